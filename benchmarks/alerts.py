@@ -14,16 +14,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from consumers.sources import read
+from consumers.files.sources import read
 from trustcast.alerts import newsworthy
 from trustcast.arrays import Flags, Floats
 from trustcast.errors import NoHistoryError
-from trustcast.history import History
+from trustcast.results import WeeklyResult
 from trustcast.state import CourseYear, Snapshot
-from trustcast.state.gather import Gathered
+from trustcast.state.in_memory import InMemoryYears
 from trustcast.state.snapshot import LEAD
 from trustcast.step import step
-from trustcast.week import Week
+from trustcast.training.history import History
 
 Fault = Callable[[Snapshot, int], Snapshot]
 
@@ -98,7 +98,7 @@ class Damaged:
         return float(np.sort(first)[self.year.as_of(self.day).active.sum() // 5] / 7) // 1 + 1
 
 
-def _run(year: Any, history: History, weeks: list[Week]) -> list[Week]:
+def _run(year: Any, history: History, weeks: list[WeeklyResult]) -> list[WeeklyResult]:
     for week in range(weeks[-1].week + 1 if weeks else 1, year.weeks + 1):
         weeks = [*weeks, step(year, week, history, weeks)]
     return weeks
@@ -134,7 +134,7 @@ def main() -> None:
     parser.add_argument("--borrow", action="store_true", help="learn from other courses only")
     parser.add_argument("--out", type=Path, help="a CSV file for each trial")
     asked = parser.parse_args()
-    years, trials = Gathered(read([asked.oulad], need_ids=False)), []
+    years, trials = InMemoryYears(read([asked.oulad], need_ids=False)), []
     for name in (name for name in years if name.year in asked.years):
         known = {n: years[n] for n in years if (n.course == name.course) != asked.borrow}
         try:

@@ -15,7 +15,7 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.measuring import TRUSTCAST, Row, peer_python, run
-from service.spreadsheet import write_csv
+from service.presentation.spreadsheet import write_csv
 
 CLASSES = ("success", "medium_risk", "high_risk")
 ROWS, WEEKS, RUNS = 1_000_000, 40, 3
@@ -36,11 +36,14 @@ found.to_df(multilevel=False).to_csv(sys.stdout)
 def simulated(rows: int, seed: int) -> pd.DataFrame:
     """Calibrated predictions, in weeks of equal size."""
     random, names = np.random.default_rng(seed), np.array(CLASSES)
-    chances = random.dirichlet([1, 0.6, 0.6], rows)
-    actual = (random.random((rows, 1)) > chances.cumsum(axis=1)[:, :-1]).sum(axis=1)
+    probabilities = random.dirichlet([1, 0.6, 0.6], rows)
+    actual = (random.random((rows, 1)) > probabilities.cumsum(axis=1)[:, :-1]).sum(axis=1)
     return pd.DataFrame(
-        {"week": 1 + np.arange(rows) * WEEKS // rows, "predicted": names[chances.argmax(axis=1)]}
-        | {f"p_{name}": column for name, column in zip(CLASSES, chances.T, strict=True)}
+        {
+            "week": 1 + np.arange(rows) * WEEKS // rows,
+            "predicted": names[probabilities.argmax(axis=1)],
+        }
+        | {f"p_{name}": column for name, column in zip(CLASSES, probabilities.T, strict=True)}
         | {"actual": names[actual]}
     )
 

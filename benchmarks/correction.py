@@ -6,27 +6,27 @@ from dataclasses import replace
 import numpy as np
 
 from benchmarks.measuring import Row, seconds
-from jobs.replay import replay
-from jobs.simulator import school
-from trustcast.state.gather import Gathered
+from jobs.replay.run import replay
+from jobs.simulator.years import school
+from trustcast.state.in_memory import InMemoryYears
 from trustcast.step import realise
-from trustcast.trust.book import Beliefs, Book
-from trustcast.trust.said import keys
 from trustcast.trust.tally import one_hot
 from trustcast.trust.views import realised_rows
+from trustcast.trust.weekly_predictions import keys
+from trustcast.trust.weekly_tallies import Beliefs, WeeklyTallies
 
 LEARNERS = 100_000
 
 
 def measure() -> Iterator[Row]:
-    years = Gathered(school(courses=1, learners=LEARNERS, past_years=1, fault=None, week=50))
+    years = InMemoryYears(school(courses=1, learners=LEARNERS, past_years=1, fault=None, week=50))
     played = replay(years, max(years))
     year, weeks, before = played.year, played.weeks, played.realised
     assert before
     classes, numbers = year.grading.classes, [week.week for week in weeks]
-    said, learners = [week.said for week in weeks], keys(before.outcomes.learner)
+    said, learners = [week.indexed for week in weeks], keys(before.outcomes.learner)
     old = one_hot(year.grading.classify(before.outcomes.average.to_numpy()), len(classes))
-    book, new = Book.of(said, Beliefs(learners, old)), old.copy()
+    book, new = WeeklyTallies.of(said, Beliefs(learners, old)), old.copy()
     one = np.flatnonzero(learners == said[-1].keys[0])
     new[one] = np.roll(old[one], 1, axis=1)
 
@@ -35,7 +35,7 @@ def measure() -> Iterator[Row]:
         return realised_rows(mended.tally, numbers, classes).level.to_numpy()
 
     def recomputed() -> np.ndarray:
-        whole = Book.of(said, Beliefs(learners, new))
+        whole = WeeklyTallies.of(said, Beliefs(learners, new))
         return realised_rows(whole.tally, numbers, classes).level.to_numpy()
 
     assert np.allclose(updated(), recomputed(), rtol=0, atol=1e-12, equal_nan=True)

@@ -11,13 +11,14 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from benchmarks.measuring import TRUSTCAST, Row, run, seconds
-from jobs.simulator import school
+from jobs.simulator.years import school
 from service.app import create_app
 from service.context import Context
 from tests.support.visiting import add_user, signed_in
 from trustcast.events import export
 from trustcast.events.batch import YearId
-from trustcast.store import learner_consent, results
+from trustcast.store.privacy import consent
+from trustcast.store.runs import results
 
 NOW = datetime(2026, 11, 18, 12, tzinfo=UTC)
 NAME = YearId("physics", "2026")
@@ -86,7 +87,7 @@ def _visit(path: str) -> None:
     if path.endswith("/me"):
         visitor = signed_in(app, learner=learner)
         with context.store.write() as db:
-            learner_consent.give(db, NAME, learner)
+            consent.give(db, NAME, learner)
     else:
         visitor = signed_in(app, add_user(context, "head@school.example", "administrator"))
     print(seconds(lambda: visitor.get(path.format(learner=learner)).raise_for_status(), 3))

@@ -6,11 +6,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from consumers import sources
-from jobs.replay import Replay, replay
+from consumers.files import sources
+from jobs.replay.run import Replay, replay
 from trustcast.errors import NoHistoryError
-from trustcast.state.gather import Gathered
-from trustcast.week import Realised
+from trustcast.results import Realised
+from trustcast.state.in_memory import InMemoryYears
 
 LAST_WEEK = 35
 REVISED_AFTER = 8
@@ -50,7 +50,7 @@ def trust(done: Replay, realised: Realised) -> dict[str, float]:
 
 
 def main(source: str, *labels: str) -> None:
-    years = Gathered(sources.read([Path(source)], need_ids=False))
+    years = InMemoryYears(sources.read([Path(source)], need_ids=False))
     for label in labels:
         figures = {}
         for name in (each for each in years if each.year == label):

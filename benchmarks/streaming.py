@@ -20,17 +20,18 @@ from kafka import KafkaConsumer, KafkaProducer, TopicPartition
 
 from benchmarks.measuring import Row, peer_python, run
 from benchmarks.peers.plain import PlainStore
-from consumers.kafka import Consumer
-from jobs.simulator import school
+from consumers.kafka.consumer import Consumer
+from jobs.simulator.years import school
 from service.app import create_app
 from service.context import Context
-from service.requests import Body
+from service.dependencies import Body
 from tests.support.kafka_server import Kafka
 from tests.support.process import HOST, free_port
 from tests.support.running import TOKEN, context_of, queues
 from tests.support.waiting import wait_until
 from trustcast.events import export
-from trustcast.store import blocks, tables
+from trustcast.store import tables
+from trustcast.store.events import blocks
 
 PARTITIONS, RUNS, HTTP_BATCH = 3, 3, 5000
 Event = dict[str, Any]
@@ -97,7 +98,7 @@ class Bench:
     def ours(self, topic: str) -> Result:
         group = {"brokers": self.kafka.brokers, "topic": topic, "group": uuid.uuid4().hex}
         context = self._context(kafka=group)
-        with Consumer(context.ledger, context.settings.kafka, context.settings.reading) as consumer:
+        with Consumer(context.writer, context.settings.kafka, context.settings.reading) as consumer:
             while not queues(context.store).offsets:  # until it has joined its group
                 consumer.store_batch()
             started = time.perf_counter()

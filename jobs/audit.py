@@ -6,9 +6,9 @@ from pathlib import Path
 import pandas as pd
 
 from consumers import tables
-from trustcast.auditing import checks
-from trustcast.auditing.predictions import Predictions
 from trustcast.errors import InputError
+from trustcast.evaluation import checks
+from trustcast.evaluation.predictions import Predictions
 
 _KEYS = ("predicted", "actual", "week", "course", "year")
 

@@ -4,13 +4,13 @@ from importlib import import_module
 from importlib.metadata import version
 from pkgutil import iter_modules
 
-import sqlalchemy as sa
 from fastapi import APIRouter, FastAPI, Request
 from fastapi.responses import JSONResponse
 
 from service import api, pages
 from service.api import health
 from service.context import Context
+from trustcast.errors import StoreUnavailableError
 
 
 def create_app(context: Context) -> FastAPI:
@@ -30,7 +30,7 @@ def _app(context: Context, routers: list[APIRouter]) -> FastAPI:
     app.state.context = context
     for router in routers:
         app.include_router(router)
-    app.add_exception_handler(sa.exc.OperationalError, _store_unavailable)
+    app.add_exception_handler(StoreUnavailableError, _store_unavailable)
     return app
 
 

@@ -5,20 +5,20 @@ from dataclasses import dataclass
 from service.settings import Settings, load
 from trustcast.store import simulated
 from trustcast.store.database import Store
-from trustcast.store.ledger import Ledger
+from trustcast.store.events.writer import EventWriter
 
 
 @dataclass(frozen=True)
 class Context:
     settings: Settings
     store: Store
-    ledger: Ledger
+    writer: EventWriter
 
     @classmethod
     def open(cls, chosen: Settings | None = None) -> "Context":
         chosen = chosen or load()
         store = Store(chosen.database_url.get_secret_value())
-        return cls(chosen, store, Ledger(store))
+        return cls(chosen, store, EventWriter(store))
 
     @property
     def demo(self) -> bool:

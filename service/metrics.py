@@ -6,11 +6,11 @@ from datetime import datetime, timedelta
 from prometheus_client import Metric, generate_latest
 from prometheus_client.registry import Collector
 
-from jobs import summary
+from jobs.weekly import summary
 from service.context import Context
 from trustcast import clock
 from trustcast.alerts import FEEDS
-from trustcast.course import Course
+from trustcast.course.definition import Course
 from trustcast.events.batch import YearId
 from trustcast.store import overview, tables
 

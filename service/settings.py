@@ -16,12 +16,12 @@ from pydantic_settings import (
     SettingsConfigDict,
 )
 
-from consumers.kafka_options import KafkaOptions
-from consumers.reading_options import ReadingOptions
-from jobs.mail_options import THIS_MACHINE, MailOptions
+from consumers.kafka.options import KafkaOptions
+from consumers.options import ReadingOptions
+from jobs.notifications.options import THIS_MACHINE, MailOptions
 from service.access.options import AccessOptions
+from trustcast.course.options import CourseOptions
 from trustcast.errors import InputError
-from trustcast.options import CourseOptions
 
 PREFIX = "TRUSTCAST_"
 _READ_ELSEWHERE = ("TRUSTCAST_CONFIG", "TRUSTCAST_NOW")

@@ -6,7 +6,7 @@ import sqlalchemy as sa
 from rich.console import Console
 from rich.table import Table
 
-from jobs import summary
+from jobs.weekly import summary
 from service.context import Context
 from service.settings import Settings
 from trustcast import clock

@@ -22,6 +22,9 @@ def audit(frame: "pd.DataFrame") -> "pd.DataFrame":
     >>> found.set_index("scope").level.round(2).to_dict()
     {'overall': 0.75, 'global': 0.61, 'pass': 0.9, 'fail': 0.4}
     """
-    from trustcast.auditing import checks, table  # here, so that `import trustcast` is instant
+    from trustcast.evaluation import (
+        checks,  # here, so that `import trustcast` is instant
+        table,
+    )
 
     return table.trust_table(checks.read(frame))

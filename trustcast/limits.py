@@ -17,5 +17,5 @@ ASSESSMENTS = 2_000
 CLICKS = 1_000_000
 PERIOD_DAYS = 366
 BONUS = 1.5
-FEWEST = 10  # figures for fewer people are withheld, and raise no alert
+MIN_CELL_SIZE = 10  # figures for fewer people are withheld, and raise no alert
 FIRST_YEAR, LAST_YEAR = 1990, 2100

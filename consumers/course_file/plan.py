@@ -7,14 +7,15 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field, ValidationError
 
-from consumers.files import BLOCK, File, UnknownFormatError
+from consumers.files.source_file import BLOCK, File, UnknownFormatError
+from consumers.options import Order
 from consumers.people import folded
-from consumers.reading_options import Order
-from trustcast import course, limits
-from trustcast.calendar import Calendar
+from trustcast import limits
+from trustcast.course import definition
+from trustcast.course.calendar import Calendar
+from trustcast.course.options import Strict
 from trustcast.errors import InputError
 from trustcast.events.batch import EVERY_YEAR, YearId
-from trustcast.options import Strict
 
 Name = Annotated[str, Field(pattern=r"^\S(.*\S)?$", max_length=limits.NAME_LENGTH)]
 Amount = Annotated[float, Field(ge=0, le=1e9)]
@@ -98,11 +99,11 @@ class Plan(Strict):
     @property
     def details(self) -> dict[str, Any]:
         """The fields of its `course` event."""
-        return self.model_dump(mode="json", include=set(course.FIELDS), exclude_none=True)
+        return self.model_dump(mode="json", include=set(definition.FIELDS), exclude_none=True)
 
     @cached_property
     def calendar(self) -> Calendar:
-        return course.Course.of(self.details).calendar
+        return definition.Course.of(self.details).calendar
 
     @property
     def end(self) -> date:
@@ -156,7 +157,7 @@ def load(file: File) -> Plan:
 
 
 def _sound(plan: Plan) -> Plan:
-    course.Course.of(plan.details)
+    definition.Course.of(plan.details)
     if plan.name == EVERY_YEAR:
         raise InputError("a course and year cannot be named *")
     seen = set()

@@ -8,17 +8,18 @@ from datetime import date
 
 import pandas as pd
 
-from consumers import json_files, messages, tables
+from consumers import tables
 from consumers.course_file.plan import Columns
-from consumers.decoding import decode
-from consumers.exports import logs, recognition
+from consumers.exports import logs, mapped, recognition
 from consumers.exports.kinds import Gradebook, Hints, Log
-from consumers.files import File, UnknownFormatError
-from consumers.formats import events, mapped
-from consumers.streams.deed import MISSHAPEN, Deed, IgnoredError, RefusedError, Work
+from consumers.files import json_files
+from consumers.files.source_file import File, UnknownFormatError
+from consumers.streams import messages
+from consumers.streams.decoding import decode
+from consumers.streams.statement import MISSHAPEN, IgnoredError, RefusedError, Statement, Work
 from consumers.streams.translator import when
 from consumers.streams.years import ANY_COURSE
-from consumers.tables import Table
+from consumers.tables import Table, events
 from consumers.tables.dates import AmbiguousDatesError
 from trustcast import limits
 from trustcast.errors import InputError
@@ -117,7 +118,7 @@ class Survey:
                         if reader and (deed := reader(item)).kind != "voiding":
                             self._note_deed(deed, when(deed)[1])
 
-    def _note_deed(self, deed: Deed, day: date) -> None:
+    def _note_deed(self, deed: Statement, day: date) -> None:
         seen = self.streams[deed.courses[0] if deed.courses else ANY_COURSE]
         seen.title = seen.title or (deed.course_title and deed.course_title.strip())
         if teacher := deed.person if deed.kind == "teaching" else deed.teacher:

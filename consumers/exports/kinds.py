@@ -10,8 +10,8 @@ from typing import NamedTuple
 import pandas as pd
 import pyarrow as pa
 
-from consumers.files import File
-from consumers.reading_options import Order
+from consumers.files.source_file import File
+from consumers.options import Order
 from consumers.tables import Part
 from trustcast.arrays import Ints
 from trustcast.events.batch import Refusal

@@ -4,13 +4,16 @@ from collections.abc import Sequence
 from types import ModuleType
 
 from consumers import tables
+from consumers.canvas import gradebook as canvas_gradebook
 from consumers.course_file.plan import Columns
-from consumers.files import File
-from consumers.formats import canvas, events, mapped, moodle_grades, moodle_log
-from consumers.tables import Table
+from consumers.exports import mapped
+from consumers.files.source_file import File
+from consumers.moodle import gradebook as moodle_gradebook
+from consumers.moodle import log as moodle_log
+from consumers.tables import Table, events
 
 # Each has a `NAME`, `recognises(keys)`, and `read(table, hints)` that gives a Gradebook or a Log.
-EXPORTS = (moodle_log, canvas, moodle_grades)
+EXPORTS = (moodle_log, canvas_gradebook, moodle_gradebook)
 _WANTED = (
     f"{', '.join(each.NAME for each in EXPORTS)}, a table of events (type, course, year, time), "
     "or a table that a course file's [[tables]] describe"

@@ -10,15 +10,14 @@ import pyarrow.compute as pc
 
 from consumers import people
 from consumers.course_file.plan import Columns, Plan
-from consumers.exports import enrolments, logs, marks, roster
+from consumers.exports import enrolments, logs, mapped, marks, roster
 from consumers.exports.dating import Dating
 from consumers.exports.kinds import Gradebook, Hints, Log
 from consumers.exports.raw import checked_part, in_utc
 from consumers.exports.recognition import Format
 from consumers.exports.versions import Versions
-from consumers.formats import mapped
 from consumers.implied import Implied
-from consumers.reading_options import Order
+from consumers.options import Order
 from consumers.tables import Part, Table
 from trustcast.errors import InputError
 from trustcast.events.batch import Batch, Events

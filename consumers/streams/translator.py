@@ -6,8 +6,8 @@ from datetime import date, datetime
 from consumers import people
 from consumers.course_file.plan import Plan
 from consumers.implied import ALWAYS, Event, Implied, enrolment_id, event
-from consumers.reading_options import ReadingOptions
-from consumers.streams.deed import Deed, IgnoredError, RefusedError
+from consumers.options import ReadingOptions
+from consumers.streams.statement import IgnoredError, RefusedError, Statement
 from consumers.streams.years import Year, Years
 from trustcast.events.batch import EVERY_YEAR
 
@@ -19,7 +19,7 @@ class Translator:
         self._years = Years(options, plans)
         self.implied = Implied()
 
-    def __call__(self, deed: Deed) -> Event:
+    def __call__(self, deed: Statement) -> Event:
         if deed.kind == "voiding":  # what is voided never happened, in whichever course it was
             return event("retraction", EVERY_YEAR, ALWAYS, id=deed.id, target=deed.target)
         time, day = when(deed)
@@ -37,10 +37,10 @@ class Translator:
             return said | self._work(deed, year)
         return said | _membership(deed)
 
-    def year_on(self, deed: Deed, day: str) -> Year:
+    def year_on(self, deed: Statement, day: str) -> Year:
         return self._years.of(deed, date.fromisoformat(day))
 
-    def meet(self, deed: Deed, year: Year, time: str) -> bool:
+    def meet(self, deed: Statement, year: Year, time: str) -> bool:
         """Note who is a learner and who is staff, and say if this is a learner's deed."""
         name, plan = year
         if deed.teacher:
@@ -53,7 +53,7 @@ class Translator:
             self.implied.learner(name, deed.person, time, deed.name, deed.email)
         return True
 
-    def _work(self, deed: Deed, year: Year) -> Event:
+    def _work(self, deed: Statement, year: Year) -> Event:
         """Work on a single question is activity. So is handing in what is not assessed."""
         if not (work := deed.work):
             return {}
@@ -71,7 +71,7 @@ class Translator:
         return said | {"score": deed.score, "out_of": out_of}
 
 
-def when(deed: Deed) -> tuple[str, date]:
+def when(deed: Statement) -> tuple[str, date]:
     if not deed.time:
         raise RefusedError("it has no time")
     try:
@@ -81,7 +81,7 @@ def when(deed: Deed) -> tuple[str, date]:
         raise RefusedError("its time is not ISO 8601, such as 2026-10-05T09:00:00Z") from None
 
 
-def _membership(deed: Deed) -> Event:
+def _membership(deed: Statement) -> Event:
     suspension = f"suspension/{deed.person}"
     if deed.kind == "enrolment":
         about = {"name": deed.name, "email": deed.email}

@@ -5,8 +5,8 @@ from datetime import date, timedelta
 from typing import NamedTuple
 
 from consumers.course_file.plan import LEAD, Plan
-from consumers.reading_options import ReadingOptions
-from consumers.streams.deed import Deed, IgnoredError, RefusedError
+from consumers.options import ReadingOptions
+from consumers.streams.statement import IgnoredError, RefusedError, Statement
 from trustcast.events.batch import YearId
 
 ANY_COURSE = "*"
@@ -33,7 +33,7 @@ class Years:
                 self._by_id.setdefault(each, []).append(plan)
         self._found: dict[object, Year] = {}
 
-    def of(self, deed: Deed, day: date) -> Year:
+    def of(self, deed: Statement, day: date) -> Year:
         question = deed.courses or deed.surroundings, day, deed.kind in ("enrolment", "withdrawal")
         if not (found := self._found.get(question)):
             found = self._found[question] = self._find(*question, named=bool(deed.courses))

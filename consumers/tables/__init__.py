@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
 from pathlib import Path
 
-from consumers.files import File, UnknownFormatError
+from consumers.files.source_file import File, UnknownFormatError
 from consumers.tables import delimited
 from consumers.tables.grid import Grid
 from consumers.tables.table import Part, Table, key

@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from consumers.reading_options import Order
+from consumers.options import Order
 from consumers.tables.table import Part, Table, key
 from trustcast.errors import InputError
 from trustcast.events import values

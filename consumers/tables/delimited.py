@@ -14,7 +14,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv as arrow
 
-from consumers.files import BLOCK, File
+from consumers.files.source_file import BLOCK, File
 from consumers.tables.grid import LABEL, PART_ROWS, TOP_ROWS, Wanted, gather
 from trustcast.arrays import Ints
 from trustcast.errors import InputError

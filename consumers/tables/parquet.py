@@ -7,8 +7,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import parquet
 
-from consumers import files
-from consumers.files import File
+from consumers.files import source_file
+from consumers.files.source_file import File
 from consumers.tables.grid import PART_ROWS, Wanted
 from trustcast import limits
 from trustcast.arrays import Ints
@@ -27,7 +27,7 @@ class Columns:
             about = opened.metadata
             packed = sum(about.row_group(n).total_byte_size for n in range(about.num_row_groups))
         size = max(packed, about.num_rows * about.num_columns)  # a constant column packs to nothing
-        files.unpacks_within(file, size, limits.UNPACKED_BYTES)
+        source_file.unpacks_within(file, size, limits.UNPACKED_BYTES)
 
     def fetch(self, wanted: Wanted) -> Iterator[tuple[pa.Table, Ints]]:
         names = {name: self.top[0][at] for name, at in wanted.columns.items()}

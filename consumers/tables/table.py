@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from consumers.files import File
+from consumers.files.source_file import File
 from consumers.tables import numbers
 from consumers.tables.grid import Grid, Wanted
 from trustcast.arrays import Flags, Floats, Ints

@@ -10,8 +10,8 @@ from xml.parsers import expat
 import pyarrow as pa
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetVisibleEnum
 
-from consumers import files
-from consumers.files import File
+from consumers.files import source_file
+from consumers.files.source_file import File
 from consumers.tables.grid import TOP_ROWS, Wanted, gather
 from trustcast import limits
 from trustcast.arrays import Ints
@@ -31,7 +31,7 @@ def sheets(file: File) -> Iterator["Sheet"]:
             shown = [s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
             found = [book.get_sheet_by_name(name, load_merged_cells=False) for name in shown]
         except CalamineError as error:
-            raise files.UnknownFormatError(
+            raise source_file.UnknownFormatError(
                 f"{file} cannot be read as a workbook: {error}"
             ) from None
     for sheet in found:
@@ -41,7 +41,7 @@ def sheets(file: File) -> Iterator["Sheet"]:
 
 def _check_size(file: File) -> None:
     """One stray cell in a far corner would make calamine ask for more memory than there is."""
-    with files.zipped(file, limits.WORKBOOK_BYTES) as archive:
+    with source_file.zipped(file, limits.WORKBOOK_BYTES) as archive:
         cells = 0
         for name in archive.namelist():
             if "worksheets/" in name or name == _OPEN_DOCUMENT:
@@ -53,7 +53,7 @@ def _check_size(file: File) -> None:
 
 def _extent(sheet: IO[bytes]) -> int:
     rows, columns, block = 0, 26, b""
-    while more := sheet.read(files.BLOCK):
+    while more := sheet.read(source_file.BLOCK):
         block = block[-32:] + more
         rows = max(rows, 0, *map(int, _ROW.findall(block)))
         for letters in set(_FAR_COLUMN.findall(block)):

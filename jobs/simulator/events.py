@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from jobs.simulator.learners import ATTRIBUTES, Learners
-from jobs.simulator.plan import SCALE, ZONE, Plan
+from jobs.simulator.plan import SCALE, ZONE, SimulatedCourse
 from trustcast.arrays import Floats, Ints
 from trustcast.events.batch import Batch
 from trustcast.events.check import check
@@ -20,7 +20,7 @@ SMALLEST_GROUP = 3
 
 
 class Writer:
-    def __init__(self, plan: Plan, today: float) -> None:
+    def __init__(self, plan: SimulatedCourse, today: float) -> None:
         self._plan, self._today = plan, today
 
     def timetable(self) -> Iterator[Batch]:

@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from jobs.simulator.learners import Learners
+from jobs.simulator.options import Fault
 from jobs.simulator.plan import SCALE
-from jobs.simulator_options import Fault
 
 
 def damage(learners: Learners, fault: Fault, day: float, rng: np.random.Generator) -> Learners:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import expit
 
-from jobs.simulator.plan import SCALE, Plan, joining_weeks
+from jobs.simulator.plan import SCALE, SimulatedCourse, joining_weeks
 from trustcast.arrays import Floats, Ints
 
 ATTRIBUTES = {
@@ -32,7 +32,7 @@ class Learners:
     clicks: Ints  # learners × days
 
     @classmethod
-    def of(cls, numbers: Ints, plan: Plan, rng: np.random.Generator) -> "Learners":
+    def of(cls, numbers: Ints, plan: SimulatedCourse, rng: np.random.Generator) -> "Learners":
         n, weeks = len(numbers), plan.calendar.weeks
         attributes = {
             name: rng.choice(len(shares), n, p=list(shares.values()))
@@ -78,7 +78,7 @@ def _giving_up(effort: Floats, rng: np.random.Generator) -> Floats:
 
 
 def _clicks(
-    plan: Plan, effort: Floats, start: Floats, stop: Floats, rng: np.random.Generator
+    plan: SimulatedCourse, effort: Floats, start: Floats, stop: Floats, rng: np.random.Generator
 ) -> Ints:
     weeks = plan.calendar.weeks
     days = np.arange(7.0 * (weeks + joining_weeks(weeks)))

@@ -6,7 +6,7 @@ from datetime import date, timedelta
 import numpy as np
 
 from trustcast.arrays import Floats
-from trustcast.calendar import Calendar
+from trustcast.course.calendar import Calendar
 from trustcast.events.batch import YearId
 
 ZONE = "Europe/Paris"
@@ -16,7 +16,7 @@ _HOLIDAYS = ((0.2, 1), (0.43, 2), (0.75, 1))  # how far into the year, and how m
 
 
 @dataclass(frozen=True)
-class Plan:
+class SimulatedCourse:
     name: YearId
     calendar: Calendar
     due_day: Floats
@@ -24,7 +24,9 @@ class Plan:
     ease: Floats  # the mark of an average learner on each assessment, as a fraction
 
     @classmethod
-    def of(cls, name: YearId, start: date, weeks: int, rng: np.random.Generator) -> "Plan":
+    def of(
+        cls, name: YearId, start: date, weeks: int, rng: np.random.Generator
+    ) -> "SimulatedCourse":
         count = min(ASSESSMENTS, weeks)
         return cls(
             name,

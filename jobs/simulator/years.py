@@ -9,8 +9,8 @@ import numpy as np
 from jobs.simulator.events import Writer
 from jobs.simulator.faults import damage
 from jobs.simulator.learners import Learners
-from jobs.simulator.plan import ZONE, Plan, joining_weeks
-from jobs.simulator_options import Fault
+from jobs.simulator.options import Fault
+from jobs.simulator.plan import ZONE, SimulatedCourse, joining_weeks
 from trustcast import clock
 from trustcast.events.batch import Batch, YearId
 
@@ -49,7 +49,7 @@ def school(
         for ago in range(past_years, -1, -1):
             name = YearId(prefix + subject, str(latest.year - ago * apart))
             rng = np.random.default_rng([seed, course, ago])
-            plan = Plan.of(name, latest - timedelta(weeks=52 * ago * apart), weeks, rng)
+            plan = SimulatedCourse.of(name, latest - timedelta(weeks=52 * ago * apart), weeks, rng)
             writer = Writer(plan, plan.calendar.day(now))
             yield from writer.timetable()
             for first in range(0, learners, AT_ONCE):

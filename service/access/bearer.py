@@ -8,8 +8,8 @@ from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 
 from service.access.scopes import Scope
 from service.context import Context
-from service.requests import Current
-from trustcast.store import access_tokens
+from service.dependencies import Current
+from trustcast.store.auth import tokens
 
 _Given = Annotated[HTTPAuthorizationCredentials | None, Depends(HTTPBearer(auto_error=False))]
 
@@ -19,7 +19,7 @@ def allows(context: Context, token: str, scope: Scope) -> bool:
     if known and hmac.compare_digest(known.get_secret_value().encode(), token.encode()):
         return True
     with context.store.read() as db:
-        return scope in access_tokens.scopes(db, token)
+        return scope in tokens.scopes(db, token)
 
 
 def needs(scope: Scope, *, unless_private: bool = False) -> Any:

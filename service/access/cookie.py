@@ -4,7 +4,7 @@ import hmac
 
 from fastapi import Request, Response
 
-from trustcast.store.access_passes import new_secret
+from trustcast.store.auth.sessions import new_secret
 
 
 def secret(request: Request) -> str:

@@ -6,8 +6,8 @@ import sqlalchemy as sa
 
 from service.access.people import Person
 from trustcast.events.batch import YearId
-from trustcast.store import results
-from trustcast.store.access_users import Grant, StaffRole
+from trustcast.store.auth.users import Grant, StaffRole
+from trustcast.store.runs import results
 from trustcast.store.schema import of_year
 from trustcast.store.tables import roster, runs
 

@@ -2,7 +2,7 @@
 
 from pydantic import Field
 
-from trustcast.options import Strict
+from trustcast.course.options import Strict
 
 
 class AccessOptions(Strict):

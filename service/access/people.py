@@ -8,9 +8,10 @@ import sqlalchemy as sa
 
 from service.context import Context
 from trustcast.events.batch import YearId
-from trustcast.store import access_users, simulated
-from trustcast.store.access_passes import Holder
-from trustcast.store.access_users import Grant, StaffRole
+from trustcast.store import simulated
+from trustcast.store.auth import users
+from trustcast.store.auth.sessions import Principal
+from trustcast.store.auth.users import Grant, StaffRole
 from trustcast.store.tables import roster
 
 Role = StaffRole | Literal["learner"]
@@ -60,7 +61,7 @@ class Person:
         return sa.and_(roster.c.course == name.course, roster.c.year == name.year, own)
 
 
-def identify(db: sa.Connection, context: Context, holder: Holder) -> Person | None:
+def identify(db: sa.Connection, context: Context, holder: Principal) -> Person | None:
     """The person behind a link or a session, unless there is nothing that they may see."""
     which = roster.c.learner == holder.learner if holder.learner else roster.c.email == holder.email
     rows = (
@@ -71,7 +72,7 @@ def identify(db: sa.Connection, context: Context, holder: Holder) -> Person | No
         for row in (rows if _one_person(rows) else [])
         if context.settings.options(row.course).learner_page or simulated.is_simulated(db)
     )
-    for user in access_users.listed(db, email=holder.email) if holder.email else []:
+    for user in users.listed(db, email=holder.email) if holder.email else []:
         return Person(user.name or user.email, user.role, user.email, user.grants, enrolments)
     if not enrolments:
         return None

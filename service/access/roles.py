@@ -7,10 +7,11 @@ from fastapi import Depends, HTTPException, Request
 
 from service.access import cookie, demo, people
 from service.access.people import Enrolment, Person
-from service.requests import Current
+from service.dependencies import Current
 from trustcast.events.batch import YearId
-from trustcast.store import access_passes, learner_consent, simulated
-from trustcast.store.access_tables import sessions
+from trustcast.store import simulated, tables
+from trustcast.store.auth import sessions
+from trustcast.store.privacy import consent
 
 NOT_YOURS = "This page is not open to you. If you think that it should be, ask your school."
 
@@ -25,7 +26,7 @@ def visitor(request: Request, context: Current) -> Person | None:
     person = None
     with context.store.read() as db:
         request.state.demo = simulated.is_simulated(db)
-        holder = access_passes.holder(db, sessions, cookie.secret(request))
+        holder = sessions.holder(db, tables.sessions, cookie.secret(request))
         if holder and (request.state.demo or not holder.demo_role):
             person = demo.staff(db, holder.demo_role or "") or people.identify(db, context, holder)
     request.state.person = person
@@ -86,7 +87,7 @@ Enrolled = Annotated[Enrolment, Depends(_enrolled)]  # in this year, with the le
 
 def _consenting(enrolment: Enrolled, context: Current) -> Enrolment:
     with context.store.read() as db:
-        if not learner_consent.given(db, enrolment.year, enrolment.learner):
+        if not consent.given(db, enrolment.year, enrolment.learner):
             raise ConsentNeededError(enrolment.year)
     return enrolment
 

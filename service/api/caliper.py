@@ -2,10 +2,9 @@
 
 from fastapi import APIRouter, HTTPException, Response
 
-from consumers import decoding, messages
-from consumers.formats import caliper
+from consumers.streams import caliper, decoding, messages
 from service.access.bearer import needs
-from service.requests import Body, Current
+from service.dependencies import Body, Current
 from trustcast import limits
 
 router = APIRouter(tags=["events"])
@@ -19,4 +18,4 @@ def post_envelope(body: Body, context: Current) -> None:
     if not any(map(caliper.recognises, sent.documents)):
         why = sent.refused[0].reason if sent.refused else "it has no `sensor` or `eventTime`"
         raise HTTPException(400, f"This is not a Caliper envelope or event: {why}")
-    context.ledger.append(messages.Reader(context.settings.reading).read(sent, lambda _: _PLACE))
+    context.writer.append(messages.Reader(context.settings.reading).read(sent, lambda _: _PLACE))

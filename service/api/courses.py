@@ -9,11 +9,12 @@ from fastapi import APIRouter, HTTPException, Query, Response
 from pydantic import BaseModel
 
 from service.access.bearer import needs
-from service.requests import Current
+from service.dependencies import Current
 from trustcast.events.batch import YearId
-from trustcast.store import overview, results, tables
+from trustcast.results import Alert, Training
+from trustcast.store import overview, tables
+from trustcast.store.runs import results
 from trustcast.store.schema import of_year
-from trustcast.week import Alert, Training
 
 router = APIRouter(prefix="/api/courses", tags=["courses"])
 _YEAR = "/{course:path}/{year}"

@@ -3,9 +3,9 @@
 from fastapi import APIRouter, Response
 from pydantic import BaseModel
 
-from consumers import messages
+from consumers.streams import messages
 from service.access.bearer import needs
-from service.requests import Body, Current
+from service.dependencies import Body, Current
 from trustcast import limits
 
 router = APIRouter(prefix="/api", tags=["events"])
@@ -30,7 +30,7 @@ def post_events(body: Body, context: Current, response: Response) -> Counts:
     """Store one event or an array of them. Refused ones go to the quarantine; the rest count."""
     reading = context.settings.reading
     batch = messages.read([body], lambda _: "POST /api/events", reading, limits.BODY_BYTES)
-    receipt = context.ledger.append(batch)
-    if receipt.refused and not receipt.stored + receipt.repeated:
+    result = context.writer.append(batch)
+    if result.refused and not result.stored + result.repeated:
         response.status_code = 422
-    return Counts(**receipt.totals, reasons=dict(receipt.refused + receipt.ignored))
+    return Counts(**result.totals, reasons=dict(result.refused + result.ignored))

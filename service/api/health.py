@@ -5,7 +5,7 @@ from fastapi import APIRouter, Response
 from prometheus_client import CONTENT_TYPE_LATEST
 
 from service import metrics
-from service.requests import Current
+from service.dependencies import Current
 from trustcast.store import tables
 
 router = APIRouter(tags=["operations"])

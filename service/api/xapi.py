@@ -13,11 +13,11 @@ from fastapi.security import (
     HTTPBearer,
 )
 
-from consumers import decoding, messages
-from consumers.decoding import Decoded, Document
+from consumers.streams import decoding, messages
+from consumers.streams.decoding import Decoded, Document
 from service.access.bearer import allows
 from service.context import Context
-from service.requests import Body, Current
+from service.dependencies import Body, Current
 from trustcast import clock, limits
 
 VERSION = {"X-Experience-API-Version": "1.0.3"}
@@ -88,7 +88,7 @@ def _statements(body: bytes, request: Request) -> Decoded:
 
 def _store(context: Context, sent: Decoded) -> list[str]:
     _complete(sent.documents)
-    context.ledger.append(messages.Reader(context.settings.reading).read(sent, lambda _: _PLACE))
+    context.writer.append(messages.Reader(context.settings.reading).read(sent, lambda _: _PLACE))
     return [str(statement["id"]) for statement in sent.documents]
 
 

@@ -22,9 +22,3 @@ def main() -> None:
         app()
     except (InputError, OSError) as error:
         sys.exit(f"Error: {error}")
-    except Exception as error:
-        from sqlalchemy.exc import OperationalError
-
-        if not isinstance(error, OperationalError):
-            raise
-        sys.exit(f"Error: the store failed, and the step was rolled back: {error.orig}")

@@ -33,14 +33,14 @@ def add_user(
 ) -> None:
     """Add a member of staff, or change their role, or give them more groups."""
     from service.context import Context
-    from trustcast.store import access_users
+    from trustcast.store.auth import users
 
-    email = access_users.address(email)
-    grants = access_users.grants_of(course, year, groups or [], every_group)
+    email = users.address(email)
+    grants = users.grants_of(course, year, groups or [], every_group)
     with Context.open().store.write() as db:
-        access_users.add(db, access_users.User(email, name, role, grants))
-        (stored,) = access_users.listed(db, email=email)
-        empty = [grant for grant in grants if not access_users.reaches_anyone(db, grant)]
+        users.add(db, users.User(email, name, role, grants))
+        (stored,) = users.listed(db, email=email)
+        empty = [grant for grant in grants if not users.reaches_anyone(db, grant)]
     print(stored)
     for grant in empty:
         print(f"Note: nobody is enrolled yet in {grant}. Check the spelling.", file=sys.stderr)
@@ -50,11 +50,11 @@ def add_user(
 def list_users() -> None:
     """List staff, with their roles and groups."""
     from service.context import Context
-    from trustcast.store import access_users
+    from trustcast.store.auth import users
 
     with Context.open().store.read() as db:
-        users = access_users.listed(db)
-    print("\n".join(map(str, users)) or "There is no user yet: see `trustcast user add --help`.")
+        found = users.listed(db)
+    print("\n".join(map(str, found)) or "There is no user yet: see `trustcast user add --help`.")
 
 
 @user.command("remove")
@@ -67,16 +67,16 @@ def remove_user(
 ) -> None:
     """Remove a member of staff and sign them out. With --course, only take groups back."""
     from service.context import Context
-    from trustcast.store import access_users
+    from trustcast.store.auth import users
 
-    email = access_users.address(email)
-    grants = access_users.grants_of(course, year, groups or [], every_group)
+    email = users.address(email)
+    grants = users.grants_of(course, year, groups or [], every_group)
     with Context.open().store.write() as db:
         if grants:
-            access_users.take_back(db, email, grants)
+            users.take_back(db, email, grants)
         else:
-            access_users.remove(db, email)
-        left = access_users.listed(db, email=email)
+            users.remove(db, email)
+        left = users.listed(db, email=email)
     print(left[0] if left else f"Removed {email}")
 
 
@@ -88,11 +88,11 @@ def link(
     """Print a sign-in link, which works once, instead of e-mailing it."""
     from service.access import people, signing_in
     from service.context import Context
-    from trustcast.store import access_passes, access_users
+    from trustcast.store.auth import sessions, users
 
     if bool(email) == bool(learner):
         raise InputError("Give an e-mail address or --learner, and not both")
-    holder = access_passes.Holder(email and access_users.address(email), learner)
+    holder = sessions.Principal(email and users.address(email), learner)
     context = Context.open()
     with context.store.write() as db:
         if people.identify(db, context, holder) is None:
@@ -112,12 +112,12 @@ def add_token(
 ) -> None:
     """Make a token and print it. It cannot be shown again."""
     from service.context import Context
-    from trustcast.store import access_tokens
+    from trustcast.store.auth import tokens
 
     if unknown := set(scopes).difference(get_args(Scope)):
         raise InputError(f"--scope: {min(unknown)!r} is not {_SCOPES}")
     with Context.open().store.write() as db:
-        made = access_tokens.make(db, name, scopes, days)
+        made = tokens.make(db, name, scopes, days)
     print(made)
 
 
@@ -125,14 +125,14 @@ def add_token(
 def list_tokens() -> None:
     """List the tokens' names, scopes and dates."""
     from service.context import Context
-    from trustcast.store import access_tokens
+    from trustcast.store.auth import tokens
 
     with Context.open().store.read() as db:
-        tokens = access_tokens.listed(db)
-    for each in tokens:
+        found = tokens.listed(db)
+    for each in found:
         until = f", expires {each.expires_at:%Y-%m-%d}" if each.expires_at else ""
         print(f"{each.name}: {' '.join(each.scopes)}; made {each.made_at:%Y-%m-%d}{until}")
-    if not tokens:
+    if not found:
         print("There is no token yet: see `trustcast token add --help`.")
 
 
@@ -140,8 +140,8 @@ def list_tokens() -> None:
 def revoke(name: str) -> None:
     """Make a token stop working, at once."""
     from service.context import Context
-    from trustcast.store import access_tokens
+    from trustcast.store.auth import tokens
 
     with Context.open().store.write() as db:
-        access_tokens.revoke(db, name)
+        tokens.revoke(db, name)
     print(f"Revoked {name}")

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from service.cli.app import app
-from service.printing import Format, show
+from service.presentation.printing import Format, show
 from trustcast.errors import InputError
 
 _KEY = (
@@ -44,9 +44,9 @@ def audit(
     FILE has `predicted` and a `p_<class>` for each class; maybe `actual`, `week` and `course`.
     """
     from jobs.audit import read
-    from service.spreadsheet import write_csv
-    from trustcast.auditing.checks import COMPARED
-    from trustcast.auditing.table import trust_table
+    from service.presentation.spreadsheet import write_csv
+    from trustcast.evaluation.checks import COMPARED
+    from trustcast.evaluation.table import trust_table
 
     if (at_risk or by) and not out:
         raise typer.BadParameter("--at-risk and --by shape the report, so they need --out")

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from service.cli.app import SkipRefused, Sources, app
-from service.printing import Format, show
+from service.presentation.printing import Format, show
 
 
 @app.command()
@@ -25,9 +25,10 @@ def compare(
     from rich.console import Console
     from rich.text import Text
 
-    from jobs.compare import compare as run
-    from jobs.compare import summary
-    from service import settings, wording
+    from jobs.replay.compare import compare as run
+    from jobs.replay.compare import summary
+    from service import settings
+    from service.presentation import wording
     from service.replay import choosing, reading
 
     chosen = settings.load()

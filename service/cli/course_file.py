@@ -46,10 +46,10 @@ def init(
     out: Out = None,
 ) -> None:
     """Write a course file from a year's exports, and say what is left to fill in."""
-    from consumers import files
     from consumers.course_file import inferring
     from consumers.course_file.survey import Survey
     from consumers.exports.kinds import Hints
+    from consumers.files import source_file
     from service import settings
     from trustcast import clock
 
@@ -57,7 +57,7 @@ def init(
     order: Any = date_order.value if date_order else reading.date_order
     first = start.date() if start else None
     hints = Hints(order, first + timedelta(weeks=(weeks or 40) / 2) if first else None)
-    survey = Survey(files.listed(exports, reading.encoding), hints, platform_id)
+    survey = Survey(source_file.listed(exports, reading.encoding), hints, platform_id)
     given = {"course": course, "year": year, "start": first, "weeks": weeks, "timezone": timezone}
     stated: dict[str, Any] = {name: value for name, value in given.items() if value}
     stated["exports"] = _seen_from(out, exports)
@@ -76,7 +76,7 @@ def rollover(
 ) -> None:
     """Start another year's course file from this one, with every date moved."""
     from consumers.course_file import plan, rolling
-    from consumers.files import File
+    from consumers.files.source_file import File
 
     listed = _seen_from(out or course_file, exports or [])
     draft = rolling.over(

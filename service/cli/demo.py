@@ -24,7 +24,7 @@ def demo(
 
     from pydantic import SecretStr
 
-    from service import roles, settings
+    from service import processes, settings
     from service.app import create_app
     from service.context import Context
 
@@ -41,18 +41,18 @@ def demo(
         context = Context.open(settings.Settings.model_construct(**own))
         _run_school(context)
         print(f"Open {context.settings.url} (metrics at /metrics). Ctrl+C stops it.", flush=True)
-        roles.serve(create_app(context), context, schedule=False, consume=False)
+        processes.serve(create_app(context), context, schedule=False, consume=False)
 
 
 def _run_school(context: "Context") -> None:
     from jobs.demo import fill, save_last_year
-    from jobs.simulator import school
-    from service import work
+    from jobs.simulator.years import school
+    from service import tasks
     from trustcast import clock
 
     print("Simulating a school, and running each week of its year so far...", file=sys.stderr)
-    fill(context.ledger, school())
-    for outcome in work.run_due(context, clock.now(), force=True):
+    fill(context.writer, school())
+    for outcome in tasks.run_due(context, clock.now(), force=True):
         print(outcome.describe(), file=sys.stderr)
         if outcome.failed:
             raise typer.Exit(1)

@@ -11,7 +11,7 @@ from trustcast.errors import InputError
 
 if TYPE_CHECKING:
     from trustcast.events.batch import Batch
-    from trustcast.store.ledger import Receipt
+    from trustcast.store.events.writer import IngestResult
 
 
 @app.command("import")
@@ -29,10 +29,11 @@ def import_files(
     ] = False,
 ) -> None:
     """Store the events of some files. Exits with 1 if any are refused."""
-    from jobs import importing, summary
+    from jobs.imports import files
+    from jobs.weekly import summary
     from service.context import Context
-    from service.wording import counted
-    from trustcast.store import imports
+    from service.presentation.wording import counted
+    from trustcast.store.events import imports
 
     given = [str(source) for source in sources or ()]
     if undo and (dry_run or given[1:] or not all(word.isdecimal() for word in given)):
@@ -41,30 +42,30 @@ def import_files(
         raise InputError("Name the files to import")
     context, refused = Context.open(), False
     if undo:
-        number, gone = imports.undo(context.ledger, min(int(given[0]), 2**62) if given else None)
+        number, gone = imports.undo(context.writer, min(int(given[0]), 2**62) if given else None)
         print(f"Import {number} is undone: {counted(gone, 'event')} taken back.")
     else:
-        made, receipt = importing.run(
-            context.ledger, sources or (), context.settings.reading, dry_run=dry_run, watch=_shown
+        made, result = files.run(
+            context.writer, sources or (), context.settings.reading, dry_run=dry_run, watch=_shown
         )
         print("Dry run: nothing was stored." if dry_run else f"Import {made}")
-        print_receipt(receipt, "to store" if dry_run else "stored")
-        if (refused := bool(receipt.refused)) and not dry_run:
+        print_result(result, "to store" if dry_run else "stored")
+        if (refused := bool(result.refused)) and not dry_run:
             print("`trustcast quarantine` lists what was refused.")
     if not dry_run:
         summary.refresh(context.store, context.settings.options)
     raise typer.Exit(int(refused))
 
 
-def print_receipt(receipt: "Receipt", stored: str = "stored") -> None:
-    totals = receipt.totals
+def print_result(result: "IngestResult", stored: str = "stored") -> None:
+    totals = result.totals
     print(f"{sum(totals.values()):>11,} read")
-    print(f"{receipt.stored:>11,} {stored}")
-    print(f"{receipt.repeated:>11,} repeated")
-    for name, reasons in (("ignored", receipt.ignored), ("refused", receipt.refused)):
+    print(f"{result.stored:>11,} {stored}")
+    print(f"{result.repeated:>11,} repeated")
+    for name, reasons in (("ignored", result.ignored), ("refused", result.refused)):
         print(f"{totals[name]:>11,} {name}")
         for reason, count in (+reasons).most_common():
-            first = receipt.examples.get(reason) if name == "refused" else None
+            first = result.examples.get(reason) if name == "refused" else None
             print(f"{count:>17,} {reason}" + (f" (first: {first})" if first else ""))
 
 

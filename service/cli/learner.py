@@ -22,10 +22,10 @@ def export(
     import msgspec
 
     from service.context import Context
-    from trustcast.store import learner_export
+    from trustcast.store.privacy import export
 
     with Context.open().store.read() as db:
-        found = learner_export.export(db, learner_id)
+        found = export.export(db, learner_id)
     if not any(found["held"].values()):
         raise InputError(f"The store holds nothing under {learner_id}")
     written = msgspec.json.format(msgspec.json.encode(found)) + b"\n"
@@ -46,10 +46,10 @@ def erase(
 ) -> None:
     """Erase learners from every course for good, and refuse their events from now on."""
     from service.context import Context
-    from trustcast.store import learner_erasure
+    from trustcast.store.privacy import erasure
 
     if not yes and sys.stdin.isatty():
         typer.confirm(f"Erase {', '.join(ids)} from every course, for good?", abort=True)
-    gone = learner_erasure.erase(Context.open().ledger, ids, unseen=unseen)
+    gone = erasure.erase(Context.open().writer, ids, unseen=unseen)
     rows = ", ".join(f"{table} {count:,}" for table, count in gone.items())
     print(f"Rows erased: {rows or 'none'}. Their events are refused from now on.")

@@ -14,8 +14,8 @@ def publish(
     per_message: Annotated[int, typer.Option(min=1, help="Events in each Kafka message.")] = 100,
 ) -> None:
     """Put the events of files onto the Kafka topic. Publishing a file twice is harmless."""
-    from consumers import kafka_topic
-    from consumers import sources as files
+    from consumers.files import sources as files
+    from consumers.kafka import topic
     from service import settings
     from trustcast.errors import InputError
     from trustcast.events import export
@@ -31,5 +31,5 @@ def publish(
         for batch in files.read(sources or [], chosen.reading):
             yield from export.events(batch)
 
-    count = kafka_topic.publish(chosen.kafka, events(), per_message)
+    count = topic.publish(chosen.kafka, events(), per_message)
     print(f"Published {count:,} events to {chosen.kafka.topic}.")

@@ -33,7 +33,7 @@ def list_refused(
 ) -> None:
     """Count the refused events by reason, and show the latest."""
     from service.context import Context
-    from trustcast.store import quarantine
+    from trustcast.store.events import quarantine
 
     choice = quarantine.Choice(numbers or (), reason)
     with Context.open().store.read() as db:
@@ -53,22 +53,22 @@ def list_refused(
 @commands.command()
 def retry(numbers: Numbers = None, reason: Reason = None) -> None:
     """Read refused events again under the present settings. Exits with 1 if any are left."""
-    from jobs import importing_again
-    from service.cli.importing import print_receipt
+    from jobs.imports import retry
+    from service.cli.importing import print_result
     from service.context import Context
-    from trustcast.store.quarantine import Choice
+    from trustcast.store.events.quarantine import Choice
 
     context, choice = Context.open(), Choice(numbers or (), reason)
-    receipt = importing_again.retry(context.ledger, context.settings.reading, choice)
-    print_receipt(receipt)
-    raise typer.Exit(int(bool(receipt.refused)))
+    result = retry.retry(context.writer, context.settings.reading, choice)
+    print_result(result)
+    raise typer.Exit(int(bool(result.refused)))
 
 
 @commands.command()
 def export(numbers: Numbers = None, reason: Reason = None) -> None:
     """Print refused events one to a line, to mend by hand and import."""
     from service.context import Context
-    from trustcast.store import quarantine
+    from trustcast.store.events import quarantine
 
     with Context.open().store.read() as db:
         for page in quarantine.pages(db, quarantine.Choice(numbers or (), reason)):
@@ -85,7 +85,7 @@ def drop(
 ) -> None:
     """Delete refused events for good."""
     from service.context import Context
-    from trustcast.store import quarantine
+    from trustcast.store.events import quarantine
 
     if not (numbers or reason or everything):
         raise InputError("Say which events to drop: their numbers, --reason or --all")

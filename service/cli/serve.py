@@ -35,12 +35,12 @@ def serve(
     ] = False,
 ) -> None:
     """Serve pages, the API and metrics, run each week when due, and consume Kafka if it is set."""
-    from service import roles
+    from service import processes
     from service.app import create_app
 
     context = _open(port)
     consuming = not web_only and bool(context.settings.kafka.brokers)
-    roles.serve(create_app(context), context, schedule=not web_only, consume=consuming)
+    processes.serve(create_app(context), context, schedule=not web_only, consume=consuming)
 
 
 @app.command()
@@ -56,8 +56,8 @@ def schedule(port: ProbePort = None) -> None:
 
 
 def _one_role(port: int | None, *, schedule: bool) -> None:
-    from service import roles
+    from service import processes
     from service.app import create_probes
 
     context = _open(port, probes_only=True)
-    roles.serve(create_probes(context), context, schedule=schedule, consume=not schedule)
+    processes.serve(create_probes(context), context, schedule=schedule, consume=not schedule)

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from jobs.simulator_options import Fault
+from jobs.simulator.options import Fault
 from service.cli.app import app
 from trustcast import limits
 
@@ -24,7 +24,8 @@ def simulate(
     seed: Annotated[int, typer.Option(min=0)] = 0,
 ) -> None:
     """Write the events of a simulated school, to see the format or to try Trustcast."""
-    from jobs.simulator import files, school
+    from jobs.simulator import files
+    from jobs.simulator.years import school
 
     batches = school(
         courses=courses,

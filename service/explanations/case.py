@@ -7,14 +7,14 @@ from typing import Any
 import pandas as pd
 import sqlalchemy as sa
 
-from service import palette, wording
 from service.explanations.past import PastYear, past_years
-from trustcast.course import Course
+from service.presentation import palette, wording
+from trustcast.course.definition import Course
+from trustcast.course.grading import Grading
 from trustcast.events.batch import YearId
 from trustcast.features import LABELS
-from trustcast.grading import Grading
-from trustcast.limits import FEWEST
-from trustcast.store import results
+from trustcast.limits import MIN_CELL_SIZE
+from trustcast.store.runs import results
 from trustcast.store.schema import of_year
 from trustcast.store.tables import runs, years
 
@@ -69,11 +69,11 @@ def has_reasons(case: Case) -> bool:
 
 
 def has_peers(case: Case) -> bool:
-    return len(case.cohort) >= FEWEST
+    return len(case.cohort) >= MIN_CELL_SIZE
 
 
 def has_quality(case: Case) -> bool:
-    return bool(case.quality.get("learners", 0) >= FEWEST)
+    return bool(case.quality.get("learners", 0) >= MIN_CELL_SIZE)
 
 
 def load(

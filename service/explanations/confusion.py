@@ -6,7 +6,7 @@ import numpy as np
 
 from service.explanations.case import Case, has_quality
 from service.explanations.explanation import Explanation
-from trustcast.limits import FEWEST
+from trustcast.limits import MIN_CELL_SIZE
 
 TEMPLATE = """
 {% set classes = case.grading.classes %}
@@ -53,7 +53,10 @@ TEMPLATE = """
 def _values(case: Case) -> dict[str, Any]:
     by_prediction = np.array(case.quality["confusion"]).T
     rows = {
-        name: (ended.sum(), (ended / ended.sum()).tolist() if ended.sum() >= FEWEST else None)
+        name: (
+            ended.sum(),
+            (ended / ended.sum()).tolist() if ended.sum() >= MIN_CELL_SIZE else None,
+        )
         for name, ended in zip(case.grading.classes, by_prediction, strict=True)
     }
     return {"rows": rows, "own": rows[case.predicted][1]}

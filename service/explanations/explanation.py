@@ -14,7 +14,7 @@ import jinja2
 from markupsafe import Markup
 
 from service.explanations.case import Case
-from service.templating import templates_in
+from service.presentation.templating import templates_in
 from trustcast.study.order import Block
 
 templates = templates_in(Path(__file__).parent)

@@ -6,9 +6,9 @@ import numpy as np
 import sqlalchemy as sa
 
 from trustcast import clock
+from trustcast.course.options import CourseOptions
 from trustcast.events.batch import YearId
-from trustcast.options import CourseOptions
-from trustcast.store import state
+from trustcast.store.events import loading
 from trustcast.store.tables import years
 
 YEARS = 3
@@ -44,7 +44,7 @@ def past_years(db: sa.Connection, name: YearId) -> list[PastYear]:
 
 
 def _ended(db: sa.Connection, name: YearId) -> PastYear:
-    year = state.load(db, name, CourseOptions(), clicks=False)
+    year = loading.load(db, name, CourseOptions(), clicks=False)
     final, classes = year.final(), year.grading.classes
     reached = year.grading.classify(final.average[np.isnan(final.left)])
     counts = np.bincount(reached, minlength=len(classes)).tolist()

@@ -2,12 +2,12 @@
 
 from typing import Any
 
-from service import palette
 from service.explanations.case import Case, has_peers
 from service.explanations.explanation import Explanation
+from service.presentation import palette
 from trustcast.features import LABELS, in_words
-from trustcast.limits import FEWEST
-from trustcast.withholding import headcounts
+from trustcast.limits import MIN_CELL_SIZE
+from trustcast.suppression import headcounts
 
 TEMPLATE = """
 <p class="says">Here is how the course is going for everyone this
@@ -59,7 +59,7 @@ def _values(case: Case) -> dict[str, Any]:
     compared = [
         (LABELS[t], in_words(t, case.said[f"value_{t}"], scale), in_words(t, each.median(), scale))
         for t, each in known.items()
-        if len(each) >= FEWEST
+        if len(each) >= MIN_CELL_SIZE
     ]
     return {"years": [_year("Predicted this year", now), *past], "compared": compared}
 

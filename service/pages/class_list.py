@@ -12,9 +12,10 @@ from pydantic import BaseModel, Field
 from service.access.people import Person
 from service.pages.standing import Standing
 from trustcast.features import LABELS
-from trustcast.store import notes, results
+from trustcast.results import PREDICTION_COLUMNS
+from trustcast.store import notes
+from trustcast.store.runs import results
 from trustcast.store.tables import roster
-from trustcast.week import PREDICTION_COLUMNS
 
 PAGE = 50
 WHY = [f"why_{topic}" for topic in LABELS]

@@ -7,19 +7,21 @@ import sqlalchemy as sa
 from fastapi import HTTPException, Request, Response
 from markupsafe import Markup
 
-from service import charts, palette, wording
 from service.access.roles import Manager, Staff, Year
+from service.dependencies import Current
 from service.pages import figures
 from service.pages.rendering import render, served_report
 from service.pages.routing import new_router
 from service.pages.standing import Standing, standing, standings
+from service.presentation import charts, palette, wording
 from service.report import shell, year_report
-from service.requests import Current
 from trustcast.alerts.wording import words
 from trustcast.events.batch import YearId
-from trustcast.store import results, state, tables
+from trustcast.store import tables
+from trustcast.store.events import loading
+from trustcast.store.runs import results
 from trustcast.store.schema import of_year
-from trustcast.withholding import headcounts
+from trustcast.suppression import headcounts
 
 router = new_router()
 
@@ -49,7 +51,7 @@ def report(context: Current, _: Manager, name: Year) -> Response:
         found = standing(db, context, name)
         if not (found.run and found.row.events):
             raise HTTPException(404, "A report needs the year’s predictions and its events.")
-        year = state.load(db, name, context.settings.options(name.course))
+        year = loading.load(db, name, context.settings.options(name.course))
         weeks, realised = results.weeks(db, name), results.realised(db, name)
     page = year_report(year, weeks, realised, simulated=context.demo)
     return served_report(page, shell.POLICY)

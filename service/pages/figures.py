@@ -8,9 +8,9 @@ import sqlalchemy as sa
 
 from service.explanations.past import past_years
 from trustcast.events.batch import YearId
-from trustcast.limits import FEWEST
-from trustcast.week import TRUST_GUIDES, TRUST_VALUES
-from trustcast.withholding import headcounts
+from trustcast.limits import MIN_CELL_SIZE
+from trustcast.results import TRUST_GUIDES, TRUST_VALUES
+from trustcast.suppression import headcounts
 
 FIGURES = [name for name in (*TRUST_VALUES, *TRUST_GUIDES) if name != "n"]
 
@@ -27,6 +27,8 @@ def withheld(trust: pd.DataFrame, predicted: Mapping[tuple[int, str], int]) -> p
     """`predicted` counts by week and class: a precision is about those predicted in the class."""
     trust = trust.copy()
     flagged = np.array([predicted.get(key, 0) for key in zip(trust.week, trust.scope, strict=True)])
-    trust.loc[flagged < FEWEST, "precision"] = np.nan
-    trust.loc[~(trust.n >= FEWEST), [name for name in FIGURES if name != "precision"]] = np.nan
+    trust.loc[flagged < MIN_CELL_SIZE, "precision"] = np.nan
+    trust.loc[~(trust.n >= MIN_CELL_SIZE), [name for name in FIGURES if name != "precision"]] = (
+        np.nan
+    )
     return trust

@@ -6,6 +6,7 @@ import numpy as np
 from fastapi import Form, Request, Response
 
 from service.access.roles import Enrolled
+from service.dependencies import Current
 from service.explanations import Case
 from service.pages import figures, one_learner
 from service.pages.links import year_link
@@ -13,8 +14,7 @@ from service.pages.rendering import redirect, render
 from service.pages.routing import new_router
 from service.pages.standing import standing
 from service.pages.study_learner import invitation
-from service.requests import Current
-from trustcast.store import learner_consent
+from trustcast.store.privacy import consent
 
 router = new_router()
 _SURE_ENOUGH = 0.6
@@ -26,7 +26,7 @@ def own_page(
 ) -> Response:
     with context.store.read() as db:
         year, study = standing(db, context, own.year), invitation(db, own.year, own.learner)
-        if not learner_consent.given(db, own.year, own.learner):
+        if not consent.given(db, own.year, own.learner):
             return render(request, "consent.html", year=year, study=study)
         shown = one_learner.describe(db, year, own.learner, explanation, own=True)
         past = figures.past_results(db, own.year)
@@ -43,10 +43,10 @@ def _unsure(case: Case) -> bool:
 
 
 @router.post("/courses/{course}/{year}/me/consent")
-def consent(
+def record_consent(
     context: Current, own: Enrolled, answer: Annotated[Literal["yes", "no"], Form()]
 ) -> Response:
     with context.store.write() as db:
-        record = learner_consent.give if answer == "yes" else learner_consent.withdraw
+        record = consent.give if answer == "yes" else consent.withdraw
         record(db, own.year, own.learner)
     return redirect(year_link(own.year, "me"))

@@ -13,12 +13,12 @@ from service import explanations
 from service.pages.standing import Standing
 from trustcast import clock
 from trustcast.events.batch import EVERY_YEAR
+from trustcast.results import PREDICTION_COLUMNS
 from trustcast.state import CourseYear
-from trustcast.store import blocks
-from trustcast.store.packing import unpack
+from trustcast.store.events import blocks
 from trustcast.store.schema import of_year
+from trustcast.store.serialization import unpack
 from trustcast.store.tables import sheets
-from trustcast.week import PREDICTION_COLUMNS
 
 
 class Work(NamedTuple):

@@ -4,13 +4,13 @@ import sqlalchemy as sa
 from fastapi import Request, Response
 
 from service.access.roles import SignedIn
+from service.dependencies import Current
 from service.pages.links import year_link
 from service.pages.rendering import redirect, render
 from service.pages.routing import new_router
 from service.pages.standing import Standing, standings
-from service.requests import Current
 from trustcast.store import tables
-from trustcast.withholding import headcounts
+from trustcast.suppression import headcounts
 
 router = new_router()
 

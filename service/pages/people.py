@@ -7,12 +7,12 @@ from fastapi import Depends, Form, HTTPException, Request, Response
 
 from service.access.people import Person
 from service.access.roles import Administrator
+from service.dependencies import Current
 from service.pages.rendering import redirect, render
 from service.pages.routing import new_router
-from service.requests import Current
 from trustcast.errors import InputError
-from trustcast.store import access_tokens, access_users
-from trustcast.store.access_users import Grant, StaffRole, User
+from trustcast.store.auth import tokens, users
+from trustcast.store.auth.users import Grant, StaffRole, User
 from trustcast.store.tables import years
 
 router = new_router()
@@ -32,12 +32,12 @@ Changing = Annotated[Person, Depends(_real_administrator)]
 @router.get("/people")
 def people_page(request: Request, context: Current, person: Administrator) -> Response:
     with context.store.read() as db:
-        users = access_users.listed(db) if person.email else []
-        tokens = access_tokens.listed(db) if person.email else []
-        empty = {g for user in users for g in user.grants if not access_users.reaches_anyone(db, g)}
+        staff = users.listed(db) if person.email else []
+        made = tokens.listed(db) if person.email else []
+        empty = {g for user in staff for g in user.grants if not users.reaches_anyone(db, g)}
         known = sa.select(years.c.course).where(years.c.details.is_not(None)).distinct()
         courses = sorted(db.scalars(known))
-    return render(request, "people.html", users=users, tokens=tokens, courses=courses, empty=empty)
+    return render(request, "people.html", users=staff, tokens=made, courses=courses, empty=empty)
 
 
 @router.post("/people/add")
@@ -52,12 +52,12 @@ def add(
     group: Text = "",
     every_group: Annotated[bool, Form()] = False,
 ) -> Response:
-    email, groups = access_users.address(email), [group.strip()] if group.strip() else []
+    email, groups = users.address(email), [group.strip()] if group.strip() else []
     if email == person.email and role != "administrator":
         raise InputError("You cannot give up your own role. Ask another administrator.")
-    grants = access_users.grants_of(course, year.strip(), groups, every_group)
+    grants = users.grants_of(course, year.strip(), groups, every_group)
     with context.store.write() as db:
-        access_users.add(db, User(email, name.strip(), role, grants))
+        users.add(db, User(email, name.strip(), role, grants))
     return redirect("/people")
 
 
@@ -73,9 +73,9 @@ def remove(
     """Take back one group or, where no course is named, remove the user."""
     with context.store.write() as db:
         if course:
-            access_users.take_back(db, email, [Grant(course, year, group)])
+            users.take_back(db, email, [Grant(course, year, group)])
         elif email == person.email:
             raise InputError("You cannot remove yourself. Ask another administrator.")
         else:
-            access_users.remove(db, email)
+            users.remove(db, email)
     return redirect("/people")

@@ -8,11 +8,11 @@ from fastapi import Request
 from fastapi.responses import HTMLResponse, RedirectResponse
 from markupsafe import Markup
 
-from service import palette, wording
 from service.access import cookie
 from service.pages import assets
 from service.pages.links import learner_link, link, year_link
-from service.templating import templates_in
+from service.presentation import palette, wording
+from service.presentation.templating import templates_in
 
 templates = templates_in(Path(__file__).with_name("templates"))
 templates.globals.update(

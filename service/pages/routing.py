@@ -4,7 +4,6 @@ import hmac
 from collections.abc import Callable, Coroutine
 from typing import Any
 
-import sqlalchemy as sa
 from fastapi import APIRouter, Depends, Request, Response
 from fastapi.exception_handlers import http_exception_handler
 from fastapi.exceptions import RequestValidationError
@@ -16,7 +15,7 @@ from service.access import cookie
 from service.access.roles import ConsentNeededError, visitor
 from service.pages.links import link, year_link
 from service.pages.rendering import redirect, render
-from trustcast.errors import InputError
+from trustcast.errors import InputError, StoreUnavailableError
 
 FORM_BYTES = 2**16
 # Styles may be inline, for the widths of bars and for Plotly. Scripts may not.
@@ -53,7 +52,7 @@ class _Page(APIRoute):
             except RequestValidationError as error:
                 faults = (f"{fault['loc'][-1]}: {fault['msg']}." for fault in error.errors())
                 response = _fault(request, 400, " ".join(faults))
-            except sa.exc.OperationalError:
+            except StoreUnavailableError:
                 response = _fault(request, 503, "The store is busy. Nothing was changed.")
             return _finished(request, response)
 

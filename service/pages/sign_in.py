@@ -8,14 +8,15 @@ from pydantic import AfterValidator
 
 from service.access import cookie, demo, signing_in
 from service.access.people import Role
+from service.dependencies import Current
 from service.pages.links import link
 from service.pages.rendering import redirect, render
 from service.pages.routing import new_router
-from service.requests import Current
 from trustcast.errors import InputError
-from trustcast.store import access_passes, access_users
-from trustcast.store.access_passes import Holder
-from trustcast.store.access_tables import links, sessions
+from trustcast.store import tables
+from trustcast.store.auth import sessions, users
+from trustcast.store.auth.sessions import Principal
+from trustcast.store.tables import links
 
 router = new_router()
 
@@ -41,7 +42,7 @@ def ask_for_link(
     next: Annotated[Next, Form()] = "/",
 ) -> Response:
     try:
-        email = access_users.address(email)
+        email = users.address(email)
     except InputError as error:
         return render(request, "sign_in.html", 400, next=next, fault=error, mails=_mails(context))
     # After the response, whose timing would otherwise show whether the address is known.
@@ -59,7 +60,7 @@ def sent(request: Request, context: Current) -> Response:
 def open_link(request: Request, context: Current, secret: str = "", next: Next = "/") -> Response:
     """Only shows a button: mail scanners open links, and must not use them up."""
     with context.store.read() as db:
-        valid = access_passes.holder(db, links, secret) is not None
+        valid = sessions.holder(db, links, secret) is not None
     status = 200 if valid else 410
     return render(request, "sign_in_link.html", status, valid=valid, secret=secret, next=next)
 
@@ -72,7 +73,7 @@ def use_link(
     next: Annotated[Next, Form()] = "/",
 ) -> Response:
     with context.store.write() as db:
-        holder = access_passes.use_up(db, links, secret)
+        holder = sessions.use_up(db, links, secret)
         if holder is None:
             return redirect(link("/sign-in/link", next=next))
         cookie.replace(request, signing_in.new_session(db, context, holder, cookie.secret(request)))
@@ -84,7 +85,7 @@ def one_click(request: Request, context: Current, role: Annotated[Role, Form()])
     if not context.demo:
         raise HTTPException(404)
     with context.store.write() as db:
-        holder = Holder(learner=demo.learner(db) if role == "learner" else None, demo_role=role)
+        holder = Principal(learner=demo.learner(db) if role == "learner" else None, demo_role=role)
         cookie.replace(request, signing_in.new_session(db, context, holder, cookie.secret(request)))
     return redirect("/")
 
@@ -92,8 +93,8 @@ def one_click(request: Request, context: Current, role: Annotated[Role, Form()])
 @router.post("/sign-out")
 def sign_out(request: Request, context: Current) -> Response:
     with context.store.write() as db:
-        access_passes.use_up(db, sessions, cookie.secret(request))
-    cookie.replace(request, access_passes.new_secret())
+        sessions.use_up(db, tables.sessions, cookie.secret(request))
+    cookie.replace(request, sessions.new_secret())
     return redirect("/sign-in")
 
 

@@ -9,19 +9,19 @@ from typing import Any
 import sqlalchemy as sa
 from fastapi import HTTPException
 
-from jobs import summary
+from jobs.weekly import summary
 from service.context import Context
 from trustcast import clock
 from trustcast.alerts.wording import Words, words
-from trustcast.course import Course
+from trustcast.course.definition import Course
+from trustcast.course.grading import Grading
+from trustcast.course.options import CourseOptions
 from trustcast.events.batch import YearId
-from trustcast.grading import Grading
-from trustcast.limits import FEWEST
-from trustcast.options import CourseOptions
+from trustcast.limits import MIN_CELL_SIZE
+from trustcast.results import Alert
 from trustcast.store import overview
 from trustcast.store.schema import of_year
 from trustcast.store.tables import years
-from trustcast.week import Alert
 
 _LATE = timedelta(hours=2)
 
@@ -82,7 +82,7 @@ class Standing:
         """Of the live view, unless it is withheld. A precision is about those predicted."""
         row = self.live.get(scope)
         about = self.state.learners.get(scope, 0) if column == "precision" else row and row.n
-        return getattr(row, column, None) if (about or 0) >= FEWEST else None
+        return getattr(row, column, None) if (about or 0) >= MIN_CELL_SIZE else None
 
 
 def standings(

@@ -8,8 +8,9 @@ import sqlalchemy as sa
 from service import explanations
 from service.access import demo
 from trustcast.events.batch import YearId
-from trustcast.store import results, tables
 from trustcast.store import study as stored
+from trustcast.store import tables
+from trustcast.store.runs import results
 from trustcast.store.schema import of_year
 from trustcast.study import order, simulated
 from trustcast.study.records import Participant, Study

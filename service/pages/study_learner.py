@@ -11,16 +11,16 @@ from starlette.datastructures import FormData
 
 from service import explanations
 from service.access.roles import Consenting, Enrolled
+from service.dependencies import Current
 from service.pages.links import year_link
 from service.pages.rendering import redirect, render, templates
 from service.pages.routing import new_router
 from service.pages.study_requests import Chosen, still_open
-from service.requests import Current
 from trustcast.alerts import firing
 from trustcast.errors import InputError
 from trustcast.events.batch import YearId
-from trustcast.store import results
 from trustcast.store import study as stored
+from trustcast.store.runs import results
 from trustcast.study import order
 from trustcast.study.questionnaires import USABILITY
 from trustcast.study.records import Participant, Sheet, Study

@@ -10,17 +10,17 @@ from fastapi import Form, HTTPException, Request, Response
 from service import explanations
 from service.access.roles import Manager, Year
 from service.context import Context
+from service.dependencies import Current
 from service.pages.links import year_link
 from service.pages.rendering import redirect, render, served_report
 from service.pages.routing import new_router
 from service.pages.standing import standing
 from service.pages.study_demo import fill, learners_year
 from service.pages.study_requests import Chosen, still_open
-from service.requests import Current
-from service.spreadsheet import write_csv
+from service.presentation.spreadsheet import write_csv
 from trustcast.errors import InputError
 from trustcast.events.batch import YearId
-from trustcast.limits import FEWEST
+from trustcast.limits import MIN_CELL_SIZE
 from trustcast.store import study as stored
 from trustcast.study import questionnaires, responses
 from trustcast.study.records import Study
@@ -114,8 +114,10 @@ def export(context: Current, _: Manager, study: Chosen) -> Response:
 
     with context.store.read() as db:
         rows = study_report.collect(db, [_closed(study)]).rows
-    if rows.participant.nunique() < FEWEST:
-        raise InputError(f"Fewer than {FEWEST} learners answered, so their answers are withheld.")
+    if rows.participant.nunique() < MIN_CELL_SIZE:
+        raise InputError(
+            f"Fewer than {MIN_CELL_SIZE} learners answered, so their answers are withheld."
+        )
     write_csv(responses.pseudonymous(rows), file := io.BytesIO())
     saved_as = {"Content-Disposition": f'attachment; filename="study-{study.id}-answers.csv"'}
     return Response(file.getvalue(), 200, saved_as, "text/csv")

@@ -6,7 +6,7 @@ import sqlalchemy as sa
 from fastapi import Depends, HTTPException
 
 from service.access.roles import Year
-from service.requests import Current
+from service.dependencies import Current
 from trustcast.errors import InputError
 from trustcast.store import study as stored
 from trustcast.study.records import Study

@@ -10,16 +10,16 @@ import pandas as pd
 import sqlalchemy as sa
 from fastapi import Depends, Form, HTTPException, Query, Request, Response
 
-from service import spreadsheet
 from service.access.people import Person
 from service.access.roles import Teacher, Year, require
+from service.dependencies import Current
 from service.pages import class_list, one_learner
 from service.pages.class_list import PAGE, Choice
 from service.pages.links import learner_link, year_link
 from service.pages.rendering import redirect, render
 from service.pages.routing import new_router
 from service.pages.standing import standing
-from service.requests import Current
+from service.presentation import spreadsheet
 from trustcast.events.batch import YearId
 from trustcast.features import LABELS, in_words
 from trustcast.store import notes

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 
-from service.wording import listing
+from service.presentation.wording import listing
 from trustcast import clock
 from trustcast.errors import InputError
 from trustcast.events.batch import YearId
-from trustcast.history import readable
 from trustcast.state import CourseYear
+from trustcast.training.history import readable
 
 _MOST_LISTED = 12
 

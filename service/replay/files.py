@@ -6,11 +6,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from jobs.replay import Replay
+from jobs.replay.run import Replay
+from service.presentation.spreadsheet import write_csv
 from service.report import year_report
-from service.spreadsheet import write_csv
+from trustcast.results import PREDICTION_COLUMNS, TRUST_KEYS, TRUST_VALUES
 from trustcast.trust.indices import prediction_level
-from trustcast.week import PREDICTION_COLUMNS, TRUST_KEYS, TRUST_VALUES
 
 NAMES = ("predictions.csv", "trust.csv", "alerts.csv", "report.html")
 
@@ -27,8 +27,8 @@ def write(replay: Replay, folder: Path) -> None:
 
 
 def predictions(replay: Replay) -> pd.DataFrame:
-    chances = [f"p_{name}" for name in replay.year.grading.classes]
-    columns = ["learner", "predicted", *chances, *PREDICTION_COLUMNS, "could_be"]
+    probabilities = [f"p_{name}" for name in replay.year.grading.classes]
+    columns = ["learner", "predicted", *probabilities, *PREDICTION_COLUMNS, "could_be"]
     rows = pd.concat([week.predictions[columns] for week in replay.weeks], ignore_index=True)
     sizes = [len(week.predictions) for week in replay.weeks]
     rows.insert(0, "week", np.repeat([week.week for week in replay.weeks], sizes))

@@ -6,14 +6,14 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from consumers import sources
+from consumers.files import sources
+from service.presentation.wording import counted
 from service.settings import Settings
-from service.wording import counted
+from trustcast.course.options import CourseOptions
 from trustcast.errors import InputError
 from trustcast.events.batch import Batch, YearId
-from trustcast.options import CourseOptions
 from trustcast.state import CourseYear
-from trustcast.state.gather import Gathered
+from trustcast.state.in_memory import InMemoryYears
 
 
 @contextmanager
@@ -31,13 +31,13 @@ def years(
 
     if paths:
         batches = sources.read(paths, settings.reading, need_ids=False)
-        yield Gathered(_accounted(batches, skip_refused), options)
+        yield InMemoryYears(_accounted(batches, skip_refused), options)
         return
     from service.context import Context  # files are read sooner without the store's libraries
-    from trustcast.store.state import Stored
+    from trustcast.store.events.loading import StoredYears
 
     with Context.open(settings).store.read() as db:
-        yield Stored(db, options)
+        yield StoredYears(db, options)
 
 
 def _accounted(batches: Iterable[Batch], skip_refused: bool) -> Iterator[Batch]:

@@ -12,7 +12,7 @@ from urllib.parse import quote
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn
 
-from jobs.replay import Replay, Watcher, replay, replay_all
+from jobs.replay.run import Replay, Watcher, replay, replay_all
 from service.replay import files, summary
 from service.settings import Settings
 from trustcast.errors import InputError
@@ -57,7 +57,7 @@ class Replays:
         files.write(done, folder)
         print(*summary.lines(done), f"Wrote {', '.join(files.NAMES)} in {folder}", sep="\n")
         if self.save:
-            from jobs.replay_saving import save
+            from jobs.replay.saving import save
 
             save(self._store, done)
             print("Saved in the store.")

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from jobs.replay import Replay
-from service.wording import class_name, counted, listing, percent
+from jobs.replay.run import Replay
+from service.presentation.wording import class_name, counted, listing, percent
 from trustcast.alerts import firing
 
 _SHOWN_WEEKS = 5

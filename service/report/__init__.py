@@ -6,17 +6,17 @@ from dataclasses import replace
 import pandas as pd
 
 from service.report import layout, of_audit, of_year
-from trustcast.auditing import checks
-from trustcast.auditing.predictions import Predictions
+from trustcast.evaluation import checks
+from trustcast.evaluation.predictions import Predictions
+from trustcast.results import Realised, WeeklyResult
 from trustcast.state import CourseYear
-from trustcast.week import Realised, Week
 
 __all__ = ["audit_report", "year_report"]
 
 
 def year_report(
     year: CourseYear,
-    weeks: Sequence[Week],
+    weeks: Sequence[WeeklyResult],
     realised: Realised | None,
     holdout: float | None = None,
     *,

@@ -2,7 +2,7 @@
 
 from markupsafe import Markup
 
-from service import wording
+from service.presentation import wording
 from service.report import shell
 from service.report.sections import (
     alerts,
@@ -15,7 +15,7 @@ from service.report.sections import (
     verdict,
 )
 from service.report.subject import Subject
-from trustcast.limits import FEWEST
+from trustcast.limits import MIN_CELL_SIZE
 
 _SECTIONS = {
     "verdict": ("Verdict", verdict.values),
@@ -31,7 +31,7 @@ _SECTIONS = {
 
 def render(kind: str, subject: Subject) -> str:
     """A section that does not apply gives no values, and is left out."""
-    if subject.said.count_learners() < FEWEST:
+    if subject.said.count_learners() < MIN_CELL_SIZE:
         return empty(kind, subject.title)
     sections = [
         (
@@ -48,5 +48,8 @@ def render(kind: str, subject: Subject) -> str:
 
 def empty(kind: str, title: str) -> str:
     body = Markup('<section><p class="verdict">There are {} to report on.</p><p>{}</p></section>')
-    why = f"Figures about fewer than {FEWEST} learners say little, and could point to one of them."
+    why = (
+        f"Figures about fewer than {MIN_CELL_SIZE} learners say little, "
+        "and could point to one of them."
+    )
     return shell.page(kind, title, body.format(wording.TOO_FEW, why))

@@ -5,13 +5,13 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from service import wording
+from service.presentation import wording
 from service.report.subject import Subject, view
-from trustcast.auditing import table
-from trustcast.auditing.checks import COMPARED, column_name, labels
-from trustcast.auditing.predictions import Predictions
+from trustcast.course.grading import Grading
 from trustcast.errors import InputError
-from trustcast.grading import Grading
+from trustcast.evaluation import table
+from trustcast.evaluation.checks import COMPARED, column_name, labels
+from trustcast.evaluation.predictions import Predictions
 
 _RISK_NAMES = ("high_risk", "at_risk", "fail")
 

@@ -5,20 +5,23 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import pandas as pd
 
-from service import wording
+from service.presentation import wording
 from service.report.subject import Subject, view
 from trustcast.alerts import firing
 from trustcast.arrays import Flags, Floats, Ints
-from trustcast.auditing.checks import labels
-from trustcast.auditing.predictions import UNKNOWN, Predictions
-from trustcast.grading import Grading
+from trustcast.course.grading import Grading
+from trustcast.evaluation.checks import labels
+from trustcast.evaluation.predictions import UNKNOWN, Predictions
+from trustcast.results import Alert, Realised, WeeklyResult
 from trustcast.state import CourseYear, Snapshot
 from trustcast.state.snapshot import LEAD
-from trustcast.week import Alert, Realised, Week
 
 
 def subject(
-    year: CourseYear, weeks: Sequence[Week], realised: Realised | None, holdout: float | None
+    year: CourseYear,
+    weeks: Sequence[WeeklyResult],
+    realised: Realised | None,
+    holdout: float | None,
 ) -> Subject:
     final, classes = year.final(), year.grading.classes
     learners = pd.Index(final.learners)
@@ -31,9 +34,9 @@ def subject(
     # An enrolment may have been taken back since the prediction.
     kept = (place >= 0) & ((actual[place] != UNKNOWN) | (outcomes is None))
     rows, place = rows[kept], place[kept]
-    chances = rows[[f"p_{name}" for name in classes]].to_numpy(float)
+    probabilities = rows[[f"p_{name}" for name in classes]].to_numpy(float)
     predicted = _places(rows.predicted, pd.Index(classes))
-    said = Predictions(classes, chances, predicted, actual[place], rows[["week"]], place)
+    said = Predictions(classes, probabilities, predicted, actual[place], rows[["week"]], place)
 
     trust = pd.concat([week.trust for week in weeks], ignore_index=True)
     alerts = [alert for week in weeks for alert in week.alerts]
@@ -54,7 +57,7 @@ def subject(
     )
 
 
-def reported(weeks: Sequence[Week], classes: Sequence[str]) -> list[Week]:
+def reported(weeks: Sequence[WeeklyResult], classes: Sequence[str]) -> list[WeeklyResult]:
     """The weeks that predicted someone, and did so in the year's present classes."""
     present = [f"p_{name}" for name in classes]
     return [
@@ -65,7 +68,7 @@ def reported(weeks: Sequence[Week], classes: Sequence[str]) -> list[Week]:
     ]
 
 
-def _rows(weeks: Sequence[Week], classes: Sequence[str]) -> pd.DataFrame:
+def _rows(weeks: Sequence[WeeklyResult], classes: Sequence[str]) -> pd.DataFrame:
     columns = ["learner", "predicted", "could_be", "grade_low", "grade_high"]
     columns += [f"p_{name}" for name in classes]
     frames = {week.week: week.predictions for week in reported(weeks, classes)}
@@ -108,7 +111,7 @@ def _sets(year: CourseYear, learners: pd.Index) -> dict[str, pd.Categorical]:
 
 def _notices(
     year: CourseYear,
-    weeks: Sequence[Week],
+    weeks: Sequence[WeeklyResult],
     alerts: list[Alert],
     closed: bool,
     holdout: float | None,
@@ -140,7 +143,7 @@ def _notices(
         )
 
 
-def _facts(year: CourseYear, last: Week) -> dict[str, str]:
+def _facts(year: CourseYear, last: WeeklyResult) -> dict[str, str]:
     learnt = wording.counted(last.training.learners, "past learner")
     return {
         "Course": f"{wording.counted(year.calendar.weeks, 'week')} from {year.calendar.start}.",

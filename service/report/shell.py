@@ -4,8 +4,8 @@ from pathlib import Path
 
 from markupsafe import Markup
 
-from service import charts
-from service.templating import templates_in
+from service.presentation import charts
+from service.presentation.templating import templates_in
 
 # A report loads nothing and sends nothing. Whoever serves one sends this as its policy.
 POLICY = "default-src 'none'; script-src 'unsafe-inline'; style-src 'unsafe-inline'; img-src data:"

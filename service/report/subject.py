@@ -8,13 +8,13 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from service import palette, wording
+from service.presentation import palette, wording
 from trustcast import limits
 from trustcast.arrays import Flags, Floats
-from trustcast.auditing.predictions import Predictions
-from trustcast.limits import FEWEST
+from trustcast.evaluation.predictions import Predictions
+from trustcast.limits import MIN_CELL_SIZE
+from trustcast.results import TRUST_VALUES, Alert
 from trustcast.trust.indices import scopes
-from trustcast.week import TRUST_VALUES, Alert
 
 # One view: for each scope, a row for each week. What rests on too few learners is NaN.
 # Beside the columns of the table of trust, `right` counts the members who were predicted right.
@@ -92,9 +92,9 @@ def view(rows: pd.DataFrame, said: Predictions) -> View:
     table[:-1, *cells] = rows[list(TRUST_VALUES)].to_numpy(float).T
     figures = dict(zip(columns, table, strict=True))
     figures["right"][:] = np.nan_to_num(figures["n"] * figures["accuracy"])
-    figures["precision"][2:][predicted_counts(said).T < FEWEST] = np.nan
+    figures["precision"][2:][predicted_counts(said).T < MIN_CELL_SIZE] = np.nan
     for name in set(TRUST_VALUES) - {"n", "precision"}:
-        figures[name][figures["n"] < FEWEST] = np.nan
+        figures[name][figures["n"] < MIN_CELL_SIZE] = np.nan
     return {x: pd.DataFrame(table[:, at].T, said.weeks, columns) for at, x in enumerate(names)}
 
 

@@ -6,9 +6,9 @@ import jinja2
 import pandas as pd
 from markupsafe import Markup
 
-from service import wording
+from service.presentation import wording
+from service.presentation.spreadsheet import write_csv
 from service.report import shell
-from service.spreadsheet import write_csv
 from service.study_report.collected import Collected
 from service.study_report.sections import sections
 from trustcast.study import responses

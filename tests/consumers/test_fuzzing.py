@@ -15,17 +15,17 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from consumers import files
 from consumers.course_file import inferring
 from consumers.course_file.survey import Survey
 from consumers.exports.kinds import Hints
+from consumers.files import source_file
 from tests.support import platforms
 from tests.support.events import NAME, click, mark, plan
 from tests.support.oulad import SIMULATED, folder_of
 from tests.support.platforms import TEACHER, as_csv, logged
 from tests.support.reading import course_file, jsonl, read, received, write
 from trustcast.errors import InputError
-from trustcast.state.gather import Gathered
+from trustcast.state.in_memory import InMemoryYears
 
 fuzzing = settings(
     max_examples=int(os.environ.get("FUZZ_EXAMPLES", 12)), suppress_health_check=list(HealthCheck)
@@ -127,9 +127,9 @@ def read_or_refuse(folder, *exports):
     """As `import` and as `init` would."""
     with suppress(InputError):
         found = read(course_file(folder, MAPPINGS), *exports, courses={"*": "physics"})
-        Gathered(found.batches)[NAME].final()
+        InMemoryYears(found.batches)[NAME].final()
     with suppress(InputError):
-        survey = Survey(files.listed(exports), Hints(), None)
+        survey = Survey(source_file.listed(exports), Hints(), None)
         tomllib.loads(inferring.draft(survey, {}, date(2027, 6, 1)).text())
 
 

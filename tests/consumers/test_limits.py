@@ -16,7 +16,7 @@ from trustcast import limits
 CAPPED = """
 import resource, sys
 from pathlib import Path
-from consumers import sources
+from consumers.files import sources
 from trustcast.errors import InputError
 
 resource.setrlimit(resource.RLIMIT_DATA, (2**30, 2**30))

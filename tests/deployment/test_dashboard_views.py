@@ -3,14 +3,14 @@ import pytest
 import sqlalchemy as sa
 
 from jobs.demo import fill
-from jobs.simulator import school
-from jobs.weekly import run_due
+from jobs.simulator.years import school
+from jobs.weekly.scheduler import run_due
 from tests.support import grafana
 from trustcast import clock
-from trustcast.options import CourseOptions
+from trustcast.course.options import CourseOptions
 from trustcast.store import tables
 from trustcast.store.database import Store
-from trustcast.store.ledger import Ledger
+from trustcast.store.events.writer import EventWriter
 
 VIEWS = {f"dashboard_{name}" for name in ("years", "trust", "classes", "predictions", "alerts")}
 READABLE = """
@@ -25,7 +25,7 @@ AWKWARD = {"course": """l'art "brut" %""", "year": "2026"}
 @pytest.fixture(scope="module")
 def store(postgres):
     opened = Store(postgres.database())
-    fill(Ledger(opened), school(courses=1, learners=120, weeks=12, past_years=1, week=4))
+    fill(EventWriter(opened), school(courses=1, learners=120, weeks=12, past_years=1, week=4))
     run_due(opened, lambda course: CourseOptions(), clock.now())
     with opened.write() as db:
         small_course(db)

@@ -3,18 +3,18 @@ from datetime import UTC, datetime
 
 import pytest
 
-from jobs import weekly
-from jobs.cluster import run_all
 from jobs.demo import fill
-from jobs.replay import replay_all
-from jobs.simulator import school
+from jobs.executor import run_all
+from jobs.replay.run import replay_all
+from jobs.simulator.years import school
+from jobs.weekly import scheduler
 from tests.support.comparing import assert_same_store, assert_same_weeks
 from tests.support.dask_cluster import two_workers
 from tests.support.waiting import wait_until
-from trustcast.options import CourseOptions
-from trustcast.state.gather import Gathered
+from trustcast.course.options import CourseOptions
+from trustcast.state.in_memory import InMemoryYears
 from trustcast.store.database import Store
-from trustcast.store.ledger import Ledger
+from trustcast.store.events.writer import EventWriter
 
 NOW = datetime(2026, 11, 18, 12, tzinfo=UTC)
 
@@ -45,15 +45,15 @@ def test_both_workers_work_at_once_and_a_failure_stops_no_other_item(address, tm
 def test_two_workers_publish_what_one_machine_does(address, postgres, batches):
     stores = {where: Store(postgres.database()) for where in (address, None)}
     for where, store in stores.items():
-        fill(Ledger(store), batches)
-        setup = weekly.Setup(cluster=where)
-        outcomes = weekly.run_due(store, lambda course: CourseOptions(), NOW, setup)
+        fill(EventWriter(store), batches)
+        setup = scheduler.Setup(cluster=where)
+        outcomes = scheduler.run_due(store, lambda course: CourseOptions(), NOW, setup)
         assert [outcome.published for outcome in outcomes] == [[1, 2, 3, 4]] * 3
     assert_same_store(*stores.values())
 
 
 def test_two_workers_replay_what_one_machine_does(address, batches):
-    years = Gathered(batches)
+    years = InMemoryYears(batches)
     names = [name for name in years if name.year == "2026"]
     there, here = (list(replay_all(years, names, where)) for where in (address, None))
     assert [len(done.weeks) for done in there] == [4, 4, 4]

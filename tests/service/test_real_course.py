@@ -5,17 +5,18 @@ from datetime import timedelta
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
-from consumers import kafka_topic, sources
-from jobs.replay import replay
-from service import metrics, work
-from service.roles import consuming, scheduling
+from consumers.files import sources
+from consumers.kafka import topic
+from jobs.replay.run import replay
+from service import metrics, tasks
+from service.processes import consuming, scheduling
 from tests.support.comparing import assert_same_trust, assert_same_weeks
 from tests.support.running import catch_up, context_of, mailing, on_topic
 from tests.support.waiting import wait_until
 from trustcast.events import export
 from trustcast.events.batch import YearId
-from trustcast.state.gather import Gathered
-from trustcast.store import results
+from trustcast.state.in_memory import InMemoryYears
+from trustcast.store.runs import results
 
 AAA = YearId("AAA", "2014J")
 
@@ -27,7 +28,7 @@ def batches(shared):
 
 @pytest.fixture(scope="module")
 def year(batches):
-    return Gathered(batches)[AAA]
+    return InMemoryYears(batches)[AAA]
 
 
 @pytest.fixture
@@ -49,7 +50,7 @@ def live_through(context, events, moments, monkeypatch):
     """Publish what happens before each moment, then move the clock to it."""
     for moment in moments:
         until = iso(moment)
-        kafka_topic.publish(context.settings.kafka, [e for e in events if e["time"] < until], 500)
+        topic.publish(context.settings.kafka, [e for e in events if e["time"] < until], 500)
         events[:] = [event for event in events if event["time"] >= until]
         monkeypatch.setenv("TRUSTCAST_NOW", until)
         yield moment
@@ -83,7 +84,7 @@ def test_the_service_ends_the_year_with_what_replay_says(
         next(clock)
         wait_until(realised)
 
-    expected = replay(Gathered(batches), AAA)
+    expected = replay(InMemoryYears(batches), AAA)
     with context.store.read() as db:
         assert_same_weeks(results.weeks(db, AAA), expected.weeks)
     assert_same_trust(realised().trust, expected.realised.trust)
@@ -102,8 +103,8 @@ def test_marks_on_the_wrong_scale_send_one_alert_which_resolves_when_they_are_co
     def run(*weeks):
         for moment in live_through(context, events, map(year.due_at, weeks), monkeypatch):
             catch_up(context)
-            work.run_due(context, moment)
-            work.send(context)
+            tasks.run_due(context, moment)
+            tasks.send(context)
         alerts = gauges(context, "trustcast_alert_firing")
         return {each.labels["kind"] for each in alerts if each.value}
 

@@ -6,10 +6,10 @@ from functools import cache
 
 import numpy as np
 
-from jobs.simulator import school
+from jobs.simulator.years import school
 from trustcast.alerts import gaps
 from trustcast.alerts.state import State
-from trustcast.state.gather import Gathered
+from trustcast.state.in_memory import InMemoryYears
 from trustcast.state.snapshot import LEAD
 
 NOW = datetime(2027, 1, 6, 12, tzinfo=UTC)
@@ -19,7 +19,9 @@ NOW = datetime(2027, 1, 6, 12, tzinfo=UTC)
 def years(fault=None, learners=300, seed=0, **more):
     """A course's past year and its latest one, both over. A fault starts after week 12."""
     settings = {"courses": 1, "past_years": 1, "week": 60, "now": NOW} | more
-    return list(Gathered(school(fault=fault, learners=learners, seed=seed, **settings)).values())
+    return list(
+        InMemoryYears(school(fault=fault, learners=learners, seed=seed, **settings)).values()
+    )
 
 
 def gap_changes(year, past, seen=lambda now: now, borrowed=False):

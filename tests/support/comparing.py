@@ -7,8 +7,10 @@ import numpy as np
 import pandas as pd
 import sqlalchemy as sa
 
-from trustcast.options import CourseOptions
-from trustcast.store import results, state, tables
+from trustcast.course.options import CourseOptions
+from trustcast.store import tables
+from trustcast.store.events import loading
+from trustcast.store.runs import results
 
 
 def assert_same_snapshot(one, other):
@@ -41,7 +43,7 @@ def assert_same_store(ours, theirs):
     """The same events once each, the same state, and the same published weeks."""
     with ours.read() as one, theirs.read() as other:
         assert _events(one) == _events(other)
-        years = [state.Stored(db, lambda _: CourseOptions()) for db in (one, other)]
+        years = [loading.StoredYears(db, lambda _: CourseOptions()) for db in (one, other)]
         for name in years[1]:
             assert_same_snapshot(years[0][name].final(), years[1][name].final())
             assert_same_weeks(results.weeks(one, name), results.weeks(other, name))

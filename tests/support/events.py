@@ -3,11 +3,11 @@
 from datetime import UTC, datetime, timedelta
 from itertools import count
 
+from trustcast.course.options import CourseOptions
 from trustcast.events.batch import YearId
 from trustcast.events.check import check_each
-from trustcast.options import CourseOptions
-from trustcast.state.gather import Gathered
-from trustcast.store import state
+from trustcast.state.in_memory import InMemoryYears
+from trustcast.store.events import loading
 
 NAME = YearId("physics", "2026")
 START = datetime(2026, 9, 7, tzinfo=UTC)
@@ -50,12 +50,12 @@ def batch_of(events):
 
 
 def year_of(events):
-    return Gathered([batch_of(events)])[NAME]
+    return InMemoryYears([batch_of(events)])[NAME]
 
 
 def stored_year(store, name=NAME):
     with store.read() as db:
-        return state.load(db, name, CourseOptions())
+        return loading.load(db, name, CourseOptions())
 
 
 def clicks_in(store):

@@ -6,13 +6,13 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from jobs import summary
+from jobs.weekly import summary
 from service.app import create_app
 from service.context import Context
 from service.pages.links import year_link
 from tests.support import events, study_school, visiting
 from trustcast.events.batch import YearId
-from trustcast.store.access_users import Grant
+from trustcast.store.auth.users import Grant
 from trustcast.store.schema import of_year
 from trustcast.store.tables import roster
 
@@ -59,7 +59,7 @@ class School:
             kind, learner=learner and learner.learner, **self.name._asdict(), **fields
         )
         said["time"] = (study_school.NOW - timedelta(seconds=1)).isoformat()
-        self.context.ledger.append(events.batch_of([said]))
+        self.context.writer.append(events.batch_of([said]))
         summary.refresh(self.context.store, self.context.settings.options)
 
 

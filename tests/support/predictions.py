@@ -14,13 +14,13 @@ def simulated(learners=200, weeks=6, classes=USUAL, seed=0):
     sharpness = (0.4 + 0.4 * week)[:, None]
     # The exact posterior of a noisy look at the true class, so the chances are calibrated.
     odds = np.exp(sharpness * (sharpness * np.eye(m)[actual] + random.normal(size=(len(week), m))))
-    chances = odds / odds.sum(axis=1, keepdims=True)
+    probabilities = odds / odds.sum(axis=1, keepdims=True)
     return pd.DataFrame(
         {
             "week": week,
             "learner": np.tile([f"pupil-{number}" for number in range(learners)], weeks),
-            "predicted": names[chances.argmax(axis=1)],
-            **{f"p_{name}": chances[:, j] for j, name in enumerate(classes)},
+            "predicted": names[probabilities.argmax(axis=1)],
+            **{f"p_{name}": probabilities[:, j] for j, name in enumerate(classes)},
             "actual": names[actual],
         }
     )

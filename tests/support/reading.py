@@ -5,10 +5,11 @@ from collections import Counter
 
 import msgspec
 
-from consumers import messages, sources
-from consumers.reading_options import ReadingOptions
+from consumers.files import sources
+from consumers.options import ReadingOptions
+from consumers.streams import messages
 from trustcast.events import export
-from trustcast.state.gather import Gathered
+from trustcast.state.in_memory import InMemoryYears
 
 COURSE = """
 course = "physics"
@@ -50,7 +51,7 @@ class Outcome:
 
     @property
     def year(self):
-        (only,) = Gathered(self.batches).values()
+        (only,) = InMemoryYears(self.batches).values()
         return only
 
     @property

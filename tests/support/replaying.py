@@ -6,13 +6,13 @@ from functools import cache
 import numpy as np
 import pandas as pd
 
-from jobs.replay import replay
-from jobs.simulator import school
+from jobs.replay.run import replay
+from jobs.simulator.years import school
 from tests.support.events import batch_of
+from trustcast.course.options import CourseOptions
 from trustcast.events import export
 from trustcast.events.batch import YearId
-from trustcast.options import CourseOptions
-from trustcast.state.gather import Gathered
+from trustcast.state.in_memory import InMemoryYears
 
 NOW = datetime(2026, 12, 20, tzinfo=UTC)
 
@@ -33,7 +33,7 @@ def latest(events, course="physics"):
 
 
 def years_of(events, **options):
-    return Gathered([batch_of(events)], lambda _: CourseOptions(**options))
+    return InMemoryYears([batch_of(events)], lambda _: CourseOptions(**options))
 
 
 def replayed(events, *, explain=False, **options):

@@ -2,11 +2,12 @@
 
 from kafka import KafkaProducer
 
-from consumers import kafka_topic
+from consumers.kafka import topic
 from service.context import Context
 from service.settings import Settings
 from tests.support.waiting import wait_until
-from trustcast.store import offsets, overview
+from trustcast.store import overview
+from trustcast.store.events import offsets
 
 TOKEN = "a-token-for-tests-only"
 
@@ -38,7 +39,7 @@ def send(options, messages, **producer):
 def catch_up(context, seconds=90):
     """Wait until all that is on the topic is in the store."""
     options = context.settings.kafka
-    ends = {partition: end for partition, (_, end) in kafka_topic.extents(options).items()}
+    ends = {partition: end for partition, (_, end) in topic.watermarks(options).items()}
 
     def stored():
         with context.store.read() as db:

@@ -8,14 +8,14 @@ from functools import cache
 import numpy as np
 
 from jobs import demo
-from jobs.simulator import school
-from jobs.weekly import run_due
+from jobs.simulator.years import school
+from jobs.weekly.scheduler import run_due
 from service.context import Context
 from service.settings import Settings
 from tests.support.study import BLOCKS, WORDING, people
 from trustcast.events.batch import Batch, YearId
-from trustcast.store import results
 from trustcast.store import study as stored
+from trustcast.store.runs import results
 from trustcast.study import simulated
 
 NOW = datetime.now(UTC)
@@ -28,10 +28,10 @@ def fill(context, *, as_demo=False):
     made = school(courses=1, learners=120, weeks=12, past_years=2, fault=None, week=WEEK, now=NOW)
     batches = [Batch({YearId(COURSE, n.year): e for n, e in b.years.items()}) for b in made]
     if as_demo:
-        demo.fill(context.ledger, batches)
+        demo.fill(context.writer, batches)
     else:
         for batch in batches:
-            context.ledger.append(batch)
+            context.writer.append(batch)
     (outcome,) = run_due(context.store, context.settings.options, NOW)
     assert outcome.published[-1] == WEEK
     return outcome.name

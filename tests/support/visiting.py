@@ -5,9 +5,9 @@ import re
 from fastapi.testclient import TestClient
 
 from service.access import signing_in
-from trustcast.store import access_users
-from trustcast.store.access_passes import Holder
-from trustcast.store.access_users import User
+from trustcast.store.auth import users
+from trustcast.store.auth.sessions import Principal
+from trustcast.store.auth.users import User
 
 
 class Visitor(TestClient):
@@ -25,13 +25,13 @@ class Visitor(TestClient):
 
 def add_user(context, email, role, *grants, name=None):
     with context.store.write() as db:
-        access_users.add(db, User(email, name, role, grants))
+        users.add(db, User(email, name, role, grants))
     return email
 
 
 def link_for(context, email=None, *, learner=None):
     with context.store.write() as db:
-        return signing_in.new_link(db, context, Holder(email, learner))
+        return signing_in.new_link(db, context, Principal(email, learner))
 
 
 def signed_in(app, email=None, *, learner=None):

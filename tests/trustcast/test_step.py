@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from threadpoolctl import threadpool_limits
 
-from jobs.replay import replay
+from jobs.replay.run import replay
 from tests.support.replaying import (
     NOW,
     assert_same,
@@ -15,9 +15,9 @@ from tests.support.replaying import (
     years_of,
 )
 from trustcast.alerts import firing
-from trustcast.history import History
-from trustcast.models import lesson
 from trustcast.step import realise, step
+from trustcast.training import trained_model
+from trustcast.training.history import History
 from trustcast.trust.indices import indices
 from trustcast.trust.tally import Tally
 
@@ -97,7 +97,7 @@ def test_recalibration_goes_back_and_pauses_while_an_alert_fires():
 
 def test_a_fresh_fit_on_more_threads_says_exactly_the_same():
     expected = plain().weeks
-    lesson.learn.cache_clear()
+    trained_model.train.cache_clear()
     with threadpool_limits(2):
         assert_same([run(simulated(), 6, expected[:5])], expected[5:6])
 
@@ -135,10 +135,10 @@ def test_a_learner_who_withdraws_leaves_the_list_but_counts_in_earlier_weeks():
 def test_a_class_that_no_past_learner_reached_still_has_its_column(model):
     classes = {"top": 19.9, "good": 14, "fair": 10, "weak": 5, "none": 0}
     events = changed(lambda _: {"classes": classes}, lambda each: each["type"] == "course")
-    chances = run(events, 7, model=model).predictions.filter(regex="^p_")
-    assert list(chances) == [f"p_{name}" for name in classes]
-    np.testing.assert_allclose(chances.sum(axis=1), 1)
-    assert chances.p_top.max() < 0.01 < chances.mean()[1:].min()
+    probabilities = run(events, 7, model=model).predictions.filter(regex="^p_")
+    assert list(probabilities) == [f"p_{name}" for name in classes]
+    np.testing.assert_allclose(probabilities.sum(axis=1), 1)
+    assert probabilities.p_top.max() < 0.01 < probabilities.mean()[1:].min()
 
 
 @pytest.mark.parametrize("model", ["projection", "forest"])

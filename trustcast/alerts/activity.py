@@ -5,21 +5,21 @@ Even at Christmas a third of them come in any week, and nearly all within three 
 
 import numpy as np
 
-from trustcast.alerts.reading import HANDFUL, Reading, shortfall
-from trustcast.alerts.record import Record
-from trustcast.alerts.usual import Usual
-from trustcast.limits import FEWEST
+from trustcast.alerts.baseline import Baseline
+from trustcast.alerts.feed_history import FeedHistory
+from trustcast.alerts.measurement import HANDFUL, Measurement, shortfall
+from trustcast.limits import MIN_CELL_SIZE
 
 LONG_DAYS = 21
 WINDING_DOWN_DAYS = 14
 
 
-def silence(now: Record, usual: Usual, since: float, first: float) -> Reading | None:
+def silence(now: FeedHistory, usual: Baseline, since: float, first: float) -> Measurement | None:
     """Hardly anybody has been seen for a week."""
     return _read("silence", now, usual, since, first, usually=0.7, tolerance=0.9)
 
 
-def absence(now: Record, usual: Usual, since: float, first: float) -> Reading | None:
+def absence(now: FeedHistory, usual: Baseline, since: float, first: float) -> Measurement | None:
     """A large part of the learners has not been seen for three weeks."""
     if now.day - first < LONG_DAYS:
         return None
@@ -27,9 +27,9 @@ def absence(now: Record, usual: Usual, since: float, first: float) -> Reading | 
 
 
 def _read(
-    symptom: str, now: Record, usual: Usual, since: float, first: float,
+    symptom: str, now: FeedHistory, usual: Baseline, since: float, first: float,
     usually: float, tolerance: float,
-) -> Reading | None:  # fmt: skip
+) -> Measurement | None:  # fmt: skip
     never = not now.days_seen(0, since).any()
     period = max(year.period for year in [now, *(usual.own_years if never else ())])
     if first < 0 or now.day - first <= period:  # the next total may yet come
@@ -38,9 +38,11 @@ def _read(
     if learners < HANDFUL:
         return None
 
-    def against(expected: float) -> Reading:
+    def against(expected: float) -> Measurement:
         departure, noise = shortfall(observed, expected, learners)
-        return Reading(symptom, observed, expected, departure, tolerance, noise, learners, first)
+        return Measurement(
+            symptom, observed, expected, departure, tolerance, noise, learners, first
+        )
 
     if (reading := against(usually)).fine:
         return reading
@@ -51,13 +53,13 @@ def _read(
         for shift in (-7, 0, 7)
         if first + shift >= 0
     ]
-    known = [share for share, among in lulls if among >= FEWEST]
+    known = [share for share, among in lulls if among >= MIN_CELL_SIZE]
     expected = min([usually, *known])
     return None if expected < 0.1 or (never and not known) else against(expected)
 
 
 def _seen(
-    year: Record, since: float, first: float, last: float, everyone: bool
+    year: FeedHistory, since: float, first: float, last: float, everyone: bool
 ) -> tuple[float, int]:
     """The share of regulars seen from `first` up to `last`, and how many regulars there are."""
     regular = (year.start <= since) & (year.end - WINDING_DOWN_DAYS > since + 7)

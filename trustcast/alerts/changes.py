@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from trustcast.week import Alert
+from trustcast.results import Alert
 
 
 def firing(changes: Iterable[Alert]) -> list[Alert]:

@@ -4,9 +4,9 @@ from collections.abc import Mapping, Sequence
 
 from trustcast.alerts.levels import TIGHT, WIDE, Level, figures
 from trustcast.alerts.state import Drop, Gap, State
-from trustcast.limits import FEWEST
-from trustcast.options import Floor
-from trustcast.week import Week
+from trustcast.course.options import Floor
+from trustcast.limits import MIN_CELL_SIZE
+from trustcast.results import WeeklyResult
 
 LAG_WEEKS = 4
 RECOVERY = 0.6  # the part of the allowance within which a level has to come back
@@ -18,7 +18,7 @@ def cause(state: State) -> Gap | None:
     return state.gaps.get("marks") or state.gaps.get("submissions")
 
 
-def judged_week(state: State, week: int, earlier: Sequence[Week]) -> Week | None:
+def judged_week(state: State, week: int, earlier: Sequence[WeeklyResult]) -> WeeklyResult | None:
     """A few weeks back; or the last before a fault, for as long as that lasts."""
     gap = cause(state) or state.gaps.get("activity")
     wanted = state.drop.week if state.drop else gap.week - 1 if gap else week - LAG_WEEKS
@@ -51,13 +51,13 @@ def _recovered(drop: Drop, levels: Mapping[str, Level]) -> bool:
     return all(level.revised >= level.given - part * level.allowed(WIDE) for level in hit)
 
 
-def under_floor(state: State, week: Week, floors: Mapping[str, Floor]) -> list[str]:
+def under_floor(state: State, week: WeeklyResult, floors: Mapping[str, Floor]) -> list[str]:
     """The classes whose live level is under its floor. Too few learners change nothing."""
     under = []
     for name, floor in floors.items():
         learners, level = figures(week, week.week)[name]
         was = name in state.under_floor
         least = min(floor.level + FLOOR_CLEARANCE * was, (1 + floor.level) / 2)
-        if week.week >= floor.from_week and (level < least if learners >= FEWEST else was):
+        if week.week >= floor.from_week and (level < least if learners >= MIN_CELL_SIZE else was):
             under.append(name)
     return under

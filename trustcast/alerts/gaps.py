@@ -6,15 +6,15 @@ import msgspec
 import numpy as np
 
 from trustcast.alerts import activity, marks, submissions
-from trustcast.alerts.reading import Reading
-from trustcast.alerts.record import Record
+from trustcast.alerts.baseline import Baseline
+from trustcast.alerts.feed_history import FeedHistory
+from trustcast.alerts.measurement import Measurement
 from trustcast.alerts.state import Gap, State
-from trustcast.alerts.usual import Usual
 from trustcast.state import Snapshot
 
 # (record, usual, since, first) reads the stretch from term day `first` until today, against how
 # the learners stood on day `since`. None: there is next to nothing in it.
-Check = Callable[[Record, Usual, float, float], Reading | None]
+Check = Callable[[FeedHistory, Baseline, float, float], Measurement | None]
 
 STRETCHES = (7, 14, 21, 35, 56)  # term days
 # Each feed's checks, and the stretches in which each looks for a new gap.
@@ -35,8 +35,8 @@ def watch(state: State, now: Snapshot, past: Sequence[Snapshot], borrowed: bool)
     learners = (now.start < now.day) & (now.end > horizon) & ~(now.left < horizon)
     if not learners.any():
         return {}
-    record = Record.of(now, learners)
-    usual = Usual.of(record, past, borrowed)
+    record = FeedHistory.of(now, learners)
+    usual = Baseline.of(record, past, borrowed)
     mended = {}
     for feed in FEEDS:
         gap = state.gaps.get(feed)
@@ -53,7 +53,7 @@ def watch(state: State, now: Snapshot, past: Sequence[Snapshot], borrowed: bool)
     return mended
 
 
-def _find(feed: str, now: Record, usual: Usual, earliest: float) -> Gap | None:
+def _find(feed: str, now: FeedHistory, usual: Baseline, earliest: float) -> Gap | None:
     """The surest of what is wrong in the latest stretches."""
     wrong = [
         (reading, check, since)
@@ -67,7 +67,7 @@ def _find(feed: str, now: Record, usual: Usual, earliest: float) -> Gap | None:
     return Gap(check.__name__, since, now.day, now.week_of(reading.began), reading)
 
 
-def _mended(feed: str, gap: Gap, now: Record, usual: Usual) -> str | None:
+def _mended(feed: str, gap: Gap, now: FeedHistory, usual: Baseline) -> str | None:
     """Both ways go by how the learners stood before the gap, so getting used to it is neither."""
     check = next(each for each in FEEDS[feed] if each.__name__ == gap.check)
     whole = check(now, usual, gap.since, gap.since)

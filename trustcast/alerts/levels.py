@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from trustcast.limits import FEWEST
-from trustcast.week import Week
+from trustcast.limits import MIN_CELL_SIZE
+from trustcast.results import WeeklyResult
 
 # A bound lies this far under the level given, and so many standard errors further.
 WIDE = (0.12, 3.0)  # healthy years stay above it
@@ -31,19 +31,21 @@ class Level:
         return max(self.given - self.allowed(allowance), 0) if self.judged else np.nan
 
 
-def compare(then: Week, now: Week, classes: Sequence[str]) -> dict[str, Level]:
+def compare(then: WeeklyResult, now: WeeklyResult, classes: Sequence[str]) -> dict[str, Level]:
     said, revised = figures(then, then.week), figures(now, then.week)
     levels = {}
     for name in classes:
         (before, given), (after, level) = said[name], revised[name]
-        chances = then.predictions[f"p_{name}"].to_numpy(float)
-        spread = np.sqrt((chances * (1 - chances) * (chances - given) ** 2).sum())
+        probabilities = then.predictions[f"p_{name}"].to_numpy(float)
+        spread = np.sqrt((probabilities * (1 - probabilities) * (probabilities - given) ** 2).sum())
         noise = float(spread / max(before, 1))
-        levels[name] = Level(given, level, noise, min(before, after) >= FEWEST, after - before)
+        levels[name] = Level(
+            given, level, noise, min(before, after) >= MIN_CELL_SIZE, after - before
+        )
     return levels
 
 
-def figures(run: Week, week: int) -> defaultdict[str, tuple[float, float]]:
+def figures(run: WeeklyResult, week: int) -> defaultdict[str, tuple[float, float]]:
     """The size and level of each scope in `week`, according to a run. NaN if it has none."""
     rows = run.trust["week"].to_numpy() == week
     scopes, n, level = (run.trust[name].to_numpy()[rows].tolist() for name in _FIGURES)

@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from trustcast.alerts.reading import HANDFUL, SURE, Reading, onset, shortfall
-from trustcast.alerts.record import Record
-from trustcast.alerts.usual import Usual, link
+from trustcast.alerts.baseline import Baseline, link
+from trustcast.alerts.feed_history import FeedHistory
+from trustcast.alerts.measurement import HANDFUL, SURE, Measurement, onset, shortfall
 from trustcast.arrays import Flags, Floats, Ints
-from trustcast.limits import FEWEST
+from trustcast.limits import MIN_CELL_SIZE
 
 USUALLY_MARKED = 0.97
 LATE_TOLERANCE = 0.35
@@ -22,7 +22,7 @@ WEAKEST_LINK, STRONGEST_LINK = 0.25, 0.6  # of the correlations that are counted
 LINK_TOLERANCE = 0.75  # the part of it that has gone
 
 
-def late_marks(now: Record, usual: Usual, since: float, first: float) -> Reading | None:
+def late_marks(now: FeedHistory, usual: Baseline, since: float, first: float) -> Measurement | None:
     """Of the work whose marks are a week overdue, how much has been marked."""
     overdue = now.handed_in + usual.marking_days + 7
     awaited = (overdue >= first) & (overdue < now.day) & (now.share > 0)
@@ -33,7 +33,7 @@ def late_marks(now: Record, usual: Usual, since: float, first: float) -> Reading
     observed = float(1 - missing.sum() / awaited.sum())
     departure, noise = shortfall(observed, USUALLY_MARKED, int(awaited.sum()))
     counts = missing.sum(axis=0)
-    return Reading(
+    return Measurement(
         "late_marks",
         observed,
         USUALLY_MARKED,
@@ -48,14 +48,16 @@ def late_marks(now: Record, usual: Usual, since: float, first: float) -> Reading
     )
 
 
-def shifted_marks(now: Record, usual: Usual, since: float, first: float) -> Reading | None:
+def shifted_marks(
+    now: FeedHistory, usual: Baseline, since: float, first: float
+) -> Measurement | None:
     """New marks against both past years' and the same learners' earlier ones.
 
     It takes both: some papers are hard every year, and some years' learners are all strong.
     """
     earlier = now.average_before(since)
 
-    def read(rows: Ints, columns: Ints) -> Reading | None:
+    def read(rows: Ints, columns: Ints) -> Measurement | None:
         marks, shares = now.mark[rows, columns], now.share[rows, columns]
         gaps = [_mean(marks - known, shares) for known in (usual.mark[columns], earlier[rows])]
         gaps = [gap for gap in gaps if not np.isnan(gap)]
@@ -69,7 +71,7 @@ def shifted_marks(now: Record, usual: Usual, since: float, first: float) -> Read
             SHIFT_TOLERANCE / 2 + 1.5 * _mean(usual.mark_doubt[columns], shares),
             SMALLEST_STAKE / float(shares.mean()),
         )
-        return Reading(
+        return Measurement(
             "high_marks" if gap > 0 else "low_marks",
             observed,
             expected=observed - gap,
@@ -82,19 +84,21 @@ def shifted_marks(now: Record, usual: Usual, since: float, first: float) -> Read
     return _worst(now, (now.marked >= first) & (now.share > 0), read)
 
 
-def mixed_marks(now: Record, usual: Usual, since: float, first: float) -> Reading | None:
+def mixed_marks(
+    now: FeedHistory, usual: Baseline, since: float, first: float
+) -> Measurement | None:
     """Do the learners who did well before still get the better marks?"""
     earlier = now.average_before(since, LIGHT)
     fresh = (now.marked >= first) & (now.share >= LIGHT) & ~np.isnan(earlier)[:, None]
 
-    def read(rows: Ints, columns: Ints) -> Reading | None:
+    def read(rows: Ints, columns: Ints) -> Measurement | None:
         marks = now.mark[rows, columns]
         means = np.bincount(columns, marks) / np.maximum(np.bincount(columns), 1)
         observed = link(marks - means[columns], earlier[rows])
         expected = min(float(usual.link[columns].mean()), STRONGEST_LINK)
         if np.isnan(observed) or not expected >= WEAKEST_LINK:
             return None
-        return Reading(
+        return Measurement(
             "mixed_marks",
             observed,
             expected,
@@ -108,8 +112,8 @@ def mixed_marks(now: Record, usual: Usual, since: float, first: float) -> Readin
 
 
 def _worst(
-    now: Record, cells: Flags, read: Callable[[Ints, Ints], Reading | None]
-) -> Reading | None:
+    now: FeedHistory, cells: Flags, read: Callable[[Ints, Ints], Measurement | None]
+) -> Measurement | None:
     """Read some marks together, and each assessment alone, lest sound marks hide a faulty paper."""
     rows, columns = np.nonzero(cells & ~np.isnan(now.mark))
     if _learners(rows) < max(HANDFUL, STRAGGLERS * now.size):
@@ -117,14 +121,14 @@ def _worst(
     together = read(rows, columns)
     if together and together.wrong:
         return together
-    counts, least = np.bincount(columns), max(FEWEST, STRAGGLERS * now.size)
+    counts, least = np.bincount(columns), max(MIN_CELL_SIZE, STRAGGLERS * now.size)
     parts = [columns == column for column in np.flatnonzero(counts >= least)]
     alone = [read(rows[part], columns[part]) for part in parts if part.mean() < 1 - STRAGGLERS]
     odd = [each for each in alone if each and not each.fine and each.sureness >= SURE]
     return max(odd, key=lambda each: (each.wrong, each.sureness), default=together)
 
 
-def _extent(now: Record, rows: Ints, columns: Ints) -> dict[str, Any]:
+def _extent(now: FeedHistory, rows: Ints, columns: Ints) -> dict[str, Any]:
     learners = _learners(rows)
     points = np.bincount(columns, now.share[rows, columns], len(now.titles))
     return {

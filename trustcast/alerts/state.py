@@ -4,7 +4,7 @@ from typing import Any
 
 import msgspec
 
-from trustcast.alerts.reading import Reading
+from trustcast.alerts.measurement import Measurement
 
 
 class Gap(msgspec.Struct):
@@ -14,7 +14,7 @@ class Gap(msgspec.Struct):
     since: float  # the term day from which it was read
     found: float  # the term day of the run that found it
     week: int  # in which it began
-    reading: Reading
+    reading: Measurement
 
 
 class Drop(msgspec.Struct):

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from trustcast.alerts.reading import HANDFUL, Reading, onset, shortfall
-from trustcast.alerts.record import Record
-from trustcast.alerts.usual import REACH, Usual
+from trustcast.alerts.baseline import REACH, Baseline
+from trustcast.alerts.feed_history import FeedHistory
+from trustcast.alerts.measurement import HANDFUL, Measurement, onset, shortfall
 from trustcast.arrays import Flags, Floats
 
 TOLERANCE = 0.3
@@ -12,7 +12,9 @@ BORROWED_TOLERANCE = 0.38
 RUSH_DAYS = 7  # either side of the day on which half of the work is in
 
 
-def few_submissions(now: Record, usual: Usual, since: float, first: float) -> Reading | None:
+def few_submissions(
+    now: FeedHistory, usual: Baseline, since: float, first: float
+) -> Measurement | None:
     """Of the work that steady learners had still to hand in on day `first`, how much has come."""
     opens, closes = (_outside_rush(day - now.due, usual) for day in (max(first, 0), now.day))
     before, after = (_usually_in(lag, usual) for lag in (opens, closes))
@@ -32,7 +34,7 @@ def few_submissions(now: Record, usual: Usual, since: float, first: float) -> Re
     unhurried = chance[~rushed].sum() / expected
     awaited_from = now.due + np.where(rushed, -RUSH_DAYS / 2, opens)
     slack = float(unhurried) * RUSH_DAYS / 2 / (now.day - max(first, 0))
-    return Reading(
+    return Measurement(
         "few_submissions",
         observed=float(came.sum()),
         expected=float(expected),
@@ -47,7 +49,7 @@ def few_submissions(now: Record, usual: Usual, since: float, first: float) -> Re
     )
 
 
-def _steady(now: Record, day: float) -> Flags:
+def _steady(now: FeedHistory, day: float) -> Flags:
     """Who had handed in the last piece of work that was well past due on `day`, if any was."""
     past_due = np.where((now.due < day - 2 * RUSH_DAYS) & (now.share > 0), now.due, -np.inf)
     last = past_due == past_due.max(axis=1, keepdims=True, initial=-np.inf)
@@ -55,13 +57,13 @@ def _steady(now: Record, day: float) -> Flags:
     return np.asarray(kept_up & np.isnan(now.left))
 
 
-def _outside_rush(lag: Floats, usual: Usual) -> Floats:
+def _outside_rush(lag: Floats, usual: Baseline) -> Floats:
     """The rush around a due date shifts between years, so it counts only once it is over."""
     middle = (usual.handed_in < usual.handed_in[:, -1:] / 2).sum(axis=1) - REACH - 1
     rushing = (lag > -RUSH_DAYS) & (lag < np.maximum(middle, 0) + RUSH_DAYS)
     return np.where(rushing, -RUSH_DAYS, np.floor(lag))
 
 
-def _usually_in(lag: Floats, usual: Usual) -> Floats:
+def _usually_in(lag: Floats, usual: Baseline) -> Floats:
     days = np.clip(lag + REACH, 0, 2 * REACH - 1).astype(int)
     return np.asarray(usual.handed_in[np.arange(lag.shape[1]), days])

@@ -6,22 +6,22 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from trustcast.alerts import drops, gaps, telling
+from trustcast.alerts import drops, gaps, transitions
 from trustcast.alerts.levels import Level, compare
 from trustcast.alerts.state import State
+from trustcast.course.options import CourseOptions, Floor
 from trustcast.errors import InputError
-from trustcast.options import CourseOptions, Floor
+from trustcast.results import TRUST_GUIDES, WeeklyResult
 from trustcast.state import Snapshot
-from trustcast.week import TRUST_GUIDES, Week
 
 
 def review(
-    week: Week,
+    week: WeeklyResult,
     now: Snapshot,
-    earlier: Sequence[Week],
+    earlier: Sequence[WeeklyResult],
     past: Sequence[Snapshot],
     options: CourseOptions,
-) -> Week:
+) -> WeeklyResult:
     """The week with its alerts, the bounds that it was held to, and what the next must remember.
 
     `past` holds the other years that the model learnt from, as they were known at this run.
@@ -46,8 +46,8 @@ def review(
     state.under_floor = drops.under_floor(state, week, options.floors)
 
     alerts = (
-        *telling.of_gaps(week.week, before, state, mended, now.course.grading.scale),
-        *telling.of_drops(week, before, state, levels, options.floors),
+        *transitions.of_gaps(week.week, before, state, mended, now.course.grading.scale),
+        *transitions.of_drops(week, before, state, levels, options.floors),
     )
     judged = then.week if then else None
     return replace(
@@ -70,7 +70,7 @@ def _work(now: Snapshot) -> tuple[int, int, float]:
 
 
 def _with_guides(
-    week: Week,
+    week: WeeklyResult,
     judged: int | None,
     state: State,
     levels: Mapping[str, Level],

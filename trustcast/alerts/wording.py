@@ -5,7 +5,7 @@ from functools import cache
 from importlib.resources import files
 from typing import Any, NamedTuple
 
-from trustcast.week import Alert
+from trustcast.results import Alert
 
 
 class Words(NamedTuple):

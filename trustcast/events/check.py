@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from trustcast.arrays import Ints
 from trustcast.events import ids, values
 from trustcast.events.batch import CLICKS, RECORDS, Batch, Events, Refusal, YearId
-from trustcast.events.rules import FIELDS, Reading
+from trustcast.events.rules import FIELDS, TypedColumns
 
 Place = Callable[[int], str]
 
@@ -24,7 +24,7 @@ def check(raw: pa.Table, place: Place) -> Batch:
     """
     if not raw.num_rows:
         return Batch()
-    reading = Reading(raw)
+    reading = TypedColumns(raw)
     good = np.ones(reading.size, bool)
     good[list(reading.faults)] = False
     batch = Batch(refused=list(_refusals(raw, reading.faults, place)))

@@ -8,8 +8,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from trustcast import course, limits
+from trustcast import limits
 from trustcast.arrays import Flags, Ints
+from trustcast.course import definition
 from trustcast.errors import InputError
 from trustcast.events import values
 from trustcast.events.batch import EVERY_YEAR, FLAGS, NUMBERS, TEXTS
@@ -17,7 +18,7 @@ from trustcast.events.values import truths
 
 # For each type: the fields that it must have, and those that it may. Others are not read.
 TYPES = {
-    "course": (("start", "weeks"), course.FIELDS),
+    "course": (("start", "weeks"), definition.FIELDS),
     "assessment": (("assessment",), ("weight", "due", "due_day", "title", "cancelled")),
     "enrolment": (("learner",), ("start", "group", "name", "email", "attributes")),
     "withdrawal": (("learner",), ()),
@@ -52,7 +53,7 @@ _EARLIEST, _LATEST = (
 )
 
 
-class Reading:
+class TypedColumns:
     """A raw table's columns with their proper types, and the first fault of each row."""
 
     def __init__(self, raw: pa.Table) -> None:
@@ -181,7 +182,7 @@ class Reading:
 
     def _read_details(self) -> None:
         details: dict[int, str] = {}
-        for kind, fields in (("course", course.FIELDS), ("enrolment", ("attributes",))):
+        for kind, fields in (("course", definition.FIELDS), ("enrolment", ("attributes",))):
             present = [name for name in fields if name in self.raw]
             rows = np.flatnonzero(self.is_a(kind))
             if not present or not len(rows):
@@ -209,7 +210,7 @@ def _detail(kind: str, said: dict[str, str | None]) -> str:
             raise InputError(f"`{name}` is not JSON") from None
     if kind == "course":
         fields["start"] = fields.get("start", "")[:10]
-        if course.Course.of(fields).total_weight is None and "total_weight" in fields:
+        if definition.Course.of(fields).total_weight is None and "total_weight" in fields:
             raise InputError("`total_weight` is not a number")
         fields |= {n: float(fields[n]) for n in fields.keys() & {"scale", "total_weight"}}
         fields["weeks"] = int(float(fields["weeks"]))

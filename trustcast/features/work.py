@@ -21,7 +21,7 @@ _MINOR = 0.025  # a share under which an assessment is no milestone
 
 
 @dataclass(frozen=True)
-class Work:
+class WorkFeatures:
     """Rows are the assessments that carry weight, and columns are learners."""
 
     columns: Flags  # which of the snapshot's assessments those are
@@ -35,7 +35,7 @@ class Work:
     by_peers: Floats  # the share of classmates who handed it in, once it is due
 
     @classmethod
-    def of(cls, now: Snapshot) -> "Work":
+    def of(cls, now: Snapshot) -> "WorkFeatures":
         columns = np.asarray(now.share.any(axis=0))
         mark, handed_in, due = (each.T[columns] for each in (now.mark, now.handed_in, now.due))
         marked, handed, since = ~np.isnan(mark), ~np.isnan(handed_in), np.maximum(now.day - due, 0)

@@ -4,13 +4,13 @@ from importlib import import_module
 from typing import Protocol
 
 from trustcast.arrays import Floats
+from trustcast.course.grading import Grading
 from trustcast.features import Features
-from trustcast.grading import Grading
-from trustcast.models.examples import Examples
+from trustcast.training.examples import Examples
 
 
 class Model(Protocol):
-    def chances(self, features: Features) -> Floats:
+    def probabilities(self, features: Features) -> Floats:
         """n × m: one column for each class of the grading, even one that had no example."""
 
     def grade(self, features: Features) -> Floats:

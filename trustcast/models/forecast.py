@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from trustcast.arrays import Flags, Floats, Ints
-from trustcast.grading import Grading
+from trustcast.course.grading import Grading
 
 STEPS = 25
 # The rates t at which P(rate > t) is known. The rate is 0 below the first, and even in between.
@@ -17,7 +17,7 @@ class Forecast:
     """final average = earned + open share × rate, all as fractions of the scale.
 
     >>> even = Forecast(np.array([0.3]), np.array([0.5]), 1 - RATES[None, :])
-    >>> even.chances(Grading.usual(20)).round(2).tolist(), even.mean.round(2).tolist()
+    >>> even.probabilities(Grading.usual(20)).round(2).tolist(), even.mean.round(2).tolist()
     ([[0.4, 0.4, 0.2]], [0.55])
     """
 
@@ -29,7 +29,7 @@ class Forecast:
     def mean(self) -> Floats:
         return self.earned + self.open_share * np.trapezoid(self.above, RATES)
 
-    def chances(self, grading: Grading) -> Floats:
+    def probabilities(self, grading: Grading) -> Floats:
         """Each class's probability."""
         floor = grading.classify(self.earned * grading.scale)
         reached = [

@@ -6,9 +6,9 @@ import numpy as np
 from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 
 from trustcast.arrays import Floats
+from trustcast.course.grading import Grading
 from trustcast.features import Features
-from trustcast.grading import Grading
-from trustcast.models.examples import Examples
+from trustcast.training.examples import Examples
 
 
 @dataclass(frozen=True)
@@ -17,10 +17,10 @@ class Forest:
     regressor: RandomForestRegressor
     m: int
 
-    def chances(self, features: Features) -> Floats:
-        chances = np.zeros((len(features), self.m))
-        chances[:, self.classifier.classes_] = self.classifier.predict_proba(features)
-        return chances
+    def probabilities(self, features: Features) -> Floats:
+        probabilities = np.zeros((len(features), self.m))
+        probabilities[:, self.classifier.classes_] = self.classifier.predict_proba(features)
+        return probabilities
 
     def grade(self, features: Features) -> Floats:
         return np.asarray(self.regressor.predict(features))

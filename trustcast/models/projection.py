@@ -10,12 +10,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from trustcast.arrays import Flags, Floats, Ints
+from trustcast.course.grading import Grading
 from trustcast.features import Features
 from trustcast.features.table import column, earned, open_share
-from trustcast.grading import Grading
 from trustcast.models import network
-from trustcast.models.examples import Examples
 from trustcast.models.forecast import RATES, Forecast
+from trustcast.training.examples import Examples
 
 _KNOTS = (0, 0.2, 0.4, 0.6, 0.8, 1)
 _GRID = RATES[:-1].astype(np.float32)
@@ -39,8 +39,8 @@ class Projection:
         above = np.column_stack([above, np.zeros(len(above))])
         return Forecast(earned(features), open_share(features), above).stretched(self.marking)
 
-    def chances(self, features: Features) -> Floats:
-        return self.forecast(features).chances(self.grading)
+    def probabilities(self, features: Features) -> Floats:
+        return self.forecast(features).probabilities(self.grading)
 
     def grade(self, features: Features) -> Floats:
         return self.forecast(features).mean
@@ -70,12 +70,12 @@ def train(examples: Examples, weights: Floats) -> tuple[list[network.Network], F
     return network.train(features, weights, len(_KNOTS) + 1, slope, decay), usual
 
 
-def worth_trusting(judges: Sequence[Projection], examples: Examples, folds: Ints) -> float:
+def fit_shrinkage(fold_models: Sequence[Projection], examples: Examples, folds: Ints) -> float:
     """How much of what was learnt held for learners left out. A small history is overfitted."""
 
     def loss(share: float) -> float:
         total = 0.0
-        for fold, judge in enumerate(judges):
+        for fold, judge in enumerate(fold_models):
             rows = np.flatnonzero((folds == fold) & (open_share(examples.features) > 0))
             some = examples[rows[:: len(rows) // 2000 + 1]]
             above = replace(judge, trusted=share).forecast(some.features).above[:, :-1]

@@ -15,11 +15,11 @@ from trustcast.alerts import firing
 from trustcast.arrays import Floats
 from trustcast.features import Features
 from trustcast.features.table import column
-from trustcast.models import next_work
-from trustcast.models.examples import Examples
 from trustcast.models.projection import Projection
+from trustcast.results import Alert, WeeklyResult
 from trustcast.state import Snapshot
-from trustcast.week import Alert, Week
+from trustcast.training import next_work
+from trustcast.training.examples import Examples
 
 _SPREAD = 0.25  # how much years differ in their learners' persistence, in log-odds
 _QUIRKS = 0.05  # the share of a year's work at which its own quirks are half of what is seen
@@ -61,7 +61,7 @@ class Evidence:
     extra_points: float = 0
 
     @classmethod
-    def of(cls, now: Snapshot, earlier: Sequence[Week]) -> "Evidence":
+    def of(cls, now: Snapshot, earlier: Sequence[WeeklyResult]) -> "Evidence":
         """With this week's work, unless an alert is firing: that would learn the fault."""
         sound = _before_the_alerts(earlier)
         sums = cls(*sound[-1].notes["evidence"]) if sound else cls()
@@ -116,14 +116,14 @@ def _regress(terms: Floats, weight: Floats, points: Floats) -> Floats:
     return found
 
 
-def _beside(week: Week, name: str, now: Snapshot, came: Floats) -> Floats:
+def _beside(week: WeeklyResult, name: str, now: Snapshot, came: Floats) -> Floats:
     """One of a week's forecasts, then the weight and the points that came of it."""
     forecasts = week.memory["next_work"]
     rows = pd.Index(now.learners).get_indexer(pd.Index(forecasts.learner))
     return np.vstack([forecasts[name].to_numpy()[rows >= 0], came[rows[rows >= 0]].T])
 
 
-def _before_the_alerts(earlier: Sequence[Week]) -> Sequence[Week]:
+def _before_the_alerts(earlier: Sequence[WeeklyResult]) -> Sequence[WeeklyResult]:
     """Every week or, while alerts are firing, those from a little before they began."""
     active: list[Alert] = []
     quiet = 0

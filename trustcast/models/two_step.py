@@ -21,9 +21,9 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from trustcast.arrays import Floats, Ints
+from trustcast.course.grading import Grading
 from trustcast.features import Features
-from trustcast.grading import Grading
-from trustcast.models.examples import Examples
+from trustcast.training.examples import Examples
 from trustcast.trust.tally import one_hot
 
 FOLDS = 5
@@ -46,12 +46,12 @@ class TwoStep:
     trees: dict[int, DecisionTreeRegressor]
     m: int
 
-    def chances(self, features: Features) -> Floats:
+    def probabilities(self, features: Features) -> Floats:
         learnt = one_hot(self.classifier.classes_, self.m)
         return np.asarray(self.classifier.predict_proba(features) @ learnt)
 
     def grade(self, features: Features) -> Floats:
-        predicted, grades = self.chances(features).argmax(axis=1), np.zeros(len(features))
+        predicted, grades = self.probabilities(features).argmax(axis=1), np.zeros(len(features))
         for number in np.unique(predicted):
             rows = predicted == number
             grades[rows] = self.trees[number].predict(features[rows])

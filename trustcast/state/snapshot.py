@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from trustcast.arrays import Flags, Floats, Ints, Texts
-from trustcast.course import Course
+from trustcast.course.definition import Course
 
 # Days of activity kept from before the course's start; anything earlier counts on the first.
 LEAD = 28

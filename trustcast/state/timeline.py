@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from trustcast.arrays import Flags, Floats, Ints, Texts
-from trustcast.calendar import Calendar
+from trustcast.course.calendar import Calendar
 from trustcast.events import ids, values
 from trustcast.events.values import truths
 

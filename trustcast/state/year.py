@@ -12,17 +12,17 @@ import pyarrow.compute as pc
 
 from trustcast import limits
 from trustcast.arrays import Floats, Ints
-from trustcast.course import Course
+from trustcast.course.definition import Course
+from trustcast.course.options import CourseOptions
+from trustcast.course.timetable import Timetable
 from trustcast.errors import InputError
 from trustcast.events import ids
 from trustcast.events.batch import TIME, YearId
 from trustcast.events.rules import OWN_FIELDS
 from trustcast.events.values import truths
-from trustcast.options import CourseOptions
 from trustcast.state.activity import Activity
 from trustcast.state.snapshot import Snapshot
 from trustcast.state.timeline import Dating, Timeline, earliest, latest, pick, positions
-from trustcast.timetable import Timetable
 
 _ALWAYS = ("key", "id", "type", "time", "local", "received", "arrived", "detail")
 

@@ -10,8 +10,9 @@ import msgspec
 import sqlalchemy as sa
 from sqlalchemy.dialects import postgresql, sqlite
 
-from trustcast.errors import InputError
+from trustcast.errors import InputError, StoreUnavailableError
 
+Connection = sa.Connection  # code outside the store only passes it on
 MIGRATIONS = Path(__file__).with_name("migrations")
 _WAIT_SECONDS = 60
 _LOCKS = {"migrate": 0x7C01, "import": 0x7C02}
@@ -25,8 +26,9 @@ class Store:
         self.engine = _engine(url)
         try:
             self._migrate()
-        except sa.exc.DatabaseError as error:
-            raise InputError(f"Cannot open the store {self.engine.url}: {error.orig}") from None
+        except (sa.exc.DatabaseError, StoreUnavailableError) as error:
+            cause = getattr(error, "orig", error)
+            raise InputError(f"Cannot open the store {self.engine.url}: {cause}") from None
 
     def __reduce__(self) -> tuple[type["Store"], tuple[str]]:
         return Store, (self.url,)
@@ -34,7 +36,7 @@ class Store:
     @contextmanager
     def read(self) -> Iterator[sa.Connection]:
         """A transaction that sees one moment of the store throughout."""
-        with self.engine.connect() as db:
+        with _unavailable_on_failure(), self.engine.connect() as db:
             if db.dialect.name == "sqlite":
                 db.exec_driver_sql("BEGIN")
             else:
@@ -44,7 +46,7 @@ class Store:
     @contextmanager
     def write(self) -> Iterator[sa.Connection]:
         """A transaction that is committed whole, or not at all."""
-        with self.engine.begin() as db:
+        with _unavailable_on_failure(), self.engine.begin() as db:
             if db.dialect.name == "sqlite":
                 db.exec_driver_sql("BEGIN IMMEDIATE")
             yield db
@@ -66,6 +68,15 @@ class Store:
                 settings = config.Config(attributes={"connection": db})
                 settings.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
                 command.upgrade(settings, "head")
+
+
+@contextmanager
+def _unavailable_on_failure() -> Iterator[None]:
+    try:
+        yield
+    except (sa.exc.OperationalError, sa.exc.TimeoutError) as error:
+        cause = str(getattr(error, "orig", "no connection is free")).splitlines()[0]
+        raise StoreUnavailableError(f"the store failed, and nothing was changed: {cause}") from None
 
 
 def lock(db: sa.Connection, name: str, *, shared: bool = False) -> None:

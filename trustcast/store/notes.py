@@ -8,9 +8,9 @@ import sqlalchemy as sa
 from trustcast import clock
 from trustcast.errors import InputError
 from trustcast.events.batch import YearId
-from trustcast.store import learner_roster
-from trustcast.store.access_tables import notes
+from trustcast.store import roster
 from trustcast.store.schema import of_year
+from trustcast.store.tables import notes
 
 Kind = Literal["contacted", "not_at_risk", "remark"]
 LONGEST = 2000
@@ -22,7 +22,7 @@ def add(db: sa.Connection, name: YearId, learner: str, author: str, kind: Kind, 
         raise InputError(f"A note can have at most {LONGEST:,} characters. Go back and shorten it.")
     if kind == "remark" and not text:
         raise InputError("A remark needs some words. Go back and add them.")
-    learner_roster.hold(db, name, learner)
+    roster.hold(db, name, learner)
     note = {"learner": learner, "author": author, "kind": kind, "text": text, "at": clock.now()}
     db.execute(sa.insert(notes).values(name._asdict() | note))
 

@@ -10,7 +10,7 @@ import sqlalchemy as sa
 from trustcast import clock, limits
 from trustcast.events.batch import EVERY_YEAR, YearId
 from trustcast.store import tables
-from trustcast.store.ledger import Receipt, counted
+from trustcast.store.events.writer import IngestResult, counted
 from trustcast.store.schema import of_year
 
 Row = sa.Row[Any]
@@ -28,7 +28,7 @@ class YearState:
     @property
     def withheld(self) -> bool:
         """In so small a year, its figures would give away a learner's own."""
-        return (self.year.learners or 0) < limits.FEWEST
+        return (self.year.learners or 0) < limits.MIN_CELL_SIZE
 
     @property
     def phase(self) -> str:
@@ -102,7 +102,7 @@ def queues(db: sa.Connection) -> Queues:
     lag = sa.case((ahead > 0, ahead), else_=0)
     mail = sa.select(sa.func.count(), sa.func.min(outbox.c.at), sa.func.max(outbox.c.error))
     return Queues(
-        {result: totals.get(result, 0) for result in Receipt().totals},
+        {result: totals.get(result, 0) for result in IngestResult().totals},
         list(db.execute(sa.select(offsets, lag.label("lag")).order_by("topic", "partition"))),
         db.execute(sa.select(sa.func.count()).select_from(tables.quarantine)).scalar_one(),
         *db.execute(mail.where(outbox.c.sent_at.is_(None))).one(),

@@ -17,7 +17,7 @@ metadata = sa.MetaData(
 )
 
 
-class Moment(sa.TypeDecorator[datetime]):
+class UtcDateTime(sa.TypeDecorator[datetime]):
     """A time that comes back in UTC from either database."""
 
     impl = sa.DateTime(timezone=True)

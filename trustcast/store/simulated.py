@@ -2,7 +2,7 @@
 
 import sqlalchemy as sa
 
-from trustcast.store.ledger import count, counted
+from trustcast.store.events.writer import count, counted
 
 
 def _tally(db: sa.Connection) -> tuple[int, int]:

@@ -13,7 +13,7 @@ from trustcast.errors import InputError
 from trustcast.events.batch import YearId
 from trustcast.store.database import upsert
 from trustcast.store.schema import of_year
-from trustcast.store.study_tables import answers, participants, studies
+from trustcast.store.tables import answers, participants, studies
 from trustcast.study.questionnaires import Wording
 from trustcast.study.records import Participant, Sheet, Study
 

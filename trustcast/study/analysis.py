@@ -7,11 +7,11 @@ from typing import Any
 import pandas as pd
 
 from trustcast.arrays import Floats
-from trustcast.limits import FEWEST
+from trustcast.limits import MIN_CELL_SIZE
 from trustcast.study import statistics
 from trustcast.study.questionnaires import USABILITY, Wording
 from trustcast.study.statistics import Test
-from trustcast.withholding import shown
+from trustcast.suppression import shown
 
 EVERYONE = ""  # in a `group` column: all who took part
 
@@ -46,7 +46,7 @@ def analyse(rows: pd.DataFrame, wording: Wording) -> Findings:
         correlations.append(_correlations(theirs, wording).assign(group=group))
 
     people = _people(rated, wording)
-    enough = len(people) >= FEWEST
+    enough = len(people) >= MIN_CELL_SIZE
     return Findings(
         _with_intervals(_corrected(means, "explanation n mean sd shapiro_w p", wording)),
         _corrected(differences, "test " + " ".join(Test._fields), wording),
@@ -61,7 +61,7 @@ def analyse(rows: pd.DataFrame, wording: Wording) -> Findings:
 
 def _groups(rows: pd.DataFrame) -> Iterator[tuple[str, pd.DataFrame]]:
     """Everyone, then each named group where there is more than one."""
-    if rows.participant.nunique() >= FEWEST:
+    if rows.participant.nunique() >= MIN_CELL_SIZE:
         yield EVERYONE, rows
     sizes = rows.groupby("group").participant.nunique().to_dict()
     named = set(shown(sizes)) - {EVERYONE} if len(sizes) > 1 else set()
@@ -75,7 +75,10 @@ def _samples(rows: pd.DataFrame, wording: Wording) -> Iterator[tuple[str, dict[s
         for measure in (name, *wording.columns(name)):
             given, answered = rows[measure].to_numpy(), rows[measure].notna().to_numpy()
             samples = {str(key): given[at][answered[at]] for key, at in places.items()}
-            yield measure, {key: each for key, each in samples.items() if len(each) >= FEWEST}
+            yield (
+                measure,
+                {key: each for key, each in samples.items() if len(each) >= MIN_CELL_SIZE},
+            )
 
 
 def _summary(sample: Floats) -> dict[str, Any]:
@@ -86,7 +89,7 @@ def _summary(sample: Floats) -> dict[str, Any]:
 
 def _within_learners(rows: pd.DataFrame, measure: str, explanations: list[str]) -> Test:
     scores = rows.pivot(index="participant", columns="screen", values=measure)[explanations]
-    enough = (scores.count(axis=1) > 1).sum() >= FEWEST
+    enough = (scores.count(axis=1) > 1).sum() >= MIN_CELL_SIZE
     return statistics.skillings_mack(scores.to_numpy().round(9)) if enough else Test(0)
 
 
@@ -109,7 +112,7 @@ def _with_intervals(frame: pd.DataFrame) -> pd.DataFrame:
 def _correlations(rows: pd.DataFrame, wording: Wording) -> pd.DataFrame:
     """Spearman's, between the items as they were answered, over the ratings with no blank."""
     whole = rows[wording.columns(*wording.ratings)].dropna()
-    enough = rows.participant[whole.index].nunique() >= FEWEST
+    enough = rows.participant[whole.index].nunique() >= MIN_CELL_SIZE
     return (whole if enough else whole[:0]).rank().corr().rename_axis("item").reset_index()
 
 

@@ -3,10 +3,10 @@
 import numpy as np
 import pandas as pd
 
-from trustcast.limits import FEWEST
+from trustcast.limits import MIN_CELL_SIZE
 from trustcast.study import cleaning
 from trustcast.study.questionnaires import USABILITY, Wording
-from trustcast.withholding import shown
+from trustcast.suppression import shown
 
 TRUST_BANDS = ("under 60%", "60% to 80%", "80% or more")
 
@@ -38,7 +38,7 @@ def pseudonymous(rows: pd.DataFrame) -> pd.DataFrame:
     alike = rows.groupby(["group", *known]).participant.transform("nunique")
     safe = rows.assign(
         seconds=rows.seconds.astype(float).round(1),
-        **{column: rows[column].where(alike >= FEWEST) for column in known},
+        **{column: rows[column].where(alike >= MIN_CELL_SIZE) for column in known},
     )
     first = ["participant", "group", *known, "screen", "position", "seconds", "left_out"]
     answers = [column for column in rows if column not in (*first, "computed_trust")]

@@ -21,9 +21,9 @@ def sheets(
     `careless` is the chance of each of: rushing a screen, skipping much of it, sending it twice,
     and stopping after it.
     """
-    outlook, sent = chance.normal(0.4), []
+    inference, sent = chance.normal(0.4), []
     for screen in person.screens:
-        feeling = outlook + liking.get(screen, 0) + chance.normal(0, 0.6)
+        feeling = inference + liking.get(screen, 0) + chance.normal(0, 0.6)
         parts = wording.asked_on(screen).values()
         given = [answer for part in parts for answer in _answers(part, feeling, chance)]
         rushed, skipped, twice, stopped = chance.random(4) < careless

@@ -8,13 +8,13 @@ off by δ, the mean moves by δ·ΣV·d / n; if they are off by δ·d, by δ·Σ
 import numpy as np
 
 from trustcast.arrays import Floats
-from trustcast.trust.book import Book
 from trustcast.trust.indices import Z90, indices
+from trustcast.trust.weekly_tallies import WeeklyTallies
 
 TILT = 2.0  # d runs over about half a unit, so a tilt as large as a shift has twice its slope
 
 
-def intervals(book: Book, drift: float) -> dict[str, Floats]:
+def intervals(book: WeeklyTallies, drift: float) -> dict[str, Floats]:
     """`accuracy_low`, `accuracy_high`, `level_low` and `level_high`, for each scope.
 
     `drift` is the standard deviation of δ.
@@ -41,19 +41,21 @@ def intervals(book: Book, drift: float) -> dict[str, Floats]:
     }
 
 
-def level_variances(book: Book) -> tuple[Floats, Floats]:
+def level_variances(book: WeeklyTallies) -> tuple[Floats, Floats]:
     """For each class's level: the variance from chance, and that for each unit of drift squared."""
     level = book.tally.given / _members(book)
     return _variances(book, book.doubt.given, book.doubt.squared, level)
 
 
-def _variances(book: Book, sums: Floats, squares: Floats, mean: Floats) -> tuple[Floats, Floats]:
+def _variances(
+    book: WeeklyTallies, sums: Floats, squares: Floats, mean: Floats
+) -> tuple[Floats, Floats]:
     doubt, n = book.doubt.confusion.sum(axis=-1), _members(book)
     scatter = np.maximum(squares - 2 * mean * sums + mean**2 * doubt, 0)
     return scatter / n**2, ((sums - mean * doubt) ** 2 + (TILT * scatter) ** 2) / n**2
 
 
-def _members(book: Book) -> Floats:
+def _members(book: WeeklyTallies) -> Floats:
     return np.asarray(np.maximum(book.tally.confusion.sum(axis=-1), 1e-9))
 
 

@@ -5,17 +5,19 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
+from trustcast.course.grading import Grading
 from trustcast.errors import InputError
-from trustcast.grading import Grading
+from trustcast.results import Realised, WeeklyResult
 from trustcast.state import CourseYear
-from trustcast.trust.book import Beliefs, Book
-from trustcast.trust.said import keys
 from trustcast.trust.tally import one_hot
 from trustcast.trust.views import comparable, realised_rows
-from trustcast.week import Realised, Week
+from trustcast.trust.weekly_predictions import keys
+from trustcast.trust.weekly_tallies import Beliefs, WeeklyTallies
 
 
-def realise(year: CourseYear, weeks: Sequence[Week], before: Realised | None = None) -> Realised:
+def realise(
+    year: CourseYear, weeks: Sequence[WeeklyResult], before: Realised | None = None
+) -> Realised:
     """Score what was said against the final outcomes.
 
     Given the result from `before`, only the learners whose class has changed are tallied again.
@@ -27,13 +29,13 @@ def realise(year: CourseYear, weeks: Sequence[Week], before: Realised | None = N
         raise InputError(f"{year} cannot be scored: its number of classes changed after it ran")
     actual = np.array(grading.classes, object)[grading.classify(final.average)]
     outcomes = pd.DataFrame({"learner": final.learners, "average": final.average, "actual": actual})
-    said, numbers = [week.said for week in weeks], [week.week for week in weeks]
+    said, numbers = [week.indexed for week in weeks], [week.week for week in weeks]
     truth, subject = _truth(outcomes, grading), [*grading.classes, *numbers]
     if before and before.notes.get("of") == subject:
         known = _truth(before.outcomes, grading)
-        book = Book.from_json(before.notes["book"]).revised(said, known, truth)
+        book = WeeklyTallies.from_json(before.notes["book"]).revised(said, known, truth)
     else:
-        book = Book.of(said, truth)
+        book = WeeklyTallies.of(said, truth)
     trust = realised_rows(book.tally, numbers, grading.classes)
     return Realised(trust, outcomes, {"book": book.to_json(), "of": subject})
 

@@ -27,15 +27,17 @@ class Tally:
     squared: Floats  # [j]: the same sum of its square, which intervals need
 
     @classmethod
-    def of(cls, chances: Floats, beliefs: Floats, predicted: Ints | None = None) -> "Tally":
+    def of(cls, probabilities: Floats, beliefs: Floats, predicted: Ints | None = None) -> "Tally":
         """Tally n predictions. `predicted` is the most probable class unless it is given."""
         if predicted is None:
-            predicted = chances.argmax(axis=1)
+            predicted = probabilities.argmax(axis=1)
         # Not by matrix products, which round differently with the number of threads.
-        beliefs, chances = beliefs.T.copy(), chances.T.copy()
-        confusion = np.array([np.bincount(predicted, row, len(chances)) for row in beliefs], float)
-        given = beliefs * chances
-        return cls(confusion, given.sum(axis=1), (given * chances).sum(axis=1))
+        beliefs, probabilities = beliefs.T.copy(), probabilities.T.copy()
+        confusion = np.array(
+            [np.bincount(predicted, row, len(probabilities)) for row in beliefs], float
+        )
+        given = beliefs * probabilities
+        return cls(confusion, given.sum(axis=1), (given * probabilities).sum(axis=1))
 
     @classmethod
     def stack(cls, tallies: Sequence["Tally"]) -> "Tally":

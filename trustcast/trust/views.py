@@ -7,35 +7,45 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from trustcast.arrays import Floats
-from trustcast.trust.book import Beliefs, Book
+from trustcast.results import TRUST_GUIDES, TRUST_VALUES, WeeklyResult
 from trustcast.trust.indices import indices, scopes, wilson
 from trustcast.trust.intervals import intervals
-from trustcast.trust.said import Said, keys
 from trustcast.trust.tally import Tally
-from trustcast.week import TRUST_GUIDES, TRUST_VALUES, Week
+from trustcast.trust.weekly_predictions import WeeklyPredictions, keys
+from trustcast.trust.weekly_tallies import Beliefs, WeeklyTallies
 
 
-def comparable(weeks: Sequence[Week], classes: Sequence[str]) -> list[Week]:
+def comparable(weeks: Sequence[WeeklyResult], classes: Sequence[str]) -> list[WeeklyResult]:
     """The weeks that can still be scored: not those from before the number of classes changed."""
-    return [week for week in weeks if week.said.chances.shape[1] == len(classes)]
+    return [week for week in weeks if week.indexed.probabilities.shape[1] == len(classes)]
 
 
-def revise(earlier: Sequence[Week], said: Said, beliefs: Beliefs) -> Book:
+def revise(
+    earlier: Sequence[WeeklyResult], said: WeeklyPredictions, beliefs: Beliefs
+) -> WeeklyTallies:
     """The earlier weeks and this one under today's beliefs, carried on from last week's tallies."""
-    live = Book.of([said], beliefs)
+    live = WeeklyTallies.of([said], beliefs)
     if not earlier:
         return live
-    last, weeks = earlier[-1], [week.said for week in earlier]
+    last, weeks = earlier[-1], [week.indexed for week in earlier]
     remembered = last.memory["beliefs"]
     before = Beliefs(keys(remembered.learner), remembered.iloc[:, 1:].to_numpy())
     # An erased learner's rows are gone, and with them the difference that they made.
     if last.notes["tallied"] != [len(week.keys) for week in weeks]:
-        return Book.of([*weeks, said], beliefs)
-    return Book.from_json(last.notes["book"]).revised(weeks, before, beliefs).followed_by(live)
+        return WeeklyTallies.of([*weeks, said], beliefs)
+    return (
+        WeeklyTallies.from_json(last.notes["book"])
+        .revised(weeks, before, beliefs)
+        .followed_by(live)
+    )
 
 
 def believed_rows(
-    book: Book, weeks: Sequence[int], drift: float, expected: Floats, classes: Sequence[str]
+    book: WeeklyTallies,
+    weeks: Sequence[int],
+    drift: float,
+    expected: Floats,
+    classes: Sequence[str],
 ) -> pd.DataFrame:
     """The revised rows of every week but the last, and the live ones of that."""
     guide = np.full((len(weeks), len(expected)), np.nan)

@@ -20,8 +20,8 @@ from grafana_foundation_sdk.models.dashboard import (
 )
 
 from config.grafana.source.queries import METRICS, STORE, Sql
-from service.palette import GREY, looks
-from trustcast.grading import Grading
+from service.presentation.palette import GREY, looks
+from trustcast.course.grading import Grading
 
 # The SDK's panel builders share their methods, but no base class.
 Panel = Any

@@ -3,11 +3,11 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from service import charts, palette, wording
+from service.presentation import charts, palette, wording
 from service.report.sections import Values
 from service.report.subject import Subject
 from trustcast.alerts.wording import Words, words
-from trustcast.week import Alert
+from trustcast.results import Alert
 
 
 @dataclass

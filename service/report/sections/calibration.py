@@ -2,18 +2,18 @@
 
 import pandas as pd
 
-from service import charts, palette
+from service.presentation import charts, palette
 from service.report.sections import Values
 from service.report.subject import Subject
-from trustcast.auditing.hindsight import calibration
-from trustcast.limits import FEWEST
+from trustcast.evaluation.diagnostics import calibration
+from trustcast.limits import MIN_CELL_SIZE
 
 
 def values(subject: Subject) -> Values | None:
     if not subject.realised:
         return None
     tables = {each: calibration(subject.said, each.number) for each in subject.drawn}
-    tables = {each: table[table.learners >= FEWEST] for each, table in tables.items()}
+    tables = {each: table[table.learners >= MIN_CELL_SIZE] for each, table in tables.items()}
     pooled = pd.concat(tables.values())
     if pooled.empty:
         return {"chart": None}

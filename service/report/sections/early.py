@@ -1,10 +1,10 @@
 """How early learners at risk were found, beside the rule "idle for 7 days"."""
 
-from service import charts, palette
+from service.presentation import charts, palette
 from service.report.sections import Values
 from service.report.subject import Subject
-from trustcast.auditing.hindsight import finding
-from trustcast.limits import FEWEST
+from trustcast.evaluation.diagnostics import finding
+from trustcast.limits import MIN_CELL_SIZE
 
 RULE = "Idle for 7 days"
 
@@ -15,7 +15,7 @@ def values(subject: Subject) -> Values | None:
         return None
     at_risk = said.actual == risk.number
     learners = said.count_learners(at_risk)
-    if min(learners, said.count_learners(~at_risk)) < FEWEST:
+    if min(learners, said.count_learners(~at_risk)) < MIN_CELL_SIZE:
         return {"ways": {}}
     ways = {"The model": finding(said, said.predicted == risk.number, at_risk)}
     if subject.idle is not None:

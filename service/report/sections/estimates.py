@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from service import charts, palette
+from service.presentation import charts, palette
 from service.report.sections import Values
 from service.report.subject import Subject
 

@@ -4,11 +4,11 @@ import re
 
 import pandas as pd
 
-from service import wording
+from service.presentation import wording
 from service.report.sections import Values
 from service.report.subject import Subject
-from trustcast.fairness import Breakdown, breakdowns
-from trustcast.limits import FEWEST
+from trustcast.evaluation.fairness import Breakdown, breakdowns
+from trustcast.limits import MIN_CELL_SIZE
 
 NOT_STATED = "not stated"
 _NAMED_FROM = 3  # a value that fewer learners share may be someone's name
@@ -53,7 +53,7 @@ def _rows(found: Breakdown) -> list[Values]:
     names = list(found.sizes.index[~found.pooled])
     alone = len(names)
     if found.pooled.any():
-        large = found.sizes.index[found.pooled & (found.sizes >= FEWEST)]
+        large = found.sizes.index[found.pooled & (found.sizes >= MIN_CELL_SIZE)]
         names.append(f"{large[0]}, with those below" if len(large) else "those below, together")
     figures = zip(names, found.figures.to_numpy().tolist(), strict=True)
     rows = [dict(zip(found.figures.columns, row, strict=True), name=name) for name, row in figures]
@@ -61,7 +61,7 @@ def _rows(found: Breakdown) -> list[Values]:
 
 
 def _small(found: Breakdown) -> list[str]:
-    small = found.sizes[found.sizes < FEWEST]
+    small = found.sizes[found.sizes < MIN_CELL_SIZE]
     named = list(small.index[small >= _NAMED_FROM]) if len(small) <= _MOST_NAMED else []
     others = len(small) - len(named)
     return named + [wording.counted(others, "small set")] * (others > 0)

@@ -2,20 +2,20 @@
 
 import numpy as np
 
-from service import charts, palette
+from service.presentation import charts, palette
 from service.report.sections import Values
 from service.report.subject import Subject
-from trustcast.auditing.hindsight import flips
-from trustcast.limits import FEWEST
+from trustcast.evaluation.diagnostics import flips
+from trustcast.limits import MIN_CELL_SIZE
 
 _COUNTS = {"0": 0, "1": 1, "2": 2, "3 or 4": 3, "5+": 5}
 
 
 def values(subject: Subject) -> Values | None:
     found, weeks = flips(subject.said), subject.said.weeks
-    if len(found.each) < FEWEST:
+    if len(found.each) < MIN_CELL_SIZE:
         return None
-    followed = np.where(found.followed >= FEWEST, found.followed, np.nan)
+    followed = np.where(found.followed >= MIN_CELL_SIZE, found.followed, np.nan)
     traces = [
         charts.bars(weeks, (found.flipped - found.undone) / followed, "Flipped"),
         charts.bars(weeks, found.undone / followed, "Flipped, and back a week later", palette.GREY),

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from service import charts, palette, wording
+from service.presentation import charts, palette, wording
 from service.report.sections import Values
 from service.report.subject import Class, Subject, predicted_counts, spaced
 from trustcast.arrays import Floats

@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from service import charts
+from service.presentation import charts
 from service.report.sections import Values
 from service.report.subject import Class, Subject, spaced
 

@@ -4,15 +4,16 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 import sqlalchemy as sa
 
-from jobs import demo, summary
+from jobs import demo
+from jobs.weekly import summary
 from service.access import signing_in
 from service.app import create_app
 from tests.support import events, visiting
 from tests.support.running import context_of
 from tests.support.visiting import Visitor
-from trustcast.store import access_passes, access_users
-from trustcast.store.access_tables import links, sessions
-from trustcast.store.tables import outbox
+from trustcast.store import tables
+from trustcast.store.auth import sessions, users
+from trustcast.store.tables import links, outbox
 
 ADA = "ada@school.example"
 
@@ -48,7 +49,7 @@ def secret_of(text):
 
 def enrol(context, *people):
     enrolments = [events.event("enrolment", **person) for person in people]
-    context.ledger.append(events.batch_of([*events.plan(), *enrolments]))
+    context.writer.append(events.batch_of([*events.plan(), *enrolments]))
     summary.refresh(context.store, context.settings.options)
 
 
@@ -81,7 +82,7 @@ def test_requests_at_the_same_moment_neither_pass_the_limit_nor_share_a_link(dat
 
     def use(secret):
         with context.store.write() as db:
-            return access_passes.use_up(db, links, secret)
+            return sessions.use_up(db, links, secret)
 
     with ThreadPoolExecutor(8) as pool:
         list(pool.map(lambda n: signing_in.send_link(context, ADA, str(n), "/"), range(8)))
@@ -138,7 +139,7 @@ def test_links_and_sessions_expire_and_do_not_pile_up(url, set_clock):
     assert browser.get("/").status_code == 303
 
     late.send_form("/sign-in", email=ADA)
-    assert [len(rows(context, table)) for table in (links, sessions, outbox)] == [1, 0, 1]
+    assert [len(rows(context, table)) for table in (links, tables.sessions, outbox)] == [1, 0, 1]
     assert secret not in rows(context, outbox)[0].text
 
 
@@ -148,7 +149,7 @@ def test_only_hashes_are_stored_and_the_cookie_is_kept_from_scripts_and_plain_ht
     assert secret not in str(rows(context, links))
     cookie = browser.send_form("/sign-in/link", secret=secret).headers["set-cookie"]
     assert {"HttpOnly", "Secure", "SameSite=lax", "Path=/"} <= set(cookie.split("; "))
-    assert browser.cookies["__Host-trustcast"] not in str(rows(context, sessions))
+    assert browser.cookies["__Host-trustcast"] not in str(rows(context, tables.sessions))
 
 
 def test_signing_out_or_being_removed_ends_a_session_even_for_a_copied_cookie(url):
@@ -159,7 +160,7 @@ def test_signing_out_or_being_removed_ends_a_session_even_for_a_copied_cookie(ur
     first.send_form("/sign-out")
     assert (copy.get("/").status_code, second.get("/").status_code) == (303, 200)
     with context.store.write() as db:
-        access_users.remove(db, ADA)
+        users.remove(db, ADA)
     visiting.add_user(context, ADA, "manager")
     assert second.get("/").status_code == 303
 
@@ -185,7 +186,7 @@ def test_one_person_may_have_an_id_in_each_course(url, other_name, status):
     context, app = opened(url, defaults={"learner_page": True})
     same = {"email": "b@x.example"}
     art = events.event("course", course="art", start="2026-09-07", weeks=10)
-    context.ledger.append(events.batch_of([art]))
+    context.writer.append(events.batch_of([art]))
     enrol(
         context,
         same | {"learner": "bob", "name": "Bob B"},
@@ -199,14 +200,14 @@ def test_one_click_works_only_while_the_store_holds_nothing_but_the_simulated_sc
     browser = Visitor(app)
     assert browser.send_form("/sign-in/demo", role="administrator").status_code == 404
 
-    demo.fill(context.ledger, [events.batch_of(events.plan())])
+    demo.fill(context.writer, [events.batch_of(events.plan())])
     browser.send_form("/sign-in/demo", role="administrator")
     page = browser.get("/people").text
     assert "Simulated school" in page and ADA not in page
     added = browser.send_form("/people/add", email="eve@x.example", role="administrator")
     assert added.status_code == 403
 
-    context.ledger.append(events.batch_of([events.click(1)]))
+    context.writer.append(events.batch_of([events.click(1)]))
     assert browser.get("/people").status_code == 303
     assert browser.send_form("/sign-in/demo", role="administrator").status_code == 404
 

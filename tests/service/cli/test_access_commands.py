@@ -13,7 +13,7 @@ from service.context import Context
 from tests.support import events
 from tests.support.visiting import Visitor
 from trustcast.errors import InputError
-from trustcast.store.access_tables import tokens
+from trustcast.store.tables import tokens
 
 
 @pytest.fixture(autouse=True)
@@ -64,7 +64,7 @@ def test_a_token_has_only_its_scopes_and_works_until_it_expires_or_is_revoked(co
 
 
 def test_a_learner_is_exported_to_a_private_file_and_then_erased(context, tmp_path):
-    context.ledger.append(events.batch_of([*events.plan(), events.mark(21, 13)]))
+    context.writer.append(events.batch_of([*events.plan(), events.mark(21, 13)]))
     trustcast("learner export ada --out ada.json")
     file = tmp_path / "ada.json"
     enrolment, mark = json.loads(file.read_text())["held"]["events"]

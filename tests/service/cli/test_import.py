@@ -17,7 +17,7 @@ from tests.support.platforms import COURSE_ID, TEACHER, logged, moodle_gradebook
 from tests.support.reading import course_file, jsonl, read, received, write
 from trustcast.errors import InputError
 from trustcast.store.database import Store
-from trustcast.store.ledger import Ledger
+from trustcast.store.events.writer import EventWriter
 
 START = date(2025, 9, 8)
 CLASS = [(f"Learner L{n}", n) for n in range(10, 16)]
@@ -100,9 +100,9 @@ def test_refused_statements_count_once_their_course_is_mapped(folder, store):
 
 def test_a_stream_s_refused_clicks_are_kept_whole_enough_to_retry(folder):
     sent = [platforms.statement("ada"), platforms.envelope(platforms.caliper_event("bob"))]
-    ledger = Ledger(Store("sqlite:///trustcast.db"))
+    writer = EventWriter(Store("sqlite:///trustcast.db"))
     for message in sent:
-        ledger.append(received(message).batches[0])
+        writer.append(received(message).batches[0])
     write(folder / "trustcast.toml", f'[reading.courses]\n"{COURSE_ID}" = "physics"')
     assert " 4 stored" in run("quarantine", "retry")  # two clicks, and the enrolments they imply
     assert run("quarantine") == "The quarantine is empty.\n"

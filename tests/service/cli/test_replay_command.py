@@ -6,14 +6,16 @@ import sqlalchemy as sa
 from typer.testing import CliRunner
 
 import service.cli.replay  # noqa: F401
-from jobs import summary, weekly
+from jobs.weekly import scheduler, summary
 from service.cli.app import app
 from service.context import Context
 from tests.support.events import batch_of
 from tests.support.replaying import NOW, simulated
 from trustcast.errors import InputError
 from trustcast.events.batch import YearId
-from trustcast.store import erasure, overview, results, tables
+from trustcast.store import overview, tables
+from trustcast.store.privacy import tombstones
+from trustcast.store.runs import results
 
 NAME = YearId("physics", "2026")
 IN_WEEK_4 = "2026-06-10T00:00:00Z"
@@ -33,8 +35,8 @@ def file_of(events):
 
 def stored(events):
     context = Context.open()
-    with context.ledger.entry() as entry:
-        entry.append(batch_of(events))
+    with context.writer.transaction() as transaction:
+        transaction.append(batch_of(events))
     return context
 
 
@@ -113,11 +115,11 @@ def test_each_course_gets_a_folder_and_a_failure_stops_no_other(tmp_path, monkey
 def test_saving_replaces_an_earlier_replay_and_sends_nothing_and_revives_nobody():
     context, erased = Context.open(), "sim-physics-2026-0001"
     with context.store.write() as db:
-        erasure.remember(db, erased)
+        tombstones.remember(db, erased)
     for _ in range(2):
         run(file_of(simulated(fault="wrong_scale", fault_week=5)), "--save")
     summary.refresh(context.store, context.settings.options)
-    assert weekly.run_due(context.store, context.settings.options, NOW) == []
+    assert scheduler.run_due(context.store, context.settings.options, NOW) == []
     with context.store.read() as db:
         weeks, realised = results.weeks(db, NAME), results.realised(db, NAME)
         assert overview.years(db)[NAME].phase == "history"
@@ -133,7 +135,9 @@ def test_saving_replaces_an_earlier_replay_and_sends_nothing_and_revives_nobody(
 def test_saving_never_touches_a_year_that_the_service_has_published(monkeypatch):
     monkeypatch.setenv("TRUSTCAST_NOW", IN_WEEK_4)
     context = stored(simulated())
-    weekly.run_due(context.store, context.settings.options, pd.Timestamp(IN_WEEK_4).to_pydatetime())
+    scheduler.run_due(
+        context.store, context.settings.options, pd.Timestamp(IN_WEEK_4).to_pydatetime()
+    )
     with pytest.raises(InputError, match="the service has published"):
         run("--save", "--model", "forest")
     with context.store.read() as db:

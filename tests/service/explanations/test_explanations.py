@@ -14,10 +14,10 @@ from service.explanations.past import PastYear
 from service.explanations.reasons import reasons
 from tests.support import study_school
 from tests.support.study_school import MARKUP, WEEK
+from trustcast.course.grading import Grading
 from trustcast.events.batch import YearId
 from trustcast.features import LABELS
-from trustcast.grading import Grading
-from trustcast.store import state
+from trustcast.store.events import loading
 
 
 @pytest.fixture(scope="module")
@@ -125,7 +125,7 @@ def test_past_years_are_those_that_closed_and_count_who_stayed(school, case):
     assert [each.year for each in case.past] == [str(int(name.year) - n) for n in (1, 2)]
     with context.store.read() as db:
         last = YearId(name.course, case.past[0].year)
-        final = state.load(db, last, context.settings.defaults).final()
+        final = loading.load(db, last, context.settings.defaults).final()
     stayed = final.average[np.isnan(final.left)].round(9)
     assert sum(case.past[0].counts.values()) == len(stayed)
     assert case.past[0].counts["high_risk"] == (stayed < 8).sum()

@@ -8,9 +8,10 @@ import sqlalchemy as sa
 from fastapi.routing import iter_route_contexts
 
 from tests.support import page_school, study_school, visiting
-from trustcast.store import access_tokens, notes, tables
+from trustcast.store import notes, tables
 from trustcast.store import study as studies
-from trustcast.store.access_users import Grant
+from trustcast.store.auth import tokens
+from trustcast.store.auth.users import Grant
 from trustcast.store.schema import metadata
 from trustcast.study import questionnaires
 
@@ -114,7 +115,7 @@ def visitor(school, who):
     client = visiting.Visitor(school.app)
     if who != "nobody":
         with school.context.store.write() as db:
-            client.headers["authorization"] = f"Bearer {access_tokens.make(db, 'test', [who])}"
+            client.headers["authorization"] = f"Bearer {tokens.make(db, 'test', [who])}"
     return client, school.learners() + school.learners(withdrawn=True) if who in READER else []
 
 

@@ -2,7 +2,7 @@ import pytest
 
 from tests.support import page_school, visiting
 from tests.support.study_school import WEEK
-from trustcast.store import results
+from trustcast.store.runs import results
 
 
 @pytest.fixture

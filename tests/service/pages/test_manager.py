@@ -9,18 +9,20 @@ import sqlalchemy as sa
 from hypothesis import given
 from hypothesis import strategies as st
 
-from jobs import replay_saving, summary
-from jobs.replay import replay
-from jobs.simulator import school as simulate
-from jobs.weekly import run_due
-from service import wording
+from jobs.replay import saving
+from jobs.replay.run import replay
+from jobs.simulator.years import school as simulate
+from jobs.weekly import summary
+from jobs.weekly.scheduler import run_due
 from service.pages import figures
 from service.pages.links import learner_link, year_link
+from service.presentation import wording
 from tests.support import events, page_school, study_school
 from tests.support.study_school import NOW, WEEK
 from trustcast.events.batch import YearId
-from trustcast.state.gather import Gathered
-from trustcast.store import results, tables
+from trustcast.state.in_memory import InMemoryYears
+from trustcast.store import tables
+from trustcast.store.runs import results
 
 
 @pytest.fixture
@@ -45,7 +47,7 @@ def add_course(school, name, learners, weeks_ago=2):
     said += [events.event("assessment", assessment="t", weight=1, due_day=30)]
     said += [events.event("enrolment", learner=f"{name}/{n} %41") for n in range(learners)]
     heading = {"course": name, "year": "2026/27", "time": start.isoformat()}
-    school.context.ledger.append(events.batch_of([each | heading for each in said]))
+    school.context.writer.append(events.batch_of([each | heading for each in said]))
     run_due(school.context.store, school.context.settings.options, NOW)
     return YearId(name, "2026/27")
 
@@ -119,7 +121,7 @@ def test_with_no_history_the_pages_say_how_to_import_a_past_year(empty):
 
 
 def test_a_year_with_no_calendar_or_yet_to_start_says_so(empty):
-    empty.context.ledger.append(events.batch_of([events.click(1)]))
+    empty.context.writer.append(events.batch_of([events.click(1)]))
     summary.refresh(empty.context.store, empty.context.settings.options)
     client, later = empty.visit("administrator"), add_course(empty, "later", 1, weeks_ago=-3)
     assert "no `course` event" in words(client.get(empty.link("learners"), follow_redirects=True))
@@ -137,7 +139,7 @@ def test_predictions_that_are_out_of_date_are_marked(school, monkeypatch):
 
 def test_a_closed_year_is_shown_as_it_turned_out(empty, monkeypatch):
     for batch in simulate(courses=1, learners=60, weeks=4, past_years=1, fault=None, week=1):
-        empty.context.ledger.append(batch)
+        empty.context.writer.append(batch)
     monkeypatch.setenv("TRUSTCAST_NOW", (later := NOW + timedelta(weeks=12)).isoformat())
     (outcome,) = run_due(empty.context.store, empty.context.settings.options, later)
     client = empty.visit("manager")
@@ -150,11 +152,11 @@ def test_a_closed_year_is_shown_as_it_turned_out(empty, monkeypatch):
 @pytest.mark.parametrize("events_stored", [True, False])
 def test_a_saved_replay_is_shown_and_labelled_as_one(empty, events_stored):
     batches = list(simulate(courses=1, learners=60, weeks=4, past_years=1, fault=None, week=20))
-    years = Gathered(batches)
+    years = InMemoryYears(batches)
     for batch in batches if events_stored else []:
-        empty.context.ledger.append(batch)
+        empty.context.writer.append(batch)
     summary.refresh(empty.context.store, empty.context.settings.options)
-    replay_saving.save(empty.context.store, replay(years, name := max(years)))
+    saving.save(empty.context.store, replay(years, name := max(years)))
     client = empty.visit("administrator")
     assert year_link(name) in client.get("/").text
     page = words(client.get(year_link(name)))

@@ -8,18 +8,19 @@ from datetime import timedelta
 import pytest
 import sqlalchemy as sa
 
-from jobs.weekly import run_due
+from jobs.weekly.scheduler import run_due
 from service.app import create_app
 from service.pages.links import year_link
 from tests.support import study_school
 from tests.support.study import WORDING
 from tests.support.study_school import MARKUP, NOW, WEEK, finished_study
 from tests.support.visiting import add_user, signed_in
-from trustcast.store import learner_consent, tables
+from trustcast.results import Alert
 from trustcast.store import study as stored
-from trustcast.store.study_tables import answers, participants
+from trustcast.store import tables
+from trustcast.store.privacy import consent
+from trustcast.store.tables import answers, participants
 from trustcast.study.questionnaires import OUR_WORDING
-from trustcast.week import Alert
 
 KEYS = ["force", "bars", "peers", "accuracy", "range"]
 
@@ -37,7 +38,7 @@ class School:
     def learner(self, number=0, join=True):
         learner = study_school.learners(self.context, self.name)[number]
         with self.context.store.write() as db:
-            learner_consent.give(db, self.name, learner)
+            consent.give(db, self.name, learner)
         visitor = signed_in(self.app, learner=learner)
         if join:
             assert visitor.send_form(self.here + "/join", agree="yes").status_code == 303

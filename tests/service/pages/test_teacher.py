@@ -10,7 +10,7 @@ from service.pages.links import learner_link
 from tests.support import page_school
 from tests.support.page_school import FORMULA, MARKUP
 from tests.support.study_school import WEEK
-from trustcast.store import results
+from trustcast.store.runs import results
 
 
 @pytest.fixture

@@ -7,18 +7,18 @@ from datetime import UTC, datetime
 import pandas as pd
 import pytest
 
-from jobs.replay import replay
-from jobs.simulator import school
+from jobs.replay.run import replay
+from jobs.simulator.years import school
 from service.report import audit_report, year_report
 from service.report.sections.verdict import turning_point
 from tests.support import replaying
 from tests.support.predictions import certain, simulated
+from trustcast.course.options import CourseOptions
 from trustcast.errors import InputError
-from trustcast.history import History
-from trustcast.options import CourseOptions
-from trustcast.state.gather import Gathered
+from trustcast.results import Alert
+from trustcast.state.in_memory import InMemoryYears
 from trustcast.step import realise, step
-from trustcast.week import Alert
+from trustcast.training.history import History
 
 NOW = datetime(2026, 6, 1, tzinfo=UTC)
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
@@ -41,7 +41,7 @@ def chart(report, title):
 @pytest.fixture(scope="module")
 def years():
     events = school(courses=1, learners=200, weeks=12, past_years=1, fault=None, now=NOW, week=40)
-    return Gathered(events, lambda _: CourseOptions())
+    return InMemoryYears(events, lambda _: CourseOptions())
 
 
 @pytest.fixture(scope="module")

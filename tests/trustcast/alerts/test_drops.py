@@ -6,9 +6,9 @@ import pytest
 
 from tests.support.alerting import years
 from trustcast.alerts import firing, newsworthy, review
+from trustcast.course.options import CourseOptions
 from trustcast.errors import InputError
-from trustcast.options import CourseOptions
-from trustcast.week import Training, Week
+from trustcast.results import Training, WeeklyResult
 
 CLASSES = ("success", "medium_risk", "high_risk")
 
@@ -17,8 +17,8 @@ def run(level, *, last=24, learners=100, seen=None, fault=None, **options):
     """`level(week, as_of_week, class)` gives each level; None stands for the usual 0.6."""
     past, year = years(fault)
     past, weeks = [past.final()], []
-    chances = np.random.default_rng(0).dirichlet([2, 2, 2], 3 * learners)
-    predictions = pd.DataFrame(chances, columns=[f"p_{name}" for name in CLASSES])
+    probabilities = np.random.default_rng(0).dirichlet([2, 2, 2], 3 * learners)
+    predictions = pd.DataFrame(probabilities, columns=[f"p_{name}" for name in CLASSES])
     for today in range(1, last + 1):
         rows = [
             (week, today, "live" if week == today else "revised", name, level(week, today, name))
@@ -27,7 +27,9 @@ def run(level, *, last=24, learners=100, seen=None, fault=None, **options):
         ]
         trust = pd.DataFrame(rows, columns=["week", "as_of_week", "view", "scope", "level"])
         trust = trust.assign(level=[0.6 if row[-1] is None else row[-1] for row in rows])
-        said = Week(today, predictions, trust.assign(n=learners), Training("projection", "1", 1, 1))
+        said = WeeklyResult(
+            today, predictions, trust.assign(n=learners), Training("projection", "1", 1, 1)
+        )
         now = seen(year, today) if seen else year.as_of_week(today)
         weeks.append(review(said, now, weeks, past, CourseOptions(**options)))
     return weeks

@@ -3,10 +3,10 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from consumers.sources import read
+from consumers.files.sources import read
 from tests.support.alerting import gap_changes, with_marks, without_clicks, years
 from trustcast.events.batch import YearId
-from trustcast.state.gather import Gathered
+from trustcast.state.in_memory import InMemoryYears
 from trustcast.state.snapshot import LEAD
 
 
@@ -196,7 +196,7 @@ def test_a_year_with_no_assessment_yet_has_no_gap():
 
 
 def test_christmas_and_easter_in_a_real_course_are_no_gap_but_a_wrong_scale_is(shared):
-    real = Gathered(read([shared / "oulad/oulad-AAA.zip"], need_ids=False))
+    real = InMemoryYears(read([shared / "oulad/oulad-AAA.zip"], need_ids=False))
     year, past = real[YearId("AAA", "2014J")], [real[YearId("AAA", "2013J")].final()]
     assert gap_changes(year, past) == []
     found = gap_changes(year, past, lambda now: with_marks(now, lambda mark: mark / 5, 7 * 12))

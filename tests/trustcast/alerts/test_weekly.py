@@ -8,16 +8,16 @@ from functools import cache
 import pyarrow as pa
 import pytest
 
-from jobs.replay import replay
-from jobs.simulator import school
+from jobs.replay.run import replay
+from jobs.simulator.years import school
 from tests.support.alerting import NOW, years
 from trustcast.alerts import firing, newsworthy
 from trustcast.events import export
 from trustcast.events.check import check
-from trustcast.history import History
-from trustcast.state.gather import Gathered
+from trustcast.state.in_memory import InMemoryYears
 from trustcast.step import step
-from trustcast.store import results
+from trustcast.store.runs import results
+from trustcast.training.history import History
 
 
 @cache
@@ -31,7 +31,7 @@ def alerts(weeks):
 
 
 def test_the_demo_school_has_a_drop_in_its_faulty_course_and_no_alert_in_the_others():
-    demo = Gathered(school(now=NOW))
+    demo = InMemoryYears(school(now=NOW))
     kinds = {
         name.course: {alert.kind for alert in firing(alerts(replay(demo, name, now=NOW).weeks))}
         for name in demo
@@ -61,7 +61,7 @@ def test_the_right_marks_sent_again_resolve_every_alert_in_one_run():
     marks = marks[(marks.year == sound.name.year) & (marks.time < sent)]
     again = marks.assign(id="again-" + marks.id, time=sent)
     faulty = school(fault="wrong_scale", **settings)
-    mended = Gathered([*faulty, check(pa.Table.from_pandas(again), str)])
+    mended = InMemoryYears([*faulty, check(pa.Table.from_pandas(again), str)])
 
     weeks = replay(mended, sound.name, now=sound.due_at(21)).weeks
 

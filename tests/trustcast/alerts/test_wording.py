@@ -3,7 +3,7 @@ from string import Formatter
 import pytest
 
 from trustcast.alerts.wording import sentences, words
-from trustcast.week import Alert
+from trustcast.results import Alert
 
 FACTS = {
     "observed": 0.125, "expected": 0.7, "bound": 0.5, "scale": 20,

@@ -9,7 +9,7 @@ from tests.support.events import NAME, batch_of, click, event, mark, plan, year_
 from trustcast.events import export
 from trustcast.events.check import check, check_each
 from trustcast.events.rules import FIELDS
-from trustcast.state.gather import Gathered
+from trustcast.state.in_memory import InMemoryYears
 
 
 @pytest.mark.parametrize(
@@ -70,7 +70,7 @@ def test_an_exported_batch_reads_back_the_same():
     batch = batch_of(events)
     again = batch_of(list(export.events(batch)))
     for week in (1, 2, 10):
-        both = Gathered([again, batch])[NAME].as_of_week(week)  # the second is all repeats
+        both = InMemoryYears([again, batch])[NAME].as_of_week(week)  # the second is all repeats
         assert_same_snapshot(both, year_of(events).as_of_week(week))
 
 
@@ -94,7 +94,7 @@ def test_any_value_in_any_field_gives_an_event_or_a_refusal_and_a_readable_year(
     events = [sound | {field: value} for sound, field, value in changes]
     batch = check_each(events)
     assert batch.size + len(batch.refused) == len(events)
-    assert len(Gathered([batch, batch_of(plan())])[NAME].final().learners) >= 2
+    assert len(InMemoryYears([batch, batch_of(plan())])[NAME].final().learners) >= 2
 
 
 def test_a_table_of_typed_columns_needs_no_text():

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 from trustcast import models
-from trustcast.grading import Grading
+from trustcast.course.grading import Grading
 from trustcast.models import two_step
-from trustcast.models.examples import Examples
+from trustcast.training.examples import Examples
 
 GRADING = Grading.usual(20)
 pytestmark = pytest.mark.filterwarnings("error")
@@ -49,7 +49,7 @@ def test_the_grade_follows_the_marks_and_lies_in_the_class_predicted():
     model = models.fit("two-step", examples(x[:400], x[:400, 0]), GRADING)
     grade = model.grade(x[400:])
     assert np.abs(grade - x[400:, 0]).mean() < 0.03
-    assert (GRADING.classify(20 * grade) == model.chances(x[400:]).argmax(axis=1)).all()
+    assert (GRADING.classify(20 * grade) == model.probabilities(x[400:]).argmax(axis=1)).all()
 
 
 @pytest.mark.parametrize("name", two_step.CLASSIFIERS)
@@ -66,13 +66,15 @@ def test_the_grade_follows_the_marks_and_lies_in_the_class_predicted():
     ids=["one class", "nothing known", "one exception", "two points", "no signal", "one learner"],
 )
 def test_a_thin_history_still_gives_each_class_its_column(name, features, average):
-    chances = two_step.fit_with(name, examples(features, average), GRADING).chances(features)
-    assert chances.sum(axis=1) == pytest.approx(1)
-    assert chances.shape == (len(features), 3)
-    assert not chances[:, 1].any()
+    probabilities = two_step.fit_with(name, examples(features, average), GRADING).probabilities(
+        features
+    )
+    assert probabilities.sum(axis=1) == pytest.approx(1)
+    assert probabilities.shape == (len(features), 3)
+    assert not probabilities[:, 1].any()
 
 
 def test_classes_that_a_feature_parts_exactly_are_learnt():
     features = np.tile(np.eye(2), (20, 1))
     model = two_step.fit(examples(features, [0.9, 0.1] * 20), GRADING)
-    assert model.chances(np.eye(2)).argmax(axis=1).tolist() == [0, 2]
+    assert model.probabilities(np.eye(2)).argmax(axis=1).tolist() == [0, 2]

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from tests.support.comparing import assert_same_snapshot
 from tests.support.events import NAME, at, batch_of, click, event, mark, plan, year_of
 from trustcast.errors import InputError
-from trustcast.state.gather import Gathered
+from trustcast.state.in_memory import InMemoryYears
 
 
 def clicks_by_week(year, weeks=(1, 2, 3)):
@@ -139,6 +139,9 @@ def test_the_order_of_events_and_exact_repeats_change_nothing(drawn, random):
     shuffled = events + random.choices(events, k=5)
     random.shuffle(shuffled)
     cut = random.randrange(len(shuffled))
-    again, year = Gathered(map(batch_of, [shuffled[:cut], shuffled[cut:]]))[NAME], year_of(events)
+    again, year = (
+        InMemoryYears(map(batch_of, [shuffled[:cut], shuffled[cut:]]))[NAME],
+        year_of(events),
+    )
     for week in (1, 2, 4):
         assert_same_snapshot(again.as_of_week(week), year.as_of_week(week))

@@ -7,12 +7,11 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
 from trustcast.errors import InputError
-from trustcast.store import access_tables, study_tables, tables
 from trustcast.store.database import Store
+from trustcast.store.schema import metadata
 
 
 def test_the_migrations_make_the_tables_that_the_code_uses(store):
-    [metadata] = {module.metadata for module in (tables, access_tables, study_tables)}
     with store.read() as db:
         assert compare_metadata(MigrationContext.configure(db), metadata) == []
 

@@ -2,12 +2,12 @@ import numpy as np
 import pytest
 from scipy.stats import binom
 
-from trustcast.trust.book import Book
-from trustcast.trust.drift import BORROWED, USUAL, drift
+from trustcast.trust.between_year_variance import BORROWED, USUAL, drift
 from trustcast.trust.indices import indices, margin, wilson
 from trustcast.trust.intervals import intervals
 from trustcast.trust.tally import Tally, one_hot
 from trustcast.trust.views import realised_rows
+from trustcast.trust.weekly_tallies import WeeklyTallies
 
 
 def right_in(n, right):
@@ -16,12 +16,15 @@ def right_in(n, right):
     return indices(Tally.of(np.tile([0.6, 0.3, 0.1], (n, 1)), truth))
 
 
-def live(chances):
-    return Book(Tally.of(chances, chances), Tally.of(chances, chances * (1 - chances)))
+def live(probabilities):
+    return WeeklyTallies(
+        Tally.of(probabilities, probabilities),
+        Tally.of(probabilities, probabilities * (1 - probabilities)),
+    )
 
 
-def drawn(chances, rng):
-    return (rng.random((len(chances), 1)) > chances.cumsum(axis=1)[:, :-1]).sum(axis=1)
+def drawn(probabilities, rng):
+    return (rng.random((len(probabilities), 1)) > probabilities.cumsum(axis=1)[:, :-1]).sum(axis=1)
 
 
 @pytest.mark.parametrize(
@@ -35,11 +38,11 @@ def test_the_papers_levels_and_margins_come_out(accuracy, level, papers_margin):
 
 
 def test_wilsons_interval_holds_in_a_small_class_where_the_papers_margin_does_not():
-    shares, chances = np.arange(11) / 10, binom.pmf(np.arange(11), 10, 0.97)
+    shares, probabilities = np.arange(11) / 10, binom.pmf(np.arange(11), 10, 0.97)
     low, high = wilson(shares, np.array(10))
     papers = np.abs(shares - 0.97) <= margin(shares, np.array(0.95), np.array(10))
-    assert chances[papers].sum() == pytest.approx(0.26, abs=0.01)
-    assert chances[(low <= 0.97) & (high >= 0.97)].sum() > 0.9
+    assert probabilities[papers].sum() == pytest.approx(0.26, abs=0.01)
+    assert probabilities[(low <= 0.97) & (high >= 0.97)].sum() > 0.9
 
 
 def test_a_class_with_nobody_in_it_is_undefined_and_the_others_stand():
@@ -81,9 +84,9 @@ def test_certain_predictions_that_are_all_wrong_or_all_right_have_every_figure(a
 @pytest.mark.parametrize("name", ["level", "accuracy"])
 def test_with_no_drift_the_intervals_hold_nine_times_in_ten(name):
     rng = np.random.default_rng(0)
-    chances = rng.dirichlet([0.8, 0.5, 0.5], 600)
-    bounds = intervals(live(chances), drift=0)
-    years = [Tally.of(chances, one_hot(drawn(chances, rng), 3)) for _ in range(1000)]
+    probabilities = rng.dirichlet([0.8, 0.5, 0.5], 600)
+    bounds = intervals(live(probabilities), drift=0)
+    years = [Tally.of(probabilities, one_hot(drawn(probabilities, rng), 3)) for _ in range(1000)]
     truth = indices(Tally.stack(years))[name]
     held = ((bounds[f"{name}_low"] <= truth) & (truth <= bounds[f"{name}_high"])).mean(axis=0)
     assert held[[0, 2, 3, 4]] == pytest.approx(0.9, abs=0.035)
@@ -98,12 +101,12 @@ def test_drift_keeps_intervals_wide_however_many_learners_there_are():
 
 def test_the_drift_follows_what_past_years_did_from_a_cautious_start():
     rng = np.random.default_rng(0)
-    chances, years = rng.dirichlet([0.7, 0.7], 20_000), np.arange(20_000) % 2
-    off = chances * [6, 1] / (chances * [6, 1]).sum(axis=1, keepdims=True)
+    probabilities, years = rng.dirichlet([0.7, 0.7], 20_000), np.arange(20_000) % 2
+    off = probabilities * [6, 1] / (probabilities * [6, 1]).sum(axis=1, keepdims=True)
 
     def found(truth, left_out=years, borrowed=False):
-        return drift(chances, drawn(truth, rng), np.ones(20_000), left_out, borrowed)
+        return drift(probabilities, drawn(truth, rng), np.ones(20_000), left_out, borrowed)
 
-    assert USUAL / 2 < found(chances) < USUAL < found(off)
+    assert USUAL / 2 < found(probabilities) < USUAL < found(off)
     assert found(off, None) == pytest.approx(USUAL)
     assert found(off, None, borrowed=True) == pytest.approx(BORROWED)

@@ -1,0 +1,32 @@
+"""Finding course files, and the exports that they list."""
+
+import glob
+from functools import lru_cache
+from pathlib import Path
+
+from consumers.course_file.plan import Plan, load
+from consumers.files.source_file import File
+from consumers.options import ReadingOptions
+from trustcast.errors import InputError
+
+
+def named_in(options: ReadingOptions) -> list[Plan]:
+    """The course files of the settings, as they are now: an edit needs no restart."""
+    try:
+        paths = [path for each in options.course_files for path in matching(Path(), each)]
+        return [_loaded(path, path.stat().st_mtime_ns) for path in paths]
+    except OSError as error:
+        raise InputError(f"reading.course_files: {error}") from None
+
+
+@lru_cache(2**12)
+def _loaded(path: Path, modified: int) -> Plan:
+    return load(File(path))
+
+
+def matching(folder: Path, pattern: str) -> list[Path]:
+    """A pattern may match nothing yet. A plain path is given even if it is not there."""
+    if not glob.has_magic(pattern) or (folder / pattern).exists():
+        return [folder / pattern]
+    found = glob.glob(pattern, root_dir=folder, recursive=True)  # noqa: PTH207 (it may be absolute)
+    return [folder / each for each in sorted(found)]

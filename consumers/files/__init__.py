@@ -1,0 +1,1 @@
+"""Files, folders and zips, read as batches of events."""

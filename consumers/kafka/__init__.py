@@ -1,0 +1,1 @@
+"""Consuming and publishing the Kafka topic."""

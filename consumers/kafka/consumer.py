@@ -1,0 +1,186 @@
+"""A member of the consumer group. A batch and its offsets are stored in one transaction."""
+
+import logging
+import threading
+import time
+from bisect import bisect_right
+from contextlib import suppress
+from itertools import accumulate
+from typing import Any
+
+from kafka import ConsumerRebalanceListener, KafkaConsumer, OffsetAndMetadata, TopicPartition
+from kafka.errors import KafkaError, NoOffsetForPartitionError, OffsetOutOfRangeError
+
+from consumers.kafka.options import KafkaOptions
+from consumers.kafka.topic import READING, watermarks_of
+from consumers.options import ReadingOptions
+from consumers.streams import messages
+from trustcast import errors
+from trustcast.errors import InputError
+from trustcast.events.batch import Batch
+from trustcast.store.events import offsets
+from trustcast.store.events.writer import EventWriter
+
+log = logging.getLogger(__name__)
+
+BATCH_BYTES = 4 * 2**20
+BATCH_SECONDS = 0.5
+LONGEST_PAUSE_SECONDS = 15
+SPARE_SECONDS = 600
+Records = dict[TopicPartition, list[Any]]
+
+
+def consume(
+    writer: EventWriter, kafka: KafkaOptions, reading: ReadingOptions, stop: threading.Event
+) -> None:
+    """Store the topic's events until `stop` is set, outlasting the broker and the store."""
+    failures = 0
+    while not stop.is_set():
+        try:
+            with Consumer(writer, kafka, reading) as consumer:
+                while not stop.is_set():
+                    consumer.store_batch()
+                    failures = 0
+        except Exception as error:
+            failures += 1
+            pause = min(0.25 * 2 ** min(failures, 10), LONGEST_PAUSE_SECONDS)
+            log.warning("The consumer starts again in %g s: %s", pause, errors.describe(error))
+            stop.wait(pause)
+
+
+class Consumer(ConsumerRebalanceListener):  # type: ignore[misc]
+    def __init__(self, writer: EventWriter, kafka: KafkaOptions, reading: ReadingOptions) -> None:
+        self._writer, self._reading, self._topic = writer, reading, kafka.topic
+        self._stored: dict[int, int] = {}
+        self._needs_seek = False  # whether the client's positions may differ from the store's
+        session_ms = int(kafka.session_timeout_seconds * 1000)
+        self._client = KafkaConsumer(
+            **kafka.client(),
+            **READING,
+            group_id=kafka.group,
+            auto_offset_reset="none",
+            max_poll_records=10_000,
+            fetch_max_bytes=4 * BATCH_BYTES,
+            fetch_max_wait_ms=200,
+            session_timeout_ms=session_ms,
+            heartbeat_interval_ms=min(session_ms // 4, 3000),
+            metadata_max_age_ms=10_000,
+            reconnect_backoff_max_ms=5000,
+        )
+        self._patience = 2 * kafka.session_timeout_seconds + 10
+        self._joining_since: float | None = None
+        self._last_owned = time.monotonic()
+
+    def __enter__(self) -> "Consumer":
+        try:
+            if not self._client.partitions_for_topic(self._topic):
+                raise InputError(f"the topic {self._topic} does not exist yet")
+        except BaseException:
+            self.__exit__()
+            raise
+        self.on_partitions_revoked(())
+        self._client.subscribe([self._topic], listener=self)
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        with suppress(KafkaError):
+            self._client.close(autocommit=False, timeout_ms=2000)
+
+    def on_partitions_revoked(self, partitions: object) -> None:
+        self._needs_seek, self._joining_since = True, self._joining_since or time.monotonic()
+
+    def on_partitions_assigned(self, partitions: object) -> None:
+        self._needs_seek, self._joining_since = True, None
+
+    on_partitions_lost = on_partitions_revoked
+
+    def store_batch(self) -> None:
+        try:
+            if self._joining_since:
+                self._join(self._joining_since)
+            elif self._needs_seek:
+                self._resume()
+            else:
+                self._store(self._gather())
+        except (offsets.MovedError, NoOffsetForPartitionError, OffsetOutOfRangeError):
+            self._needs_seek = True
+        if self._stored:
+            self._last_owned = time.monotonic()
+        elif time.monotonic() - self._last_owned > SPARE_SECONDS:
+            raise TimeoutError("it has no partition, and asks the group again")
+
+    def _join(self, since: float) -> None:
+        """kafka-python can drop a join that ends between two polls, and then wait for ever."""
+        if time.monotonic() - since > self._patience:
+            raise TimeoutError("the group has not given it partitions")
+        self._client.poll(timeout_ms=500, max_records=1)
+
+    def _resume(self) -> None:
+        """Go to the store's positions, whatever the group's committed offsets say."""
+        self._needs_seek = False
+        watermarks = watermarks_of(self._client, list(self._client.assignment()))
+        with self._writer.store.write() as db:
+            offsets.note(db, self._topic, watermarks)
+            stored = offsets.positions(db, self._topic)
+            for partition, (first, end) in sorted(watermarks.items()):
+                old = stored[partition]
+                if not first <= old <= end:  # deleted before it was read, or the topic is a new one
+                    lost = max(first - old, 0)
+                    offsets.move(db, self._topic, partition, old, first, end=end, lost=lost)
+                    stored[partition] = first
+                    log.warning(
+                        "Partition %d no longer has offset %d: reading from %d, %d messages lost",
+                        *(partition, old, first, lost),
+                    )
+        self._stored = {partition: stored[partition] for partition in watermarks}
+        for each in self._client.assignment():
+            if each.partition in self._stored:
+                self._client.seek(each, self._stored[each.partition])
+
+    def _gather(self) -> Records:
+        """Poll until the batch is large, or old, or the topic has no more."""
+        records: Records = {}
+        size, deadline = 0, time.monotonic() + BATCH_SECONDS
+        while size < BATCH_BYTES and time.monotonic() < deadline and not self._needs_seek:
+            polled = self._client.poll(timeout_ms=100)
+            if records and not polled:
+                break
+            for partition, more in polled.items():
+                records.setdefault(partition, []).extend(more)
+                size += sum(record.serialized_value_size for record in more)
+        return records
+
+    def _store(self, records: Records) -> None:
+        if self._needs_seek:
+            return
+        # A position also moves past transaction markers and aborted messages, with no record.
+        reached = {each: self._client.position(each, 1000) for each in self._client.assignment()}
+        if self._needs_seek or None in reached.values():
+            self._needs_seek = True
+            return
+        moved = {each: at for each, at in reached.items() if at != self._stored[each.partition]}
+        if not moved:
+            return
+        batch = self._read(records)
+        with self._writer.transaction() as transaction:
+            transaction.append(batch)
+            for each, at in sorted(moved.items()):
+                old, end = self._stored[each.partition], self._client.highwater(each) or 0
+                offsets.move(transaction.db, self._topic, each.partition, old, at, end=end)
+        self._stored |= {each.partition: at for each, at in moved.items()}
+        # Only so that the broker's own tools show the group's lag.
+        self._client.commit_async(
+            {each: OffsetAndMetadata(at, "", -1) for each, at in moved.items()}
+        )
+
+    def _read(self, records: Records) -> Batch:
+        parts = list(records.values())
+        starts = [0, *accumulate(map(len, parts))]
+
+        def place(number: int) -> str:
+            part = bisect_right(starts, number) - 1
+            record = parts[part][number - starts[part]]
+            return f"{record.topic}, partition {record.partition}, offset {record.offset}"
+
+        values = [record.value for part in parts for record in part]
+        return messages.read(values, place, self._reading)

@@ -1,0 +1,39 @@
+"""How outside formats are read: the settings under `[reading]`."""
+
+from datetime import date
+from typing import Annotated, Literal
+
+from pydantic import AfterValidator, Field
+
+from trustcast.course.options import Strict
+
+Order = Literal["day-first", "month-first"]
+
+
+def _known_encoding(name: str) -> str:
+    try:
+        b"text".decode(name, "replace")
+    except LookupError:
+        raise ValueError("it is not an encoding such as cp1252") from None
+    return name
+
+
+def _day_of_year(written: str) -> str:
+    try:
+        return date.fromisoformat(f"2000-{written}").strftime("%m-%d")
+    except ValueError:
+        raise ValueError("it is not a month and day such as 08-01") from None
+
+
+class ReadingOptions(Strict):
+    date_order: Order | None = None
+    encoding: Annotated[str, AfterValidator(_known_encoding)] | None = None
+    course_files: tuple[str, ...] = ()  # paths or patterns; xAPI and Caliper are read by these
+    courses: dict[str, str] = Field(
+        default={}
+    )  # the platform's id of a course, and Trustcast's name for it
+    year_starts: Annotated[str, AfterValidator(_day_of_year)] = "08-01"  # with no course file
+    other_courses: Literal["refuse", "ignore"] = "refuse"
+
+
+USUAL = ReadingOptions()

@@ -1,0 +1,1 @@
+"""Alert e-mails: deciding on one, composing it and sending it."""

@@ -1,0 +1,1 @@
+"""Past years run again in memory."""

@@ -1,0 +1,1 @@
+"""Scheduling and publishing the weekly runs."""

@@ -1,0 +1,1 @@
+"""Formatting shared by pages, reports and the command line."""

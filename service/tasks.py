@@ -1,0 +1,42 @@
+"""The jobs, given what the settings say."""
+
+from datetime import datetime
+from functools import partial
+
+from consumers.kafka.topic import watermarks
+from jobs import maintenance
+from jobs.notifications import sending
+from jobs.notifications.notify import MailConfig
+from jobs.weekly import scheduler
+from jobs.weekly.year_run import Outcome
+from service.context import Context
+from trustcast import clock
+
+_HOLD_TICKS = 4
+
+
+def run_due(context: Context, now: datetime, *, force: bool = False) -> list[Outcome]:
+    settings, kafka = context.settings, context.settings.kafka
+    topic = scheduler.Topic(kafka.topic, partial(watermarks, kafka))
+    setup = scheduler.Setup(
+        post=MailConfig(settings.url, settings.smtp.templates)
+        if settings.alerts_by == "outbox"
+        else None,
+        topic=topic if kafka.brokers else None,
+        cluster=settings.dask_address,
+        hold_seconds=_HOLD_TICKS * settings.tick_seconds,
+        force=force,
+    )
+    return scheduler.run_due(context.store, settings.options, now, setup)
+
+
+def send(context: Context) -> int:
+    hold = max(_HOLD_TICKS * context.settings.tick_seconds, 10)
+    return sending.send_waiting(context.store, context.settings.smtp, hold)
+
+
+def tidy(context: Context) -> None:
+    settings = context.settings
+    maintenance.tidy(
+        context.store, clock.now(), settings.keep_ids_days, settings.keep_quarantine_days
+    )

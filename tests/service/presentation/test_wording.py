@@ -1,0 +1,48 @@
+import pytest
+
+from service.presentation import wording
+
+NAN = float("nan")
+
+
+@pytest.mark.parametrize(
+    ("share", "words", "number"),
+    [
+        (0, "none", "0%"),
+        (0.001, "fewer than 1 in 10", "<1%"),
+        (0.25, "about 3 in 10", "25%"),
+        (0.84, "about 8 in 10", "84%"),
+        (0.999, "more than 9 in 10", ">99%"),
+        (1, "all", "100%"),
+        (NAN, "an unknown share", "–"),
+        (None, "an unknown share", "–"),
+    ],
+)
+def test_a_share_is_never_rounded_to_a_certainty(share, words, number):
+    assert (wording.in_ten(share), wording.percent(share)) == (words, number)
+
+
+def test_a_grade_is_finer_on_a_small_scale_and_is_never_minus_zero():
+    assert (wording.grade(12.46, 20), wording.grade(3.456, 4)) == ("12.5", "3.46")
+    assert (wording.grade(-0.3, 20, "+"), wording.grade(-0.01, 20, "+")) == ("−0.3", "+0.0")
+
+
+def test_an_interval_needs_both_ends():
+    assert (wording.between(0.74, 0.88), wording.between(0.7, NAN)) == ("74% to 88%", "–")
+
+
+@pytest.mark.parametrize(
+    ("classes", "words"),
+    [
+        (["high_risk"], "high risk"),
+        (["medium_risk", "high_risk"], "medium or high risk"),
+        (["success", "medium_risk", "high_risk"], "success, medium risk or high risk"),
+        (["A", "B"], "A or B"),
+    ],
+)
+def test_a_set_of_classes_reads_as_a_choice(classes, words):
+    assert wording.either(classes) == words
+
+
+def test_counts_agree_with_their_noun():
+    assert [wording.counted(n, "week") for n in (1, 1204)] == ["1 week", "1,204 weeks"]

@@ -1,0 +1,96 @@
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+from hypothesis import given
+from hypothesis import strategies as st
+
+from tests.support.replaying import latest, plain, simulated, years_of
+from trustcast.step import realise, step
+from trustcast.training.history import History
+from trustcast.trust.indices import indices
+from trustcast.trust.tally import Tally
+from trustcast.trust.weekly_predictions import WeeklyPredictions, keys
+from trustcast.trust.weekly_tallies import Beliefs, WeeklyTallies
+
+RNG = np.random.default_rng(0)
+WEEKS = [
+    WeeklyPredictions.of(
+        pd.DataFrame(RNG.dirichlet([1] * 3, n), columns=["p_a", "p_b", "p_c"]).assign(
+            learner=list("uvwxyz")[:n]
+        )
+    )
+    for n in (6, 0, 4)
+]
+BELIEFS = st.sampled_from([[1, 0, 0], [0, 1, 0], [0, 0, 1], *RNG.dirichlet([1] * 3, 4).tolist()])
+
+
+def beliefs(known):
+    return Beliefs(keys(list(known)), np.array(list(known.values()), float).reshape(-1, 3))
+
+
+@given(st.lists(st.dictionaries(st.sampled_from("tuvwxyz"), st.none() | BELIEFS), max_size=12))
+def test_the_tally_equals_a_recomputation_after_any_additions_corrections_and_removals(changes):
+    known, book = {}, WeeklyTallies.of(WEEKS, beliefs({}))
+    for change in changes:
+        after = {learner: q for learner, q in (known | change).items() if q is not None}
+        book = WeeklyTallies.from_json(book.to_json()).revised(
+            WEEKS, beliefs(known), beliefs(after)
+        )
+        known = after
+    afresh = WeeklyTallies.of(WEEKS, beliefs(known))
+    for name, figures in indices(afresh.tally).items():
+        np.testing.assert_allclose(indices(book.tally)[name], figures, atol=1e-6)
+    for ours, theirs in zip(book.doubt.parts, afresh.doubt.parts, strict=True):
+        np.testing.assert_allclose(ours, theirs, atol=1e-12)
+
+
+def test_a_corrected_outcome_is_tallied_for_that_learner_alone(monkeypatch):
+    done, events = plain(), simulated()
+    name, learner = (
+        latest(events),
+        done.realised.outcomes.query("actual == 'success'").learner.min(),
+    )
+    outcome = {"id": "o", "type": "outcome", "learner": learner, "average": 2}
+    year = years_of([*events, outcome | name._asdict() | {"time": "2026-11-01T00:00:00"}])[name]
+    afresh, tallied, of = realise(year, done.weeks), [], Tally.of
+
+    monkeypatch.setattr(Tally, "of", lambda *parts: tallied.append(len(parts[0])) or of(*parts))
+    updated = realise(year, done.weeks, done.realised)
+    assert max(tallied) == 1
+    pd.testing.assert_frame_equal(updated.trust, afresh.trust)
+    pd.testing.assert_frame_equal(updated.outcomes, afresh.outcomes)
+    assert not np.allclose(updated.trust.n, done.realised.trust.n)
+
+
+def test_the_revised_view_carried_from_week_to_week_is_todays_beliefs_applied_afresh():
+    weeks = plain().weeks[:9]
+    today = weeks[-1].memory["beliefs"].set_index("learner")
+    for week in weeks:
+        said, q = week.predictions.filter(regex="^p_"), today.loc[week.predictions.learner]
+        levels = (q.to_numpy() * said.to_numpy()).sum(axis=0) / q.sum().to_numpy()
+        rows = weeks[-1].trust[weeks[-1].trust.week == week.week]
+        np.testing.assert_allclose(rows.level[2:], levels)
+
+
+def test_an_erased_learner_leaves_the_next_revision_but_not_the_realised_view():
+    done = plain()
+    learner = done.weeks[0].predictions.learner[0]
+    years = years_of([each for each in simulated() if each.get("learner") != learner])
+
+    def without(frame):
+        return frame[frame.learner != learner].reset_index(drop=True)
+
+    weeks = [
+        replace(
+            w,
+            predictions=without(w.predictions),
+            memory={n: without(f) for n, f in w.memory.items()},
+        )
+        for w in done.weeks
+    ]
+    year = years[done.year.name]
+    revised = step(year, 6, History(years), weeks[:5]).trust
+    assert round(revised.n[0], 6) == len(done.weeks[0].predictions) - 1
+    before = replace(done.realised, outcomes=without(done.realised.outcomes))
+    pd.testing.assert_frame_equal(realise(year, weeks, before).trust, done.realised.trust)

@@ -1,1 +1,0 @@
-"""Predictions, ours or anyone's, set against what came true."""

@@ -1,0 +1,1 @@
+"""What defines a course: its calendar, classes, timetable and settings."""

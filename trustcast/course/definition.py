@@ -1,0 +1,91 @@
+"""What a `course` event says about one year of one course."""
+
+from dataclasses import dataclass
+from datetime import date
+from typing import Annotated, Any
+from zoneinfo import ZoneInfo
+
+import msgspec
+
+from trustcast import limits
+from trustcast.course.calendar import Calendar
+from trustcast.course.grading import Grading
+from trustcast.errors import InputError
+
+FIELDS = ("start", "weeks", "timezone", "scale", "classes", "breaks", "total_weight")
+Positive = Annotated[float, msgspec.Meta(gt=0, le=1e9)]
+Name = Annotated[str, msgspec.Meta(min_length=1, max_length=64)]
+
+
+class _Class(msgspec.Struct, forbid_unknown_fields=True):
+    name: Name
+    above: float | None = None
+    at_least: float | None = msgspec.field(default=None, name="from")
+
+
+class _Break(msgspec.Struct, forbid_unknown_fields=True):
+    start: date
+    end: date
+
+
+class _Fields(msgspec.Struct):
+    start: date
+    weeks: Annotated[int, msgspec.Meta(ge=1, le=limits.WEEKS)]
+    timezone: str = "UTC"
+    scale: Positive = 20
+    classes: list[_Class] | dict[Name, float] | None = None
+    breaks: list[_Break | tuple[date, date]] = []
+    total_weight: Positive | None = None
+
+
+@dataclass(frozen=True)
+class Course:
+    calendar: Calendar
+    grading: Grading
+    total_weight: float | None = None
+
+    @classmethod
+    def of(cls, fields: dict[str, Any]) -> "Course":
+        """Read the fields of a `course` event.
+
+        >>> classes = {"pass": 10, "fail": 0}
+        >>> Course.of({"start": "2026-09-07", "weeks": 35, "classes": classes}).grading.bounds
+        (10.0,)
+        """
+        try:
+            said = msgspec.convert(fields, _Fields, strict=False)
+        except msgspec.ValidationError as error:
+            raise InputError(str(error).replace("$.", "")) from None
+        return cls(_calendar(said), _grading(said), said.total_weight)
+
+
+def _calendar(said: _Fields) -> Calendar:
+    try:
+        ZoneInfo(said.timezone)
+    except (KeyError, ValueError, OSError):
+        raise InputError("`timezone` is not a zone name such as Europe/Paris") from None
+    if not limits.FIRST_YEAR <= said.start.year <= limits.LAST_YEAR:
+        raise InputError(f"`start` is not between {limits.FIRST_YEAR} and {limits.LAST_YEAR}")
+    breaks = tuple((b.start, b.end) if isinstance(b, _Break) else b for b in said.breaks)
+    if any(last < first for first, last in breaks):
+        raise InputError("one of the `breaks` ends before it starts")
+    return Calendar(said.start, said.weeks, said.timezone, breaks)
+
+
+def _grading(said: _Fields) -> Grading:
+    classes = said.classes
+    if classes is None:
+        return Grading.usual(said.scale)
+    if isinstance(classes, dict):
+        classes = [_Class(name, at_least=bound) for name, bound in classes.items()]
+    ranked = sorted(classes, key=_lower_bound, reverse=True)
+    return Grading(
+        said.scale,
+        tuple(each.name for each in ranked),
+        tuple(_lower_bound(each) for each in ranked[:-1]),
+        tuple(each.above is None for each in ranked[:-1]),
+    )
+
+
+def _lower_bound(each: _Class) -> float:
+    return each.above or each.at_least or 0

@@ -1,0 +1,1 @@
+"""Predictions, ours or anyone's, compared with the true classes."""

@@ -1,0 +1,1 @@
+"""One week's inference, its validation, and the table of predictions."""

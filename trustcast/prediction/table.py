@@ -1,0 +1,68 @@
+"""The week's table of predictions, each with how far it can be trusted."""
+
+import numpy as np
+import pandas as pd
+
+from trustcast.arrays import Flags, Floats, Ints, Texts
+from trustcast.models import Model
+from trustcast.prediction.contributions import contributions
+from trustcast.prediction.inference import Inference
+
+HOLDS = 0.9  # how often a set of classes, or an interval of grades, holds the truth
+_TOO_LIKELY_TO_LEAVE_OUT = 0.35
+
+
+def predictions(inference: Inference, model: Model, *, explain: bool) -> pd.DataFrame:
+    """The model gives the chances and the grade. The doubt about them is the projection's."""
+    rows, grading = inference.scored, inference.now.course.grading
+    features, forecast, beliefs = (
+        inference.features[rows],
+        inference.forecast[rows],
+        inference.beliefs[rows],
+    )
+    probabilities, grade = (
+        (model.probabilities(features), model.grade(features))
+        if rows.any()
+        else (beliefs, forecast.mean)
+    )
+    predicted, names = probabilities.argmax(axis=1), np.array(grading.classes, object)
+    low, high = forecast.interval(HOLDS)
+    columns = {
+        "learner": pd.Series(inference.now.learners[rows], dtype=str),
+        "predicted": pd.Series(names[predicted], dtype=str),
+        **{f"p_{name}": probabilities[:, j] for j, name in enumerate(names)},
+        "grade": np.round(grade * grading.scale, 9),
+        "grade_low": np.round(np.minimum(low, grade) * grading.scale, 9),
+        "grade_high": np.round(np.maximum(high, grade) * grading.scale, 9),
+        "trust": beliefs[np.arange(len(predicted)), predicted],
+        "could_be": pd.Series(_named(class_sets(beliefs, predicted), names), dtype=str),
+    }
+    if explain:
+        columns |= contributions(model, features, grading.scale)
+        columns |= {"earned": forecast.earned * grading.scale, "open_share": forecast.open_share}
+    return pd.DataFrame(columns)
+
+
+def class_sets(beliefs: Floats, predicted: Ints) -> Flags:
+    """The smallest sets that hold the truth for 90% of the week's learners.
+
+    Each has the class predicted and any that is nearly as likely, so none is empty.
+
+    >>> beliefs = np.array([[0.95, 0.05, 0], [0.5, 0.3, 0.2], [0.05, 0.05, 0.9]])
+    >>> class_sets(beliefs, beliefs.argmax(axis=1)).astype(int).tolist()
+    [[1, 0, 0], [1, 1, 1], [0, 0, 1]]
+    """
+    inside = (np.arange(beliefs.shape[1]) == predicted[:, None]) | (
+        beliefs >= _TOO_LIKELY_TO_LEAVE_OUT
+    )
+    lacking = HOLDS * len(beliefs) - beliefs[inside].sum()
+    if lacking > 0:
+        others = np.sort(beliefs[~inside])[::-1]
+        inside |= beliefs >= others[others.cumsum().searchsorted(lacking)]
+    return np.asarray(inside)
+
+
+def _named(sets: Flags, names: Texts) -> Texts:
+    codes, places = np.unique(sets @ (1 << np.arange(len(names))), return_inverse=True)
+    words = ["|".join(n for j, n in enumerate(names) if code >> j & 1) for code in codes]
+    return np.array(words, object)[places]

@@ -1,0 +1,71 @@
+"""Sign-in links and sessions: random secrets that expire, of which only a hash is stored."""
+
+import hashlib
+import secrets
+from datetime import timedelta
+from typing import NamedTuple
+
+import sqlalchemy as sa
+
+from trustcast import clock
+from trustcast.store.tables import links, outbox, sessions
+
+LINK_SUBJECT = "Sign in to Trustcast"
+UNSENT_LINK = sa.and_(outbox.c.subject == LINK_SUBJECT, outbox.c.sent_at.is_(None))
+
+
+class Principal(NamedTuple):
+    """Whom a link or a session stands for. What they may see is looked up at each request."""
+
+    email: str | None = None
+    learner: str | None = None
+    demo_role: str | None = None
+
+
+def new_secret() -> str:
+    return secrets.token_urlsafe(32)
+
+
+def digest(secret: str) -> str:
+    """A plain hash will do: a secret is 256 random bits, and cannot be guessed."""
+    return hashlib.sha256(secret.encode()).hexdigest()
+
+
+def issue(
+    db: sa.Connection, table: sa.Table, holder: Principal, lasts: timedelta, **more: str
+) -> str:
+    """Make a link or a session, and return its secret."""
+    drop_expired(db)
+    secret, now = new_secret(), clock.now()
+    row = {"digest": digest(secret), "made_at": now, "expires_at": now + lasts}
+    db.execute(sa.insert(table).values(row | holder._asdict() | more))
+    return secret
+
+
+def holder(db: sa.Connection, table: sa.Table, secret: str) -> Principal | None:
+    row = db.execute(sa.select(*table.c[Principal._fields]).where(_valid(table, secret))).first()
+    return Principal(*row) if row else None
+
+
+def use_up(db: sa.Connection, table: sa.Table, secret: str) -> Principal | None:
+    """End a link or a session. Of two callers at once, only one learns whose it was."""
+    ended = sa.delete(table).where(_valid(table, secret)).returning(*table.c[Principal._fields])
+    row = db.execute(ended).first()
+    return Principal(*row) if row else None
+
+
+def unused_links(db: sa.Connection, which: sa.ColumnElement[bool]) -> int:
+    waiting = sa.select(sa.func.count()).where(which, links.c.expires_at > clock.now())
+    return db.execute(waiting).scalar_one()
+
+
+def drop_expired(db: sa.Connection) -> None:
+    """Also drops unsent e-mails that are older than every link that still works."""
+    for table in (links, sessions):
+        db.execute(sa.delete(table).where(table.c.expires_at <= clock.now()))
+    useful = sa.exists().where(links.c.made_at <= outbox.c.at)
+    db.execute(sa.delete(outbox).where(UNSENT_LINK, ~useful))
+
+
+def _valid(table: sa.Table, secret: str) -> sa.ColumnElement[bool]:
+    return sa.and_(table.c.digest == digest(secret), table.c.expires_at > clock.now())

@@ -1,0 +1,99 @@
+"""Staff, their roles, and the groups that they teach."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Literal, NamedTuple
+
+import sqlalchemy as sa
+from pydantic import TypeAdapter, ValidationError
+
+from trustcast import limits
+from trustcast.course.options import Address
+from trustcast.errors import InputError
+from trustcast.store.database import upsert
+from trustcast.store.tables import grants, links, roster, sessions, users
+
+StaffRole = Literal["administrator", "manager", "teacher"]
+_ADDRESS: TypeAdapter[str] = TypeAdapter(Address)
+
+
+class Grant(NamedTuple):
+    """Learners that a user may see. An empty `year` or `group` stands for every one."""
+
+    course: str
+    year: str = ""
+    group: str = ""
+
+    def __str__(self) -> str:
+        group = f"group {self.group}" if self.group else "every group"
+        return f"{self.course}, {self.year or 'every year'}, {group}"
+
+
+class User(NamedTuple):
+    email: str
+    name: str | None
+    role: StaffRole
+    grants: tuple[Grant, ...] = ()
+
+    def __str__(self) -> str:
+        who = f"{self.email} ({self.name})" if self.name else self.email
+        return "\n".join([f"{who}: {self.role}", *(f"  teaches {grant}" for grant in self.grants)])
+
+
+def grants_of(course: str, year: str, groups: Sequence[str], every: bool) -> tuple[Grant, ...]:
+    """A whole course has to be asked for: a group that was forgotten must not open it."""
+    if not (course or year or groups or every):
+        return ()
+    if not course or not all(groups) or bool(groups) == every:
+        raise InputError("Name a course, and either some of its groups or every group")
+    return tuple(Grant(course, year, group) for group in groups or [""])
+
+
+def reaches_anyone(db: sa.Connection, grant: Grant) -> bool:
+    stated = {column: value for column, value in grant._asdict().items() if value}
+    return db.scalar(sa.select(roster.c.learner).filter_by(**stated).limit(1)) is not None
+
+
+def address(typed: str) -> str:
+    """An e-mail address as it is stored.
+
+    >>> address(" Ada@School.example ")
+    'ada@school.example'
+    """
+    try:
+        return _ADDRESS.validate_python(typed.strip().lower()[: limits.NAME_LENGTH])
+    except ValidationError:
+        raise InputError(f"{typed!r} is not an e-mail address") from None
+
+
+def add(db: sa.Connection, user: User) -> None:
+    """Add a user, or change their role and add to the groups that they teach."""
+    stated = {"role": user.role} | ({"name": user.name} if user.name else {})
+    insert = upsert(db, users).values(email=user.email, **stated)
+    db.execute(insert.on_conflict_do_update(index_elements=["email"], set_=stated))
+    for grant in user.grants:
+        given = upsert(db, grants).values(email=user.email, **grant._asdict())
+        db.execute(given.on_conflict_do_nothing())
+
+
+def remove(db: sa.Connection, email: str) -> None:
+    """Remove a user, and sign them out everywhere."""
+    if not db.execute(sa.delete(users).where(users.c.email == email)).rowcount:
+        raise InputError(f"There is no user {email}")
+    for table in (links, sessions):
+        db.execute(sa.delete(table).where(table.c.email == email))
+
+
+def take_back(db: sa.Connection, email: str, taken: Sequence[Grant]) -> None:
+    for grant in taken:
+        this = sa.delete(grants).filter_by(email=email, **grant._asdict())
+        if not db.execute(this).rowcount:
+            raise InputError(f"{email} was not given {grant}")
+
+
+def listed(db: sa.Connection, **only: str) -> list[User]:
+    taught = defaultdict(list)
+    for email, *grant in db.execute(sa.select(grants).filter_by(**only).order_by(*grants.c)):
+        taught[email].append(Grant(*grant))
+    rows = db.execute(sa.select(users).filter_by(**only).order_by(users.c.role, users.c.email))
+    return [User(row.email, row.name, row.role, tuple(taught[row.email])) for row in rows]

@@ -1,0 +1,1 @@
+"""Writing and reading events, with their imports, offsets and quarantine."""

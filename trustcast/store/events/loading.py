@@ -1,0 +1,52 @@
+"""Course state from the store."""
+
+from collections.abc import Iterator, Mapping
+
+import pyarrow as pa
+import sqlalchemy as sa
+
+from trustcast.course.options import CourseOptions
+from trustcast.events.batch import EVERY_YEAR, YearId
+from trustcast.state import CourseYear
+from trustcast.state.in_memory import OptionsFor
+from trustcast.store import tables
+from trustcast.store.events import blocks
+
+
+def load(
+    db: sa.Connection, name: YearId, options: CourseOptions, *, clicks: bool = True
+) -> CourseYear:
+    """One year. Without its clicks it is much quicker to read."""
+    activity = blocks.tables(db, name, "clicks") if clicks else ()
+    return CourseYear(name, records(db, name), activity, options)
+
+
+def records(db: sa.Connection, name: YearId) -> pa.Table:
+    """A year's records, with the retractions that are for every year."""
+    return blocks.records(db, name, EVERY_YEAR)
+
+
+class StoredYears(Mapping[YearId, CourseYear]):
+    """The store's years, each read when first asked for. It lasts as long as its connection."""
+
+    def __init__(self, db: sa.Connection, options: OptionsFor) -> None:
+        self._db, self._options = db, options
+        held = sa.select(*tables.years.c["course", "year"]).where(tables.years.c.events > 0)
+        self._names = {YearId(*row) for row in db.execute(held)} - {EVERY_YEAR}
+        self._built: dict[YearId, CourseYear] = {}
+
+    def __getitem__(self, name: YearId) -> CourseYear:
+        if name not in self._names:
+            raise KeyError(name)
+        if name not in self._built:
+            self._built[name] = load(self._db, name, self._options(name.course))
+        return self._built[name]
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._names
+
+    def __iter__(self) -> Iterator[YearId]:
+        return iter(sorted(self._names))
+
+    def __len__(self) -> int:
+        return len(self._names)

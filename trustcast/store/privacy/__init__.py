@@ -1,0 +1,1 @@
+"""A learner's consent, export and erasure."""

@@ -1,0 +1,61 @@
+"""All that the store holds about one learner, as plain values for JSON."""
+
+from collections.abc import Iterator
+from datetime import UTC
+from typing import Any
+
+import msgspec
+import sqlalchemy as sa
+
+from trustcast import clock
+from trustcast.store.privacy.traces import BY_LEARNER, Packed, Traces
+
+_UNSHARED = "left out, since it may also be about other people"
+_INTERNAL = ("key", "digest", "client")
+
+
+def export(db: sa.Connection, learner: str) -> dict[str, Any]:
+    """Each list is named after its table, but for `events`."""
+    traces = Traces(db, [learner])
+    held = {
+        "events": [event for block in traces.events() for event in _events(block)],
+        "sheets": [
+            sheet.year._asdict() | {"week": sheet.row.week, "sheet": sheet.row.name} | row
+            for sheet in traces.sheets()
+            for row in sheet.table.filter(sheet.theirs).to_pylist()
+        ],
+        **{table.name: _rows(db, table, traces) for table in BY_LEARNER},
+        "quarantine": [
+            {"at": row.at, "place": row.place, "reason": row.reason}
+            | {"payload": row.payload.decode(errors="replace") if alone else _UNSHARED}
+            for row, alone in traces.quarantined()
+        ],
+        "outbox": [
+            {"at": mail.at, "recipients": mail.recipients, "subject": mail.subject}
+            for mail in traces.unsent_mail()
+        ],
+    }
+    return {"learner": learner, "exported_at": clock.now(), "held": held}
+
+
+def _events(block: Packed) -> Iterator[dict[str, Any]]:
+    for event in block.table.filter(block.theirs).to_pylist():
+        if not event.pop("local"):
+            event["time"] = event["time"].replace(tzinfo=UTC)
+        if detail := event.pop("detail", None):
+            event["attributes"] = msgspec.json.decode(detail)
+        repeat = {"repeat": True} if block.row.spare else {}
+        yield block.year._asdict() | {"type": "activity"} | _stated(event) | repeat
+
+
+def _rows(db: sa.Connection, table: sa.Table, traces: Traces) -> list[dict[str, Any]]:
+    rows = db.execute(sa.select(table).where(traces.in_table(table))).mappings()
+    return [_stated(dict(row)) for row in rows]
+
+
+def _stated(row: dict[str, Any]) -> dict[str, Any]:
+    return {
+        str(name): value
+        for name, value in row.items()
+        if value is not None and name not in _INTERNAL
+    }

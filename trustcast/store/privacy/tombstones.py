@@ -1,0 +1,58 @@
+"""Learners who were erased, known only by a keyed hash, so that their events are refused."""
+
+import re
+
+import msgspec
+import pyarrow as pa
+import pyarrow.compute as pc
+import sqlalchemy as sa
+
+from trustcast.store import secrets, tables
+from trustcast.store.database import upsert
+
+_WORDS = re.compile(r'"([^"]{1,512})"|([\w.@+-]{1,512})')
+
+
+class Tombstones:
+    def __init__(self, db: sa.Connection) -> None:
+        self._digests = set(db.scalars(sa.select(tables.erased.c.digest)))
+        self._key = secrets.key(db, "erasure") if self._digests else b""
+
+    def __contains__(self, learner: str) -> bool:
+        return secrets.digest(self._key, learner) in self._digests
+
+    def drop(self, events: pa.Table) -> pa.Table:
+        """The events that are not about an erased learner."""
+        if not self._digests or not events.num_rows:
+            return events
+        learners = events["learner"].cast(pa.string())
+        gone = [each for each in pc.unique(learners).drop_null().to_pylist() if each in self]
+        return events.filter(pc.invert(pc.is_in(learners, pa.array(gone)))) if gone else events
+
+    def named_in(self, payload: bytes) -> bool:
+        if not self._digests:
+            return False
+        stated = stated_learner(payload)
+        return any(word in self for word in ([stated] if stated else words(payload)))
+
+
+class _Event(msgspec.Struct):
+    learner: str | int
+
+
+def stated_learner(payload: bytes) -> str | None:
+    """Whose it is, if a refused message is one event that says so."""
+    try:
+        return str(msgspec.json.decode(payload, type=_Event).learner).strip()
+    except (ValueError, RecursionError):
+        return None
+
+
+def words(payload: bytes) -> set[str]:
+    """Whatever might be a learner's id in a message that could not be read."""
+    return {quoted or bare for quoted, bare in _WORDS.findall(payload.decode(errors="replace"))}
+
+
+def remember(db: sa.Connection, learner: str) -> None:
+    digest = secrets.digest(secrets.key(db, "erasure"), learner)
+    db.execute(upsert(db, tables.erased).values(digest=digest).on_conflict_do_nothing())

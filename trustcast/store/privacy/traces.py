@@ -1,0 +1,117 @@
+"""Where the store holds something about some learners. Export and erasure both look here."""
+
+import json
+import re
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterator
+from typing import Any, NamedTuple
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import sqlalchemy as sa
+
+from trustcast.events import ids
+from trustcast.events.batch import YearId
+from trustcast.store import tables
+from trustcast.store.auth import sessions
+from trustcast.store.events import blocks
+from trustcast.store.privacy.tombstones import stated_learner
+from trustcast.store.schema import of_year
+from trustcast.store.serialization import unpack
+
+# Tables with a `learner` column. The roster is first: see `learner_roster.hold`.
+BY_LEARNER = (
+    tables.roster,
+    tables.notes,
+    tables.consents,
+    tables.links,
+    tables.sessions,
+    tables.answers,
+    tables.participants,
+)
+SEARCHED = (tables.blocks, tables.sheets, tables.quarantine, tables.outbox)
+Test = Callable[[pa.ChunkedArray], pa.Array]
+
+
+class Packed(NamedTuple):
+    """A block or a sheet, and which of its rows are the learners'."""
+
+    row: sa.Row[Any]
+    table: pa.Table
+    theirs: pa.Array
+
+    @property
+    def year(self) -> YearId:
+        return YearId(self.row.course, self.row.year)
+
+
+class Traces:
+    """Go through `events` first: it finds addresses that the learners have had."""
+
+    def __init__(self, db: sa.Connection, learners: Collection[str]) -> None:
+        self._db, self._learners = db, set(learners)
+        listed = sa.select(tables.roster.c.email).where(tables.roster.c.learner.in_(learners))
+        self.emails: set[str] = set(filter(None, db.scalars(listed)))
+
+    def events(self) -> Iterator[Packed]:
+        """Their events, spare ones too, and then the retractions of those events."""
+        keys: defaultdict[YearId, list[pa.Array]] = defaultdict(list)
+        for block in self._blocks("learner", self._is_theirs):
+            own = block.table.filter(block.theirs)
+            keys[block.year] += own["key"].drop_null().chunks
+            if block.row.part == "records":
+                self.emails.update(pc.utf8_lower(own["email"]).drop_null().to_pylist())
+            yield block
+        for year, own_keys in keys.items():
+            records = (of_year(tables.blocks, year), tables.blocks.c.part == "records")
+            yield from self._blocks("target", _names_one_of(own_keys), *records)
+
+    def sheets(self) -> Iterator[Packed]:
+        keys = self._db.execute(sa.select(*tables.sheets.primary_key)).mappings().all()
+        for key in keys:
+            for row in self._db.execute(sa.select(tables.sheets).filter_by(**key)).all():
+                if (theirs := _rows_where(row.data, "learner", self._is_theirs)) is not None:
+                    yield Packed(row, unpack(row.data), theirs)
+
+    def in_table(self, table: sa.Table) -> sa.ColumnElement[bool]:
+        """The condition for their rows in a table of BY_LEARNER."""
+        by_id = table.c.learner.in_(self._learners)
+        return sa.or_(by_id, table.c.email.in_(self.emails)) if "digest" in table.c else by_id
+
+    def quarantined(self) -> list[tuple[sa.Row[Any], str | None]]:
+        """What was refused and may be theirs, each with its learner if it is one event."""
+        names = {*self._learners, *self.emails}
+        spelt = names | {json.dumps(name)[1:-1] for name in names}
+        either = "|".join(map(re.escape, spelt))
+        whole_word = re.compile(rf"(?<![\w.@+-])({either})(?![\w@+-]|\.\w)", re.IGNORECASE)
+        found = []
+        for row in self._db.execute(sa.select(tables.quarantine).execution_options(yield_per=200)):
+            stated, text = stated_learner(row.payload), row.payload.decode(errors="replace")
+            if stated in self._learners if stated else whole_word.search(text):
+                found.append((row, stated))
+        return found
+
+    def unsent_mail(self) -> list[sa.Row[Any]]:
+        """Learners are sent nothing but links, and a sent e-mail keeps no address."""
+        waiting = self._db.execute(sa.select(tables.outbox).where(sessions.UNSENT_LINK))
+        return [mail for mail in waiting if self.emails.intersection(mail.recipients)]
+
+    def _is_theirs(self, learners: pa.ChunkedArray) -> pa.Array:
+        return pc.is_in(learners.cast(pa.string()), pa.array(self._learners, pa.string()))
+
+    def _blocks(self, column: str, test: Test, *which: sa.ColumnElement[bool]) -> Iterator[Packed]:
+        for row in blocks.each(self._db, *which):
+            if (theirs := _rows_where(row.data, column, test)) is not None:
+                yield Packed(row, blocks.table_of(row), theirs)
+
+
+def _rows_where(data: bytes, column: str, test: Test) -> pa.Array | None:
+    """Which rows pass the test, unless none does. Only that column is unpacked."""
+    table = unpack(data, [column])
+    passing = test(table[column]) if column in table.column_names else None
+    return passing if passing is not None and pc.any(passing).as_py() else None
+
+
+def _names_one_of(keys: list[pa.Array]) -> Test:
+    wanted = pa.chunked_array(keys, pa.uint64())
+    return lambda targets: pc.is_in(ids.keys(targets.combine_chunks()), wanted)

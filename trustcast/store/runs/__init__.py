@@ -1,0 +1,1 @@
+"""The queue of weekly runs, and the results that they publish."""

@@ -1,0 +1,80 @@
+"""The tables for who may see what, and for what people do on the pages."""
+
+from typing import Any
+
+import sqlalchemy as sa
+
+from trustcast.store.schema import UtcDateTime, metadata, required, serial, year_columns
+
+# Staff. Learners need no row here: the roster says who they are.
+users = sa.Table(
+    "users",
+    metadata,
+    sa.Column("email", sa.Text, primary_key=True),  # in lower case
+    sa.Column("name", sa.Text),
+    required("role", sa.Text),
+)
+
+# The groups that a user teaches. An empty `year` or `group` stands for every one.
+grants = sa.Table(
+    "grants",
+    metadata,
+    sa.Column("email", sa.ForeignKey(users.c.email, ondelete="CASCADE"), primary_key=True),
+    *year_columns(primary_key=True),
+    sa.Column("group", sa.Text, primary_key=True),
+)
+
+
+def _pass_columns() -> list[sa.Column[Any]]:
+    """A secret, known only by its hash, that stands for an address, a learner or a demo role."""
+    return [
+        required("digest", sa.Text, primary_key=True),
+        required("made_at", UtcDateTime),
+        required("expires_at", UtcDateTime, index=True),
+        sa.Column("email", sa.Text, index=True),
+        sa.Column("learner", sa.Text),
+        sa.Column("demo_role", sa.Text),
+    ]
+
+
+links = sa.Table(
+    "links",
+    metadata,
+    *_pass_columns(),
+    sa.Column("client", sa.Text, index=True),  # a keyed hash of where it was asked from
+)
+
+sessions = sa.Table("sessions", metadata, *_pass_columns())
+
+tokens = sa.Table(
+    "tokens",
+    metadata,
+    sa.Column("name", sa.Text, primary_key=True),
+    required("digest", sa.Text, unique=True),
+    required("scopes", sa.JSON),
+    required("made_at", UtcDateTime),
+    sa.Column("expires_at", UtcDateTime),
+)
+
+# A learner has agreed to be shown their prediction.
+consents = sa.Table(
+    "consents",
+    metadata,
+    *year_columns(primary_key=True),
+    sa.Column("learner", sa.Text, primary_key=True),
+    required("at", UtcDateTime),
+)
+
+# What a teacher did about a learner.
+notes = sa.Table(
+    "notes",
+    metadata,
+    serial(),
+    *year_columns(),
+    required("learner", sa.Text),
+    required("at", UtcDateTime),
+    required("author", sa.Text),
+    required("kind", sa.Text),
+    required("text", sa.Text),
+    sa.Index(None, "course", "year", "learner"),
+)

@@ -1,0 +1,74 @@
+"""Weekly runs, and what they publish."""
+
+import sqlalchemy as sa
+
+from trustcast.results import TRUST_GUIDES, TRUST_VALUES
+from trustcast.store.schema import UtcDateTime, metadata, required, serial, year_columns
+
+# `state` is waiting, running, failed, no_history, skipped or published; `origin` is service or
+# replay. `held_until` is in Unix seconds on the machine's own clock.
+runs = sa.Table(
+    "runs",
+    metadata,
+    *year_columns(primary_key=True),
+    sa.Column("week", sa.Integer, primary_key=True, autoincrement=False),
+    required("origin", sa.Text, default="service"),
+    required("state", sa.Text, index=True),
+    required("due_at", UtcDateTime),
+    sa.Column("end_offsets", sa.JSON(none_as_null=True)),
+    sa.Column("held_until", sa.Float),
+    sa.Column("error", sa.Text),
+    sa.Column("finished_at", UtcDateTime),
+    sa.Column("seconds", sa.Float),
+    sa.Column("training", sa.JSON),
+    sa.Column("judged_week", sa.Integer),
+    sa.Column("notes", sa.JSON),
+)
+
+# A run's tables with a row for each learner: `predictions` and its memory. Week 0 has `outcomes`.
+sheets = sa.Table(
+    "sheets",
+    metadata,
+    *year_columns(primary_key=True),
+    sa.Column("week", sa.Integer, primary_key=True, autoincrement=False),
+    sa.Column("name", sa.Text, primary_key=True),
+    required("data", sa.LargeBinary),
+)
+
+trust = sa.Table(
+    "trust",
+    metadata,
+    *year_columns(primary_key=True),
+    sa.Column("view", sa.Text, primary_key=True),
+    sa.Column("as_of_week", sa.Integer, primary_key=True, autoincrement=False),
+    sa.Column("week", sa.Integer, primary_key=True, autoincrement=False),
+    sa.Column("scope", sa.Text, primary_key=True),
+    required("position", sa.Integer),  # the scope's place: overall, global, then best class first
+    *[sa.Column(name, sa.Float) for name in (*TRUST_VALUES, *TRUST_GUIDES)],
+)
+
+# How many learners were predicted in each class, by tenth of the prediction's trust (0 to 9).
+headcounts = sa.Table(
+    "headcounts",
+    metadata,
+    *year_columns(primary_key=True),
+    sa.Column("week", sa.Integer, primary_key=True, autoincrement=False),
+    sa.Column("predicted", sa.Text, primary_key=True),
+    sa.Column("tenth", sa.Integer, primary_key=True, autoincrement=False),
+    required("learners", sa.Integer),
+)
+
+alerts = sa.Table(
+    "alerts",
+    metadata,
+    serial(),
+    *year_columns(),
+    required("week", sa.Integer),
+    required("kind", sa.Text),
+    required("scope", sa.Text),
+    required("state", sa.Text),
+    required("message", sa.Text),
+    required("facts", sa.JSON),
+    required("told", sa.Boolean, default=False),  # an e-mail has been decided on
+    sa.Index(None, "course", "year"),
+)

@@ -1,0 +1,1 @@
+"""Past cohorts, the examples made of them, and the fit."""

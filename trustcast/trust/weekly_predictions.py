@@ -1,0 +1,37 @@
+"""One week's predictions, arranged so that any few learners can be tallied on their own."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from trustcast.arrays import Floats, Ints, Keys, Texts
+from trustcast.trust.tally import Tally
+
+
+@dataclass(frozen=True)
+class WeeklyPredictions:
+    keys: pd.Index
+    probabilities: Floats
+    predicted: Ints
+
+    @classmethod
+    def of(cls, predictions: pd.DataFrame) -> "WeeklyPredictions":
+        columns = [predictions[name] for name in predictions.columns if name.startswith("p_")]
+        probabilities = np.column_stack(columns)
+        return cls(pd.Index(keys(predictions.learner)), probabilities, probabilities.argmax(axis=1))
+
+    def tallies(self, learners: pd.Index, *beliefs: Floats) -> list[Tally]:
+        """Tally those of the learners who were predicted. It costs their number, not the week's."""
+        rows = self.keys.get_indexer(learners)
+        found = np.flatnonzero(rows >= 0)
+        probabilities, predicted = (
+            self.probabilities.take(rows[found], axis=0),
+            self.predicted[rows[found]],
+        )
+        return [Tally.of(probabilities, each.take(found, axis=0), predicted) for each in beliefs]
+
+
+def keys(learners: Texts | pd.Series) -> Keys:
+    """Numbers that stand for learners' ids, and are much quicker to look up."""
+    return pd.util.hash_array(np.asarray(learners, object), categorize=False)
