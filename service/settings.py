@@ -16,8 +16,8 @@ from pydantic_settings import (
     SettingsConfigDict,
 )
 
+from consumers.common.options import ReadingOptions
 from consumers.kafka.options import KafkaOptions
-from consumers.options import ReadingOptions
 from jobs.notifications.options import THIS_MACHINE, MailOptions
 from service.access.options import AccessOptions
 from trustcast.course.options import CourseOptions

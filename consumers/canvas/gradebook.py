@@ -8,17 +8,17 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from consumers import people
-from consumers.exports.kinds import (
+from consumers.common import people
+from consumers.exports.parsed import (
     NO_LEARNER,
+    DateHints,
     Gradebook,
-    Hints,
-    Item,
+    GradeItem,
     numbered,
     people_of,
     time_in_name,
 )
-from consumers.tables import Part, Table
+from consumers.tables import Chunk, Table
 from trustcast.errors import InputError
 from trustcast.events.values import truths
 
@@ -44,7 +44,7 @@ def recognises(keys: list[str]) -> bool:
     return "platform" in has and bool(has & {"name", "last"}) and bool(has & {"group", "login"})
 
 
-def read(table: Table, hints: Hints) -> Gradebook:
+def read(table: Table, hints: DateHints) -> Gradebook:
     headings = (unicodedata.normalize("NFKC", heading) for heading in table.header)
     found = {at: m for at, heading in enumerate(headings) if (m := _ASSIGNMENT.fullmatch(heading))}
     every = table.whole(table.columns(_COLUMNS) | {str(at): at for at in found})
@@ -56,10 +56,10 @@ def read(table: Table, hints: Hints) -> Gradebook:
     logins = every.text("login").cast(pa.string())
     is_test = truths(pc.match_substring_regex(logins, _TEST_LOGIN)) & has_id
     learners = has_id & ~is_test
-    part, top = every.take(learners), every.take(np.arange(len(every)) == maxima[0])
+    chunk, top = every.take(learners), every.take(np.arange(len(every)) == maxima[0])
     emails = pc.if_else(pc.match_substring(logins, "@"), logins, None)
     items = [
-        _item(part, top, str(at), heading)
+        _item(chunk, top, str(at), heading)
         for at, heading in found.items()
         if not _is_total(heading[1], top.text(str(at))[0].as_py())
     ]
@@ -68,7 +68,7 @@ def read(table: Table, hints: Hints) -> Gradebook:
     items = [item._replace(names=(t, item.names[1])) for item, t in zip(items, titles, strict=True)]
     return Gradebook(
         table.file,
-        people_of(part, name=names.filter(learners), email=emails.filter(learners)),
+        people_of(chunk, name=names.filter(learners), email=emails.filter(learners)),
         items,
         ("platform",),
         time_in_name(table.file),
@@ -76,8 +76,8 @@ def read(table: Table, hints: Hints) -> Gradebook:
     )
 
 
-def _names(part: Part) -> pa.Array:
-    name, first, last = (part.text(each).cast(pa.string()) for each in ("name", "first", "last"))
+def _names(chunk: Chunk) -> pa.Array:
+    name, first, last = (chunk.text(each).cast(pa.string()) for each in ("name", "first", "last"))
     return pc.coalesce(name, pc.binary_join_element_wise(first, last, " "), last)
 
 
@@ -85,14 +85,14 @@ def _is_total(title: str, maximum: object) -> bool:
     return bool(_TOTAL.search(title.lower())) and not str(maximum)[0].isdigit()
 
 
-def _item(part: Part, top: Part, column: str, heading: re.Match[str]) -> Item:
+def _item(chunk: Chunk, top: Chunk, column: str, heading: re.Match[str]) -> GradeItem:
     out_of = top.beside({"Points Possible": top[column]}).numbers("Points Possible")[0]
-    scores = part.text(column).cast(pa.string())
+    scores = chunk.text(column).cast(pa.string())
     not_assigned = pc.equal(pc.utf8_upper(scores), "N/A")  # it leaves the average, as if excused
-    marks = Part(
-        part.source, pa.table({"score": pc.if_else(not_assigned, "EX", scores)}), part.rows
+    marks = Chunk(
+        chunk.source, pa.table({"score": pc.if_else(not_assigned, "EX", scores)}), chunk.rows
     )
     known = None if np.isnan(out_of) else float(out_of)
-    return Item(
-        (heading[1] or heading[0], heading[0]), heading[2], known, np.arange(len(part)), marks
+    return GradeItem(
+        (heading[1] or heading[0], heading[0]), heading[2], known, np.arange(len(chunk)), marks
     )

@@ -4,13 +4,13 @@ import glob
 from functools import lru_cache
 from pathlib import Path
 
-from consumers.course_file.plan import Plan, load
-from consumers.files.source_file import File
-from consumers.options import ReadingOptions
+from consumers.common.options import ReadingOptions
+from consumers.course_file.schema import CourseFile, load
+from consumers.files.source_file import SourceFile
 from trustcast.errors import InputError
 
 
-def named_in(options: ReadingOptions) -> list[Plan]:
+def named_in(options: ReadingOptions) -> list[CourseFile]:
     """The course files of the settings, as they are now: an edit needs no restart."""
     try:
         paths = [path for each in options.course_files for path in matching(Path(), each)]
@@ -20,8 +20,8 @@ def named_in(options: ReadingOptions) -> list[Plan]:
 
 
 @lru_cache(2**12)
-def _loaded(path: Path, modified: int) -> Plan:
-    return load(File(path))
+def _loaded(path: Path, modified: int) -> CourseFile:
+    return load(SourceFile(path))
 
 
 def matching(folder: Path, pattern: str) -> list[Path]:

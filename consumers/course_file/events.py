@@ -3,38 +3,38 @@
 from collections.abc import Iterator
 from datetime import datetime
 
-from consumers.course_file.plan import Plan
+from consumers.common.implied import ALWAYS, Implied, event
+from consumers.course_file.schema import CourseFile
 from consumers.exports.versions import Versions
-from consumers.implied import ALWAYS, Implied, event
 from trustcast.events.batch import Batch
 from trustcast.events.check import check_each
 
 
 def read(
-    plan: Plan, source: str, versions: Versions, implied: Implied, now: datetime
+    course_file: CourseFile, source: str, versions: Versions, implied: Implied, now: datetime
 ) -> Iterator[Batch]:
     """An edit corrects the whole year, and an assessment that is no longer listed is cancelled."""
     at = max(now, versions.last_read("course", "assessment") or now)
-    course = event("course", plan.name, f"{at.isoformat()}Z", **plan.details)
-    yield versions.settle(check_each([course], lambda _: source), at)
+    course = event("course", course_file.name, f"{at.isoformat()}Z", **course_file.details)
+    yield versions.assign_ids(check_each([course], lambda _: source), at)
     stated = {
         each.identity: {
             "title": each.name,
             "weight": each.weight,
             "due": each.deadline and each.deadline.isoformat(),
         }
-        for each in plan.assessments
+        for each in course_file.assessments
     }
     gone = {
         name: {"cancelled": True}
-        for name in versions.standing("assessment")["assessment"].to_pylist()
+        for name in versions.current("assessment")["assessment"].to_pylist()
     }
     assessments = [
-        event("assessment", plan.name, ALWAYS, assessment=identity, **fields)
+        event("assessment", course_file.name, ALWAYS, assessment=identity, **fields)
         for identity, fields in (gone | stated).items()
     ]
-    yield versions.settle(
+    yield versions.assign_ids(
         check_each(assessments, lambda row: f"{source}, assessment {row + 1}"), at
     )
-    for person in plan.not_learners:
-        implied.staff(plan.name, person)
+    for person in course_file.not_learners:
+        implied.staff(course_file.name, person)

@@ -9,11 +9,11 @@ from datetime import date
 import pandas as pd
 
 from consumers import tables
-from consumers.course_file.plan import Columns
-from consumers.exports import logs, mapped, recognition
-from consumers.exports.kinds import Gradebook, Hints, Log
+from consumers.course_file.schema import TableMapping
+from consumers.exports import formats, logs, mapped
+from consumers.exports.parsed import ActivityLog, DateHints, Gradebook
 from consumers.files import json_files
-from consumers.files.source_file import File, UnknownFormatError
+from consumers.files.source_file import SourceFile, UnknownFormatError
 from consumers.streams import messages
 from consumers.streams.decoding import decode
 from consumers.streams.statement import MISSHAPEN, IgnoredError, RefusedError, Statement, Work
@@ -28,7 +28,7 @@ from trustcast.events.batch import Batch
 
 
 @dataclass
-class Seen:
+class CourseActivity:
     """What was done in one of the platform's courses."""
 
     title: str | None = None
@@ -39,13 +39,15 @@ class Seen:
 
 
 class Survey:
-    def __init__(self, given: Sequence[File], hints: Hints, platform_id: str | None) -> None:
+    def __init__(
+        self, given: Sequence[SourceFile], hints: DateHints, platform_id: str | None
+    ) -> None:
         self.books: list[Gradebook] = []
-        self.logs: list[Log] = []
-        self.mappings: list[Columns] = []
+        self.logs: list[ActivityLog] = []
+        self.mappings: list[TableMapping] = []
         self.hints, self.platform_id = hints, platform_id
-        self.streams: defaultdict[str, Seen] = defaultdict(Seen)
-        self.seen = Seen()
+        self.streams: defaultdict[str, CourseActivity] = defaultdict(CourseActivity)
+        self.seen = CourseActivity()
         undecided = [file for file in given if file.holds_data and not self._attempt(file)]
         for file in undecided:  # another file may have shown the order of day and month
             self._read(file)
@@ -54,43 +56,45 @@ class Survey:
         if not (self.books or self.logs or self.mappings or self.streams):
             raise InputError("There is no gradebook, log, table, xAPI or Caliper in these files")
 
-    def _attempt(self, file: File) -> bool:
+    def _attempt(self, file: SourceFile) -> bool:
         with suppress(AmbiguousDatesError):
             self._read(file)
             return True
         return False
 
-    def _read(self, file: File) -> None:
+    def _read(self, file: SourceFile) -> None:
         if json_files.recognises(file):
             return self._read_stream(file)
         try:
-            found = recognition.tables_in(file, ())
+            found = formats.tables_in(file, ())
         except UnknownFormatError:
             wanted = "a known export, nor a table with a column such as 'Learner' or 'Student ID'"
             guessed = ((t, mapped.guess(t.header)) for t in tables.find(file, mapped.guess, wanted))
             found = [(table, columns) for table, columns in guessed if columns]
         for table, kind in found:
-            if isinstance(kind, Columns):
+            if isinstance(kind, TableMapping):
                 self._read_mapped(table, kind)
             elif kind is not events:
                 export = kind.read(table, self.hints)
-                self._read_log(export) if isinstance(export, Log) else self.books.append(export)
+                self._read_log(export) if isinstance(export, ActivityLog) else self.books.append(
+                    export
+                )
         return None
 
-    def _read_mapped(self, table: Table, columns: Columns) -> None:
+    def _read_mapped(self, table: Table, columns: TableMapping) -> None:
         if columns.type == "mark":
             book = mapped.gradebook(table, columns, self.hints)
             self.books.append(book)
-            parts = [item.marks for item in book.items if columns.time]
+            chunks = [item.marks for item in book.items if columns.time]
         else:
-            parts = list(mapped.rows(table, columns, self.hints, Batch()))
-        for part in parts:
-            times = values.time(part["time"])[0].to_pandas()
-            self._note_activity(times, part.text("learner").to_pandas())
+            chunks = list(mapped.rows(table, columns, self.hints, Batch()))
+        for chunk in chunks:
+            times = values.time(chunk["time"])[0].to_pandas()
+            self._note_activity(times, chunk.text("learner").to_pandas())
         if columns not in self.mappings:
             self.mappings.append(columns)
 
-    def _read_log(self, log: Log) -> None:
+    def _read_log(self, log: ActivityLog) -> None:
         logs.of_course(log, (self.platform_id,) if self.platform_id else ())
         self.logs.append(log)
         self.hints = self.hints._replace(date_order=log.date_order or self.hints.date_order)
@@ -98,7 +102,7 @@ class Survey:
         self.seen.staff |= staff
         learners = rows[~rows.name.isin(staff)]
         self._note_activity(learners.time, learners.name)
-        work = learners[learners.deed.isin(["submitted", "attempted"])].dropna(subset="context")
+        work = learners[learners.action.isin(["submitted", "attempted"])].dropna(subset="context")
         for context, name, time in work[["context", "name", "time"]].itertuples(index=False):
             self.seen.handed_in[context][name] = time.date()
         pages = rows.context.dropna().value_counts().index
@@ -110,26 +114,26 @@ class Survey:
         pairs = pairs[pairs.day.dt.year.between(limits.FIRST_YEAR, limits.LAST_YEAR)]
         self.seen.active.update(zip(pairs.day.dt.date, pairs.who, strict=True))
 
-    def _read_stream(self, file: File) -> None:
+    def _read_stream(self, file: SourceFile) -> None:
         for some, place in json_files.messages(file):
             for document in decode(some, place, limits.BODY_BYTES).documents:
                 for item, reader in messages.items(document):
                     with suppress(IgnoredError, RefusedError, *MISSHAPEN):
-                        if reader and (deed := reader(item)).kind != "voiding":
-                            self._note_deed(deed, when(deed)[1])
+                        if reader and (statement := reader(item)).kind != "voiding":
+                            self._note_statement(statement, when(statement)[1])
 
-    def _note_deed(self, deed: Statement, day: date) -> None:
-        seen = self.streams[deed.courses[0] if deed.courses else ANY_COURSE]
-        seen.title = seen.title or (deed.course_title and deed.course_title.strip())
-        if teacher := deed.person if deed.kind == "teaching" else deed.teacher:
+    def _note_statement(self, statement: Statement, day: date) -> None:
+        seen = self.streams[statement.courses[0] if statement.courses else ANY_COURSE]
+        seen.title = seen.title or (statement.course_title and statement.course_title.strip())
+        if teacher := statement.person if statement.kind == "teaching" else statement.teacher:
             seen.staff.add(teacher)
-        if deed.kind in ("activity", "submission", "mark"):
-            seen.active.add((day, deed.person))
-        if (work := deed.work) and not work.is_question:
+        if statement.kind in ("activity", "submission", "mark"):
+            seen.active.add((day, statement.person))
+        if (work := statement.work) and not work.is_question:
             handed_in = seen.handed_in[work.id]
-            handed_in[deed.person] = min(day, handed_in.get(deed.person, day))
-            if deed.kind == "mark" or work.id not in seen.marked:
-                seen.marked[work.id] = work, deed.out_of
+            handed_in[statement.person] = min(day, handed_in.get(statement.person, day))
+            if statement.kind == "mark" or work.id not in seen.marked:
+                seen.marked[work.id] = work, statement.out_of
 
     def _choose_stream(self) -> None:
         sizes = Counter({name: len(seen.active) for name, seen in self.streams.items()})

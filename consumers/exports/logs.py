@@ -8,24 +8,24 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from consumers import people
-from consumers.course_file.plan import LEAD, Plan
-from consumers.exports.kinds import Log
-from consumers.exports.raw import checked, in_utc
-from consumers.exports.roster import NAMESAKE, Names
-from consumers.implied import Implied
-from consumers.people import folded
+from consumers.common import people
+from consumers.common.implied import Implied
+from consumers.common.people import folded
+from consumers.course_file.schema import LEAD, CourseFile
+from consumers.exports.parsed import ActivityLog
+from consumers.exports.roster import NAMESAKE, NameIndex
+from consumers.exports.validation import checked, in_utc
 from trustcast.errors import InputError
 from trustcast.events.batch import Batch, Refusal
 
 Finder = Callable[[str, str | None], tuple[str | None, str | None]]
-FACTS = ("learner", "assessment", "deed", "time")
+FACTS = ("learner", "assessment", "action", "time")
 _AFTER = timedelta(days=180)
 _OUTSIDE = "it is long before or after the year"
 _ROWS = 2**19
 
 
-def of_course(log: Log, platform_ids: tuple[str, ...]) -> None:
+def of_course(log: ActivityLog, platform_ids: tuple[str, ...]) -> None:
     """Drop the rows of other courses from a log of the whole site."""
     courses = log.rows.course.dropna().unique().tolist()
     own = [each for each in courses if folded(each) in map(folded, platform_ids)]
@@ -40,97 +40,105 @@ def of_course(log: Log, platform_ids: tuple[str, ...]) -> None:
         log.rows = log.rows[kept]
 
 
-def accounts(log: Log) -> pd.DataFrame:
+def accounts(log: ActivityLog) -> pd.DataFrame:
     """The names and user ids that go together, from rows that are about one person only."""
     rows = log.rows
     alone = rows[rows.other_name.isna() | rows.other_name.isin(["-"])]
     return alone[["name", "user"]].dropna().drop_duplicates()
 
 
-def teachers(log: Log) -> pd.DataFrame:
-    return log.rows[log.rows.deed.isin(["graded", "taught"])][["name", "user"]].drop_duplicates()
+def teachers(log: ActivityLog) -> pd.DataFrame:
+    return log.rows[log.rows.action.isin(["graded", "taught"])][["name", "user"]].drop_duplicates()
 
 
-def by_user_id(plan: Plan, logs: list[Log], implied: Implied) -> Finder:
+def by_user_id(course_file: CourseFile, logs: list[ActivityLog], implied: Implied) -> Finder:
     """With no gradebook, a learner is a Moodle user who does not teach."""
     staff = set()
     for log in logs:
         for name, user in teachers(log).astype(object).itertuples(index=False):
             staff.add(user if isinstance(user, str) else name)
     for person in staff:
-        implied.staff(plan.name, person)
+        implied.staff(course_file.name, person)
 
     def find(name: str, user: str | None) -> tuple[str | None, str | None]:
-        if plan.excludes(name, user):
+        if course_file.excludes(name, user):
             return None, people.EXCLUDED
         return (None, people.STAFF) if (user or name) in staff else (user or name, None)
 
     return find
 
 
-def by_name(names: Names, logs: list[Log]) -> Finder:
+def by_name(names: NameIndex, logs: list[ActivityLog]) -> Finder:
     for log in logs:
         for name, user in accounts(log).itertuples(index=False):
             names.meet(name, user)
     return names.find
 
 
-def attribute(log: Log, plan: Plan, find: Finder) -> pd.DataFrame:
+def attribute(log: ActivityLog, course_file: CourseFile, find: Finder) -> pd.DataFrame:
     """Keep the rows that are a learner's, and return what the log tells of learners' work."""
     rows = log.rows
-    facts = _facts(rows[rows.deed.notna()], plan, find)
-    inside = rows.time.between(pd.Timestamp(plan.start - LEAD), pd.Timestamp(plan.end + _AFTER))
+    facts = _facts(rows[rows.action.notna()], course_file, find)
+    inside = rows.time.between(
+        pd.Timestamp(course_file.start - LEAD), pd.Timestamp(course_file.end + _AFTER)
+    )
     if len(rows) and not inside.any():
         raise InputError(
             f"{log.source} runs from {rows.time.min():%Y-%m-%d} to {rows.time.max():%Y-%m-%d}, but "
-            f"{plan.course} {plan.year} starts on {plan.start}"
+            f"{course_file.label} starts on {course_file.start}"
         )
     log.ignored[_OUTSIDE] += int((~inside).sum())
     rows = rows[inside]
     learner, why_not = _who(rows.name, rows.user, find)
     log.ignored.update({str(k): int(n) for k, n in why_not.value_counts().items() if k != NAMESAKE})
     for row in rows[np.asarray(why_not == NAMESAKE)].itertuples():
-        said = msgspec.json.encode({"name": row.name, "moodle_id": str(row.user)})
-        log.refused.append(Refusal(f"{log.source}, row {row.row}", NAMESAKE, said))
+        payload = msgspec.json.encode({"name": row.name, "moodle_id": str(row.user)})
+        log.refused.append(Refusal(f"{log.source}, row {row.row}", NAMESAKE, payload))
     log.rows = rows.assign(learner=learner)[learner.notna()]
     return facts
 
 
-def events(log: Log, facts: pd.DataFrame, plan: Plan) -> Iterator[Batch]:
+def events(log: ActivityLog, facts: pd.DataFrame, course_file: CourseFile) -> Iterator[Batch]:
     yield Batch(refused=log.refused, ignored=log.ignored)
     for start in range(0, len(log.rows), _ROWS):
         clicks = log.rows.iloc[start : start + _ROWS]
-        yield checked("activity", plan, log.source, clicks[["row", "learner", "time"]])
-    work = facts[facts.deed.isin(["submitted", "attempted"]) & facts.assessment.notna()]
-    yield checked("submission", plan, log.source, work[["row", "learner", "assessment", "time"]])
+        yield checked("activity", course_file, log.source, clicks[["row", "learner", "time"]])
+    work = facts[facts.action.isin(["submitted", "attempted"]) & facts.assessment.notna()]
+    yield checked(
+        "submission", course_file, log.source, work[["row", "learner", "assessment", "time"]]
+    )
 
 
-def evidence(facts: list[pd.DataFrame], plan: Plan) -> pd.DataFrame:
+def evidence(facts: list[pd.DataFrame], course_file: CourseFile) -> pd.DataFrame:
     """The facts of several logs, with their times in UTC."""
     none = pd.DataFrame(columns=FACTS).astype({"time": "datetime64[us]"})
     every = pd.concat([each[list(FACTS)] for each in facts] or [none], ignore_index=True)
-    return every.assign(time=in_utc(pa.array(every.time), plan))
+    return every.assign(time=in_utc(pa.array(every.time), course_file))
 
 
-def _facts(rows: pd.DataFrame, plan: Plan, find: Finder) -> pd.DataFrame:
+def _facts(rows: pd.DataFrame, course_file: CourseFile, find: Finder) -> pd.DataFrame:
     other = rows.other_name.notna() & ~rows.other_name.isin(["-"])
-    rows = rows[other | rows.deed.isin(["submitted", "attempted"])]
+    rows = rows[other | rows.action.isin(["submitted", "attempted"])]
     name = rows.other_name.astype("str").where(other, rows.name.astype("str"))
     learner, _ = _who(name, rows.other_user, find)
     # Of two assessments with one name, a log cannot say which it means.
     twins = {
-        folded(each.name.removesuffix(" #2")) for each in plan.assessments if " #2" in each.name
+        folded(each.name.removesuffix(" #2"))
+        for each in course_file.assessments
+        if " #2" in each.name
     }
     listed = {
         context: found.identity
         for context in rows.context.dropna().unique()
-        if (found := plan.assessment(None, context, context.partition(":")[2]))
+        if (found := course_file.assessment(None, context, context.partition(":")[2]))
         and folded(found.name) not in twins
     }
     facts = rows.assign(learner=learner, assessment=rows.context.astype("str").map(listed))
-    timely = facts.deed.isin(["enrolled"]) | (facts.time >= pd.Timestamp(plan.start - LEAD))
+    timely = facts.action.isin(["enrolled"]) | (
+        facts.time >= pd.Timestamp(course_file.start - LEAD)
+    )
     kept = facts[timely & learner.notna()]
-    return kept.astype({"learner": "str", "assessment": "str", "deed": "str"})
+    return kept.astype({"learner": "str", "assessment": "str", "action": "str"})
 
 
 def _who(

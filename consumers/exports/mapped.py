@@ -7,11 +7,18 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from consumers.course_file.plan import Columns
-from consumers.exports.kinds import NO_LEARNER, Gradebook, Hints, Item, people_of, time_in_name
-from consumers.people import folded
-from consumers.tables import Part, Table, events, key
-from consumers.tables.dates import Dates
+from consumers.common.people import folded
+from consumers.course_file.schema import TableMapping
+from consumers.exports.parsed import (
+    NO_LEARNER,
+    DateHints,
+    Gradebook,
+    GradeItem,
+    people_of,
+    time_in_name,
+)
+from consumers.tables import Chunk, Table, events, key
+from consumers.tables.dates import DateParser
 from trustcast.arrays import Flags
 from trustcast.errors import InputError
 from trustcast.events.batch import Batch
@@ -32,11 +39,11 @@ _USUAL_HEADINGS = {
 }  # fmt: skip
 
 
-def fits(columns: Columns, keys: list[str]) -> bool:
+def fits(columns: TableMapping, keys: list[str]) -> bool:
     return all(key(heading) in keys for heading in (*columns.headings.values(), *columns.only))
 
 
-def guess(header: list[str]) -> Columns | None:
+def guess(header: list[str]) -> TableMapping | None:
     """A mapping for a table whose columns have usual names."""
     by_key = {key(heading): heading.strip() for heading in header}
     found = {
@@ -48,13 +55,13 @@ def guess(header: list[str]) -> Columns | None:
         return None
     if "time" in found and "score" not in found:
         kept = {name: found[name] for name in found.keys() & {"learner", "time", "count"}}
-        return Columns.model_validate({"type": "activity", **kept})
+        return TableMapping.model_validate({"type": "activity", **kept})
     long = {"assessment", "score"} <= found.keys()
     kept = {n: h for n, h in found.items() if n in ("learner", "name") or (long and n != "count")}
-    return Columns.model_validate({"type": "mark", **kept})
+    return TableMapping.model_validate({"type": "mark", **kept})
 
 
-def gradebook(table: Table, columns: Columns, hints: Hints) -> Gradebook:
+def gradebook(table: Table, columns: TableMapping, hints: DateHints) -> Gradebook:
     """Marks, one to a row; or, where no column names the assessment, one column for each."""
     about = _positions(table, columns)
     wide = {} if columns.assessment else _others(table, about)
@@ -62,21 +69,21 @@ def gradebook(table: Table, columns: Columns, hints: Hints) -> Gradebook:
         raise InputError(f"{table.name}: its [[tables]] entry names no column for `score`")
     every = table.whole(about | {str(at): at for at in wide})
     chosen = _chosen(every, columns)
-    part = every.take(chosen & truths(every.text("learner").is_valid()))
+    chunk = every.take(chosen & truths(every.text("learner").is_valid()))
     if columns.time:
-        part = part.beside(
-            {"time": Dates(table, {"time": about["time"]}, *hints).iso(part, "time")}
+        chunk = chunk.beside(
+            {"time": DateParser(table, {"time": about["time"]}, *hints).iso(chunk, "time")}
         )
-    everyone = np.arange(len(part))
+    everyone = np.arange(len(chunk))
     items = [
-        Item((name,), None, None, everyone, part.beside({"score": part[str(at)]}))
+        GradeItem((name,), None, None, everyone, chunk.beside({"score": chunk[str(at)]}))
         for at, name in wide.items()
     ]
-    ignored = {_FILTERED: (~chosen).sum(), NO_LEARNER: chosen.sum() - len(part)}
+    ignored = {_FILTERED: (~chosen).sum(), NO_LEARNER: chosen.sum() - len(chunk)}
     return Gradebook(
         table.file,
-        people_of(part, platform=part.ids("learner").cast(pa.string())),
-        items + list(_by_assessment(part) if columns.assessment else ()),
+        people_of(chunk, platform=chunk.ids("learner").cast(pa.string())),
+        items + list(_by_assessment(chunk) if columns.assessment else ()),
         ("platform",),
         time_in_name(table.file),
         complete=False,
@@ -84,19 +91,19 @@ def gradebook(table: Table, columns: Columns, hints: Hints) -> Gradebook:
     )
 
 
-def rows(table: Table, columns: Columns, hints: Hints, aside: Batch) -> Iterator[Part]:
+def rows(table: Table, columns: TableMapping, hints: DateHints, skipped: Batch) -> Iterator[Chunk]:
     """Any other table, with a column for each field of its events."""
-    for part, raw in events.fields(table, _positions(table, columns), aside.refused, *hints):
-        chosen = _chosen(part, columns)
-        aside.ignored[_FILTERED] += int((~chosen).sum())
+    for chunk, raw in events.fields(table, _positions(table, columns), skipped.refused, *hints):
+        chosen = _chosen(chunk, columns)
+        skipped.ignored[_FILTERED] += int((~chosen).sum())
         if columns.count:
-            counted = truths(part.text("count").is_valid())
-            aside.ignored["the row has no count"] += int((chosen & ~counted).sum())
+            counted = truths(chunk.text("count").is_valid())
+            skipped.ignored["the row has no count"] += int((chosen & ~counted).sum())
             chosen &= counted
-        yield part.beside(raw).take(chosen)
+        yield chunk.beside(raw).take(chosen)
 
 
-def _positions(table: Table, columns: Columns) -> dict[str, int]:
+def _positions(table: Table, columns: TableMapping) -> dict[str, int]:
     headings = columns.headings | {f"only {heading}": heading for heading in columns.only}
     return table.columns({name: [key(heading)] for name, heading in headings.items()})
 
@@ -109,21 +116,21 @@ def _others(table: Table, about: dict[str, int]) -> dict[int, str]:
     return others
 
 
-def _chosen(part: Part, columns: Columns) -> Flags:
-    chosen = np.ones(len(part), bool)
+def _chosen(chunk: Chunk, columns: TableMapping) -> Flags:
+    chosen = np.ones(len(chunk), bool)
     for heading, value in columns.only.items():
-        cells = pc.utf8_lower(part.text(f"only {heading}").cast(pa.string()))
+        cells = pc.utf8_lower(chunk.text(f"only {heading}").cast(pa.string()))
         chosen &= truths(pc.equal(cells, value.strip().lower()))
     return chosen
 
 
-def _by_assessment(part: Part) -> Iterator[Item]:
-    names = pc.dictionary_encode(part.text("assessment"))
-    part.require(names.is_valid(), "assessment", "names no assessment")
+def _by_assessment(chunk: Chunk) -> Iterator[GradeItem]:
+    names = pc.dictionary_encode(chunk.text("assessment"))
+    chunk.require(names.is_valid(), "assessment", "names no assessment")
     spellings: dict[str, list[int]] = {}
     for code, name in enumerate(names.dictionary.to_pylist()):
         spellings.setdefault(folded(name), []).append(code)
     for codes in spellings.values():
         own = np.isin(names.indices.to_numpy(), codes)
         name = names.dictionary[codes[0]].as_py()
-        yield Item((name,), None, None, np.flatnonzero(own), part.take(own))
+        yield GradeItem((name,), None, None, np.flatnonzero(own), chunk.take(own))

@@ -8,13 +8,13 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from consumers.course_file.plan import Assessment, Plan
+from consumers.common.implied import Implied
+from consumers.course_file.schema import Assessment, CourseFile
 from consumers.exports import scores
-from consumers.exports.dating import NEVER, Dating
-from consumers.exports.kinds import Gradebook, Item
-from consumers.exports.raw import checked, in_utc
+from consumers.exports.mark_timing import NEVER, MarkTiming
+from consumers.exports.parsed import Gradebook, GradeItem
+from consumers.exports.validation import checked, in_utc
 from consumers.exports.versions import Versions
-from consumers.implied import Implied
 from trustcast.errors import InputError
 from trustcast.events.batch import Batch, Refusal
 from trustcast.events.ids import Numbering
@@ -25,68 +25,86 @@ _FIELDS = ["row", "learner", "assessment", "score", "out_of", "excused", "time",
 
 
 def events(
-    book: Gradebook, learners: "pd.Series[str]", plan: Plan, dating: Dating, versions: Versions,
+    book: Gradebook,
+    learners: "pd.Series[str]",
+    course_file: CourseFile,
+    timing: MarkTiming,
+    versions: Versions,
     implied: Implied,
-) -> Iterator[Batch]:  # fmt: skip
-    aside, found = Batch(), []
-    unlisted, absent = [], {each.identity: each for each in plan.assessments}
+) -> Iterator[Batch]:
+    skipped, found = Batch(), []
+    unlisted, absent = [], {each.identity: each for each in course_file.assessments}
     for item in book.items:
-        listed = plan.assessment(item.id, *item.names)
-        if not plan.assessments:
+        listed = course_file.assessment(item.id, *item.names)
+        if not course_file.assessments:
             listed = Assessment.model_construct(name=item.names[0], id=item.id, weight=0)
-            implied.assessment(plan.name, listed.identity, listed.name, None)
-        if listed and plan.assessments and not absent.pop(listed.identity, None):
+            implied.assessment(course_file.name, listed.identity, listed.name, None)
+        if listed and course_file.assessments and not absent.pop(listed.identity, None):
             raise InputError(
                 f"{book.file} has two assessments that the course file could mean by "
                 f"{listed.name!r}. List each by its full name, such as {item.names[0]!r}"
             )
         if listed and item.out_of != 0:
-            found.append(_cells(item, listed, learners, plan, dating, aside))
+            found.append(_cells(item, listed, learners, course_file, timing, skipped))
         elif count := int((~scores.of(item, {}).empty).sum()):
             why = "is worth no points" if listed else "is not among the course file's assessments"
-            aside.ignored[f"{item.names[0]!r} {why}"] += count
+            skipped.ignored[f"{item.names[0]!r} {why}"] += count
             unlisted += [] if listed else [item.names[0]]
     if unlisted:
-        _check_names(book, plan, dating, unlisted, list(absent.values()))
-    yield aside
-    _check_dates(found, book, plan, dating)
+        _check_names(book, course_file, timing, unlisted, list(absent.values()))
+    yield skipped
+    _check_dates(found, book, course_file, timing)
     step = max(1, _CELLS // len(learners))
     for start in range(0, len(found), step):
-        yield from _settled(
-            pd.concat(found[start : start + step], ignore_index=True), book, plan, dating, versions
+        yield from _versioned(
+            pd.concat(found[start : start + step], ignore_index=True),
+            book,
+            course_file,
+            timing,
+            versions,
         )
 
 
-def _check_dates(found: list[pd.DataFrame], book: Gradebook, plan: Plan, dating: Dating) -> None:
+def _check_dates(
+    found: list[pd.DataFrame], book: Gradebook, course_file: CourseFile, timing: MarkTiming
+) -> None:
     undated = [cells.title[cells.time.isna() & ~cells["empty"]] for cells in found]
     marks = sum(int((~cells["empty"]).sum()) for cells in found)
-    if sum(map(len, undated)) > marks / 2 and dating.taken.date() >= plan.end:
+    if sum(map(len, undated)) > marks / 2 and timing.taken.date() >= course_file.end:
         names = _some([titles.iloc[0] for titles in undated if len(titles)])
         raise InputError(
             f"{book.file} has no dates, so nothing could be learnt about the weeks of "
-            f"{plan.course} {plan.year}. In the course file, give `due` for {names}"
+            f"{course_file.label}. In the course file, give `due` for {names}"
         )
 
 
 def _check_names(
-    book: Gradebook, plan: Plan, dating: Dating, unlisted: list[str], absent: list[Assessment]
+    book: Gradebook,
+    course_file: CourseFile,
+    timing: MarkTiming,
+    unlisted: list[str],
+    absent: list[Assessment],
 ) -> None:
     """Work that was renamed on the platform alone would count as 0 for everyone."""
-    only_source = book.complete and not any(each.type == "mark" for each in plan.tables)
-    overdue = [a for a in absent if a.deadline and a.deadline.date() < dating.taken.date()]
-    if len(absent) == len(plan.assessments) or (overdue and only_source):
+    only_source = book.complete and not any(each.type == "mark" for each in course_file.tables)
+    overdue = [a for a in absent if a.deadline and a.deadline.date() < timing.taken.date()]
+    if len(absent) == len(course_file.assessments) or (overdue and only_source):
         lacking = _some([each.name for each in overdue or absent])
         raise InputError(
             f"{book.file} has marks for {_some(unlisted)}, and no column for {lacking}. If they "
-            f"were renamed, rename them in the course file of {plan.course} {plan.year} too"
+            f"were renamed, rename them in the course file of {course_file.label} too"
         )
 
 
 def _cells(
-    item: Item, listed: Assessment, learners: "pd.Series[str]", plan: Plan, dating: Dating,
-    aside: Batch,
-) -> pd.DataFrame:  # fmt: skip
-    score, out_of, empty, excused = scores.of(item, plan.letters)
+    item: GradeItem,
+    listed: Assessment,
+    learners: "pd.Series[str]",
+    course_file: CourseFile,
+    timing: MarkTiming,
+    skipped: Batch,
+) -> pd.DataFrame:
+    score, out_of, empty, excused = scores.of(item, course_file.letters)
     out_of = np.where(np.isnan(out_of), listed.out_of or np.nan, out_of)
     percent = scores.percentages(item)
     by_percent = np.isnan(score * out_of) & ~np.isnan(percent)
@@ -99,33 +117,48 @@ def _cells(
             "in the course file"
         )
     for at in np.flatnonzero(theirs & ~numeric & ~empty & ~excused).tolist():
-        said = {"learner": who.iloc[at], "assessment": listed.name}
-        payload = msgspec.json.encode(said | {"score": item.marks.text("score")[at].as_py()})
-        aside.refused.append(Refusal(f"{item.marks.place(at)}, {listed.name}", NO_MARK, payload))
+        fields = {"learner": who.iloc[at], "assessment": listed.name}
+        payload = msgspec.json.encode(fields | {"score": item.marks.text("score")[at].as_py()})
+        skipped.refused.append(Refusal(f"{item.marks.place(at)}, {listed.name}", NO_MARK, payload))
 
-    due = in_utc(pa.array([listed.deadline.isoformat()]), plan)[0] if listed.deadline else NEVER
-    time, received = dating.marks(who, listed.identity, due)
+    due = (
+        in_utc(pa.array([listed.deadline.isoformat()]), course_file)[0]
+        if listed.deadline
+        else NEVER
+    )
+    time, received = timing.marks(who, listed.identity, due)
     if "time" in item.marks.cells.column_names:
-        stated = in_utc(item.marks["time"], plan)
+        stated = in_utc(item.marks["time"], course_file)
         dated = ~np.isnat(stated)
         item.marks.require(
             dated | np.asarray(item.marks.text("time").is_null()), "time", "is not a date"
         )
         time, received = np.where(dated, stated, time), np.where(dated, NEVER, received)
     cells = {
-        "row": item.marks.rows, "learner": who.array, "assessment": listed.identity,
-        "title": listed.name, "score": score, "out_of": np.where(numeric, out_of, np.nan),
-        "excused": excused, "time": time, "received": received, "empty": empty,
-    }  # fmt: skip
+        "row": item.marks.rows,
+        "learner": who.array,
+        "assessment": listed.identity,
+        "title": listed.name,
+        "score": score,
+        "out_of": np.where(numeric, out_of, np.nan),
+        "excused": excused,
+        "time": time,
+        "received": received,
+        "empty": empty,
+    }
     return pd.DataFrame(cells)[theirs & (numeric | empty | excused)]
 
 
-def _settled(
-    cells: pd.DataFrame, book: Gradebook, plan: Plan, dating: Dating, versions: Versions
+def _versioned(
+    cells: pd.DataFrame,
+    book: Gradebook,
+    course_file: CourseFile,
+    timing: MarkTiming,
+    versions: Versions,
 ) -> Iterator[Batch]:
     marks = cells[~cells["empty"]]
     marks = marks.assign(
-        time=marks.time.fillna(dating.taken).dt.tz_localize("UTC"),
+        time=marks.time.fillna(timing.taken).dt.tz_localize("UTC"),
         received=marks.received.dt.tz_localize("UTC"),
     )[_FIELDS]
     if not book.complete:  # a school's own table may hold several marks for one piece of work
@@ -133,12 +166,12 @@ def _settled(
         earlier = marks.duplicated(["learner", "assessment"], keep="last")
         tied = marks.duplicated(["learner", "assessment", "time"], keep="last")
         yield Batch(ignored=Counter({"a later row marks the same work": int(tied.sum())}))
-        yield Numbering()(checked("mark", plan, str(book.file), marks[earlier & ~tied]))
+        yield Numbering()(checked("mark", course_file, str(book.file), marks[earlier & ~tied]))
         marks = marks[~earlier]
     else:
         cleared = pa.Table.from_pandas(cells[cells["empty"]][["learner", "assessment"]])
-        yield versions.take_back("mark", cleared, dating.taken, dating.taken)
-    yield versions.settle(checked("mark", plan, str(book.file), marks), dating.taken)
+        yield versions.retract("mark", cleared, timing.taken, timing.taken)
+    yield versions.assign_ids(checked("mark", course_file, str(book.file), marks), timing.taken)
 
 
 def _some(names: list[str]) -> str:

@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from consumers import people
-from consumers.course_file.plan import Plan
-from consumers.exports.kinds import NO_LEARNER, Gradebook
-from consumers.people import folded
+from consumers.common import people
+from consumers.common.people import folded
+from consumers.course_file.schema import CourseFile
+from consumers.exports.parsed import NO_LEARNER, Gradebook
 from trustcast.arrays import Flags
 from trustcast.errors import InputError
 
@@ -20,14 +20,14 @@ STRANGER = "staff and others who are in no gradebook are not learners"
 NAMESAKE = "two people have this name: say who is who under [moodle_ids] in the course file"
 
 
-def learners(book: Gradebook, plan: Plan) -> pd.DataFrame:
+def learners(book: Gradebook, course_file: CourseFile) -> pd.DataFrame:
     """The gradebook's people with their `learner` id, which is missing for those who are none."""
-    rows = book.people.assign(learner=_identities(book, plan))
+    rows = book.people.assign(learner=_identities(book, course_file))
     if rows.empty:
         raise InputError(f"{book.file} lists no learners")
     nobody, excluded = _each(rows.name, people.is_nobody), np.zeros(len(rows), bool)
-    for known_as in (rows.learner, rows.name, rows.email) if plan.not_learners else ():
-        excluded |= _each(known_as, plan.excludes)
+    for known_as in (rows.learner, rows.name, rows.email) if course_file.not_learners else ():
+        excluded |= _each(known_as, course_file.excludes)
     sums = rows.learner.str.lower().isin(_SUMS).to_numpy()
     left_out = {people.NOBODY: nobody, people.EXCLUDED: excluded, NO_LEARNER: sums}
     book.ignored.update({reason: int(which.sum()) for reason, which in left_out.items()})
@@ -36,15 +36,15 @@ def learners(book: Gradebook, plan: Plan) -> pd.DataFrame:
     return rows.assign(learner=rows.learner.where(kept), excluded=rows.learner.where(excluded))
 
 
-def _identities(book: Gradebook, plan: Plan) -> "pd.Series[str]":
+def _identities(book: Gradebook, course_file: CourseFile) -> "pd.Series[str]":
     known_by = book.known_by
-    if plan.learner_id == "platform" and "platform" not in known_by:
+    if course_file.learner_id == "platform" and "platform" not in known_by:
         raise InputError(
             f"{book.file} has no Moodle user ids, so the course file cannot have learner_id = "
             '"platform". Remove that line, and undo any import that was made with it'
         )
-    if plan.learner_id and book.complete:
-        known_by = (plan.learner_id, *known_by)
+    if course_file.learner_id and book.complete:
+        known_by = (course_file.learner_id, *known_by)
     rows = book.people.assign(email=book.people.email.str.lower())
     return reduce(pd.Series.fillna, (rows[name] for name in known_by))
 
@@ -64,11 +64,13 @@ def _each(words: "pd.Series[str]", test: Callable[[str], bool]) -> Flags:
     return np.asarray(words.isin(list(filter(test, words.dropna().unique()))))
 
 
-class Names:
+class NameIndex:
     """Finds the learner behind a name and a Moodle user id in a log."""
 
-    def __init__(self, plan: Plan, rosters: list[pd.DataFrame], enrolled: pa.Table) -> None:
-        self._plan = plan
+    def __init__(
+        self, course_file: CourseFile, rosters: list[pd.DataFrame], enrolled: pa.Table
+    ) -> None:
+        self._course_file = course_file
         self._learners: dict[str, defaultdict[str, set[str]]] = {
             "name": defaultdict(set),
             "other_name": defaultdict(set),
@@ -86,15 +88,15 @@ class Names:
         return bool(self._learners["name"])
 
     def meet(self, name: str, user: str) -> None:
-        if user not in self._plan.moodle_ids:
+        if user not in self._course_file.moodle_ids:
             self._users[folded(name)].add(user)
 
     def find(self, name: str, user: str | None) -> tuple[str | None, str | None]:
         """The learner, or else why there is none."""
-        if user in self._plan.moodle_ids:
-            stated = self._plan.moodle_ids[user]
+        if user in self._course_file.moodle_ids:
+            stated = self._course_file.moodle_ids[user]
             return (stated, None) if stated else (None, people.STAFF)
-        if self._plan.excludes(name):
+        if self._course_file.excludes(name):
             return None, people.EXCLUDED
         key = folded(name)
         found = self._learners["name"].get(key) or self._learners["other_name"].get(key)

@@ -7,9 +7,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from consumers.exports.kinds import Item
-from consumers.people import folded
-from consumers.tables import Part, numbers
+from consumers.common.people import folded
+from consumers.exports.parsed import GradeItem
+from consumers.tables import Chunk, numbers
 from trustcast.arrays import Flags, Floats
 from trustcast.events import values
 
@@ -26,7 +26,7 @@ class Scores(NamedTuple):
     excused: Flags
 
 
-def of(item: Item, letters: Mapping[str, float]) -> Scores:
+def of(item: GradeItem, letters: Mapping[str, float]) -> Scores:
     """A cell may be 13, 13,5, 13/20, 65 %, EX, or a word that is among `letters`."""
     marks = item.marks
     cells = pc.dictionary_encode(pc.fill_null(marks.text("score").cast(pa.string()), "-"))
@@ -49,7 +49,7 @@ def of(item: Item, letters: Mapping[str, float]) -> Scores:
     )
 
 
-def percentages(item: Item) -> Floats:
+def percentages(item: GradeItem) -> Floats:
     """From the second column that Moodle can give an item; NaN if it has none."""
     words = pc.utf8_rtrim(item.marks.text("percent").cast(pa.string()), "% \xa0")
     return _numbers(words, item.marks)
@@ -64,6 +64,6 @@ def _halves(word: str, worth: Mapping[str, float]) -> tuple[str, str | None]:
     return (score, out_of) if slash and out_of.strip().isdecimal() else (word, None)
 
 
-def _numbers(words: pa.Array, marks: Part) -> Floats:
+def _numbers(words: pa.Array, marks: Chunk) -> Floats:
     read = values.number(numbers.plain(words, marks.place))
     return np.asarray(read.to_numpy(zero_copy_only=False))

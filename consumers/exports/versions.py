@@ -35,88 +35,88 @@ class Versions:
 
     def __init__(self, year: YearId, stored: pa.Table | None) -> None:
         self.year = year
-        self._held = RECORDS.empty_table() if stored is None else stored.select(RECORDS.names)
+        self._stored = RECORDS.empty_table() if stored is None else stored.select(RECORDS.names)
 
-    def standing(
+    def current(
         self, kind: str, at: datetime | None = None, like: pa.Table | None = None
     ) -> pa.Table:
         """The versions of one type, oldest first, less those taken back by `at`.
 
         With `like`, only those of its assessments, as all of a year's marks can be millions.
         """
-        taken_back = self._of("retraction")
+        retractions = self._of("retraction")
         if at:
-            taken_back = taken_back[: _count_until(taken_back, at)]
-        held = self._of(kind, like)
-        gone = pc.is_in(held["id"], taken_back["target"].combine_chunks())
-        return held.filter(pc.invert(gone)) if len(taken_back) else held
+            retractions = retractions[: _count_until(retractions, at)]
+        stored = self._of(kind, like)
+        gone = pc.is_in(stored["id"], retractions["target"].combine_chunks())
+        return stored.filter(pc.invert(gone)) if len(retractions) else stored
 
     def before(self, kind: str, at: datetime, like: pa.Table | None = None) -> pa.Table:
-        held = self.standing(kind, at, like)
-        return held[: _count_until(held, at)]
+        stored = self.current(kind, at, like)
+        return stored[: _count_until(stored, at)]
 
     def last_read(self, *kinds: str, before: datetime | None = None) -> datetime | None:
         """The time of the latest file that changed anything of these types."""
         last = self._last_id(kinds, "v/", before.strftime(_STAMP) if before else "v/~")
         return datetime.fromisoformat(last.split("/")[1]) if last else None
 
-    def settle(self, batch: Batch, at: datetime) -> Batch:
+    def assign_ids(self, batch: Batch, at: datetime) -> Batch:
         """Give ids to events of one type, one for each subject, from a file of the time `at`."""
         if not batch.size:
             return batch
         stated = batch.years[self.year].records
-        held = self.standing(stated["type"][0].as_py(), at, stated)
-        if len(held):
-            records = self._compared(stated, held, at)
+        stored = self.current(stated["type"][0].as_py(), at, stated)
+        if len(stored):
+            records = self._compared(stated, stored, at)
         else:
-            records = self._hold(stated, _subjects(stated), at)
+            records = self._add(stated, _subjects(stated), at)
         return Batch({self.year: Events(records=records)}, batch.refused, batch.ignored)
 
-    def _compared(self, stated: pa.Table, held: pa.Table, at: datetime) -> pa.Table:
-        split, subjects = _count_until(held, at), _subjects(stated)
-        earlier = _find(subjects, held, np.arange(split)[::-1])
-        later = _find(subjects, held, np.arange(split, len(held)))
+    def _compared(self, stated: pa.Table, stored: pa.Table, at: datetime) -> pa.Table:
+        split, subjects = _count_until(stored, at), _subjects(stated)
+        earlier = _find(subjects, stored, np.arange(split)[::-1])
+        later = _find(subjects, stored, np.arange(split, len(stored)))
         nearest = np.where(earlier >= 0, earlier, later)
-        same = _alike(stated, _rows(held, nearest), _VALUES) & (nearest >= 0)
+        same = _equal(stated, _rows(stored, nearest), _VALUES) & (nearest >= 0)
         new = _timed(
-            stated.filter(~same), _rows(held, earlier[~same]), _rows(held, later[~same]), at
+            stated.filter(~same), _rows(stored, earlier[~same]), _rows(stored, later[~same]), at
         )
         return pa.concat_tables(
-            [held.take(nearest[same]), self._hold(new, subjects.filter(~same), at)]
+            [stored.take(nearest[same]), self._add(new, subjects.filter(~same), at)]
         )
 
-    def take_back(self, kind: str, gone: pa.Table, at: datetime, time: datetime) -> Batch:
+    def retract(self, kind: str, gone: pa.Table, at: datetime, time: datetime) -> Batch:
         """Retract, from `time` on, what is held about these `learner`s and `assessment`s."""
         if not len(gone):
             return Batch()
-        held = self.before(kind, at, gone)
-        held = held.filter(pc.is_in(_subjects(held), _subjects(gone)))
+        stored = self.before(kind, at, gone)
+        stored = stored.filter(pc.is_in(_subjects(stored), _subjects(gone)))
         constants = {"type": "retraction", "time": pa.scalar(time, pa.timestamp("us", "UTC"))}
         raw = {
-            name: pa.repeat(v, len(held)) for name, v in (constants | self.year._asdict()).items()
+            name: pa.repeat(v, len(stored)) for name, v in (constants | self.year._asdict()).items()
         }
-        batch = check(pa.table(raw | {"target": held["id"]}), str)
+        batch = check(pa.table(raw | {"target": stored["id"]}), str)
         for events in list(batch.years.values()):
             targets = events.records["target"].combine_chunks()
-            batch.years[self.year] = Events(records=self._hold(events.records, targets, at))
+            batch.years[self.year] = Events(records=self._add(events.records, targets, at))
         return batch
 
     def _of(self, kind: str, like: pa.Table | None = None) -> pa.Table:
-        wanted = pc.equal(self._held["type"], kind)
+        wanted = pc.equal(self._stored["type"], kind)
         if like and kind == "mark":
             assessments = pc.unique(like["assessment"]).cast(pa.string())
-            wanted = pc.and_(wanted, pc.is_in(self._held["assessment"], assessments))
-        held = self._held.filter(wanted)
-        return held.filter(pc.match_substring_regex(held["id"], _OURS)).sort_by("id")
+            wanted = pc.and_(wanted, pc.is_in(self._stored["assessment"], assessments))
+        stored = self._stored.filter(wanted)
+        return stored.filter(pc.match_substring_regex(stored["id"], _OURS)).sort_by("id")
 
     def _last_id(self, kinds: Sequence[str], low: str, high: str) -> str | None:
-        named = self._held["id"]
+        named = self._stored["id"]
         wanted = pc.and_(pc.greater(named, low), pc.less(named, high))
-        wanted = pc.and_(wanted, pc.is_in(self._held["type"], pa.array(kinds)))
+        wanted = pc.and_(wanted, pc.is_in(self._stored["type"], pa.array(kinds)))
         last: str | None = pc.max(named.filter(wanted)).as_py()
         return last if last and re.match(_OURS, last) else None
 
-    def _hold(self, new: pa.Table, subjects: pa.Array, at: datetime) -> pa.Table:
+    def _add(self, new: pa.Table, subjects: pa.Array, at: datetime) -> pa.Table:
         if not len(new):
             return new
         stamp, kind = at.strftime(_STAMP), new["type"][0].as_py()
@@ -124,14 +124,14 @@ class Versions:
         reading = int(last.split("/")[2]) + 1 if last else 0
         named = pc.binary_join_element_wise(f"{stamp}{reading:04}/{kind}", subjects, "/")
         new = _with(new, id=named, key=ids.keys(named))
-        self._held = pa.concat_tables([self._held, new])
+        self._stored = pa.concat_tables([self._stored, new])
         return new
 
 
 def _timed(new: pa.Table, earlier: pa.Table, later: pa.Table, at: datetime) -> pa.Table:
     """A correction keeps the time of what it corrects. A changed mark is news since then."""
     old = truths(earlier["id"].is_valid())
-    corrected = old & _alike(new, earlier, ("score", "excused"))
+    corrected = old & _equal(new, earlier, ("score", "excused"))
     stamps = pc.strptime(pc.utf8_slice_codeunits(earlier["id"], 0, _STAMP_LENGTH), _STAMP, "us")
     since = pc.if_else(
         pc.less(stamps, pa.scalar(at, TIME)), pc.add(stamps, timedelta(seconds=1)), None
@@ -142,29 +142,31 @@ def _timed(new: pa.Table, earlier: pa.Table, later: pa.Table, at: datetime) -> p
     return _with(new, time=time, received=pc.if_else(corrected, earlier["received"], received))
 
 
-def _count_until(held: pa.Table, at: datetime) -> int:
-    named = held["id"]
-    return bisect_left(range(len(held)), at.strftime(_STAMP) + "~", key=lambda n: named[n].as_py())
+def _count_until(stored: pa.Table, at: datetime) -> int:
+    named = stored["id"]
+    return bisect_left(
+        range(len(stored)), at.strftime(_STAMP) + "~", key=lambda n: named[n].as_py()
+    )
 
 
 def _subjects(records: pa.Table) -> pa.Array:
     names = ("learner", "assessment")
-    parts = [records[n].cast(pa.string()) if n in records.column_names else "" for n in names]
-    joined = pc.binary_join_element_wise(*parts, "/", null_handling="replace")
+    chunks = [records[n].cast(pa.string()) if n in records.column_names else "" for n in names]
+    joined = pc.binary_join_element_wise(*chunks, "/", null_handling="replace")
     return joined.combine_chunks()
 
 
-def _find(subjects: pa.Array, held: pa.Table, among: Ints) -> Ints:
+def _find(subjects: pa.Array, stored: pa.Table, among: Ints) -> Ints:
     """For each subject, the first of the rows `among` that is about it; -1 if none is."""
-    found = pc.fill_null(pc.index_in(subjects, _subjects(held).take(among)), -1).to_numpy()
+    found = pc.fill_null(pc.index_in(subjects, _subjects(stored).take(among)), -1).to_numpy()
     return np.asarray(np.append(among, -1)[found])
 
 
-def _rows(held: pa.Table, positions: Ints) -> pa.Table:
-    return held.take(pa.array(positions, mask=positions < 0))
+def _rows(stored: pa.Table, positions: Ints) -> pa.Table:
+    return stored.take(pa.array(positions, mask=positions < 0))
 
 
-def _alike(one: pa.Table, other: pa.Table, names: tuple[str, ...]) -> Flags:
+def _equal(one: pa.Table, other: pa.Table, names: tuple[str, ...]) -> Flags:
     same = np.ones(len(one), bool)
     for name in names:
         both_unset = pc.and_(one[name].is_null(), other[name].is_null())

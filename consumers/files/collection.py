@@ -7,17 +7,17 @@ from pathlib import Path
 
 import pyarrow as pa
 
+from consumers.common.implied import Implied
+from consumers.common.options import ReadingOptions
 from consumers.course_file import discovery
-from consumers.course_file import events as plan_events
-from consumers.course_file.plan import Plan, is_course_file, load
-from consumers.exports import recognition
+from consumers.course_file import events as course_events
+from consumers.course_file.schema import CourseFile, is_course_file, load
+from consumers.exports import formats
+from consumers.exports.reader import ExportReader, hints
 from consumers.exports.versions import Versions
-from consumers.exports.year import Exports, hints
 from consumers.files import json_files, source_file
-from consumers.files.source_file import File, UnknownFormatError
-from consumers.implied import Implied
+from consumers.files.source_file import SourceFile, UnknownFormatError
 from consumers.moodle import log as moodle_log
-from consumers.options import ReadingOptions
 from consumers.streams.messages import Reader, decoded
 from consumers.tables import Table, events
 from trustcast import clock, limits
@@ -31,95 +31,104 @@ class Collection:
 
     def __init__(
         self,
-        given: Sequence[File],
+        given: Sequence[SourceFile],
         options: ReadingOptions,
         stored: Callable[[YearId], pa.Table] | None,
     ) -> None:
         self._options, self._stored = options, stored
-        self._plans: dict[File, Plan] = {}
-        self._documents: list[File] = []
+        self._course_files: dict[SourceFile, CourseFile] = {}
+        self._documents: list[SourceFile] = []
         self._tables: list[Table] = []
-        self._exports: defaultdict[File, list[tuple[Table, recognition.Format]]] = defaultdict(list)
-        self._passed_over: Counter[str] = Counter()
+        self._exports: defaultdict[SourceFile, list[tuple[Table, formats.TableFormat]]] = (
+            defaultdict(list)
+        )
+        self._skipped: Counter[str] = Counter()
         for file in filter(is_course_file, given):
-            self._sort(file, self._add_plan)
-        owners: defaultdict[File, list[File]] = defaultdict(list)
-        for home, plan in self._plans.items():
-            for file in _exports_of(home, plan, options):
-                owners[file].append(home)
+            self._classify(file, self._add_course_file)
+        owners: defaultdict[SourceFile, list[SourceFile]] = defaultdict(list)
+        for owner, course_file in self._course_files.items():
+            for file in _exports_of(owner, course_file, options):
+                owners[file].append(owner)
         for file in dict.fromkeys([*given, *owners]):
             if not is_course_file(file):
-                self._sort(file, lambda file: self._add_data(file, owners.get(file, [])))
+                self._classify(file, lambda file: self._add_data(file, owners.get(file, [])))
 
     def __bool__(self) -> bool:
-        return bool(self._plans or self._documents or self._tables)
+        return bool(self._course_files or self._documents or self._tables)
 
-    def _sort(self, file: File, add: Callable[[File], None]) -> None:
+    def _classify(self, file: SourceFile, add: Callable[[SourceFile], None]) -> None:
         if file.holds_data:
             return add(file)
         if file.where.suffix.lower() in (".toml", ".txt"):
             with suppress(UnknownFormatError):
                 return add(file)
-        self._passed_over[f"the file {file} holds no events"] += 1
+        self._skipped[f"the file {file} holds no events"] += 1
         return None
 
-    def _add_plan(self, file: File) -> None:
-        plan = load(file)
-        for other in self._plans:
-            if self._plans[other].name == plan.name and other != file:
-                raise InputError(f"{other} and {file} are both {plan.course} {plan.year}")
-        self._plans[file] = plan
+    def _add_course_file(self, file: SourceFile) -> None:
+        course_file = load(file)
+        for other in self._course_files:
+            if self._course_files[other].name == course_file.name and other != file:
+                raise InputError(f"{other} and {file} are both {course_file.label}")
+        self._course_files[file] = course_file
 
-    def _add_data(self, file: File, listed_by: list[File]) -> None:
+    def _add_data(self, file: SourceFile, listed_by: list[SourceFile]) -> None:
         if json_files.recognises(file):
             return self._documents.append(file)
-        beside = [home for home in self._plans if home.where.parent == file.where.parent]
-        homes = listed_by or beside or list(self._plans)
-        mappings = [columns for home in homes for columns in self._plans[home].tables]
-        for table, kind in recognition.tables_in(file, mappings):
+        beside = [owner for owner in self._course_files if owner.where.parent == file.where.parent]
+        candidates = listed_by or beside or list(self._course_files)
+        mappings = [columns for owner in candidates for columns in self._course_files[owner].tables]
+        for table, kind in formats.tables_in(file, mappings):
             if kind is events:
                 self._tables.append(table)
                 continue
-            if not homes:
+            if not candidates:
                 raise InputError(
                     f"{file} is {getattr(kind, 'NAME', '')}, which does not say what course it is "
                     "of. Write a course file with `trustcast init`, and give that as the source"
                 )
-            if len(homes) > 1 and not (listed_by and self._is_shared(kind)):
+            if len(candidates) > 1 and not (listed_by and self._is_shared(kind)):
                 raise InputError(
-                    f"{file} may belong to {' or '.join(map(str, homes[:2]))}: list it in the "
+                    f"{file} may belong to {' or '.join(map(str, candidates[:2]))}: list it in the "
                     "`exports` of one of them"
                 )
-            for home in homes:
-                own = recognition.tables_in(file, self._plans[home].tables) if homes[1:] else []
-                self._exports[home] += [p for p in own if p[0].name == table.name] or [
+            for owner in candidates:
+                own = (
+                    formats.tables_in(file, self._course_files[owner].tables)
+                    if candidates[1:]
+                    else []
+                )
+                self._exports[owner] += [p for p in own if p[0].name == table.name] or [
                     (table, kind)
                 ]
         return None
 
-    def _is_shared(self, kind: recognition.Format) -> bool:
+    def _is_shared(self, kind: formats.TableFormat) -> bool:
         """A log or a school's own table can hold several courses or years."""
         return kind is moodle_log or bool(getattr(kind, "only", None))
 
     def events(self) -> Iterator[Batch]:
-        yield Batch(ignored=self._passed_over)
+        yield Batch(ignored=self._skipped)
         for table in self._tables:
             yield from map(Numbering(), events.read(table, self._options.date_order))
         now, implied = clock.now().replace(tzinfo=None, microsecond=0), Implied()
-        for home, plan in self._plans.items():
-            versions = Versions(plan.name, self._stored and self._stored(plan.name))
-            yield from plan_events.read(plan, str(home), versions, implied, now)
-            exports = Exports(plan, versions, implied, now)
-            yield from exports.events(self._exports[home], hints(self._options.date_order, plan))
+        for owner, course_file in self._course_files.items():
+            versions = Versions(course_file.name, self._stored and self._stored(course_file.name))
+            yield from course_events.read(course_file, str(owner), versions, implied, now)
+            exports = ExportReader(course_file, versions, implied, now)
+            yield from exports.events(
+                self._exports[owner], hints(self._options.date_order, course_file)
+            )
         yield implied.batch()
         if self._documents:
             yield from self._read_documents()
 
     def _read_documents(self) -> Iterator[Batch]:
-        plans = {
-            plan.name: plan for plan in (*discovery.named_in(self._options), *self._plans.values())
+        course_files = {
+            course_file.name: course_file
+            for course_file in (*discovery.named_in(self._options), *self._course_files.values())
         }
-        reader = Reader(self._options, list(plans.values()), of_files=True)
+        reader = Reader(self._options, list(course_files.values()), of_files=True)
         for file in self._documents:
             number = Numbering()
             for messages, place in json_files.messages(file):
@@ -127,12 +136,14 @@ class Collection:
         yield reader.finish()
 
 
-def _exports_of(home: File, plan: Plan, options: ReadingOptions) -> list[File]:
+def _exports_of(
+    owner: SourceFile, course_file: CourseFile, options: ReadingOptions
+) -> list[SourceFile]:
     """In a zip, a course file's exports are those beside it."""
     paths: list[Path] = []
-    for pattern in () if home.member else plan.exports:
-        paths += discovery.matching(home.path.parent, pattern)
+    for pattern in () if owner.member else course_file.exports:
+        paths += discovery.matching(owner.path.parent, pattern)
     for path in paths:
         if not path.exists():
-            raise InputError(f"{home} lists the export {path}, which is not there")
+            raise InputError(f"{owner} lists the export {path}, which is not there")
     return source_file.listed(paths, options.encoding)

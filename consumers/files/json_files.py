@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import msgspec
 
-from consumers.files.source_file import BLOCK, File
+from consumers.files.source_file import BLOCK, SourceFile
 from consumers.streams import decoding
 from consumers.streams.decoding import Place
 from trustcast import limits
@@ -21,7 +21,7 @@ class _Statements(msgspec.Struct):
     statements: list[msgspec.Raw] | None = None
 
 
-def recognises(file: File) -> bool:
+def recognises(file: SourceFile) -> bool:
     if file.head.startswith((b"PK\3\4", b"PAR1", b"\xd0\xcf")):
         return False
     start = file.opening.lstrip()
@@ -30,7 +30,7 @@ def recognises(file: File) -> bool:
     return start.startswith("{") or (start[:1] == "[" and start[1:].lstrip()[:1] == "{")
 
 
-def messages(file: File) -> Iterator[tuple[list[bytes], Place]]:
+def messages(file: SourceFile) -> Iterator[tuple[list[bytes], Place]]:
     """Some messages at a time, with a way to name each."""
     first, *others = file.opening.strip().splitlines()
     if others and not isinstance(decoding.objects(first.encode(), BLOCK), str):
@@ -40,7 +40,7 @@ def messages(file: File) -> Iterator[tuple[list[bytes], Place]]:
     return _lines(file) if by_line else _items(file)
 
 
-def _lines(file: File) -> Iterator[tuple[list[bytes], Place]]:
+def _lines(file: SourceFile) -> Iterator[tuple[list[bytes], Place]]:
     with file.open() as stream:
         text, done = io.TextIOWrapper(stream, file.encoding), 0
         while block := text.read(8 * BLOCK):
@@ -55,7 +55,7 @@ def _lines(file: File) -> Iterator[tuple[list[bytes], Place]]:
             done += len(lines)
 
 
-def _items(file: File) -> Iterator[tuple[list[bytes], Place]]:
+def _items(file: SourceFile) -> Iterator[tuple[list[bytes], Place]]:
     if file.size > limits.DOCUMENT_BYTES:
         most = limits.DOCUMENT_BYTES // 2**20
         raise InputError(f"{file} is over {most:,} MiB of JSON: write one event to a line")
@@ -64,12 +64,12 @@ def _items(file: File) -> Iterator[tuple[list[bytes], Place]]:
         if file.encoding != "utf-8" or content.startswith(b"\xef\xbb\xbf"):
             content = content.decode(file.encoding).removeprefix("\ufeff").encode()
     try:
-        said = msgspec.json.decode(content, type=list[msgspec.Raw] | _Statements)
+        document = msgspec.json.decode(content, type=list[msgspec.Raw] | _Statements)
     except RecursionError:
         raise InputError(f"{file} is nested more than {limits.NESTING} deep") from None
     except ValueError as error:
         raise InputError(f"{file} cannot be read: {error}") from None
-    items = said if isinstance(said, list) else said.statements
+    items = document if isinstance(document, list) else document.statements
     if items is None:
         items = [msgspec.Raw(content)]
     for start in range(0, len(items), _ITEMS):

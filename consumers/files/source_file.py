@@ -19,7 +19,7 @@ from trustcast.errors import InputError
 
 BLOCK = 2**20
 _ENCODINGS = ["cp1252", "utf_16", "utf_32", "cp1251", "cp932", "gb18030", "cp949"]
-_DAMAGE = (
+_READ_ERRORS = (
     csv.Error, EOFError, lzma.LZMAError, NotImplementedError, OSError, pa.ArrowException,
     UnicodeError, zipfile.BadZipFile, zlib.error,
 )  # fmt: skip
@@ -32,14 +32,14 @@ class UnknownFormatError(InputError):
 
 
 @dataclass(frozen=True, eq=False)
-class File:
+class SourceFile:
     path: Path
     member: str | None = None  # its name inside the zip at `path`
     stated_encoding: str | None = None
     named: bool = True  # by the user, and not just found in a folder
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, File) and self._identity == other._identity
+        return isinstance(other, SourceFile) and self._identity == other._identity
 
     def __hash__(self) -> int:
         return hash(self._identity)
@@ -70,9 +70,9 @@ class File:
     @contextmanager
     def open(self) -> Iterator[IO[bytes]]:
         """The bytes. Whatever damage a library then finds in them becomes an `InputError`."""
-        with _blaming(self):
+        with _as_input_errors(self):
             if self.member is None:
-                _within(self, self.size, limits.FILE_BYTES, "is")
+                _check_size(self, self.size, limits.FILE_BYTES, "is")
                 with self.path.open("rb") as stream:
                     yield stream
             else:
@@ -108,21 +108,21 @@ class File:
         return self.head.decode(self.encoding, "replace").removeprefix("\ufeff")
 
 
-def listed(paths: Sequence[Path], encoding: str | None = None) -> list[File]:
+def listed(paths: Sequence[Path], encoding: str | None = None) -> list[SourceFile]:
     """Each file once, with folders and zips opened. Hidden files in them are left out."""
     found = []
     for path in paths:
         if not path.is_dir():
-            found += _unzipped(File(path, None, encoding))
+            found += _unzipped(SourceFile(path, None, encoding))
             continue
-        inside = [each for each in sorted(path.rglob("*")) if _shown(each.relative_to(path))]
+        inside = [each for each in sorted(path.rglob("*")) if _is_visible(each.relative_to(path))]
         for each in filter(Path.is_file, inside):
-            file = File(each, None, encoding, named=False)
+            file = SourceFile(each, None, encoding, named=False)
             found += _unzipped(file) if each.suffix.lower() == ".zip" else [file]
     return list(dict.fromkeys(found))
 
 
-def _unzipped(file: File) -> list[File]:
+def _unzipped(file: SourceFile) -> list[SourceFile]:
     if file.head.startswith(b"\x1f\x8b"):
         raise InputError(f"{file} is packed with gzip: unpack it first")
     if not file.head.startswith(b"PK\3\4"):
@@ -131,37 +131,39 @@ def _unzipped(file: File) -> list[File]:
         names = sorted({each.filename for each in archive.infolist() if each.file_size})
     if _WORKBOOK_MEMBERS.intersection(names):
         return [file]
-    return [replace(file, member=name, named=False) for name in names if _shown(PurePath(name))]
+    return [
+        replace(file, member=name, named=False) for name in names if _is_visible(PurePath(name))
+    ]
 
 
 @contextmanager
-def zipped(file: File, most_bytes: int) -> Iterator[zipfile.ZipFile]:
+def zipped(file: SourceFile, max_bytes: int) -> Iterator[zipfile.ZipFile]:
     """A zip that is safe to unpack: `zipfile` reads no more than the sizes that it declares."""
     with file.open() as stream, zipfile.ZipFile(stream) as archive:
         members = archive.infolist()
-        unpacks_within(file, sum(each.file_size for each in members), most_bytes)
+        check_unpacked_size(file, sum(each.file_size for each in members), max_bytes)
         if any(each.flag_bits & 1 for each in members):
             raise InputError(f"{file} is locked with a password")
         yield archive
 
 
-def unpacks_within(file: File, size: int, most_bytes: int) -> None:
-    _within(file, size, most_bytes, "unpacks to")
+def check_unpacked_size(file: SourceFile, size: int, max_bytes: int) -> None:
+    _check_size(file, size, max_bytes, "unpacks to")
 
 
-def _within(file: File, size: int, most_bytes: int, verb: str) -> None:
-    if size > most_bytes:
-        raise InputError(f"{file} {verb} more than {most_bytes // 2**20:,} MiB: split it")
+def _check_size(file: SourceFile, size: int, max_bytes: int, verb: str) -> None:
+    if size > max_bytes:
+        raise InputError(f"{file} {verb} more than {max_bytes // 2**20:,} MiB: split it")
 
 
-def _shown(path: PurePath) -> bool:
-    return not any(part.startswith((".", "~$", "__MACOSX")) for part in path.parts)
+def _is_visible(path: PurePath) -> bool:
+    return not any(chunk.startswith((".", "~$", "__MACOSX")) for chunk in path.parts)
 
 
 @contextmanager
-def _blaming(file: File) -> Iterator[None]:
+def _as_input_errors(file: SourceFile) -> Iterator[None]:
     try:
         yield
-    except _DAMAGE as error:
+    except _READ_ERRORS as error:
         cause = getattr(error, "strerror", None) or str(error)[:200]
         raise InputError(f"{file} cannot be read: {cause}") from None

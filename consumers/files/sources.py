@@ -5,9 +5,10 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from consumers import oulad
+from consumers.common.options import DEFAULT_OPTIONS, ReadingOptions
 from consumers.files import source_file
-from consumers.options import USUAL, ReadingOptions
+from consumers.oulad import dataset
+from consumers.oulad import events as oulad_events
 from trustcast.errors import InputError
 from trustcast.events.batch import Batch, YearId
 from trustcast.events.ids import Numbering
@@ -15,7 +16,7 @@ from trustcast.events.ids import Numbering
 
 def read(
     paths: Sequence[Path],
-    options: ReadingOptions = USUAL,
+    options: ReadingOptions = DEFAULT_OPTIONS,
     *,
     need_ids: bool = True,
     stored: Callable[[YearId], pa.Table] | None = None,
@@ -24,9 +25,9 @@ def read(
 
     `stored` gives a year's stored records, from which a gradebook's news is told.
     """
-    datasets, others = oulad.find(source_file.listed(paths, options.encoding))
+    datasets, others = dataset.find(source_file.listed(paths, options.encoding))
     lone = len(datasets) == 1 and not any(file.holds_data for file in others)
-    for batches in map(oulad.read, datasets):
+    for batches in map(oulad_events.read, datasets):
         yield from batches if lone and not need_ids else map(Numbering(), batches)
     if others or not datasets:
         from consumers.files.collection import Collection  # OULAD is read sooner without it

@@ -11,9 +11,9 @@ from typing import Any
 from kafka import ConsumerRebalanceListener, KafkaConsumer, OffsetAndMetadata, TopicPartition
 from kafka.errors import KafkaError, NoOffsetForPartitionError, OffsetOutOfRangeError
 
+from consumers.common.options import ReadingOptions
 from consumers.kafka.options import KafkaOptions
 from consumers.kafka.topic import READING, watermarks_of
-from consumers.options import ReadingOptions
 from consumers.streams import messages
 from trustcast import errors
 from trustcast.errors import InputError

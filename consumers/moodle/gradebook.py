@@ -9,16 +9,16 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from consumers.exports.kinds import (
+from consumers.exports.parsed import (
     NO_LEARNER,
+    DateHints,
     Gradebook,
-    Hints,
-    Item,
+    GradeItem,
     numbered,
     people_of,
     time_in_name,
 )
-from consumers.tables import Part, Table, key
+from consumers.tables import Chunk, Table, key
 from trustcast.errors import InputError
 from trustcast.events.values import truths
 
@@ -61,7 +61,7 @@ def recognises(keys: list[str]) -> bool:
     return all(not set(_COLUMNS[name]).isdisjoint(keys) for name in ("first", "last"))
 
 
-def read(table: Table, hints: Hints) -> Gradebook:
+def read(table: Table, hints: DateHints) -> Gradebook:
     if _OTHER_REPORTS.intersection(table.keys):
         raise InputError(f"{table.name} is a quiz's results: export the gradebook in its place")
     about = table.columns(_COLUMNS)
@@ -69,24 +69,24 @@ def read(table: Table, hints: Hints) -> Gradebook:
     graded = _graded(table, set(about.values()))
     wanted = {str(at): at for shown in graded.values() for at in shown.values()}
     every = table.whole(about | wanted)
-    part = every.take(
+    chunk = every.take(
         truths(every.text("first").is_valid()) & truths(every.text("last").is_valid())
     )
-    first, last = (part.text(name).cast(pa.string()) for name in ("first", "last"))
-    said = pc.utf8_lower(part.text("suspended").cast(pa.string()))
+    first, last = (chunk.text(name).cast(pa.string()) for name in ("first", "last"))
+    suspended = pc.utf8_lower(chunk.text("suspended").cast(pa.string()))
     people = people_of(
-        part,
+        chunk,
         name=pc.binary_join_element_wise(first, last, " "),
         other_name=pc.binary_join_element_wise(last, first, " "),
-        suspended=pc.is_in(said, pa.array(["yes", "oui", "sí", "si", "sim", "1", "true"])),
+        suspended=pc.is_in(suspended, pa.array(["yes", "oui", "sí", "si", "sim", "1", "true"])),
     )
     return Gradebook(
         table.file,
         people,
-        [_item(part, name, shown) for name, shown in graded.items()],
+        [_item(chunk, name, shown) for name, shown in graded.items()],
         ("id_number", "email", "name"),
-        _taken(part) or time_in_name(table.file),
-        ignored=Counter({NO_LEARNER: len(every) - len(part)}),
+        _taken(chunk) or time_in_name(table.file),
+        ignored=Counter({NO_LEARNER: len(every) - len(chunk)}),
     )
 
 
@@ -113,17 +113,19 @@ def _split(heading: str) -> tuple[str, str | None]:
     return (found[1], display) if found and display else (heading, None)
 
 
-def _item(part: Part, name: str, shown: dict[str, int]) -> Item:
+def _item(chunk: Chunk, name: str, shown: dict[str, int]) -> GradeItem:
     score = next(shown[display] for display in _SHOWN_AS if display in shown)
     cells = {"score": score} | {d: at for d, at in shown.items() if d == "percent"}
-    marks = pa.table({field: part[str(at)] for field, at in cells.items()})
+    marks = pa.table({field: chunk[str(at)] for field, at in cells.items()})
     names = (name, name.partition(":")[2].strip() or name)
     out_of = 100 if score == shown.get("percent") else None
-    return Item(names, None, out_of, np.arange(len(part)), Part(part.source, marks, part.rows))
+    return GradeItem(
+        names, None, out_of, np.arange(len(chunk)), Chunk(chunk.source, marks, chunk.rows)
+    )
 
 
-def _taken(part: Part) -> datetime | None:
+def _taken(chunk: Chunk) -> datetime | None:
     """A spreadsheet may have rounded these seconds to 1.6E+09, which says too little."""
-    stamps = pc.unique(part.text("taken").cast(pa.string())).drop_null().to_pylist()
+    stamps = pc.unique(chunk.text("taken").cast(pa.string())).drop_null().to_pylist()
     seconds = [int(stamp[:10]) for stamp in stamps if re.fullmatch(r"[1-3]\d{9}(\.0+)?", stamp)]
     return datetime.fromtimestamp(max(seconds), UTC) if seconds else None

@@ -10,10 +10,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from consumers import people
-from consumers.exports.kinds import Hints, Log
-from consumers.tables import Part, Table
-from consumers.tables.dates import Dates
+from consumers.common import people
+from consumers.exports.parsed import ActivityLog, DateHints
+from consumers.tables import Chunk, Table
+from consumers.tables.dates import DateParser
 from consumers.tables.grid import LABEL
 from trustcast.arrays import Flags
 from trustcast.events import values
@@ -44,7 +44,7 @@ _COLUMNS = {
     "course": ("course", "cours", "curso"),
 }  # fmt: skip
 # What a row can be besides a click: its English event name, and words of its description.
-DEEDS = {
+ACTIONS = {
     "submitted": ("a submission has been submitted", "has submitted the submission"),
     "attempted": ("quiz attempt submitted", "has submitted the attempt"),
     "graded": ("the submission has been graded", "has graded the submission"),
@@ -64,24 +64,26 @@ def recognises(keys: list[str]) -> bool:
     return all(not set(_COLUMNS[name]).isdisjoint(keys) for name in ("time", "name", "event"))
 
 
-def read(table: Table, hints: Hints) -> Log:
+def read(table: Table, hints: DateHints) -> ActivityLog:
     columns = table.columns(_COLUMNS)
-    dates = Dates(table, {"time": columns["time"]}, *hints)
+    dates = DateParser(table, {"time": columns["time"]}, *hints)
     ignored: Counter[str] = Counter()
     refused: list[Refusal] = []
-    parts = table.parts(columns, labels=list(columns), misfits=refused)
-    found = [_rows(part, dates, ignored, refused) for part in parts]
+    chunks = table.chunks(columns, labels=list(columns), ragged=refused)
+    found = [_rows(chunk, dates, ignored, refused) for chunk in chunks]
     rows = pa.concat_tables(found or [_rows(table.whole(columns), dates, ignored, refused)])
-    return Log(table.name, rows.to_pandas(), dates.order, ignored, refused)
+    return ActivityLog(table.name, rows.to_pandas(), dates.order, ignored, refused)
 
 
-def _rows(part: Part, dates: Dates, ignored: Counter[str], refused: list[Refusal]) -> pa.Table:
-    text = {name: _label(part.text(name)) for name in _COLUMNS}
-    times, _ = values.time(dates.iso(part, "time"))
-    deeds = _deeds(text["event"], text["description"])
+def _rows(
+    chunk: Chunk, dates: DateParser, ignored: Counter[str], refused: list[Refusal]
+) -> pa.Table:
+    text = {name: _label(chunk.text(name)) for name in _COLUMNS}
+    times, _ = values.time(dates.iso(chunk, "time"))
+    actions = _actions(text["event"], text["description"])
     first = _ids(text["description"], _ID)
     reviewed = _matches(text["description"], "has had their")  # it names the attempt's owner first
-    last = _ids(text["description"], ".*" + _ID, only=reviewed | truths(deeds.is_valid()))
+    last = _ids(text["description"], ".*" + _ID, only=reviewed | truths(actions.is_valid()))
     users = _label(pc.if_else(reviewed, last, first))
 
     names = text["name"]
@@ -89,27 +91,29 @@ def _rows(part: Part, dates: Dates, ignored: Counter[str], refused: list[Refusal
         [n == "-" or people.is_nobody(n) for n in names.dictionary.to_pylist()], "bool"
     )
     guests = truths(pc.fill_null(nobody.take(names.indices), True)) | _matches(users, "^(0|-1)$")
-    scripts = _matches(text["origin"], "^(cli|restore)$") & truths(deeds.is_null()) & ~guests
-    guests &= truths(deeds.is_null())  # a script enrols people in nobody's name
+    scripts = _matches(text["origin"], "^(cli|restore)$") & truths(actions.is_null()) & ~guests
+    guests &= truths(actions.is_null())  # a script enrols people in nobody's name
     ignored.update({people.NOBODY: int(guests.sum()), "a script did it": int(scripts.sum())})
     undated = truths(times.is_null()) & ~guests & ~scripts
     for at in np.flatnonzero(undated).tolist():
-        said = {name: text[name][at].as_py() for name in ("time", "name", "event")}
-        refused.append(Refusal(part.place(at), "the time is not a date", msgspec.json.encode(said)))
+        fields = {name: text[name][at].as_py() for name in ("time", "name", "event")}
+        refused.append(
+            Refusal(chunk.place(at), "the time is not a date", msgspec.json.encode(fields))
+        )
     kept = {name: text[name] for name in ("name", "other_name", "course", "context")}
-    kept |= {"row": part.rows, "time": times, "deed": deeds}
+    kept |= {"row": chunk.rows, "time": times, "action": actions}
     kept |= {"user": users, "other_user": _label(last)}
     return pa.table(kept).filter(~guests & ~scripts & ~undated)
 
 
-def _deeds(events: pa.Array, descriptions: pa.Array) -> pa.Array:
+def _actions(events: pa.Array, descriptions: pa.Array) -> pa.Array:
     codes = np.full(len(events), -1, np.int32)
-    telling = _matches(descriptions, "|".join(words for _, words in DEEDS.values()))
-    told = _label(descriptions.filter(telling).cast(pa.string()))
-    for code, (name, words) in enumerate(DEEDS.values()):
+    informative = _matches(descriptions, "|".join(words for _, words in ACTIONS.values()))
+    explicit = _label(descriptions.filter(informative).cast(pa.string()))
+    for code, (name, words) in enumerate(ACTIONS.values()):
         codes[_matches(events, rf"^({name})\.?$")] = code
-        codes[np.flatnonzero(telling)[_matches(told, words)]] = code
-    return pa.DictionaryArray.from_arrays(codes, list(DEEDS), mask=codes < 0)
+        codes[np.flatnonzero(informative)[_matches(explicit, words)]] = code
+    return pa.DictionaryArray.from_arrays(codes, list(ACTIONS), mask=codes < 0)
 
 
 def _ids(descriptions: pa.Array, pattern: str, only: Flags | None = None) -> pa.Array:

@@ -5,7 +5,7 @@ from typing import Annotated, Any, ClassVar
 
 import msgspec
 
-from consumers import people
+from consumers.common import people
 from consumers.streams.decoding import Document
 from consumers.streams.fast_path import ABSENT, Outline
 from consumers.streams.statement import IgnoredError, Kind, RefusedError, Statement, Work, any_case

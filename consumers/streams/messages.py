@@ -10,10 +10,10 @@ import msgspec
 import numpy as np
 import pyarrow as pa
 
+from consumers.common.implied import Event
+from consumers.common.options import ReadingOptions
 from consumers.course_file import discovery
-from consumers.course_file.plan import Plan
-from consumers.implied import Event
-from consumers.options import ReadingOptions
+from consumers.course_file.schema import CourseFile
 from consumers.streams import caliper, xapi
 from consumers.streams.decoding import Decoded, Document, Place, decode
 from consumers.streams.fast_path import Outline, sift
@@ -60,7 +60,7 @@ class Reader:
     def __init__(
         self,
         options: ReadingOptions,
-        plans: Sequence[Plan] | None = None,
+        plans: Sequence[CourseFile] | None = None,
         *,
         of_files: bool = False,
     ) -> None:

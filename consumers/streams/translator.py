@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from datetime import date, datetime
 
-from consumers import people
-from consumers.course_file.plan import Plan
-from consumers.implied import ALWAYS, Event, Implied, enrolment_id, event
-from consumers.options import ReadingOptions
+from consumers.common import people
+from consumers.common.implied import ALWAYS, Event, Implied, enrolment_id, event
+from consumers.common.options import ReadingOptions
+from consumers.course_file.schema import CourseFile
 from consumers.streams.statement import IgnoredError, RefusedError, Statement
 from consumers.streams.years import Year, Years
 from trustcast.events.batch import EVERY_YEAR
@@ -15,7 +15,7 @@ from trustcast.events.batch import EVERY_YEAR
 class Translator:
     """One event for each deed. What the deeds imply besides gathers in `implied`."""
 
-    def __init__(self, options: ReadingOptions, plans: Sequence[Plan]) -> None:
+    def __init__(self, options: ReadingOptions, plans: Sequence[CourseFile]) -> None:
         self._years = Years(options, plans)
         self.implied = Implied()
 

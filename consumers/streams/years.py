@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from datetime import date, timedelta
 from typing import NamedTuple
 
-from consumers.course_file.plan import LEAD, Plan
-from consumers.options import ReadingOptions
+from consumers.common.options import ReadingOptions
+from consumers.course_file.schema import LEAD, CourseFile
 from consumers.streams.statement import IgnoredError, RefusedError, Statement
 from trustcast.events.batch import YearId
 
@@ -19,14 +19,14 @@ _ENROLLING = timedelta(days=366)
 
 class Year(NamedTuple):
     name: YearId
-    plan: Plan | None
+    plan: CourseFile | None
 
 
 class Years:
-    def __init__(self, options: ReadingOptions, plans: Sequence[Plan]) -> None:
+    def __init__(self, options: ReadingOptions, plans: Sequence[CourseFile]) -> None:
         self._options = options
-        self._by_id: dict[str, list[Plan]] = {}
-        self._by_course: dict[str | None, list[Plan]] = {}
+        self._by_id: dict[str, list[CourseFile]] = {}
+        self._by_course: dict[str | None, list[CourseFile]] = {}
         for plan in plans:
             self._by_course.setdefault(plan.course, []).append(plan)
             for each in plan.platform_ids:
@@ -54,7 +54,7 @@ class Years:
         raise RefusedError(UNMAPPED)
 
 
-def _covering(plans: Sequence[Plan], day: date, lead: timedelta) -> Year:
+def _covering(plans: Sequence[CourseFile], day: date, lead: timedelta) -> Year:
     """The year that runs on that day, or else the nearest."""
     if not (near := [plan for plan in plans if plan.start - lead <= day < plan.end + _AFTER]):
         raise RefusedError(NO_YEAR)

@@ -8,24 +8,24 @@ from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
 from pathlib import Path
 
-from consumers.files.source_file import File, UnknownFormatError
+from consumers.files.source_file import SourceFile, UnknownFormatError
 from consumers.tables import delimited
 from consumers.tables.grid import Grid
-from consumers.tables.table import Part, Table, key
+from consumers.tables.table import Chunk, Table, key
 
-__all__ = ["Part", "Table", "find", "key", "read"]
+__all__ = ["Chunk", "Table", "find", "key", "read"]
 
 _SHOWN_COLUMNS = 12
 
 
-def read(source: Path | File, needs: Sequence[str]) -> Table:
+def read(source: Path | SourceFile, needs: Sequence[str]) -> Table:
     """The first table in a file that has the columns `needs`, named by their `key`."""
-    file = source if isinstance(source, File) else File(source)
+    file = source if isinstance(source, SourceFile) else SourceFile(source)
     wanted = f"a table with the column{'s' * (len(needs) > 1)} {', '.join(needs)}"
     return find(file, lambda keys: set(needs) <= set(keys), wanted)[0]
 
 
-def find(file: File, is_header: Callable[[list[str]], object], wanted: str) -> list[Table]:
+def find(file: SourceFile, is_header: Callable[[list[str]], object], wanted: str) -> list[Table]:
     """The recognised table of each sheet. `wanted` tells the user what the file should be."""
     found: dict[str, Table] = {}
     widest: list[str] = []
@@ -43,14 +43,14 @@ def find(file: File, is_header: Callable[[list[str]], object], wanted: str) -> l
     raise UnknownFormatError(f"{file} is not {wanted}. Its columns seem to be {shown}")
 
 
-def _grids(file: File) -> Iterator[Grid]:
+def _grids(file: SourceFile) -> Iterator[Grid]:
     if file.head.startswith(b"PAR1"):
         from consumers.tables import parquet
 
-        yield parquet.Columns(file)
+        yield parquet.ParquetGrid(file)
     elif file.head.startswith((b"PK\3\4", b"\xd0\xcf\x11\xe0")):
         from consumers.tables import workbook
 
         yield from workbook.sheets(file)
     else:
-        yield from delimited.readings(file)
+        yield from delimited.grids(file)

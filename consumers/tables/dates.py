@@ -9,8 +9,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from consumers.options import Order
-from consumers.tables.table import Part, Table, key
+from consumers.common.options import DateOrder
+from consumers.tables.table import Chunk, Table, key
 from trustcast.errors import InputError
 from trustcast.events import values
 
@@ -26,7 +26,7 @@ _CLOCK = re.compile(
     r"(\d{1,2})[:h](\d\d)(:\d\d(?:[.,]\d+)?)?\s*(?:([ap])\.?\s?m\.?)?\s*(?:(z|utc|gmt)?([+-][\d:]+)?)",
     re.IGNORECASE,
 )
-_COUNTS = (
+_NUMERIC_TIMES = (
     (r"^[1-3]\d{9}(\.\d+)?$", "1970-01-01", 1000, "Z"),
     (r"^[1-3]\d{12}$", "1970-01-01", 1, "Z"),
     (r"^[3-6]\d{4}([.,]\d+)?$", "1899-12-30", 86_400_000, ""),
@@ -38,26 +38,26 @@ class AmbiguousDatesError(InputError):
     """Nothing in a file tells whether its dates have the day or the month first."""
 
 
-class Dates:
+class DateParser:
     """Reads the columns of dates of one table."""
 
     def __init__(
         self,
         table: Table,
         columns: Mapping[str, int],
-        order: Order | None = None,
+        order: DateOrder | None = None,
         around: date | None = None,
     ) -> None:
         """A date with no year is taken to be the nearest to `around`."""
         self._table, self._columns, self._around = table, columns, around
         self.order = order
 
-    def iso(self, part: Part, name: str) -> pa.Array:
+    def iso(self, chunk: Chunk, name: str) -> pa.Array:
         """A column as times or ISO 8601 text. What is no date stays as it is."""
-        column = part[name]
+        column = chunk[name]
         if pa.types.is_temporal(column.type):
             return column
-        words = part.text(name).cast(pa.string())
+        words = chunk.text(name).cast(pa.string())
         for zone in ("UTC", None):
             with suppress(pa.ArrowInvalid):
                 words.drop_null()[:1].cast(pa.timestamp("us", zone))  # a failing cast is slow
@@ -65,21 +65,21 @@ class Dates:
         distinct = pc.dictionary_encode(words)
         days, clocks = _split(distinct.dictionary)
         self._decide(days.dictionary.to_pylist())
-        spelt = [self._day(day) for day in days.dictionary.to_pylist()]
+        formatted = [self._day(day) for day in days.dictionary.to_pylist()]
         joined = pc.binary_join_element_wise(
-            pa.array(spelt, pa.string()).take(days.indices),
+            pa.array(formatted, pa.string()).take(days.indices),
             _clocks(clocks.dictionary).take(clocks.indices),
             "",
         )
-        return pc.coalesce(joined, _counted(distinct.dictionary)).take(distinct.indices)
+        return pc.coalesce(joined, _from_numbers(distinct.dictionary)).take(distinct.indices)
 
     def _decide(self, days: list[str]) -> None:
         shown = _orders(days)
-        if not shown and not self.order and (doubtful := _doubtful(days)):
+        if not shown and not self.order and (ambiguous := _ambiguous(days)):
             shown = self._look_ahead()
             if not shown:
                 raise AmbiguousDatesError(
-                    f"{self._table.name}: {doubtful} may have the day or the month first, and no "
+                    f"{self._table.name}: {ambiguous} may have the day or the month first, and no "
                     'other date tells. Set date_order = "day-first" or "month-first" in the '
                     "course file or under [reading] in the settings, or give init --date-order"
                 )
@@ -91,10 +91,10 @@ class Dates:
                     f"date_order are {self.order}"
                 )
 
-    def _look_ahead(self) -> dict[Order, str]:
-        for part in self._table.parts(self._columns, misfits=[]):
+    def _look_ahead(self) -> dict[DateOrder, str]:
+        for chunk in self._table.chunks(self._columns, ragged=[]):
             for name in self._columns:
-                words = pc.unique(part.text(name).cast(pa.string())).drop_null()
+                words = pc.unique(chunk.text(name).cast(pa.string())).drop_null()
                 if shown := _orders(_split(words)[0].dictionary.to_pylist()):
                     return shown
         return {}
@@ -142,7 +142,7 @@ def _pairs(days: Iterable[str]) -> Iterable[tuple[int, int, str]]:
     return [(int(m[1]), int(m[2]), m[0]) for m in map(_NUMERIC.fullmatch, days) if m]
 
 
-def _orders(days: Iterable[str]) -> dict[Order, str]:
+def _orders(days: Iterable[str]) -> dict[DateOrder, str]:
     """The orders that some date proves, each with an example."""
     return {
         "day-first" if first > 12 else "month-first": written
@@ -151,14 +151,14 @@ def _orders(days: Iterable[str]) -> dict[Order, str]:
     }
 
 
-def _doubtful(days: Iterable[str]) -> str | None:
+def _ambiguous(days: Iterable[str]) -> str | None:
     return next((day for a, b, day in _pairs(days) if a != b and max(a, b) <= 12), None)
 
 
 def _clocks(written: pa.Array) -> pa.Array:
     unusual = pc.invert(pc.match_substring_regex(written, r"^\d\d:\d\d:\d\d$"))
-    respelt = pa.array(map(_clock, written.filter(unusual).to_pylist()), pa.string())
-    return pc.replace_with_mask(pc.binary_join_element_wise("T", written, ""), unusual, respelt)
+    rewritten = pa.array(map(_clock, written.filter(unusual).to_pylist()), pa.string())
+    return pc.replace_with_mask(pc.binary_join_element_wise("T", written, ""), unusual, rewritten)
 
 
 def _clock(written: str) -> str | None:
@@ -173,12 +173,12 @@ def _clock(written: str) -> str | None:
     return f"T{hours:02}:{minute}{second or ':00'}{offset or ('Z' if utc else '')}"
 
 
-def _counted(words: pa.Array) -> pa.Array:
+def _from_numbers(words: pa.Array) -> pa.Array:
     """Times that are numbers, as databases and spreadsheets hold them."""
-    for pattern, epoch, milliseconds, zone in _COUNTS:
+    for pattern, epoch, milliseconds, zone in _NUMERIC_TIMES:
         if (counted := values.truths(pc.match_substring_regex(words, pattern))).any():
             counts = values.number(pc.replace_substring(words.filter(counted), ",", ".")).to_numpy()
             seconds = np.round(counts * milliseconds / 1000).astype("timedelta64[s]")
-            spelt = pa.array(np.char.add((np.datetime64(epoch) + seconds).astype(str), zone))
-            words = pc.replace_with_mask(words, counted, spelt)
+            formatted = pa.array(np.char.add((np.datetime64(epoch) + seconds).astype(str), zone))
+            words = pc.replace_with_mask(words, counted, formatted)
     return words

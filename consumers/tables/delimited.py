@@ -14,8 +14,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv as arrow
 
-from consumers.files.source_file import BLOCK, File
-from consumers.tables.grid import LABEL, PART_ROWS, TOP_ROWS, Wanted, gather
+from consumers.files.source_file import BLOCK, SourceFile
+from consumers.tables.grid import CHUNK_ROWS, LABEL, TOP_ROWS, Selection, gather
 from trustcast.arrays import Ints
 from trustcast.errors import InputError
 
@@ -23,13 +23,13 @@ SEPARATORS = ",;\t|:"
 _BLOCK = 2**23
 
 
-def readings(file: File) -> Iterator["Delimited"]:
+def grids(file: SourceFile) -> Iterator["DelimitedGrid"]:
     """The file under each separator; the one that yields a known header is the right one."""
-    return (Delimited(file, separator) for separator in SEPARATORS)
+    return (DelimitedGrid(file, separator) for separator in SEPARATORS)
 
 
-class Delimited:
-    def __init__(self, file: File, separator: str) -> None:
+class DelimitedGrid:
+    def __init__(self, file: SourceFile, separator: str) -> None:
         self.name, self._file, self._separator = str(file), file, separator
 
     @cached_property
@@ -48,7 +48,7 @@ class Delimited:
     def _reader(self, text: Iterable[str]) -> Any:
         return csv.reader(text, delimiter=self._separator, skipinitialspace=True)
 
-    def fetch(self, wanted: Wanted) -> Iterator[tuple[pa.Table, Ints]]:
+    def fetch(self, wanted: Selection) -> Iterator[tuple[pa.Table, Ints]]:
         """Arrow needs a row below the header, and misses a quotation mark after a space."""
         bare = not any(self.top[wanted.header_row + 1 :]) and self._file.size < BLOCK
         spaced = f'{self._separator} "' in self._file.opening
@@ -65,36 +65,36 @@ class Delimited:
         )
         return max(widths, key=widths.__getitem__, default=len(header))
 
-    def _by_row(self, wanted: Wanted) -> Iterator[tuple[pa.Table, Ints]]:
+    def _by_row(self, wanted: Selection) -> Iterator[tuple[pa.Table, Ints]]:
         width = self._width(wanted.header_row)
 
         def fitting(rows: Iterator[tuple[int, list[str]]]) -> Iterator[tuple[int, list[str]]]:
             for number, row in rows:
-                if len(row) == width and not self._swallowed(row[-1], width):
+                if len(row) == width and not self._holds_rows(row[-1], width):
                     yield number, row
                 else:
-                    self._misfit(wanted, number, self._separator.join(row), width)
+                    self._report_ragged(wanted, number, self._separator.join(row), width)
 
         with self._file.open() as stream:
             text = io.TextIOWrapper(stream, self._file.encoding)
             rows = enumerate(self._reader(iter(lambda: text.readline(_BLOCK), "")), 1)
             yield from gather(fitting(islice(rows, wanted.header_row + 1, None)), wanted.columns)
 
-    def _by_block(self, wanted: Wanted) -> Iterator[tuple[pa.Table, Ints]]:
+    def _by_block(self, wanted: Selection) -> Iterator[tuple[pa.Table, Ints]]:
         width, number = self._width(wanted.header_row), wanted.header_row + 2
-        misfits: dict[int, str] = {}
-        for cells in self._blocks(wanted, width, misfits):
-            rows = np.arange(number, number + len(cells) + len(misfits))
-            rows = rows[~np.isin(rows, list(misfits))][: len(cells)] if misfits else rows
+        ragged: dict[int, str] = {}
+        for cells in self._blocks(wanted, width, ragged):
+            rows = np.arange(number, number + len(cells) + len(ragged))
+            rows = rows[~np.isin(rows, list(ragged))][: len(cells)] if ragged else rows
             number = rows[-1] + 1 if len(rows) else number
-            for row in [row for row in list(misfits) if row < number]:
-                self._misfit(wanted, row, misfits.pop(row), width)
+            for row in [row for row in list(ragged) if row < number]:
+                self._report_ragged(wanted, row, ragged.pop(row), width)
             self._check_quotes(cells[str(width - 1)], rows, width)
             yield pa.table({name: cells[str(at)] for name, at in wanted.columns.items()}), rows
-        for row, text in misfits.items():
-            self._misfit(wanted, row, text, width)
+        for row, text in ragged.items():
+            self._report_ragged(wanted, row, text, width)
 
-    def _blocks(self, wanted: Wanted, width: int, misfits: dict[int, str]) -> Iterator[Any]:
+    def _blocks(self, wanted: Selection, width: int, ragged: dict[int, str]) -> Iterator[Any]:
         """Columns are named by position. Arrow may note misfits ahead of the block it gives."""
         lines = self._top[wanted.header_row][1]
         types = {str(width - 1): pa.string()} | {
@@ -103,8 +103,8 @@ class Delimited:
         }
 
         def set_aside(row: Any) -> str:
-            misfits[row.number - lines + wanted.header_row + 1] = row.text
-            return "skip" if len(misfits) < PART_ROWS else "error"
+            ragged[row.number - lines + wanted.header_row + 1] = row.text
+            return "skip" if len(ragged) < CHUNK_ROWS else "error"
 
         read = arrow.ReadOptions(use_threads=False, block_size=_BLOCK, skip_rows=lines)
         read.column_names, read.encoding = list(map(str, range(width))), self._file.encoding
@@ -122,13 +122,13 @@ class Delimited:
                     "quotation mark that is not closed"
                 ) from None
 
-    def _misfit(self, wanted: Wanted, number: int, text: str, width: int) -> None:
-        if self._swallowed(text, width):
+    def _report_ragged(self, wanted: Selection, number: int, text: str, width: int) -> None:
+        if self._holds_rows(text, width):
             raise InputError(f"{self.name}, row {number}: a quotation mark is not closed")
         if text.strip(f'{self._separator}" \t\xa0\x1a'):
-            wanted.misfit(number, text)
+            wanted.on_ragged(number, text)
 
-    def _swallowed(self, text: str, width: int) -> bool:
+    def _holds_rows(self, text: str, width: int) -> bool:
         """Whether a cell holds whole rows, as it does after a stray quotation mark."""
         later = text.splitlines()[1:]
         return width > 2 and any(line.count(self._separator) >= width - 1 for line in later)
@@ -138,5 +138,5 @@ class Delimited:
         if b"\n" in data or b"\r" in data:
             last = last.cast(pa.string())
             for at in np.flatnonzero(pc.match_substring_regex(last, "[\r\n]")):
-                if self._swallowed(last[at].as_py(), width):
+                if self._holds_rows(last[at].as_py(), width):
                     raise InputError(f"{self.name}, row {rows[at]}: a quotation mark is not closed")

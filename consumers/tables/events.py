@@ -5,9 +5,9 @@ from datetime import date
 
 import pyarrow as pa
 
-from consumers.options import Order
-from consumers.tables import Part, Table, numbers
-from consumers.tables.dates import Dates
+from consumers.common.options import DateOrder
+from consumers.tables import Chunk, Table, numbers
+from consumers.tables.dates import DateParser
 from trustcast.events.batch import NUMBERS, Batch, Refusal
 from trustcast.events.check import check
 from trustcast.events.rules import FIELDS
@@ -22,28 +22,28 @@ def recognises(keys: list[str]) -> bool:
     return {"type", "course", "year", "time"} <= set(keys)
 
 
-def read(table: Table, order: Order | None) -> Iterator[Batch]:
-    misfits: list[Refusal] = []
-    for part, raw in fields(table, table.named(*sorted(FIELDS)), misfits, order):
-        yield check(pa.table(raw), part.place)
-    yield Batch(refused=misfits)
+def read(table: Table, order: DateOrder | None) -> Iterator[Batch]:
+    ragged: list[Refusal] = []
+    for chunk, raw in fields(table, table.named(*sorted(FIELDS)), ragged, order):
+        yield check(pa.table(raw), chunk.place)
+    yield Batch(refused=ragged)
 
 
 def fields(
     table: Table,
     columns: Mapping[str, int],
-    misfits: list[Refusal],
-    order: Order | None,
+    ragged: list[Refusal],
+    order: DateOrder | None,
     around: date | None = None,
-) -> Iterator[tuple[Part, dict[str, pa.Array]]]:
+) -> Iterator[tuple[Chunk, dict[str, pa.Array]]]:
     """Columns named after the fields of events, with their dates and numbers made plain."""
-    dates = Dates(table, {n: at for n, at in columns.items() if n in _DATES}, order, around)
-    for part in table.parts(columns, labels=_LABELS, misfits=misfits):
-        raw = {name: part[name] for name in columns}
+    dates = DateParser(table, {n: at for n, at in columns.items() if n in _DATES}, order, around)
+    for chunk in table.chunks(columns, labels=_LABELS, ragged=ragged):
+        raw = {name: chunk[name] for name in columns}
         for name in filter(raw.__contains__, _IDS):
-            raw[name] = part.ids(name)
+            raw[name] = chunk.ids(name)
         for name in filter(raw.__contains__, _DATES):
-            raw[name] = dates.iso(part, name)
+            raw[name] = dates.iso(chunk, name)
         for name in filter(raw.__contains__, _NUMBERS):
-            raw[name] = numbers.plain(raw[name], part.place)
-        yield part, raw
+            raw[name] = numbers.plain(raw[name], chunk.place)
+        yield chunk, raw

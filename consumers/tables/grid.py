@@ -10,17 +10,17 @@ import pyarrow as pa
 from trustcast.arrays import Ints
 
 TOP_ROWS = 40
-PART_ROWS = 2**16
+CHUNK_ROWS = 2**16
 LABEL = pa.dictionary(pa.int32(), pa.string())
 
 
-class Wanted(NamedTuple):
+class Selection(NamedTuple):
     """Which cells to fetch from below the header."""
 
     header_row: int  # counted from 0
     columns: Mapping[str, int]  # a name for each column's position
     labels: Sequence[str]  # those with few distinct values, which may come dictionary-encoded
-    misfit: Callable[[int, str], None]  # told of each row that has too many or too few cells
+    on_ragged: Callable[[int, str], None]  # told of each row that has too many or too few cells
 
 
 class Grid(Protocol):
@@ -30,7 +30,7 @@ class Grid(Protocol):
     def top(self) -> list[list[str]]:
         """The first rows."""
 
-    def fetch(self, wanted: Wanted) -> Iterator[tuple[pa.Table, Ints]]:
+    def fetch(self, wanted: Selection) -> Iterator[tuple[pa.Table, Ints]]:
         """Some rows at a time, with their numbers in the file."""
 
 
@@ -39,6 +39,6 @@ def gather(
 ) -> Iterator[tuple[pa.Table, Ints]]:
     """Numbered rows as columns."""
     rows = iter(rows)
-    while some := list(islice(rows, PART_ROWS)):
+    while some := list(islice(rows, CHUNK_ROWS)):
         cells = {name: pa.array([row[at] for _, row in some]) for name, at in columns.items()}
         yield pa.table(cells), np.array([number for number, _ in some])

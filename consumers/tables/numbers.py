@@ -51,11 +51,11 @@ def plain(column: pa.Array, place: Callable[[int], str]) -> pa.Array:
                     f"{re.sub('[.,]', '', word)}, or with more or fewer than three decimals"
                 )
             marks[at] = min(shown, default=".")
-    respelt = [
+    rewritten = [
         word.replace("," if mark == "." else ".", "").replace(",", ".") if mark else original
         for word, mark, original in zip(tidy, marks, written, strict=True)
     ]
-    return pa.array(respelt, pa.string()).take(words.indices)
+    return pa.array(rewritten, pa.string()).take(words.indices)
 
 
 def _decimal_mark(word: str) -> str | None:

@@ -8,17 +8,17 @@ import pyarrow.compute as pc
 from pyarrow import parquet
 
 from consumers.files import source_file
-from consumers.files.source_file import File
-from consumers.tables.grid import PART_ROWS, Wanted
+from consumers.files.source_file import SourceFile
+from consumers.tables.grid import CHUNK_ROWS, Selection
 from trustcast import limits
 from trustcast.arrays import Ints
 from trustcast.errors import InputError
 
-_PART_BYTES = 2**28
+_CHUNK_BYTES = 2**28
 
 
-class Columns:
-    def __init__(self, file: File) -> None:
+class ParquetGrid:
+    def __init__(self, file: SourceFile) -> None:
         self.name, self._file = str(file), file
         with file.open() as stream:
             opened = parquet.ParquetFile(stream)
@@ -27,14 +27,14 @@ class Columns:
             about = opened.metadata
             packed = sum(about.row_group(n).total_byte_size for n in range(about.num_row_groups))
         size = max(packed, about.num_rows * about.num_columns)  # a constant column packs to nothing
-        source_file.unpacks_within(file, size, limits.UNPACKED_BYTES)
+        source_file.check_unpacked_size(file, size, limits.UNPACKED_BYTES)
 
-    def fetch(self, wanted: Wanted) -> Iterator[tuple[pa.Table, Ints]]:
+    def fetch(self, wanted: Selection) -> Iterator[tuple[pa.Table, Ints]]:
         names = {name: self.top[0][at] for name, at in wanted.columns.items()}
         first = 1
         with self._file.open() as stream:
             reader = parquet.ParquetFile(stream, read_dictionary=self._texts)
-            for cells in reader.iter_batches(2 * PART_ROWS, columns=sorted(set(names.values()))):
+            for cells in reader.iter_batches(2 * CHUNK_ROWS, columns=sorted(set(names.values()))):
                 cells.validate(full=True)
                 rows = np.arange(first, first + len(cells))
                 first += len(cells)
@@ -45,6 +45,6 @@ class Columns:
         if not pa.types.is_dictionary(column.type):
             return column
         words = column.dictionary.cast(pa.string())
-        if (pc.sum(pc.binary_length(words).take(column.indices)).as_py() or 0) > _PART_BYTES:
+        if (pc.sum(pc.binary_length(words).take(column.indices)).as_py() or 0) > _CHUNK_BYTES:
             raise InputError(f"{self.name} has a column whose texts are far too long")
         return words.take(column.indices)

@@ -10,17 +10,17 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from consumers.files.source_file import File
+from consumers.files.source_file import SourceFile
 from consumers.tables import numbers
-from consumers.tables.grid import Grid, Wanted
+from consumers.tables.grid import Grid, Selection
 from trustcast.arrays import Flags, Floats, Ints
 from trustcast.errors import InputError
 from trustcast.events import values
 from trustcast.events.batch import Refusal
 
-MISFIT = "the row has more or fewer cells than the header"
+RAGGED = "the row has more or fewer cells than the header"
 NOTHING = ("?", "-", "na", "n/a", "#n/a", "nan", "null", "none")
-_MOST_MISFITS = 10_000
+_MAX_RAGGED = 10_000
 _ACCENTS = re.compile("[\u0300-\u036f]")
 _GAPS = re.compile(r"[\W_]+")
 
@@ -37,7 +37,7 @@ def key(heading: str) -> str:
 
 
 @dataclass(frozen=True)
-class Part:
+class Chunk:
     """Rows of a table. Cells are text as written, except from Parquet."""
 
     source: str
@@ -54,12 +54,12 @@ class Part:
     def place(self, position: int) -> str:
         return f"{self.source}, row {self.rows[position]}"
 
-    def take(self, which: Flags) -> "Part":
-        return Part(self.source, self.cells.filter(which), self.rows[which])
+    def take(self, which: Flags) -> "Chunk":
+        return Chunk(self.source, self.cells.filter(which), self.rows[which])
 
-    def beside(self, columns: Mapping[str, pa.Array]) -> "Part":
+    def beside(self, columns: Mapping[str, pa.Array]) -> "Chunk":
         own = {name: self.cells[name] for name in self.cells.column_names}
-        return Part(self.source, pa.table({**own, **columns}), self.rows)
+        return Chunk(self.source, pa.table({**own, **columns}), self.rows)
 
     def text(self, name: str) -> pa.Array:
         """Trimmed, and null where empty or where there is no such column."""
@@ -105,7 +105,7 @@ class Part:
 
 
 class Table:
-    def __init__(self, file: File, grid: Grid, header_row: int) -> None:
+    def __init__(self, file: SourceFile, grid: Grid, header_row: int) -> None:
         self.file, self.name = file, grid.name
         self._grid, self._header_row = grid, header_row
         self.header = [cell.strip() for cell in grid.top[header_row]]
@@ -124,39 +124,41 @@ class Table:
     def named(self, *keys: str) -> dict[str, int]:
         return self.columns({each: [each] for each in keys})
 
-    def parts(
+    def chunks(
         self,
         columns: Mapping[str, int],
         *,
         labels: Sequence[str] = (),
-        misfits: list[Refusal] | None = None,
-    ) -> Iterator[Part]:
+        ragged: list[Refusal] | None = None,
+    ) -> Iterator[Chunk]:
         """The rows that are not empty, some at a time.
 
         `labels` names columns with few distinct values. A row with too many or too few cells is
         added to `misfits` if that is given, and is otherwise an error.
         """
 
-        def misfit(row: int, text: str) -> None:
-            if misfits is None or len(misfits) >= _MOST_MISFITS:
-                raise InputError(f"{self.name}, row {row}: {MISFIT}")
-            misfits.append(Refusal(f"{self.name}, row {row}", MISFIT, text.encode()))
+        def on_ragged(row: int, text: str) -> None:
+            if ragged is None or len(ragged) >= _MAX_RAGGED:
+                raise InputError(f"{self.name}, row {row}: {RAGGED}")
+            ragged.append(Refusal(f"{self.name}, row {row}", RAGGED, text.encode()))
 
-        for cells, rows in self._grid.fetch(Wanted(self._header_row, columns, labels, misfit)):
+        for cells, rows in self._grid.fetch(
+            Selection(self._header_row, columns, labels, on_ragged)
+        ):
             if len(empty := _empty(cells)):
                 kept = np.delete(np.arange(len(rows)), empty)
                 cells, rows = cells.take(kept), rows[kept]
             if len(rows):
                 composed = {name: _composed(cells[name]) for name in cells.column_names}
-                yield Part(self.name, pa.table(composed), rows)
+                yield Chunk(self.name, pa.table(composed), rows)
 
-    def whole(self, columns: Mapping[str, int], *, labels: Sequence[str] = ()) -> Part:
-        parts = list(self.parts(columns, labels=labels))
-        if not parts:
+    def whole(self, columns: Mapping[str, int], *, labels: Sequence[str] = ()) -> Chunk:
+        chunks = list(self.chunks(columns, labels=labels))
+        if not chunks:
             nothing = pa.table(dict.fromkeys(columns, pa.array([], pa.string())))
-            return Part(self.name, nothing, np.empty(0, int))
-        cells = pa.concat_tables(part.cells for part in parts).unify_dictionaries()
-        return Part(self.name, cells.combine_chunks(), np.concatenate([p.rows for p in parts]))
+            return Chunk(self.name, nothing, np.empty(0, int))
+        cells = pa.concat_tables(chunk.cells for chunk in chunks).unify_dictionaries()
+        return Chunk(self.name, cells.combine_chunks(), np.concatenate([p.rows for p in chunks]))
 
 
 def _composed(column: pa.ChunkedArray) -> pa.ChunkedArray | pa.Array:
@@ -167,8 +169,8 @@ def _composed(column: pa.ChunkedArray) -> pa.ChunkedArray | pa.Array:
         odd = data and np.frombuffer(data, np.uint8).max() > 127
         if odd and pc.match_substring_regex(words, r"\p{M}|\x{a0}").true_count:
             distinct = pc.dictionary_encode(column.combine_chunks())
-            spelt = (unicodedata.normalize("NFC", w) for w in distinct.dictionary.to_pylist())
-            plain = pa.array([word.replace("\xa0", " ") for word in spelt])
+            formatted = (unicodedata.normalize("NFC", w) for w in distinct.dictionary.to_pylist())
+            plain = pa.array([word.replace("\xa0", " ") for word in formatted])
             return plain.take(distinct.indices).cast(column.type)
     return column
 

@@ -11,8 +11,8 @@ import pyarrow as pa
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetVisibleEnum
 
 from consumers.files import source_file
-from consumers.files.source_file import File
-from consumers.tables.grid import TOP_ROWS, Wanted, gather
+from consumers.files.source_file import SourceFile
+from consumers.tables.grid import TOP_ROWS, Selection, gather
 from trustcast import limits
 from trustcast.arrays import Ints
 from trustcast.errors import InputError
@@ -22,7 +22,7 @@ _ROW = re.compile(rb"""row r=["'](\d{1,10})""")
 _FAR_COLUMN = re.compile(rb""" r=["']([A-Z]{2,9})""")
 
 
-def sheets(file: File) -> Iterator["Sheet"]:
+def sheets(file: SourceFile) -> Iterator["WorksheetGrid"]:
     if file.head.startswith(b"PK"):
         _check_size(file)
     with file.open() as stream:
@@ -36,10 +36,12 @@ def sheets(file: File) -> Iterator["Sheet"]:
             ) from None
     for sheet in found:
         if sheet.height:
-            yield Sheet(f"{file}, sheet {sheet.name}" if len(found) > 1 else str(file), sheet)
+            yield WorksheetGrid(
+                f"{file}, sheet {sheet.name}" if len(found) > 1 else str(file), sheet
+            )
 
 
-def _check_size(file: File) -> None:
+def _check_size(file: SourceFile) -> None:
     """One stray cell in a far corner would make calamine ask for more memory than there is."""
     with source_file.zipped(file, limits.WORKBOOK_BYTES) as archive:
         cells = 0
@@ -85,21 +87,21 @@ def _open_extent(content: IO[bytes]) -> int:
     return rows * columns
 
 
-class Sheet:
+class WorksheetGrid:
     def __init__(self, name: str, sheet: CalamineSheet) -> None:
         self.name, self._sheet = name, sheet
-        self.top = [list(map(_spelt, row)) for row in islice(self._rows(), TOP_ROWS)]
+        self.top = [list(map(_as_text, row)) for row in islice(self._rows(), TOP_ROWS)]
 
     def _rows(self) -> Iterator[list[Any]]:
         return self._sheet.iter_rows(preserve_errors=True)
 
-    def fetch(self, wanted: Wanted) -> Iterator[tuple[pa.Table, Ints]]:
+    def fetch(self, wanted: Selection) -> Iterator[tuple[pa.Table, Ints]]:
         rows = islice(enumerate(self._rows(), 1), wanted.header_row + 1, None)
-        spelt = ((n, [c if type(c) is str else _spelt(c) for c in row]) for n, row in rows)
-        return gather(spelt, wanted.columns)
+        formatted = ((n, [c if type(c) is str else _as_text(c) for c in row]) for n, row in rows)
+        return gather(formatted, wanted.columns)
 
 
-def _spelt(cell: Any) -> str:
+def _as_text(cell: Any) -> str:
     if isinstance(cell, float) and cell.is_integer() and abs(cell) < 2**53:
         return str(int(cell))
     return str(getattr(cell, "value", cell))  # an error such as #REF! has a value

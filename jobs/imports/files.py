@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pyarrow as pa
 
+from consumers.common.options import ReadingOptions
 from consumers.files import sources
-from consumers.options import ReadingOptions
 from trustcast.events.batch import Batch, YearId
 from trustcast.store.database import Store
 from trustcast.store.events import blocks, imports

@@ -7,8 +7,8 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from consumers.common.options import ReadingOptions
 from consumers.course_file import discovery
-from consumers.options import ReadingOptions
 from consumers.streams import decoding
 from consumers.streams.messages import Reader
 from trustcast import limits

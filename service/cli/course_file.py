@@ -23,7 +23,7 @@ Year = Annotated[str | None, typer.Option(help="The year's name.")]
 Out = Annotated[Path | None, typer.Option(help="Where to write; by default COURSE-YEAR.toml.")]
 
 
-class Order(StrEnum):
+class DateOrderChoice(StrEnum):
     DAY_FIRST = "day-first"
     MONTH_FIRST = "month-first"
 
@@ -41,14 +41,16 @@ def init(
     start: Start = None,
     weeks: Annotated[int | None, typer.Option(min=1, max=156, help="Its length.")] = None,
     timezone: Annotated[str | None, typer.Option(help="Such as Europe/Paris.")] = None,
-    date_order: Annotated[Order | None, typer.Option(help="If the dates leave doubt.")] = None,
+    date_order: Annotated[
+        DateOrderChoice | None, typer.Option(help="If the dates leave doubt.")
+    ] = None,
     platform_id: Annotated[str | None, typer.Option(help="If they hold many courses.")] = None,
     out: Out = None,
 ) -> None:
     """Write a course file from a year's exports, and say what is left to fill in."""
-    from consumers.course_file import inferring
+    from consumers.course_file import inference
     from consumers.course_file.survey import Survey
-    from consumers.exports.kinds import Hints
+    from consumers.exports.parsed import DateHints
     from consumers.files import source_file
     from service import settings
     from trustcast import clock
@@ -56,12 +58,12 @@ def init(
     reading = settings.load().reading
     order: Any = date_order.value if date_order else reading.date_order
     first = start.date() if start else None
-    hints = Hints(order, first + timedelta(weeks=(weeks or 40) / 2) if first else None)
+    hints = DateHints(order, first + timedelta(weeks=(weeks or 40) / 2) if first else None)
     survey = Survey(source_file.listed(exports, reading.encoding), hints, platform_id)
     given = {"course": course, "year": year, "start": first, "weeks": weeks, "timezone": timezone}
     stated: dict[str, Any] = {name: value for name, value in given.items() if value}
     stated["exports"] = _seen_from(out, exports)
-    _write(inferring.draft(survey, stated, clock.now().date()), out)
+    _write(inference.infer(survey, stated, clock.now().date()), out)
 
 
 @app.command()
@@ -75,12 +77,13 @@ def rollover(
     out: Out = None,
 ) -> None:
     """Start another year's course file from this one, with every date moved."""
-    from consumers.course_file import plan, rolling
-    from consumers.files.source_file import File
+    from consumers.course_file import schema
+    from consumers.course_file.rollover import roll_over
+    from consumers.files.source_file import SourceFile
 
     listed = _seen_from(out or course_file, exports or [])
-    draft = rolling.over(
-        plan.load(File(course_file)), start.date() if start else None, year, listed
+    draft = roll_over(
+        schema.load(SourceFile(course_file)), start.date() if start else None, year, listed
     )
     _write(draft, out or course_file.with_name(_file_name(draft)))
 

@@ -15,9 +15,9 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from consumers.course_file import inferring
+from consumers.course_file import inference
 from consumers.course_file.survey import Survey
-from consumers.exports.kinds import Hints
+from consumers.exports.parsed import DateHints
 from consumers.files import source_file
 from tests.support import platforms
 from tests.support.events import NAME, click, mark, plan
@@ -129,8 +129,8 @@ def read_or_refuse(folder, *exports):
         found = read(course_file(folder, MAPPINGS), *exports, courses={"*": "physics"})
         InMemoryYears(found.batches)[NAME].final()
     with suppress(InputError):
-        survey = Survey(source_file.listed(exports), Hints(), None)
-        tomllib.loads(inferring.draft(survey, {}, date(2027, 6, 1)).text())
+        survey = Survey(source_file.listed(exports), DateHints(), None)
+        tomllib.loads(inference.infer(survey, {}, date(2027, 6, 1)).text())
 
 
 @settings(fuzzing, max_examples=8 * fuzzing.max_examples)

@@ -5,8 +5,8 @@ from collections import Counter
 
 import msgspec
 
+from consumers.common.options import ReadingOptions
 from consumers.files import sources
-from consumers.options import ReadingOptions
 from consumers.streams import messages
 from trustcast.events import export
 from trustcast.state.in_memory import InMemoryYears

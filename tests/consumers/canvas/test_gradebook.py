@@ -1,6 +1,6 @@
 import pytest
 
-from consumers import people
+from consumers.common import people
 from tests.support.reading import course_file, read, write
 from trustcast.errors import InputError
 

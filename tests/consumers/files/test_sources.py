@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from consumers.streams import decoding
-from consumers.tables.table import MISFIT
+from consumers.tables.table import RAGGED
 from tests.support.events import click, mark, plan
 from tests.support.platforms import moodle_gradebook
 from tests.support.reading import course_file, jsonl, read, write
@@ -54,7 +54,7 @@ def test_a_bad_row_or_line_is_refused_by_its_number_and_spoils_no_other(tmp_path
     lines = write(tmp_path / "e.jsonl", b"{oops\r\n\r\n" + msgspec.json.encode(click(1)) + b"\r\n7")
     found = read(table, lines)
     assert {(r.place.rpartition("/")[2], r.reason) for r in found.refusals} == {
-        ("e.csv, row 4", MISFIT),
+        ("e.csv, row 4", RAGGED),
         ("e.csv, row 6", "`learner` is missing"),
         ("e.jsonl, line 1", decoding.NOT_JSON),
         ("e.jsonl, line 4", decoding.NOT_OBJECT),

@@ -1,6 +1,6 @@
 import pytest
 
-from consumers import people
+from consumers.common import people
 from consumers.exports.marks import NO_MARK
 from tests.support.platforms import as_csv, moodle_gradebook
 from tests.support.reading import course_file, read, write

@@ -1,6 +1,6 @@
 import pytest
 
-from consumers import people
+from consumers.common import people
 from consumers.exports.roster import NAMESAKE, STRANGER
 from tests.support.platforms import (
     LOG_HEADER,
@@ -24,8 +24,8 @@ def read_logs(folder, *logs, more="", people=PEOPLE):
     return read(course_file(folder, more), book, *written)
 
 
-def times(folder, *spelt, more=""):
-    log = moodle_log(logged(time, ADA) for time in spelt)
+def times(folder, *formatted, more=""):
+    log = moodle_log(logged(time, ADA) for time in formatted)
     return read_logs(folder, log, more=more).of("activity", "time")
 
 
@@ -51,15 +51,15 @@ def test_the_sample(shared, tmp_path):
         ("miércoles, 23 de septiembre de 2026, 12:09", "jueves, 1 de octubre de 2026, 12:09"),
     ],
 )
-def test_the_order_of_day_and_month_is_decided_once_for_the_file(tmp_path, decisive, doubtful):
-    assert times(tmp_path, doubtful, decisive) == ["2026-09-23T12:09:00", "2026-10-01T12:09:00"]
+def test_the_order_of_day_and_month_is_decided_once_for_the_file(tmp_path, decisive, ambiguous):
+    assert times(tmp_path, ambiguous, decisive) == ["2026-09-23T12:09:00", "2026-10-01T12:09:00"]
 
 
 def test_dates_that_leave_doubt_name_the_option_that_settles_it(tmp_path):
     with pytest.raises(InputError, match=r"09/10/26 may have the day .* Set date_order"):
         times(tmp_path, "09/10/26, 12:09")
-    told = times(tmp_path, "09/10/26, 12:09", more='date_order = "month-first"')
-    assert told == ["2026-09-10T12:09:00"]
+    explicit = times(tmp_path, "09/10/26, 12:09", more='date_order = "month-first"')
+    assert explicit == ["2026-09-10T12:09:00"]
 
 
 def test_dates_in_both_orders_are_an_error(tmp_path):
@@ -113,8 +113,8 @@ def test_two_people_of_one_name_are_never_merged(tmp_path, listed):
     log = moodle_log(logged(NOON, who) for who in (ADA, ("Ada Byron", 90), BOB))
     found = read_logs(tmp_path, log, people=listed)
     assert (found.of("activity", "learner"), found.refused) == (["8"], {NAMESAKE: 2})
-    told = read_logs(tmp_path, log, people=listed, more='moodle_ids = { 70 = "7", 90 = "" }')
-    assert (told.of("activity", "learner"), told.refused) == (["7", "8"], {})
+    explicit = read_logs(tmp_path, log, people=listed, more='moodle_ids = { 70 = "7", 90 = "" }')
+    assert (explicit.of("activity", "learner"), explicit.refused) == (["7", "8"], {})
 
 
 def test_a_log_may_put_the_family_name_first_and_spell_accents_another_way(tmp_path):

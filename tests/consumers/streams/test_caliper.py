@@ -1,4 +1,4 @@
-from consumers import people
+from consumers.common import people
 from tests.support.platforms import COURSE_ID, SITE, caliper_event, envelope
 from tests.support.reading import read, received
 

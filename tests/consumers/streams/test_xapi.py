@@ -1,7 +1,7 @@
 import msgspec
 import pytest
 
-from consumers import people
+from consumers.common import people
 from consumers.streams.messages import BROKEN_COURSE_FILE, NO_SHAPE
 from consumers.streams.years import NO_YEAR, UNMAPPED
 from tests.support.platforms import COURSE_ID, SITE, activity, agent, scored, statement, voiding

@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from consumers.common.options import DEFAULT_OPTIONS
 from consumers.exports import marks
-from consumers.options import USUAL
 from jobs.imports import files
 from tests.support.events import stored_year
 from tests.support.platforms import TEACHER, logged, moodle_gradebook, moodle_log
@@ -35,7 +35,7 @@ class School:
         return write(self.folder / "log.csv", moodle_log(rows))
 
     def load(self, *paths):
-        return files.run(self.writer, [self.plan, *paths], USUAL)[1]
+        return files.run(self.writer, [self.plan, *paths], DEFAULT_OPTIONS)[1]
 
     @property
     def year(self):

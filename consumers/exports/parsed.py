@@ -10,9 +10,9 @@ from typing import NamedTuple
 import pandas as pd
 import pyarrow as pa
 
-from consumers.files.source_file import File
-from consumers.options import Order
-from consumers.tables import Part
+from consumers.common.options import DateOrder
+from consumers.files.source_file import SourceFile
+from consumers.tables import Chunk
 from trustcast.arrays import Ints
 from trustcast.events.batch import Refusal
 
@@ -21,26 +21,26 @@ PERSON = ("platform", "id_number", "email", "name", "group")
 _IN_NAME = re.compile(r"(?<!\d)20\d\d-\d\d-\d\dT\d{4}")
 
 
-class Hints(NamedTuple):
-    date_order: Order | None = None
+class DateHints(NamedTuple):
+    date_order: DateOrder | None = None
     around: date | None = None  # the middle of the year, for dates that do not name theirs
 
 
-class Item(NamedTuple):
+class GradeItem(NamedTuple):
     """The marks of one assessment."""
 
     names: tuple[str, ...]  # what a course file may call it, best first
     id: str | None
     out_of: float | None
     who: Ints  # each mark's position among the gradebook's people
-    marks: Part  # `score`; and `percent`, `out_of` and `time` where the export has them
+    marks: Chunk  # `score`; and `percent`, `out_of` and `time` where the export has them
 
 
 @dataclass
 class Gradebook:
-    file: File
+    file: SourceFile
     people: pd.DataFrame  # PERSON, `suspended` and `row`
-    items: list[Item]
+    items: list[GradeItem]
     known_by: tuple[str, ...]  # what identifies a learner unless the course file says, best first
     taken: datetime | None = None  # when it was exported; with no zone, on the course's clock
     complete: bool = True  # it lists everyone who is enrolled
@@ -48,24 +48,24 @@ class Gradebook:
 
 
 @dataclass
-class Log:
-    """A row for each click: `row`, `time`, `name`, `user`, `course`, `context` and `deed`, and
+class ActivityLog:
+    """A row for each click: `row`, `time`, `name`, `user`, `course`, `context` and `action`, and
     the `other_name` and `other_user` of whoever it was done to."""
 
     source: str
     rows: pd.DataFrame
-    date_order: Order | None
+    date_order: DateOrder | None
     ignored: Counter[str] = field(default_factory=Counter)
     refused: list[Refusal] = field(default_factory=list)
 
 
-def people_of(part: Part, **columns: pa.Array) -> pd.DataFrame:
-    said = {name: part.ids(name).cast(pa.string()) for name in PERSON} | columns
-    frame = pa.table({"suspended": part.text("suspended").is_valid(), "row": part.rows} | said)
+def people_of(chunk: Chunk, **columns: pa.Array) -> pd.DataFrame:
+    fields = {name: chunk.ids(name).cast(pa.string()) for name in PERSON} | columns
+    frame = pa.table({"suspended": chunk.text("suspended").is_valid(), "row": chunk.rows} | fields)
     return pd.DataFrame(frame.to_pandas())
 
 
-def time_in_name(file: File) -> datetime | None:
+def time_in_name(file: SourceFile) -> datetime | None:
     """Canvas names a file after the time of export, and a school can do so for any other."""
     found = _IN_NAME.search(file.where.name)
     try:

@@ -7,7 +7,7 @@ from pydantic import AfterValidator, Field
 
 from trustcast.course.options import Strict
 
-Order = Literal["day-first", "month-first"]
+DateOrder = Literal["day-first", "month-first"]
 
 
 def _known_encoding(name: str) -> str:
@@ -26,7 +26,7 @@ def _day_of_year(written: str) -> str:
 
 
 class ReadingOptions(Strict):
-    date_order: Order | None = None
+    date_order: DateOrder | None = None
     encoding: Annotated[str, AfterValidator(_known_encoding)] | None = None
     course_files: tuple[str, ...] = ()  # paths or patterns; xAPI and Caliper are read by these
     courses: dict[str, str] = Field(
@@ -36,4 +36,4 @@ class ReadingOptions(Strict):
     other_courses: Literal["refuse", "ignore"] = "refuse"
 
 
-USUAL = ReadingOptions()
+DEFAULT_OPTIONS = ReadingOptions()

@@ -9,8 +9,8 @@ from pyarrow import parquet
 
 from consumers import tables
 from consumers.tables import delimited
-from consumers.tables.dates import Dates
-from consumers.tables.table import MISFIT
+from consumers.tables.dates import DateParser
+from consumers.tables.table import RAGGED
 from tests.support.reading import open_document, write
 from trustcast.errors import InputError
 
@@ -46,10 +46,10 @@ def numbers(folder, *cells):
 
 @pytest.mark.parametrize("saved", SAVED_AS.values(), ids=SAVED_AS)
 def test_a_table_as_people_save_it_reads_as_the_clean_one(tmp_path, saved):
-    part = whole(write(tmp_path / "t.csv", saved))
-    assert part.text("learner").to_pylist() == ["Zoé Müller", "José Muñoz"]
-    assert part.numbers("out_of").tolist() == [12.5, 7]
-    assert part.text("note").to_pylist() == ["a, b", "c"]
+    chunk = whole(write(tmp_path / "t.csv", saved))
+    assert chunk.text("learner").to_pylist() == ["Zoé Müller", "José Muñoz"]
+    assert chunk.numbers("out_of").tolist() == [12.5, 7]
+    assert chunk.text("note").to_pylist() == ["a, b", "c"]
 
 
 def test_an_encoding_is_judged_by_accents_that_come_late(tmp_path):
@@ -67,11 +67,11 @@ def test_rows_are_numbered_as_a_spreadsheet_shows_them_in_every_block(tmp_path, 
     table = tables.read(
         write(tmp_path / "t.csv", "Title\n\nlearner,note\n" + "\n".join(lines)), ["learner"]
     )
-    misfits = []
-    parts = list(table.parts(table.named("learner", "note"), misfits=misfits))
-    assert len(parts) > 5
-    assert all(part.numbers("learner").tolist() == part.rows.tolist() for part in parts)
-    assert [m.place for m in misfits] == [f"{table.name}, row {r}" for r in range(10, 400, 7)]
+    ragged = []
+    chunks = list(table.chunks(table.named("learner", "note"), ragged=ragged))
+    assert len(chunks) > 5
+    assert all(chunk.numbers("learner").tolist() == chunk.rows.tolist() for chunk in chunks)
+    assert [m.place for m in ragged] == [f"{table.name}, row {r}" for r in range(10, 400, 7)]
 
 
 @pytest.mark.parametrize(
@@ -83,7 +83,7 @@ def test_rows_are_numbered_as_a_spreadsheet_shows_them_in_every_block(tmp_path, 
             "not a table with the column learner. Its columns seem to be 'pupil'",
         ),
         ("learner,note,Note\na,1,2\n", "two columns named note"),
-        ("learner,out of,note\na,1,x\nb,1\n", f"row 3: {MISFIT}"),
+        ("learner,out of,note\na,1,x\nb,1\n", f"row 3: {RAGGED}"),
         ('learner,out of,note\na,1,"x\nb,2,y\nc,3,z\n', "row 2: a quotation mark is not closed"),
         ('learner,out of,note\n"a,1,x\nb,2,y\nc,3,z\n', "row 2: a quotation mark is not closed"),
         (b"PK\3\4 cut short", "t.csv cannot be read"),
@@ -119,8 +119,11 @@ def test_a_late_date_settles_the_order_of_the_early_ones(tmp_path, monkeypatch):
     monkeypatch.setattr(delimited, "_BLOCK", 256)
     path = write(tmp_path / "t.csv", "time,x\n" + "01/02/2026,x\n" * 99 + "01/13/2026,x\n")
     table = tables.read(path, ["time"])
-    first = next(table.parts(table.named("time")))
-    assert Dates(table, table.named("time")).iso(first, "time")[0].as_py() == "2026-01-02T00:00:00"
+    first = next(table.chunks(table.named("time")))
+    assert (
+        DateParser(table, table.named("time")).iso(first, "time")[0].as_py()
+        == "2026-01-02T00:00:00"
+    )
 
 
 def test_a_workbook_s_table_is_found_on_any_sheet_and_anywhere_on_it(tmp_path):
@@ -134,11 +137,11 @@ def test_a_workbook_s_table_is_found_on_any_sheet_and_anywhere_on_it(tmp_path):
         datetime.fromisoformat("2026-10-05T09:00"),
     )
     book.save(tmp_path / "t.xlsx")
-    part = whole(tmp_path / "t.xlsx")
-    assert part.cells.to_pylist() == [
+    chunk = whole(tmp_path / "t.xlsx")
+    assert chunk.cells.to_pylist() == [
         {"learner": "1042", "out_of": "#REF!", "note": "2026-10-05 09:00:00"}
     ]
-    assert part.place(0).endswith("t.xlsx, sheet Marks, row 5")
+    assert chunk.place(0).endswith("t.xlsx, sheet Marks, row 5")
 
 
 def test_an_open_document_may_end_in_a_million_empty_rows(tmp_path):
@@ -148,8 +151,8 @@ def test_an_open_document_may_end_in_a_million_empty_rows(tmp_path):
 
 def test_parquet_is_told_by_its_content(tmp_path):
     parquet.write_table(pa.table({"Learner": [7], "Out of": [12.5]}), tmp_path / "t.dat")
-    part = whole(tmp_path / "t.dat")
-    assert (part.text("learner").to_pylist(), part.numbers("out_of").tolist()) == (["7"], [12.5])
+    chunk = whole(tmp_path / "t.dat")
+    assert (chunk.text("learner").to_pylist(), chunk.numbers("out_of").tolist()) == (["7"], [12.5])
 
 
 def test_ids_that_were_taken_for_numbers_are_mended_or_refused(tmp_path):
@@ -166,5 +169,5 @@ def test_ids_that_were_taken_for_numbers_are_mended_or_refused(tmp_path):
 def test_times_may_be_a_database_s_or_a_spreadsheet_s_numbers(tmp_path):
     path = write(tmp_path / "t.csv", "time\n1789344000\n1789344000000\n46279.5\n")
     table = tables.read(path, ["time"])
-    times = Dates(table, table.named("time")).iso(table.whole(table.named("time")), "time")
+    times = DateParser(table, table.named("time")).iso(table.whole(table.named("time")), "time")
     assert times.to_pylist() == [*["2026-09-14T00:00:00Z"] * 2, "2026-09-14T12:00:00"]

@@ -10,95 +10,95 @@ from typing import Any
 import numpy as np
 import pyarrow.compute as pc
 
-from consumers import people
+from consumers.common import people
+from consumers.common.people import folded
 from consumers.course_file.draft import CHECK, FILL_IN, Draft
-from consumers.course_file.survey import Seen, Survey
+from consumers.course_file.survey import CourseActivity, Survey
 from consumers.exports import logs, scores
-from consumers.exports.kinds import Gradebook, Item, Log
-from consumers.people import folded
+from consumers.exports.parsed import ActivityLog, Gradebook, GradeItem
 from consumers.tables import key
 from trustcast import limits
 from trustcast.errors import InputError
 
-_USUAL_MAXIMA = (1, 5, 10, 20, 25, 30, 40, 50, 100, 200, 500, 1000)
+_COMMON_MAXIMA = (1, 5, 10, 20, 25, 30, 40, 50, 100, 200, 500, 1000)
 _LONGEST_PAUSE = timedelta(weeks=10)
 _WEEK = timedelta(weeks=1)
 
 
-def draft(survey: Survey, stated: dict[str, Any], today: date) -> Draft:
+def infer(survey: Survey, stated: dict[str, Any], today: date) -> Draft:
     """`stated` holds the values that the user gave."""
-    made = Draft({"scale": 20, "marking_days": 14, "date_order": survey.hints.date_order} | stated)
-    made.values["platform_ids"] = [survey.platform_id] if survey.platform_id else []
-    made.values["tables"] = [each.model_dump(exclude_defaults=True) for each in survey.mappings]
-    _assessments(made, survey)
-    _calendar(made, survey.seen, today)
-    _name(made, survey, today)
-    _people(made, survey)
+    draft = Draft({"scale": 20, "marking_days": 14, "date_order": survey.hints.date_order} | stated)
+    draft.values["platform_ids"] = [survey.platform_id] if survey.platform_id else []
+    draft.values["tables"] = [each.model_dump(exclude_defaults=True) for each in survey.mappings]
+    _assessments(draft, survey)
+    _calendar(draft, survey.seen, today)
+    _name(draft, survey, today)
+    _people(draft, survey)
     if "timezone" not in stated:
-        made.values["timezone"] = "UTC"
-        made.to_do["timezone"] = CHECK, "exports name no zone"
-    start, weeks = made.values.get("start"), made.values.get("weeks")
+        draft.values["timezone"] = "UTC"
+        draft.to_do["timezone"] = CHECK, "exports name no zone"
+    start, weeks = draft.values.get("start"), draft.values.get("weeks")
     over = start and weeks and start + weeks * _WEEK <= today
     if not over and not any(book.complete for book in survey.books):
-        made.to_do["total_weight"] = FILL_IN, "or list the work that is still to come"
+        draft.to_do["total_weight"] = FILL_IN, "or list the work that is still to come"
     if survey.mappings:
-        made.to_do["tables"] = CHECK, "guessed from the headings"
+        draft.to_do["tables"] = CHECK, "guessed from the headings"
     if not survey.books and not survey.logs:
-        del made.values["marking_days"]
-    return made
+        del draft.values["marking_days"]
+    return draft
 
 
-def _name(made: Draft, survey: Survey, today: date) -> None:
-    if "course" not in made.values:
-        made.values["course"] = key(survey.seen.title or "")[:60].replace("_", "-") or "course"
-        made.to_do["course"] = CHECK, "every year of the course must have this name"
-    if "year" not in made.values:
+def _name(draft: Draft, survey: Survey, today: date) -> None:
+    if "course" not in draft.values:
+        draft.values["course"] = key(survey.seen.title or "")[:60].replace("_", "-") or "course"
+        draft.to_do["course"] = CHECK, "every year of the course must have this name"
+    if "year" not in draft.values:
         taken = (book.taken for book in survey.books if book.taken)
-        made.values["year"] = str((made.values.get("start") or next(taken, today)).year)
-        if "start" not in made.values:
-            made.to_do["year"] = CHECK, "the year of the export"
+        draft.values["year"] = str((draft.values.get("start") or next(taken, today)).year)
+        if "start" not in draft.values:
+            draft.to_do["year"] = CHECK, "the year of the export"
 
 
-def _calendar(made: Draft, seen: Seen, today: date) -> None:
+def _calendar(draft: Draft, seen: CourseActivity, today: date) -> None:
     """A course runs in the weeks in which a good share of its people are active."""
     weekly = Counter(
         day for day, _ in {(d - timedelta(d.weekday()), who) for d, who in seen.active}
     )
     busy = sorted(week for week, count in weekly.items() if count >= max(weekly.values()) / 3)
-    if "start" not in made.values:
+    if "start" not in draft.values:
         if any(later - week > _LONGEST_PAUSE for week, later in pairwise(busy)):
             raise InputError(
                 f"These files run from {busy[0]} to {busy[-1]} with a long pause, like two years "
                 "of a course. Give init one year's exports, or that year's --start and --weeks"
             )
-        made.to_do["start"] = FILL_IN, "the exports have no dates"
+        draft.to_do["start"] = FILL_IN, "the exports have no dates"
         if busy:
-            made.values["start"] = busy[0]
-            made.to_do["start"] = CHECK, "the Monday of the first busy week"
-    if "weeks" in made.values:
+            draft.values["start"] = busy[0]
+            draft.to_do["start"] = CHECK, "the Monday of the first busy week"
+    if "weeks" in draft.values:
         return
-    made.to_do["weeks"] = FILL_IN, "the exports do not show the end of the year"
-    if busy and made.values["start"] <= busy[-1] < today - 4 * _WEEK:
-        weeks = math.ceil((busy[-1] + _WEEK - made.values["start"]) / _WEEK)
-        made.values["weeks"] = min(weeks, limits.WEEKS)
-        made.to_do["weeks"] = CHECK, "up to the last busy week; more if the year went on"
+    draft.to_do["weeks"] = FILL_IN, "the exports do not show the end of the year"
+    if busy and draft.values["start"] <= busy[-1] < today - 4 * _WEEK:
+        weeks = math.ceil((busy[-1] + _WEEK - draft.values["start"]) / _WEEK)
+        draft.values["weeks"] = min(weeks, limits.WEEKS)
+        draft.to_do["weeks"] = CHECK, "up to the last busy week; more if the year went on"
 
 
-def _assessments(made: Draft, survey: Survey) -> None:
+def _assessments(draft: Draft, survey: Survey) -> None:
     seen, found = survey.seen, dict[str, dict[str, Any]]()
     items = defaultdict(list)
     for item in (item for book in survey.books for item in book.items if item.out_of != 0):
         items[item.id or folded(item.names[0])].append(item)
     for identity, copies in items.items():
         found[identity] = {"name": copies[0].names[0], "id": copies[0].id, "weight": None}
-        found[identity] |= {"out_of": _maximum(made, copies), "due": _due(seen, copies[0].names)}
+        found[identity] |= {"out_of": _maximum(draft, copies), "due": _due(seen, copies[0].names)}
     for identity, (work, out_of) in () if found else seen.marked.items():
         found[identity] = {"name": work.title or identity, "id": identity, "weight": None}
         found[identity] |= {
             "out_of": out_of or None,
             "due": _day(work.due) or _due(seen, [identity]),
         }
-    entries = made.values["assessments"] = list(found.values())
+    entries = draft.values["assessments"] = list(found.values())
     maxima = Counter(entry["out_of"] for entry in entries if entry["out_of"])
     for entry in entries:
         entry["name"] = " ".join(entry["name"].split())
@@ -106,25 +106,25 @@ def _assessments(made: Draft, survey: Survey) -> None:
         if not survey.books and not entry["out_of"]:
             del entry["out_of"]  # a statement has its own
     if entries:
-        made.to_do["weight"] = CHECK, "exports have no weights: each assessment weighs its maximum"
+        draft.to_do["weight"] = CHECK, "exports have no weights: each assessment weighs its maximum"
     for name, why in (("due", "from when most learners had handed in"), ("out_of", None)):
         if why and any(entry[name] for entry in entries):
-            made.to_do[name] = CHECK, why
+            draft.to_do[name] = CHECK, why
         if lacking := sum(not entry.get(name, True) for entry in entries):
-            made.to_do[f"{name} of {lacking} assessment{'s' * (lacking > 1)}"] = (
+            draft.to_do[f"{name} of {lacking} assessment{'s' * (lacking > 1)}"] = (
                 FILL_IN,
                 "not in the exports",
             )
 
 
-def _maximum(made: Draft, copies: list[Item]) -> float | None:
+def _maximum(draft: Draft, copies: list[GradeItem]) -> float | None:
     highest = 0.0
     for item in copies:
         score, out_of, empty, excused = scores.of(item, {})
         words = item.marks.text("score").filter(np.isnan(score) & ~empty & ~excused)
         if len(words) and not item.marks.text("percent").is_valid().true_count:
             examples = ", ".join(pc.unique(words.cast("string"))[:8].to_pylist())[:200]
-            made.to_do["letters"] = FILL_IN, f"some marks are words: {examples}"
+            draft.to_do["letters"] = FILL_IN, f"some marks are words: {examples}"
         percent = scores.percentages(item)
         if stated := out_of[out_of > 0].tolist() or [item.out_of] * bool(item.out_of):
             return float(max(stated))
@@ -135,11 +135,11 @@ def _maximum(made: Draft, copies: list[Item]) -> float | None:
         highest = max(highest, np.nan_to_num(score).max(initial=0))
     if not highest:
         return None
-    made.to_do["out_of"] = CHECK, "guessed from the highest mark"
-    return next((each for each in _USUAL_MAXIMA if each >= highest), float(highest))
+    draft.to_do["out_of"] = CHECK, "guessed from the highest mark"
+    return next((each for each in _COMMON_MAXIMA if each >= highest), float(highest))
 
 
-def _due(seen: Seen, names: Sequence[str]) -> date | None:
+def _due(seen: CourseActivity, names: Sequence[str]) -> date | None:
     """The day by which three in four had handed in, once a fair share of the learners have."""
     wanted = set(map(folded, names))
     matching = (
@@ -159,24 +159,24 @@ def _day(written: object) -> date | None:
         return None
 
 
-def _people(made: Draft, survey: Survey) -> None:
+def _people(draft: Draft, survey: Survey) -> None:
     whole = [book for book in survey.books if book.complete]
     if survey.logs and not whole:
-        made.values["learner_id"] = "platform"
+        draft.values["learner_id"] = "platform"
     elif whole and "id_number" in whole[0].known_by:
         for name in ("id_number", "email"):
             if all(b.people[name].notna().all() and b.people[name].is_unique for b in whole):
-                made.values.setdefault("learner_id", name)
+                draft.values.setdefault("learner_id", name)
     named = {folded(name): name for book in whole for name in book.people.name.dropna()}
     if not whole:
-        made.values["not_learners"] = sorted(survey.seen.staff - {""})
-        made.to_do["not_learners"] = CHECK, "add staff who were not seen to teach"
-    elif odd := [name for plain, name in named.items() if _is_doubtful(plain, survey.seen)]:
-        made.to_do["not_learners"] = CHECK, f"are these learners? {', '.join(odd[:8])}"
-    _namesakes(made, whole, survey.logs)
+        draft.values["not_learners"] = sorted(survey.seen.staff - {""})
+        draft.to_do["not_learners"] = CHECK, "add staff who were not seen to teach"
+    elif odd := [name for plain, name in named.items() if _may_not_be_learner(plain, survey.seen)]:
+        draft.to_do["not_learners"] = CHECK, f"are these learners? {', '.join(odd[:8])}"
+    _namesakes(draft, whole, survey.logs)
 
 
-def _namesakes(made: Draft, books: list[Gradebook], logged: list[Log]) -> None:
+def _namesakes(draft: Draft, books: list[Gradebook], logged: list[ActivityLog]) -> None:
     users = defaultdict(set)
     for name, user in (pair for log in logged for pair in logs.accounts(log).values):
         users[folded(name)].add(user)
@@ -187,9 +187,9 @@ def _namesakes(made: Draft, books: list[Gradebook], logged: list[Log]) -> None:
             if (accounts := users[folded(name)]) and max(len(accounts), rows[folded(name)]) > 1:
                 shared[name] = f"{name} is {' or '.join(sorted(accounts))}"
     if shared:
-        made.to_do["moodle_ids"] = FILL_IN, "; ".join(shared.values())
+        draft.to_do["moodle_ids"] = FILL_IN, "; ".join(shared.values())
 
 
-def _is_doubtful(name: str, seen: Seen) -> bool:
+def _may_not_be_learner(name: str, seen: CourseActivity) -> bool:
     sounds_unreal = not {"test", "demo", "teste", "prueba", "admin"}.isdisjoint(name.split())
     return (sounds_unreal and not people.is_nobody(name)) or name in map(folded, seen.staff)

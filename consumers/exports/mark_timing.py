@@ -12,15 +12,15 @@ NEVER = np.datetime64("NaT", "us")
 
 
 @dataclass(frozen=True)
-class Dating:
-    facts: pd.DataFrame  # from logs: `learner`, `assessment`, `deed` and `time`
+class MarkTiming:
+    facts: pd.DataFrame  # from logs: `learner`, `assessment`, `action` and `time`
     taken: datetime  # when the gradebook was exported
     previous: datetime | None  # when the one before it was, if the year was then running
     marking_days: int
 
-    def last(self, deed: str, learners: "pd.Series[str]", assessment: str | None = None) -> Times:
+    def last(self, action: str, learners: "pd.Series[str]", assessment: str | None = None) -> Times:
         """When the log last shows this deed before the export."""
-        facts = self.facts[(self.facts.deed == deed) & (self.facts.time <= self.taken)]
+        facts = self.facts[(self.facts.action == action) & (self.facts.time <= self.taken)]
         if assessment:
             facts = facts[facts.assessment == assessment]
         times = facts.groupby("learner").time.max().reindex(learners)
@@ -36,7 +36,8 @@ class Dating:
         previous export lacked is later than that, and is received only with this one.
         """
         graded, attempted, submitted = (
-            self.last(deed, learners, assessment) for deed in ("graded", "attempted", "submitted")
+            self.last(action, learners, assessment)
+            for action in ("graded", "attempted", "submitted")
         )
         logged = np.fmax(graded, attempted)
         estimate = np.fmax(submitted, due) + np.timedelta64(self.marking_days, "D")

@@ -58,8 +58,8 @@ class Implied:
 
     def events(self) -> list[Event]:
         return [
-            said
-            for (year, kind, who), said in self._events.items()
+            implied
+            for (year, kind, who), implied in self._events.items()
             if kind != "enrolment" or (year, "staff", who) not in self._events
         ]
 

@@ -7,9 +7,9 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field, ValidationError
 
-from consumers.files.source_file import BLOCK, File, UnknownFormatError
-from consumers.options import Order
-from consumers.people import folded
+from consumers.common.options import DateOrder
+from consumers.common.people import folded
+from consumers.files.source_file import BLOCK, SourceFile, UnknownFormatError
 from trustcast import limits
 from trustcast.course import definition
 from trustcast.course.calendar import Calendar
@@ -42,7 +42,7 @@ class Assessment(Strict):
         return datetime.combine(self.due, time(23, 59, 59))
 
 
-class Columns(Strict):
+class TableMapping(Strict):
     """Which column of a school's own table holds which field."""
 
     type: Literal["activity", "mark", "submission", "enrolment", "withdrawal", "outcome"]
@@ -68,7 +68,7 @@ class Columns(Strict):
         return self.model_dump(exclude={"type", "days", "only", "enrols"}, exclude_none=True)
 
 
-class Plan(Strict):
+class CourseFile(Strict):
     course: Name
     year: Name
     start: date
@@ -81,7 +81,7 @@ class Plan(Strict):
     exports: tuple[str, ...] = ()
     platform_ids: tuple[str, ...] = ()
     marking_days: int = Field(default=14, ge=0, le=366)
-    date_order: Order | None = None
+    date_order: DateOrder | None = None
     learner_id: Literal["id_number", "email", "name", "platform"] | None = None
     enrol: Literal["anyone", "stated"] = "anyone"
     not_learners: tuple[Name, ...] = ()
@@ -89,12 +89,16 @@ class Plan(Strict):
         default={}
     )  # a Moodle user id and its learner, to tell namesakes apart
     letters: dict[str, Amount] = Field(default={})  # marks that are words, as percentages
-    tables: tuple[Columns, ...] = ()
+    tables: tuple[TableMapping, ...] = ()
     assessments: tuple[Assessment, ...] = Field(default=(), max_length=limits.ASSESSMENTS)
 
     @cached_property
     def name(self) -> YearId:
         return YearId(self.course, self.year)
+
+    @property
+    def label(self) -> str:
+        return f"{self.course} {self.year}"
 
     @property
     def details(self) -> dict[str, Any]:
@@ -134,47 +138,50 @@ class Plan(Strict):
         return set(map(folded, self.not_learners))
 
 
-def is_course_file(file: File) -> bool:
+def is_course_file(file: SourceFile) -> bool:
     return file.where.suffix.lower() == ".toml"
 
 
-def load(file: File) -> Plan:
+def load(file: SourceFile) -> CourseFile:
     if len(file.head) == BLOCK:
         raise InputError(f"{file} is over {BLOCK // 2**20} MiB, too large for a course file")
     try:
-        said = tomllib.loads(file.opening)
+        document = tomllib.loads(file.opening)
     except (ValueError, RecursionError) as error:
         raise InputError(f"{file} is not TOML: {error}") from None
-    if not {"course", "year", "start", "weeks"} & set(said):
+    if not {"course", "year", "start", "weeks"} & set(document):
         raise UnknownFormatError(f"{file} is not a course file: it names no course and year")
     try:
-        return _sound(Plan(**said))
+        return _validated(CourseFile(**document))
     except ValidationError as error:
-        faults = dict.fromkeys(_fault(fault, said) for fault in error.errors())
+        faults = dict.fromkeys(_fault(fault, document) for fault in error.errors())
         raise InputError(f"{file}: " + "; ".join(list(faults)[:10])) from None
     except InputError as error:
         raise InputError(f"{file}: {error}") from None
 
 
-def _sound(plan: Plan) -> Plan:
-    definition.Course.of(plan.details)
-    if plan.name == EVERY_YEAR:
+def _validated(course_file: CourseFile) -> CourseFile:
+    definition.Course.of(course_file.details)
+    if course_file.name == EVERY_YEAR:
         raise InputError("a course and year cannot be named *")
     seen = set()
-    for each in plan.assessments:
+    for each in course_file.assessments:
         if folded(each.identity) in seen:
             raise InputError(f"the assessment {each.identity!r} is listed twice")
         seen.add(folded(each.identity))
-        if each.deadline and not plan.start - LEAD <= each.deadline.date() <= plan.end + 6 * LEAD:
+        if (
+            each.deadline
+            and not course_file.start - LEAD <= each.deadline.date() <= course_file.end + 6 * LEAD
+        ):
             raise InputError(f"{each.name!r} is due on {each.due}, far outside the year")
-    return plan
+    return course_file
 
 
-def _fault(fault: Any, said: dict[str, Any]) -> str:
+def _fault(fault: Any, document: dict[str, Any]) -> str:
     first, *rest = fault["loc"]
     where = f"`{first}`"
     if first in ("assessments", "tables") and len(rest) > 1:
-        entry = said[first][rest[0]]
+        entry = document[first][rest[0]]
         where = f"`{rest[1]}` of {entry.get('name', f'{first} entry {rest[0] + 1}')!r}"
     problems = {"missing": "is left to fill in", "extra_forbidden": "is not a known key"}
     return (

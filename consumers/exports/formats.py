@@ -5,9 +5,9 @@ from types import ModuleType
 
 from consumers import tables
 from consumers.canvas import gradebook as canvas_gradebook
-from consumers.course_file.plan import Columns
+from consumers.course_file.schema import TableMapping
 from consumers.exports import mapped
-from consumers.files.source_file import File
+from consumers.files.source_file import SourceFile
 from consumers.moodle import gradebook as moodle_gradebook
 from consumers.moodle import log as moodle_log
 from consumers.tables import Table, events
@@ -18,11 +18,13 @@ _WANTED = (
     f"{', '.join(each.NAME for each in EXPORTS)}, a table of events (type, course, year, time), "
     "or a table that a course file's [[tables]] describe"
 )
-Format = ModuleType | Columns
+TableFormat = ModuleType | TableMapping
 
 
-def tables_in(file: File, mappings: Sequence[Columns]) -> list[tuple[Table, Format]]:
-    def format_of(keys: list[str]) -> Format | None:
+def tables_in(
+    file: SourceFile, mappings: Sequence[TableMapping]
+) -> list[tuple[Table, TableFormat]]:
+    def format_of(keys: list[str]) -> TableFormat | None:
         fitting = [each for each in mappings if mapped.fits(each, keys)]
         if fitting and not events.recognises(keys):
             return max(fitting, key=lambda each: len(each.headings))

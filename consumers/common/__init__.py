@@ -1,0 +1,1 @@
+"""What the readers of files and of streams both use."""

@@ -1,0 +1,1 @@
+"""The Open University Learning Analytics Dataset: a zip or a folder of its tables."""
