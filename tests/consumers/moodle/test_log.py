@@ -39,7 +39,7 @@ def test_the_sample(shared, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("decisive", "doubtful"),
+    ("decisive", "ambiguous"),
     [
         ("23/09/26, 12:09", "1/10/26, 12:09"),
         ("23/09/26, 12:09:00", "01/10/26, 12:09:00"),
