@@ -6,13 +6,11 @@ from datetime import datetime, timedelta
 from prometheus_client import Metric, generate_latest
 from prometheus_client.registry import Collector
 
-from jobs.weekly import summary
 from service.context import Context
 from trustcast import clock
 from trustcast.alerts import FEEDS
-from trustcast.course.definition import Course
 from trustcast.events.batch import YearId
-from trustcast.store import overview, tables
+from trustcast.store import overview
 
 SHOWN_AFTER_CLOSING = timedelta(days=60)
 # For each column of the trust table: its metric, and what that means.
@@ -68,12 +66,10 @@ class _FromStore(Collector):
         return iter(families.values())
 
     def _samples(self) -> Iterator[Sample]:
-        now, years = clock.now(), tables.years
-        current = (years.c.events > 0, years.c.closes_at >= now - SHOWN_AFTER_CLOSING)
-        unknown = (years.c.events > 0, years.c.details.is_(None), years.c.summary_version >= 0)
+        now = clock.now()
+        current = overview.Selection(closing_after=now - SHOWN_AFTER_CLOSING)
         with self._context.store.read() as db:
-            states, trust = overview.years(db, *current), overview.trust(db, *current)
-            waiting = [state.year for state in overview.years(db, *unknown).values()]
+            states, trust = overview.years(db, current), overview.trust(db, current)
             queues = overview.queues(db)
         for name, state in states.items():
             if not state.year.history:
@@ -83,19 +79,13 @@ class _FromStore(Collector):
                 if not state.withheld:
                     yield from _figures(name, state, trust[name])
         yield from _queues(queues, now)
-        yield "waiting_events", {}, sum(year.events for year in waiting)
-        yield (
-            "waiting_age_seconds",
-            {},
-            _age(min((y.first_stored for y in waiting), default=now), now),
-        )
         yield "alerts_by", {"channel": self._context.settings.alerts_by}, 1
 
     def _timeliness(
         self, name: YearId, state: overview.YearState, now: datetime
     ) -> Iterator[Sample]:
         """From the calendar, not from the table of runs, so that a dead scheduler shows."""
-        timetable = summary.timetable(state.year, self._context.settings.options(name.course))
+        timetable = state.year.timetable(self._context.settings.options(name.course))
         pending = state.pending.state if state.pending else None
         week = state.run.week + 1 if state.run else 1
         owed = week <= timetable.weeks and state.year.learners and pending != "no_history"
@@ -104,8 +94,8 @@ class _FromStore(Collector):
         yield "run_failed", name._asdict(), pending == "failed"
 
 
-def _run(name: YearId, state: overview.YearState, run: overview.Row) -> Iterator[Sample]:
-    labels, classes = name._asdict(), Course.of(state.year.details).grading.classes
+def _run(name: YearId, state: overview.YearState, run: overview.PublishedRun) -> Iterator[Sample]:
+    labels, classes = name._asdict(), state.year.definition.grading.classes
     yield "last_run_timestamp_seconds", labels, run.finished_at.timestamp()
     yield "run_duration_seconds", labels, run.seconds
     quiet = [("trust_drop", each) for each in classes] + [("data_gap", feed) for feed in FEEDS]
@@ -114,17 +104,19 @@ def _run(name: YearId, state: overview.YearState, run: overview.Row) -> Iterator
         yield "alert_firing", labels | {"scope": scope, "kind": kind}, firing
 
 
-def _figures(name: YearId, state: overview.YearState, rows: list[overview.Row]) -> Iterator[Sample]:
-    classes = Course.of(state.year.details).grading.classes
+def _figures(
+    name: YearId, state: overview.YearState, rows: list[overview.TrustFigures]
+) -> Iterator[Sample]:
+    classes = state.year.definition.grading.classes
     yield "learners_at_risk", name._asdict(), state.learners.get(classes[-1], 0)
     for each in classes:
         yield "learners", name._asdict() | {"class": each}, state.learners.get(each, 0)
     for view, week in {row.view: row.week for row in rows}.items():
         yield "trust_week", name._asdict() | {"view": view}, week
     for row in rows:
-        labels, values = name._asdict() | {"scope": row.scope, "view": row.view}, row._mapping
+        labels = name._asdict() | {"scope": row.scope, "view": row.view}
         for column, (metric, _) in _TRUST.items():
-            yield metric, labels, values[column]
+            yield metric, labels, getattr(row, column)
 
 
 def _queues(queues: overview.Queues, now: datetime) -> Iterator[Sample]:
@@ -135,6 +127,8 @@ def _queues(queues: overview.Queues, now: datetime) -> Iterator[Sample]:
         yield "consumer_lag", labels, row.lag
         yield "offsets_lost_total", labels, row.lost
     yield "quarantine_events", {}, queues.quarantined
+    yield "waiting_events", {}, queues.waiting
+    yield "waiting_age_seconds", {}, _age(queues.oldest_waiting or now, now)
     yield "outbox_pending", {}, queues.unsent
     yield "outbox_age_seconds", {}, _age(queues.oldest_unsent or now, now)
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 
-import sqlalchemy as sa
 from rich.console import Console
 from rich.table import Table
 
@@ -11,7 +10,7 @@ from service.context import Context
 from service.settings import Settings
 from trustcast import clock
 from trustcast.events.batch import YearId
-from trustcast.store import overview, tables
+from trustcast.store import overview
 
 _LAST_IMPORTS = 10
 
@@ -20,9 +19,7 @@ def show(context: Context) -> None:
     summary.refresh(context.store, context.settings.options)
     with context.store.read() as db:
         years, queues = overview.years(db), overview.queues(db)
-        imports = db.execute(
-            sa.select(tables.imports).order_by(tables.imports.c.id.desc()).limit(_LAST_IMPORTS)
-        ).all()
+        imports = overview.last_imports(db, _LAST_IMPORTS)
     years = {name: state for name, state in years.items() if state.year.events or state.run}
     console = Console(markup=False, highlight=False, emoji=False)
     print(f"Store: {context.store.engine.url}")
@@ -33,9 +30,9 @@ def show(context: Context) -> None:
     for name, state in years.items():
         for line in _remarks(name, state, context.settings):
             print(f"{' '.join(name)}: {line}")
-    for each in reversed(imports):
-        fate = "undone" if each.undone_at else f"{each.stored:,} events"
-        print(f"Import {each.id}, {each.at:%Y-%m-%d %H:%M} UTC: {each.sources} ({fate})")
+    for each in imports:
+        result = "undone" if each.undone_at else f"{each.stored:,} events"
+        print(f"Import {each.id}, {each.at:%Y-%m-%d %H:%M} UTC: {each.sources} ({result})")
     print(*_queues(queues, context.settings), sep="\n")
 
 
@@ -63,10 +60,10 @@ def _remarks(name: YearId, state: overview.YearState, settings: Settings) -> Ite
     if state.pending and state.pending.error:
         yield state.pending.error
     elif year.learners and not year.history:
-        due = summary.timetable(year, options).weeks_due(clock.now())
+        due = year.timetable(options).weeks_due(clock.now())
         if owed := len(due[state.run.week if state.run else 0 :]):
             yield f"weeks due and not yet published: {owed}; `trustcast run` does them"
-    if state.run and (borrowed := state.run.training["borrowed"]):
+    if state.run and (borrowed := state.run.training.borrowed):
         yield f"has too little history, and learns from {', '.join(borrowed)}"
     for alert in state.firing:
         yield f"{alert.kind} since week {alert.week}: {alert.message}"

@@ -4,7 +4,6 @@ from datetime import datetime
 from typing import Annotated, Any, Literal
 
 import pandas as pd
-import sqlalchemy as sa
 from fastapi import APIRouter, HTTPException, Query, Response
 from pydantic import BaseModel
 
@@ -12,9 +11,9 @@ from service.access.bearer import needs
 from service.dependencies import Current
 from trustcast.events.batch import YearId
 from trustcast.results import Alert, Training
-from trustcast.store import overview, tables
+from trustcast.store import overview
+from trustcast.store.database import Connection
 from trustcast.store.runs import results
-from trustcast.store.schema import of_year
 
 router = APIRouter(prefix="/api/courses", tags=["courses"])
 _YEAR = "/{course:path}/{year}"
@@ -100,11 +99,11 @@ def predictions(
     return _json((rows if learner is None else rows[rows.learner == learner]).assign(week=week))
 
 
-def _known(db: sa.Connection, name: YearId) -> overview.YearState:
-    found = {} if "\0" in "".join(name) else overview.years(db, of_year(tables.years, name))
-    if name not in found:
+def _known(db: Connection, name: YearId) -> overview.YearState:
+    found = None if "\0" in "".join(name) else overview.year(db, name)
+    if found is None:
         raise HTTPException(404, "There is no such course and year")
-    return found[name]
+    return found
 
 
 def _year(state: overview.YearState) -> Year:
@@ -115,12 +114,12 @@ def _year(state: overview.YearState) -> Year:
         state=state.phase,
         learners=row.learners,
         weeks=row.weeks,
-        week=run and run.week,
-        published_at=run and run.finished_at,
-        training=run and run.training,
+        week=run.week if run else None,
+        published_at=run.finished_at if run else None,
+        training=run.training if run else None,
         predicted={} if state.withheld else state.learners,
-        firing=[Alert(a.week, a.kind, a.scope, a.state, a.message, a.facts) for a in state.firing],
-        message=(state.pending and state.pending.error) or row.missing,
+        firing=state.firing,
+        message=(state.pending.error if state.pending else None) or row.missing,
     )
 
 

@@ -1,12 +1,11 @@
 """Health, readiness and metrics."""
 
-import sqlalchemy as sa
 from fastapi import APIRouter, Response
 from prometheus_client import CONTENT_TYPE_LATEST
 
 from service import metrics
 from service.dependencies import Current
-from trustcast.store import tables
+from trustcast.store import overview
 
 router = APIRouter(tags=["operations"])
 
@@ -21,7 +20,7 @@ async def health() -> dict[str, str]:
 def readiness(context: Current) -> dict[str, str]:
     """The store can be read."""
     with context.store.read() as db:
-        db.execute(sa.select(tables.counters))
+        overview.ping(db)
     return {"status": "ready"}
 
 

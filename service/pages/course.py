@@ -3,7 +3,6 @@
 from typing import Any
 
 import pandas as pd
-import sqlalchemy as sa
 from fastapi import HTTPException, Request, Response
 from markupsafe import Markup
 
@@ -16,11 +15,10 @@ from service.pages.standing import Standing, standing, standings
 from service.presentation import charts, palette, wording
 from service.report import shell, year_report
 from trustcast.alerts.wording import words
-from trustcast.events.batch import YearId
-from trustcast.store import tables
+from trustcast.store import overview
+from trustcast.store.database import Connection
 from trustcast.store.events import loading
 from trustcast.store.runs import results
-from trustcast.store.schema import of_year
 from trustcast.suppression import headcounts
 
 router = new_router()
@@ -34,7 +32,7 @@ def course_page(
         year = standing(db, context, name)
         others = [
             other
-            for other in standings(db, context, tables.years.c.course == name.course)
+            for other in standings(db, context, overview.Selection(courses=[name.course]))
             if other.name != name and (person.manages or person.teaches(other.name))
         ]
         shown = _trust(db, year, week) if year.run and year.row.details else {}
@@ -57,9 +55,9 @@ def report(context: Current, _: Manager, name: Year) -> Response:
     return served_report(page, shell.POLICY)
 
 
-def _trust(db: sa.Connection, year: Standing, week: int | None) -> dict[str, Any]:
+def _trust(db: Connection, year: Standing, week: int | None) -> dict[str, Any]:
     """One week's figures, in the best view that there is of it, and the charts of every week."""
-    predicted = _predicted(db, year.name)
+    predicted = overview.headcounts(db, year.name)
     trust = results.trust(db, year.name, "live", "revised", "realised")
     trust = trust[(trust.view != "revised") | (trust.as_of_week == trust.as_of_week.max())]
     if trust.empty:
@@ -85,14 +83,6 @@ def _trust(db: sa.Connection, year: Standing, week: int | None) -> dict[str, Any
         "charts": {scope: _chart(views, scope, looks[scope]) for scope in classes},
         "by_week": {each: list(rows.itertuples()) for each, rows in best.groupby("week")},
     }
-
-
-def _predicted(db: sa.Connection, name: YearId) -> dict[tuple[int, str], int]:
-    """How many learners were predicted, by week and class."""
-    heads = tables.headcounts
-    counted = sa.select(heads.c.week, heads.c.predicted, sa.func.sum(heads.c.learners))
-    rows = db.execute(counted.where(of_year(heads, name)).group_by("week", "predicted"))
-    return {(week, predicted): learners for week, predicted, learners in rows}
 
 
 def _chart(views: dict[str, pd.DataFrame], scope: str, look: palette.Look) -> Markup:

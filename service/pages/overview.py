@@ -1,6 +1,5 @@
 """The first page that each role sees, and the page on the method."""
 
-import sqlalchemy as sa
 from fastapi import Request, Response
 
 from service.access.roles import SignedIn
@@ -9,7 +8,7 @@ from service.pages.links import year_link
 from service.pages.rendering import redirect, render
 from service.pages.routing import new_router
 from service.pages.standing import Standing, standings
-from trustcast.store import tables
+from trustcast.store import overview
 from trustcast.suppression import headcounts
 
 router = new_router()
@@ -19,7 +18,7 @@ router = new_router()
 def home(request: Request, context: Current, person: SignedIn) -> Response:
     own = {enrolment.year for enrolment in person.enrolments}
     courses = {grant.course for grant in person.grants} | {name.course for name in own}
-    theirs = sa.true() if person.manages else tables.years.c.course.in_(courses)
+    theirs = overview.Selection(courses=None if person.manages else courses)
     with context.store.read() as db:
         years = standings(db, context, theirs)
     attended = [year for year in years if year.name in own and _was_live(year)]

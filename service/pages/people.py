@@ -2,7 +2,6 @@
 
 from typing import Annotated
 
-import sqlalchemy as sa
 from fastapi import Depends, Form, HTTPException, Request, Response
 
 from service.access.people import Person
@@ -11,9 +10,9 @@ from service.dependencies import Current
 from service.pages.rendering import redirect, render
 from service.pages.routing import new_router
 from trustcast.errors import InputError
+from trustcast.store import overview
 from trustcast.store.auth import tokens, users
 from trustcast.store.auth.users import Grant, StaffRole, User
-from trustcast.store.tables import years
 
 router = new_router()
 Text = Annotated[str, Form(max_length=512)]
@@ -35,8 +34,7 @@ def people_page(request: Request, context: Current, person: Administrator) -> Re
         staff = users.listed(db) if person.email else []
         made = tokens.listed(db) if person.email else []
         empty = {g for user in staff for g in user.grants if not users.reaches_anyone(db, g)}
-        known = sa.select(years.c.course).where(years.c.details.is_not(None)).distinct()
-        courses = sorted(db.scalars(known))
+        courses = overview.courses(db)
     return render(request, "people.html", users=staff, tokens=made, courses=courses, empty=empty)
 
 

@@ -4,12 +4,9 @@ import math
 from dataclasses import dataclass
 from datetime import timedelta
 from functools import cached_property
-from typing import Any
 
-import sqlalchemy as sa
 from fastapi import HTTPException
 
-from jobs.weekly import summary
 from service.context import Context
 from trustcast import clock
 from trustcast.alerts.wording import Words, words
@@ -18,10 +15,8 @@ from trustcast.course.grading import Grading
 from trustcast.course.options import CourseOptions
 from trustcast.events.batch import YearId
 from trustcast.limits import MIN_CELL_SIZE
-from trustcast.results import Alert
 from trustcast.store import overview
-from trustcast.store.schema import of_year
-from trustcast.store.tables import years
+from trustcast.store.database import Connection
 
 _LATE = timedelta(hours=2)
 
@@ -30,7 +25,7 @@ _LATE = timedelta(hours=2)
 class Standing:
     name: YearId
     state: overview.YearState
-    live: dict[str, sa.Row[Any]]  # the last run's trust, by scope
+    live: dict[str, overview.TrustFigures]  # the last run's trust, by scope
     options: CourseOptions
 
     def __post_init__(self) -> None:
@@ -40,7 +35,7 @@ class Standing:
 
     @cached_property
     def course(self) -> Course:
-        return Course.of(self.row.details)
+        return self.row.definition
 
     @property
     def grading(self) -> Grading:
@@ -53,12 +48,11 @@ class Standing:
     @property
     def warnings(self) -> list[tuple[int, Words]]:
         """Each alert that fires, and the week in which it began."""
-        alerts = (Alert(a.week, a.kind, a.scope, a.state, a.message, a.facts) for a in self.firing)
-        return [(alert.week, words(alert, "en")) for alert in alerts]
+        return [(alert.week, words(alert, "en")) for alert in self.firing]
 
     @property
     def borrowed(self) -> list[str]:
-        return list(self.run.training.get("borrowed", ())) if self.run else []
+        return list(self.run.training.borrowed) if self.run else []
 
     @cached_property
     def trouble(self) -> str | None:
@@ -69,7 +63,7 @@ class Standing:
             return str(self.state.pending.state)
         if self.over or not self.row.learners:
             return None
-        due = summary.timetable(self.row, self.options).weeks_due(clock.now() - _LATE)
+        due = self.row.timetable(self.options).weeks_due(clock.now() - _LATE)
         return "late" if len(due) > (self.run.week if self.run else 0) else None
 
     @property
@@ -81,15 +75,13 @@ class Standing:
     def figure(self, scope: str, column: str) -> float | None:
         """Of the live view, unless it is withheld. A precision is about those predicted."""
         row = self.live.get(scope)
-        about = self.state.learners.get(scope, 0) if column == "precision" else row and row.n
+        about = self.state.learners.get(scope, 0) if column == "precision" else row.n if row else 0
         return getattr(row, column, None) if (about or 0) >= MIN_CELL_SIZE else None
 
 
-def standings(
-    db: sa.Connection, context: Context, *which: sa.ColumnElement[bool]
-) -> list[Standing]:
-    """The years that meet some conditions on `years`, by course and year."""
-    trust = overview.trust(db, *which)
+def standings(db: Connection, context: Context, which: overview.Selection) -> list[Standing]:
+    """By course and year."""
+    trust = overview.trust(db, which)
     return [
         Standing(
             name,
@@ -97,12 +89,12 @@ def standings(
             {row.scope: row for row in trust.get(name, []) if row.view == "live"},
             context.settings.options(name.course),
         )
-        for name, state in overview.years(db, *which).items()
+        for name, state in overview.years(db, which).items()
         if state.year.events or state.run  # a replay of files can be saved without its events
     ]
 
 
-def standing(db: sa.Connection, context: Context, name: YearId) -> Standing:
-    for found in standings(db, context, of_year(years, name)):
+def standing(db: Connection, context: Context, name: YearId) -> Standing:
+    for found in standings(db, context, overview.Selection(name)):
         return found
     raise HTTPException(404, "There is no such course, or no such year of it.")

@@ -1,131 +1,289 @@
 """The present state of every year and of the service's queues, in a few queries."""
 
 from collections import defaultdict
-from dataclasses import dataclass, field
+from collections.abc import Collection
+from dataclasses import dataclass, field, fields
 from datetime import datetime
-from typing import Any
+from typing import Any, Literal, NamedTuple, TypeVar
 
+import msgspec
 import sqlalchemy as sa
 
 from trustcast import clock, limits
+from trustcast.course.definition import Course
+from trustcast.course.options import CourseOptions
+from trustcast.course.timetable import Timetable
 from trustcast.events.batch import EVERY_YEAR, YearId
+from trustcast.results import Alert, Training
 from trustcast.store import tables
 from trustcast.store.events.writer import IngestResult, counted
 from trustcast.store.schema import of_year
 
-Row = sa.Row[Any]
+Phase = Literal["unknown", "history", "upcoming", "running", "closing", "closed"]
+_Record = TypeVar("_Record")
 _years, _runs = tables.years, tables.runs
+
+
+@dataclass(frozen=True)
+class Selection:
+    """Which years to read. A field that is None does not narrow them."""
+
+    name: YearId | None = None
+    courses: Collection[str] | None = None
+    closing_after: datetime | None = None  # this also leaves out the years with no events
+
+
+EVERYTHING = Selection()
+
+
+@dataclass(frozen=True)
+class YearSummary:
+    """What the scheduler last read off a year's records. `details` is its `course` event."""
+
+    course: str
+    year: str
+    first_stored: datetime
+    events: int
+    details: dict[str, Any] | None
+    weeks: int | None
+    learners: int | None
+    starts_at: datetime | None
+    ends_at: datetime | None
+    closes_at: datetime | None
+    history: bool | None
+    missing: str | None
+
+    @property
+    def definition(self) -> Course:
+        """Only for a year whose course is known."""
+        return Course.of(self.details or {})
+
+    def timetable(self, options: CourseOptions) -> Timetable:
+        return Timetable(self.definition.calendar, self.weeks or 0, options)
+
+
+@dataclass(frozen=True)
+class PublishedRun:
+    week: int
+    origin: str  # service or replay
+    finished_at: datetime
+    seconds: float
+    training: Training
+
+
+@dataclass(frozen=True)
+class PendingRun:
+    week: int
+    state: str
+    error: str | None
+
+
+@dataclass(frozen=True)
+class TrustFigures:
+    """One scope of one week in one view. None is undefined."""
+
+    view: str
+    week: int
+    scope: str
+    n: float | None
+    accuracy: float | None
+    precision: float | None
+    level: float | None
+    margin: float | None
+    accuracy_low: float | None
+    accuracy_high: float | None
+    level_low: float | None
+    level_high: float | None
+    expected_level: float | None
+    alert_bound: float | None
 
 
 @dataclass
 class YearState:
-    year: Row  # of `years`
-    run: Row | None = None  # the last one published
-    pending: Row | None = None  # the first one that is not
-    firing: list[Row] = field(default_factory=list)
+    year: YearSummary
+    run: PublishedRun | None = None  # the last one
+    pending: PendingRun | None = None  # the first one
+    firing: list[Alert] = field(default_factory=list)
     learners: dict[str, int] = field(default_factory=dict)  # by predicted class, in the last run
 
     @property
     def withheld(self) -> bool:
-        """In so small a year, its figures would give away a learner's own."""
+        """Whether the year is so small that its figures would disclose a learner's own."""
         return (self.year.learners or 0) < limits.MIN_CELL_SIZE
 
     @property
-    def phase(self) -> str:
-        """Unknown (it has no `course` event), history, upcoming, running, closing or closed."""
+    def phase(self) -> Phase:
+        """It is unknown while the year has no `course` event."""
         year, now = self.year, clock.now()
         if not year.details:
             return "unknown"
         if year.history:
             return "history"
-        ahead = {"upcoming": year.starts_at, "running": year.ends_at, "closing": year.closes_at}
-        return next((phase for phase, until in ahead.items() if now < until), "closed")
+        ends: dict[Phase, datetime | None] = {
+            "upcoming": year.starts_at,
+            "running": year.ends_at,
+            "closing": year.closes_at,
+        }
+        return next((phase for phase, end in ends.items() if end and now < end), "closed")
+
+
+class PartitionLag(NamedTuple):
+    topic: str
+    partition: int
+    lag: int
+    lost: int
 
 
 @dataclass(frozen=True)
 class Queues:
     events: dict[str, int]  # by result
-    offsets: list[Row]  # each with its `lag`
+    offsets: list[PartitionLag]
     quarantined: int
+    waiting: int  # events whose course is not known
+    oldest_waiting: datetime | None
     unsent: int
     oldest_unsent: datetime | None
     mail_error: str | None
 
 
-def years(db: sa.Connection, *conditions: sa.ColumnElement[bool]) -> dict[YearId, YearState]:
-    """The years that meet the conditions, which are on `tables.years`."""
-    wanted = (~of_year(_years, EVERY_YEAR), *conditions)
-    columns = [column for column in _years.c if column.name != "realised_notes"]
-    rows = db.execute(sa.select(*columns).where(*wanted).order_by("course", "year"))
-    found = {YearId(row.course, row.year): YearState(row) for row in rows}
+@dataclass(frozen=True)
+class ImportSummary:
+    id: int
+    at: datetime
+    sources: str
+    stored: int
+    undone_at: datetime | None
+
+
+def years(db: sa.Connection, selection: Selection = EVERYTHING) -> dict[YearId, YearState]:
+    """By course and year."""
+    wanted = _conditions(selection)
+    summaries = _select(_years, YearSummary).where(*wanted).order_by("course", "year")
+    found = {_name(row): YearState(_typed(row, YearSummary)) for row in db.execute(summaries)}
     last, first = _last_published(wanted), _first_pending(wanted)
-    run = sa.select(*(column for column in _runs.c if column.name != "notes"))
-    for row in db.execute(run.join(last, _same(_runs, last, "week"))):
-        found[YearId(row.course, row.year)].run = row
-    for row in db.execute(run.join(first, _same(_runs, first, "week"))):
-        found[YearId(row.course, row.year)].pending = row
+    for row in db.execute(_select(_runs, PublishedRun).join(last, _same(_runs, last, "week"))):
+        found[_name(row)].run = _typed(row, PublishedRun)
+    for row in db.execute(_select(_runs, PendingRun).join(first, _same(_runs, first, "week"))):
+        found[_name(row)].pending = _typed(row, PendingRun)
     counts = tables.headcounts
     keys = counts.c["course", "year", "predicted"]
-    summed = sa.select(*keys, sa.func.sum(counts.c.learners)).join(
-        last, _same(counts, last, "week")
-    )
-    for row in db.execute(summed.group_by(*keys)):
-        found[YearId(row.course, row.year)].learners[row.predicted] = row[-1]
-    alerts = tables.alerts
-    latest = sa.select(sa.func.max(alerts.c.id)).group_by(
-        *alerts.c["course", "year", "kind", "scope"]
-    )
-    firing = sa.select(alerts).where(alerts.c.id.in_(latest), alerts.c.state == "firing")
-    for row in db.execute(firing.join(_years, _same(alerts, _years)).where(*wanted).order_by("id")):
-        found[YearId(row.course, row.year)].firing.append(row)
+    summed = sa.select(*keys, sa.func.sum(counts.c.learners))
+    summed = summed.join(last, _same(counts, last, "week")).group_by(*keys)
+    for count in db.execute(summed):
+        found[_name(count)].learners[count.predicted] = count[-1]
+    for row in db.execute(_firing(wanted)):
+        found[_name(row)].firing.append(_typed(row, Alert))
     return found
 
 
-def trust(db: sa.Connection, *conditions: sa.ColumnElement[bool]) -> dict[YearId, list[Row]]:
+def year(db: sa.Connection, name: YearId) -> YearState | None:
+    return years(db, Selection(name)).get(name)
+
+
+def trust(db: sa.Connection, selection: Selection = EVERYTHING) -> dict[YearId, list[TrustFigures]]:
     """For each year: its last live week, the revised week that alerts judge, its realised end."""
-    table, last = tables.trust, _last_published(conditions)
+    table, last = tables.trust, _last_published(_conditions(selection))
     weeks = {"live": _runs.c.week, "revised": _runs.c.judged_week, "realised": _runs.c.week}
+    joined = last.join(_runs, _same(_runs, last, "week")).join(table, _same(table, _runs))
+    query = _select(table, TrustFigures).select_from(joined).order_by(table.c.position)
     found = defaultdict(list)
     for view, week in weeks.items():
         shown = (table.c.view == view, table.c.as_of_week == _runs.c.week, table.c.week == week)
-        rows = last.join(_runs, _same(_runs, last, "week")).join(table, _same(table, _runs))
-        for row in db.execute(
-            sa.select(table).select_from(rows).where(*shown).order_by("position")
-        ):
-            found[YearId(row.course, row.year)].append(row)
+        for row in db.execute(query.where(*shown)):
+            found[_name(row)].append(_typed(row, TrustFigures))
     return found
+
+
+def headcounts(db: sa.Connection, name: YearId) -> dict[tuple[int, str], int]:
+    """How many learners were predicted, by week and class."""
+    table = tables.headcounts
+    summed = sa.select(table.c.week, table.c.predicted, sa.func.sum(table.c.learners))
+    rows = db.execute(summed.where(of_year(table, name)).group_by("week", "predicted"))
+    return {(week, predicted): learners for week, predicted, learners in rows}
+
+
+def courses(db: sa.Connection) -> list[str]:
+    """The courses that have a year with a calendar, by name."""
+    known = sa.select(_years.c.course).where(_years.c.details.is_not(None)).distinct()
+    return sorted(db.scalars(known))
 
 
 def queues(db: sa.Connection) -> Queues:
     outbox, offsets, totals = tables.outbox, tables.offsets, counted(db)
     ahead = offsets.c.end_offset - offsets.c.position
     lag = sa.case((ahead > 0, ahead), else_=0)
+    lags = sa.select(offsets.c.topic, offsets.c.partition, lag, offsets.c.lost)
+    unknown = (_years.c.events > 0, _years.c.details.is_(None), _years.c.summary_version >= 0)
+    waiting = sa.select(sa.func.sum(_years.c.events), sa.func.min(_years.c.first_stored))
+    events, oldest = db.execute(waiting.where(*unknown, *_conditions(EVERYTHING))).one()
     mail = sa.select(sa.func.count(), sa.func.min(outbox.c.at), sa.func.max(outbox.c.error))
     return Queues(
         {result: totals.get(result, 0) for result in IngestResult().totals},
-        list(db.execute(sa.select(offsets, lag.label("lag")).order_by("topic", "partition"))),
+        [PartitionLag(*row) for row in db.execute(lags.order_by("topic", "partition"))],
         db.execute(sa.select(sa.func.count()).select_from(tables.quarantine)).scalar_one(),
+        int(events or 0),
+        oldest,
         *db.execute(mail.where(outbox.c.sent_at.is_(None))).one(),
     )
 
 
-def _last_published(conditions: tuple[sa.ColumnElement[bool], ...]) -> sa.Subquery:
-    return _one_week(sa.func.max(_runs.c.week), _runs.c.state == "published", conditions)
+def last_imports(db: sa.Connection, count: int) -> list[ImportSummary]:
+    """Oldest first."""
+    newest = sa.select(tables.imports).order_by(tables.imports.c.id.desc()).limit(count)
+    return [_typed(row, ImportSummary) for row in reversed(db.execute(newest).all())]
 
 
-def _first_pending(conditions: tuple[sa.ColumnElement[bool], ...]) -> sa.Subquery:
+def ping(db: sa.Connection) -> None:
+    """Fail unless the store can be read."""
+    db.execute(sa.select(tables.counters))
+
+
+def _conditions(selection: Selection) -> list[sa.ColumnElement[bool]]:
+    wanted = [~of_year(_years, EVERY_YEAR)]
+    if selection.name is not None:
+        wanted.append(of_year(_years, selection.name))
+    if selection.courses is not None:
+        wanted.append(_years.c.course.in_(selection.courses))
+    if selection.closing_after is not None:
+        wanted += [_years.c.events > 0, _years.c.closes_at >= selection.closing_after]
+    return wanted
+
+
+def _select(table: sa.Table, record: type) -> sa.Select[Any]:
+    """The year's name, and a column for each field of a dataclass."""
+    names = dict.fromkeys([*YearId._fields, *(each.name for each in fields(record))])
+    return sa.select(*(table.c[name] for name in names))
+
+
+def _typed(row: sa.Row[Any], record: type[_Record]) -> _Record:
+    return msgspec.convert(row._mapping, record)
+
+
+def _name(row: sa.Row[Any]) -> YearId:
+    return YearId(row.course, row.year)
+
+
+def _firing(wanted: list[sa.ColumnElement[bool]]) -> sa.Select[Any]:
+    alerts = tables.alerts
+    keys = alerts.c["course", "year", "kind", "scope"]
+    latest = sa.select(sa.func.max(alerts.c.id)).group_by(*keys)
+    firing = _select(alerts, Alert).where(alerts.c.id.in_(latest), alerts.c.state == "firing")
+    return firing.join(_years, _same(alerts, _years)).where(*wanted).order_by(alerts.c.id)
+
+
+def _last_published(wanted: list[sa.ColumnElement[bool]]) -> sa.Subquery:
+    return _one_week(sa.func.max(_runs.c.week), _runs.c.state == "published", *wanted)
+
+
+def _first_pending(wanted: list[sa.ColumnElement[bool]]) -> sa.Subquery:
     pending = _runs.c.state.not_in(["published", "skipped"])
-    return _one_week(sa.func.min(_runs.c.week), pending, conditions)
+    return _one_week(sa.func.min(_runs.c.week), pending, *wanted)
 
 
-def _one_week(
-    week: sa.ColumnElement[int],
-    state: sa.ColumnElement[bool],
-    conditions: tuple[sa.ColumnElement[bool], ...],
-) -> sa.Subquery:
+def _one_week(week: sa.ColumnElement[int], *conditions: sa.ColumnElement[bool]) -> sa.Subquery:
     keys = _runs.c["course", "year"]
     chosen = sa.select(*keys, week.label("week")).join(_years, _same(_runs, _years))
-    return chosen.where(state, *conditions).group_by(*keys).subquery()
+    return chosen.where(*conditions).group_by(*keys).subquery()
 
 
 def _same(one: sa.FromClause, other: sa.FromClause, *more: str) -> sa.ColumnElement[bool]:
