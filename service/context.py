@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from service.settings import Settings, load
 from trustcast.store import simulated
-from trustcast.store.database import Store
+from trustcast.store.database import Connection, Store
 from trustcast.store.events.writer import EventWriter
 
 
@@ -25,3 +25,7 @@ class Context:
         """Whether the store holds the simulated school and nothing else, at this moment."""
         with self.store.read() as db:
             return simulated.is_simulated(db)
+
+    def learner_page(self, db: Connection, course: str) -> bool:
+        """Whether a course shows learners their own page. The simulated school's all do."""
+        return self.settings.options(course).learner_page or simulated.is_simulated(db)

@@ -2,26 +2,18 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Literal, NamedTuple
-
-import sqlalchemy as sa
+from typing import Literal
 
 from service.context import Context
 from trustcast.events.batch import YearId
-from trustcast.store import simulated
+from trustcast.store import roster
 from trustcast.store.auth import users
 from trustcast.store.auth.sessions import Principal
 from trustcast.store.auth.users import Grant, StaffRole
-from trustcast.store.tables import roster
+from trustcast.store.database import Connection
+from trustcast.store.roster import Enrolment
 
 Role = StaffRole | Literal["learner"]
-
-
-class Enrolment(NamedTuple):
-    year: YearId
-    learner: str
-    group: str | None
-    withdrawn: bool
 
 
 @dataclass(frozen=True)
@@ -54,34 +46,35 @@ class Person:
     def teaches(self, name: YearId) -> bool:
         return bool(self.groups(name))
 
-    def taught(self, name: YearId) -> sa.ColumnElement[bool]:
-        """The condition on the roster that picks the learners whom they may see."""
-        groups = self.groups(name)
-        own = sa.true() if "" in groups else roster.c.group.in_(groups)
-        return sa.and_(roster.c.course == name.course, roster.c.year == name.year, own)
+    def visible_groups(self, name: YearId) -> set[str] | None:
+        """As `groups`, but None where they may see every group."""
+        return None if "" in (groups := self.groups(name)) else groups
+
+    def teaches_group(self, name: YearId, group: str | None) -> bool:
+        return not self.groups(name).isdisjoint(("", group))
 
 
-def identify(db: sa.Connection, context: Context, holder: Principal) -> Person | None:
+def identify(db: Connection, context: Context, principal: Principal) -> Person | None:
     """The person behind a link or a session, unless there is nothing that they may see."""
-    which = roster.c.learner == holder.learner if holder.learner else roster.c.email == holder.email
-    rows = (
-        db.execute(sa.select(roster).where(which)).all() if holder.learner or holder.email else []
-    )
-    enrolments = tuple(
-        Enrolment(YearId(row.course, row.year), row.learner, row.group, row.withdrawn)
-        for row in (rows if _one_person(rows) else [])
-        if context.settings.options(row.course).learner_page or simulated.is_simulated(db)
-    )
-    for user in users.listed(db, email=holder.email) if holder.email else []:
+    found = _enrolments(db, principal)
+    enrolments = tuple(each for each in found if context.learner_page(db, each.year.course))
+    for user in users.listed(db, email=principal.email) if principal.email else []:
         return Person(user.name or user.email, user.role, user.email, user.grants, enrolments)
     if not enrolments:
         return None
-    return Person(rows[-1].name or rows[-1].learner, "learner", holder.email, (), enrolments)
+    return Person(found[-1].name or found[-1].learner, "learner", principal.email, (), enrolments)
 
 
-def _one_person(rows: Sequence[sa.Row[Any]]) -> bool:
+def _enrolments(db: Connection, principal: Principal) -> list[Enrolment]:
+    if principal.learner:
+        return roster.with_id(db, principal.learner)
+    found = roster.with_address(db, principal.email) if principal.email else []
+    return found if _one_person(found) else []
+
+
+def _one_person(enrolments: Sequence[Enrolment]) -> bool:
     """An address that siblings share opens no page. One person may have an id in each course."""
-    if len({row.learner for row in rows}) == 1:
+    if len({each.learner for each in enrolments}) == 1:
         return True
-    names, years = {row.name for row in rows}, {(row.course, row.year) for row in rows}
-    return len(names) == 1 and None not in names and len(years) == len(rows)
+    names, years = {each.name for each in enrolments}, {each.year for each in enrolments}
+    return len(names) == 1 and None not in names and len(years) == len(enrolments)

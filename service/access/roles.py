@@ -5,13 +5,14 @@ from urllib.parse import unquote
 
 from fastapi import Depends, HTTPException, Request
 
-from service.access import cookie, demo, people
-from service.access.people import Enrolment, Person
+from service.access import cookie
+from service.access.people import Person
 from service.dependencies import Current
 from trustcast.events.batch import YearId
-from trustcast.store import simulated, tables
+from trustcast.store import simulated
 from trustcast.store.auth import sessions
 from trustcast.store.privacy import consent
+from trustcast.store.roster import Enrolment
 
 NOT_YOURS = "This page is not open to you. If you think that it should be, ask your school."
 
@@ -22,13 +23,12 @@ class ConsentNeededError(Exception):
 
 
 def visitor(request: Request, context: Current) -> Person | None:
-    """Whoever is signed in. A session of the demo ends as soon as the store holds real events."""
-    person = None
+    """Whoever is signed in. `app.state.identify` has the signature of `people.identify`."""
+    person: Person | None = None
     with context.store.read() as db:
         request.state.demo = simulated.is_simulated(db)
-        holder = sessions.holder(db, tables.sessions, cookie.secret(request))
-        if holder and (request.state.demo or not holder.demo_role):
-            person = demo.staff(db, holder.demo_role or "") or people.identify(db, context, holder)
+        if principal := sessions.find(db, "session", cookie.secret(request)):
+            person = request.app.state.identify(db, context, principal)
     request.state.person = person
     return person
 
@@ -44,7 +44,7 @@ async def _year(course: str, year: str) -> YearId:
 
 
 SignedIn = Annotated[Person, Depends(_signed_in)]
-Year = Annotated[YearId, Depends(_year)]  # of a path that starts /courses/{course}/{year}
+PathYear = Annotated[YearId, Depends(_year)]  # of a path that starts /courses/{course}/{year}
 
 
 def require(allowed: bool) -> None:
@@ -62,17 +62,17 @@ async def _manager(person: SignedIn) -> Person:
     return person
 
 
-async def _staff(person: SignedIn, name: Year) -> Person:
+async def _staff(person: SignedIn, name: PathYear) -> Person:
     require(person.manages or person.teaches(name))
     return person
 
 
-async def _teacher(person: SignedIn, name: Year) -> Person:
+async def _teacher(person: SignedIn, name: PathYear) -> Person:
     require(person.teaches(name))
     return person
 
 
-async def _enrolled(person: SignedIn, name: Year) -> Enrolment:
+async def _enrolled(person: SignedIn, name: PathYear) -> Enrolment:
     own = [enrolment for enrolment in person.enrolments if enrolment.year == name]
     require(bool(own))
     return own[0]

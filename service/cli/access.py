@@ -92,16 +92,16 @@ def link(
 
     if bool(email) == bool(learner):
         raise InputError("Give an e-mail address or --learner, and not both")
-    holder = sessions.Principal(email and users.address(email), learner)
+    principal = sessions.Principal(email and users.address(email), learner)
     context = Context.open()
     with context.store.write() as db:
-        if people.identify(db, context, holder) is None:
+        if people.identify(db, context, principal) is None:
             raise InputError(
                 f"{email or learner} has no access. Staff are added with `trustcast user add`. "
                 "A learner needs a course with `learner_page = true`, and --learner if they "
                 "have no address of their own."
             )
-        print(signing_in.new_link(db, context, holder))
+        print(signing_in.new_link(db, context, principal))
 
 
 @token.command("add")

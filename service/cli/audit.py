@@ -57,7 +57,7 @@ def audit(
     if out:
         from service.report import audit_report
 
-        report = audit_report(frame, file.name, at_risk=at_risk, by=by or [], said=said)
+        report = audit_report(frame, file.name, at_risk=at_risk, by=by or [], predictions=said)
         out.mkdir(parents=True, exist_ok=True)
         write_csv(table, out / "trust.csv")
         (out / "report.html").write_text(report, "utf-8")

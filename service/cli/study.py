@@ -49,8 +49,8 @@ def report(
     ] = None,
 ) -> None:
     """Clean and analyse a study's answers: one HTML file that opens offline, and CSV files."""
-    from service import study_report
     from service.context import Context
+    from service.study import report as study_report
     from trustcast.store import study as stored
     from trustcast.study.cleaning import SECONDS_PER_ITEM
 

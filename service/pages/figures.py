@@ -4,18 +4,18 @@ from collections.abc import Mapping
 
 import numpy as np
 import pandas as pd
-import sqlalchemy as sa
 
 from service.explanations.past import past_years
 from trustcast.events.batch import YearId
 from trustcast.limits import MIN_CELL_SIZE
 from trustcast.results import TRUST_GUIDES, TRUST_VALUES
+from trustcast.store.database import Connection
 from trustcast.suppression import headcounts
 
 FIGURES = [name for name in (*TRUST_VALUES, *TRUST_GUIDES) if name != "n"]
 
 
-def past_results(db: sa.Connection, name: YearId) -> list[tuple[str, int, dict[str, int | None]]]:
+def past_results(db: Connection, name: YearId) -> list[tuple[str, int, dict[str, int | None]]]:
     """The course's last closed years, but for this one: their names, sizes and headcounts."""
     return [
         (year, sum(counts.values()), headcounts(counts, list(counts)))

@@ -14,7 +14,8 @@ from service.pages.links import learner_link, link, year_link
 from service.presentation import palette, wording
 from service.presentation.templating import templates_in
 
-templates = templates_in(Path(__file__).with_name("templates"))
+# A template of another package is named by its path under service/.
+templates = templates_in(Path(__file__).with_name("templates"), Path(__file__).parents[1])
 templates.globals.update(
     link=link, year_link=year_link, learner_link=learner_link, asset=assets.address
 )

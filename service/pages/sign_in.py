@@ -3,20 +3,16 @@
 import re
 from typing import Annotated
 
-from fastapi import BackgroundTasks, Form, HTTPException, Request, Response
+from fastapi import BackgroundTasks, Form, Request, Response
 from pydantic import AfterValidator
 
-from service.access import cookie, demo, signing_in
-from service.access.people import Role
+from service.access import cookie, signing_in
 from service.dependencies import Current
 from service.pages.links import link
 from service.pages.rendering import redirect, render
 from service.pages.routing import new_router
 from trustcast.errors import InputError
-from trustcast.store import tables
 from trustcast.store.auth import sessions, users
-from trustcast.store.auth.sessions import Principal
-from trustcast.store.tables import links
 
 router = new_router()
 
@@ -30,7 +26,7 @@ Next = Annotated[str, AfterValidator(_on_this_site)]
 
 @router.get("/sign-in")
 def form(request: Request, context: Current, next: Next = "/") -> Response:
-    return render(request, "sign_in.html", next=next, fault=None, mails=_mails(context))
+    return render(request, "sign_in/form.html", next=next, fault=None, mails=_mails(context))
 
 
 @router.post("/sign-in")
@@ -44,7 +40,9 @@ def ask_for_link(
     try:
         email = users.address(email)
     except InputError as error:
-        return render(request, "sign_in.html", 400, next=next, fault=error, mails=_mails(context))
+        return render(
+            request, "sign_in/form.html", 400, next=next, fault=error, mails=_mails(context)
+        )
     # After the response, whose timing would otherwise show whether the address is known.
     client = request.client.host if request.client else ""
     later.add_task(signing_in.send_link, context, email, client, next)
@@ -53,16 +51,16 @@ def ask_for_link(
 
 @router.get("/sign-in/sent")
 def sent(request: Request, context: Current) -> Response:
-    return render(request, "sign_in_sent.html", limits=context.settings.access)
+    return render(request, "sign_in/sent.html", limits=context.settings.access)
 
 
 @router.get("/sign-in/link")
 def open_link(request: Request, context: Current, secret: str = "", next: Next = "/") -> Response:
     """Only shows a button: mail scanners open links, and must not use them up."""
     with context.store.read() as db:
-        valid = sessions.holder(db, links, secret) is not None
+        valid = sessions.find(db, "link", secret) is not None
     status = 200 if valid else 410
-    return render(request, "sign_in_link.html", status, valid=valid, secret=secret, next=next)
+    return render(request, "sign_in/link.html", status, valid=valid, secret=secret, next=next)
 
 
 @router.post("/sign-in/link")
@@ -73,27 +71,19 @@ def use_link(
     next: Annotated[Next, Form()] = "/",
 ) -> Response:
     with context.store.write() as db:
-        holder = sessions.use_up(db, links, secret)
-        if holder is None:
+        principal = sessions.use_up(db, "link", secret)
+        if principal is None:
             return redirect(link("/sign-in/link", next=next))
-        cookie.replace(request, signing_in.new_session(db, context, holder, cookie.secret(request)))
+        cookie.replace(
+            request, signing_in.new_session(db, context, principal, cookie.secret(request))
+        )
     return redirect(next)
-
-
-@router.post("/sign-in/demo")
-def one_click(request: Request, context: Current, role: Annotated[Role, Form()]) -> Response:
-    if not context.demo:
-        raise HTTPException(404)
-    with context.store.write() as db:
-        holder = Principal(learner=demo.learner(db) if role == "learner" else None, demo_role=role)
-        cookie.replace(request, signing_in.new_session(db, context, holder, cookie.secret(request)))
-    return redirect("/")
 
 
 @router.post("/sign-out")
 def sign_out(request: Request, context: Current) -> Response:
     with context.store.write() as db:
-        sessions.use_up(db, tables.sessions, cookie.secret(request))
+        sessions.use_up(db, "session", cookie.secret(request))
     cookie.replace(request, sessions.new_secret())
     return redirect("/sign-in")
 

@@ -8,10 +8,10 @@ from service.presentation import wording
 from trustcast.limits import MIN_CELL_SIZE
 
 
-def templates_in(folder: Path, *, used_once: bool = False) -> jinja2.Environment:
+def templates_in(*folders: Path, used_once: bool = False) -> jinja2.Environment:
     """They escape their values, fail on an unknown name, and see `words` and `fewest`."""
     templates = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(folder),
+        loader=jinja2.FileSystemLoader(folders),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,

@@ -38,12 +38,12 @@ def audit_report(
     *,
     at_risk: str | None = None,
     by: Sequence[str] = (),
-    said: Predictions | None = None,
+    predictions: Predictions | None = None,
 ) -> str:
     """The report of anyone's predictions, given as to `trustcast.audit`.
 
     `at_risk` is the class that matters most to find, `by` names more columns to compare learners
-    by, and `said` is the frame as `checks.read` gave it, if it has been read already.
+    by, and `predictions` is the frame as `checks.read` gave it, if it has been read already.
     """
-    subject = of_audit.subject(frame, said or checks.read(frame), title, at_risk, by)
+    subject = of_audit.subject(frame, predictions or checks.read(frame), title, at_risk, by)
     return layout.render("Audit", subject)

@@ -31,7 +31,7 @@ _SECTIONS = {
 
 def render(kind: str, subject: Subject) -> str:
     """A section that does not apply gives no values, and is left out."""
-    if subject.said.count_learners() < MIN_CELL_SIZE:
+    if subject.predictions.count_learners() < MIN_CELL_SIZE:
         return empty(kind, subject.title)
     sections = [
         (

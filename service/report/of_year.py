@@ -36,24 +36,28 @@ def subject(
     rows, place = rows[kept], place[kept]
     probabilities = rows[[f"p_{name}" for name in classes]].to_numpy(float)
     predicted = _places(rows.predicted, pd.Index(classes))
-    said = Predictions(classes, probabilities, predicted, actual[place], rows[["week"]], place)
+    predictions = Predictions(
+        classes, probabilities, predicted, actual[place], rows[["week"]], place
+    )
 
     trust = pd.concat([week.trust for week in weeks], ignore_index=True)
     alerts = [alert for week in weeks for alert in week.alerts]
     return Subject(
         title=str(year),
         who="we",
-        said=said,
-        live=view(trust[trust.view == "live"], said),
-        realised=view(realised.trust, said) if realised else None,
-        revised=None if realised else view(weeks[-1].trust, said),
+        predictions=predictions,
+        live=view(trust[trust.view == "live"], predictions),
+        realised=view(realised.trust, predictions) if realised else None,
+        revised=None if realised else view(weeks[-1].trust, predictions),
         risk_class=classes[-1],
         notices=list(_notices(year, weeks, alerts, realised is not None, holdout)),
         facts=_facts(year, weeks[-1]),
         sets=_sets(year, learners) if realised else {},
         alerts=alerts,
-        idle=_idle(final, said),
-        promises={} if outcomes is None else _promises(rows, said, outcomes.average.to_numpy()),
+        idle=_idle(final, predictions),
+        promises={}
+        if outcomes is None
+        else _promises(rows, predictions, outcomes.average.to_numpy()),
     )
 
 
@@ -82,22 +86,26 @@ def _places(names: pd.Series, among: pd.Index) -> Ints:
     return np.append(among.get_indexer(distinct), -1)[codes]
 
 
-def _idle(final: Snapshot, said: Predictions) -> Flags | None:
+def _idle(final: Snapshot, predictions: Predictions) -> Flags | None:
     """None where the course has no activity data at all."""
     if not final.activity.any():
         return None
-    ends = LEAD + 7 * said.weeks
+    ends = LEAD + 7 * predictions.weeks
     busy = np.array([final.activity[:, end - 7 : end].any(axis=1) for end in ends], bool)
-    return np.asarray(~busy.reshape(-1, len(final.learners))[said.turn, said.learner])
+    return np.asarray(~busy.reshape(-1, len(final.learners))[predictions.turn, predictions.learner])
 
 
-def _promises(rows: pd.DataFrame, said: Predictions, averages: Floats) -> dict[str, float]:
+def _promises(rows: pd.DataFrame, predictions: Predictions, averages: Floats) -> dict[str, float]:
     codes, sets = pd.factorize(rows.could_be)
-    holds = np.array([[f"|{name}|" in f"|{each}|" for name in said.classes] for each in sets])
-    average = averages[said.learner]
+    holds = np.array(
+        [[f"|{name}|" in f"|{each}|" for name in predictions.classes] for each in sets]
+    )
+    average = averages[predictions.learner]
     inside = (rows.grade_low - 1e-9 <= average) & (average <= rows.grade_high + 1e-9)
     return {
-        "The classes given as possible held the true one": float(holds[codes, said.actual].mean()),
+        "The classes given as possible held the true one": float(
+            holds[codes, predictions.actual].mean()
+        ),
         "The range given for the grade held the final average": float(inside.mean()),
     }
 

@@ -21,7 +21,7 @@ from trustcast.trust.indices import scopes
 View = dict[str, pd.DataFrame]
 
 
-class Class(NamedTuple):
+class RiskClass(NamedTuple):
     number: int
     scope: str
     name: str
@@ -39,7 +39,7 @@ class Class(NamedTuple):
 class Subject:
     title: str
     who: str  # made the predictions: "we", or "the model"
-    said: Predictions
+    predictions: Predictions
     live: View
     realised: View | None
     risk_class: str | None  # the class that matters most to find
@@ -57,51 +57,55 @@ class Subject:
 
     @property
     def weekly(self) -> bool:
-        return len(self.said.weeks) > 1
+        return len(self.predictions.weeks) > 1
 
     @property
     def followed(self) -> bool:
         """Whether a learner can be told from one week to the next."""
-        return self.said.count_learners() < len(self.said)
+        return self.predictions.count_learners() < len(self.predictions)
 
     @cached_property
-    def classes(self) -> list[Class]:
+    def classes(self) -> list[RiskClass]:
         """Best first, as far as is known: the class at risk comes last."""
-        names = self.said.classes
+        names = self.predictions.classes
         looks = palette.looks(sorted(names, key=lambda name: name == self.risk_class))
-        return [Class(names.index(x), x, wording.class_name(x), look) for x, look in looks.items()]
+        return [
+            RiskClass(names.index(x), x, wording.class_name(x), look) for x, look in looks.items()
+        ]
 
     @cached_property
-    def drawn(self) -> list[Class]:
+    def drawn(self) -> list[RiskClass]:
         """The classes that charts have room for: the one at risk, and the largest."""
         size = {each: self.best[each.scope].n.sum() for each in self.classes}
         ranked = sorted(size, key=lambda each: (each != self.risk, -size[each]))
         return [each for each in self.classes if each in ranked[: limits.CLASSES]]
 
     @property
-    def risk(self) -> Class | None:
+    def risk(self) -> RiskClass | None:
         return None if self.risk_class is None else self.classes[-1]
 
 
-def view(rows: pd.DataFrame, said: Predictions) -> View:
+def view(rows: pd.DataFrame, predictions: Predictions) -> View:
     """Rows of the table of trust, one for each week and scope, with small classes withheld."""
-    names, columns = pd.Index(scopes(said.classes)), pd.Index([*TRUST_VALUES, "right"])
-    rows = rows[rows.week.isin(said.weeks)]
-    cells = names.get_indexer(pd.Index(rows.scope)), said.weeks.searchsorted(rows.week)
-    table = np.full((len(columns), len(names), len(said.weeks)), np.nan)
+    names, columns = pd.Index(scopes(predictions.classes)), pd.Index([*TRUST_VALUES, "right"])
+    rows = rows[rows.week.isin(predictions.weeks)]
+    cells = names.get_indexer(pd.Index(rows.scope)), predictions.weeks.searchsorted(rows.week)
+    table = np.full((len(columns), len(names), len(predictions.weeks)), np.nan)
     table[:-1, *cells] = rows[list(TRUST_VALUES)].to_numpy(float).T
     figures = dict(zip(columns, table, strict=True))
     figures["right"][:] = np.nan_to_num(figures["n"] * figures["accuracy"])
-    figures["precision"][2:][predicted_counts(said).T < MIN_CELL_SIZE] = np.nan
+    figures["precision"][2:][predicted_counts(predictions).T < MIN_CELL_SIZE] = np.nan
     for name in set(TRUST_VALUES) - {"n", "precision"}:
         figures[name][figures["n"] < MIN_CELL_SIZE] = np.nan
-    return {x: pd.DataFrame(table[:, at].T, said.weeks, columns) for at, x in enumerate(names)}
+    return {
+        x: pd.DataFrame(table[:, at].T, predictions.weeks, columns) for at, x in enumerate(names)
+    }
 
 
-def predicted_counts(said: Predictions) -> Floats:
+def predicted_counts(predictions: Predictions) -> Floats:
     """[week, class]: the number of learners predicted in it."""
-    shape = len(said.weeks), len(said.classes)
-    cells = said.turn * shape[1] + said.predicted
+    shape = len(predictions.weeks), len(predictions.classes)
+    cells = predictions.turn * shape[1] + predictions.predicted
     return np.bincount(cells, minlength=shape[0] * shape[1]).reshape(shape).astype(float)
 
 

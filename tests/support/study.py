@@ -16,22 +16,22 @@ COLUMNS += ["screen", "position", "seconds", "given"]
 
 
 def people(size, seed=0, group=None, blocks=BLOCKS):
-    chance = Random(seed)
+    rng = Random(seed)
     for number in range(size):
-        screens = tuple(order.screens(blocks, chance))
-        predicted = chance.choice(["success", "high_risk"])
-        yield Participant(f"{group}-{number}", screens, 5, group, predicted, chance.uniform(0.4, 1))
+        screens = tuple(order.screens(blocks, rng))
+        predicted = rng.choice(["success", "high_risk"])
+        yield Participant(f"{group}-{number}", screens, 5, group, predicted, rng.uniform(0.4, 1))
 
 
 def sent(size, liking=None, seed=0, group=None, careless=0.0):
-    chance = np.random.default_rng(seed)
+    rng = np.random.default_rng(seed)
     rows = [
         (p.pseudonym, p.group, p.predicted, p.computed_trust, s.screen, 1, s.seconds, s.given)
         for p in people(size, seed, group)
-        for s in simulated.sheets(p, WORDING, liking or {}, chance, careless)
+        for s in simulated.screen_answers(p, WORDING, liking or {}, rng, careless)
     ]
     return pd.DataFrame(rows, columns=COLUMNS)
 
 
-def table(*sheets):
-    return responses.table(pd.concat(sheets, ignore_index=True), WORDING, SECONDS_PER_ITEM)
+def table(*screen_answers):
+    return responses.table(pd.concat(screen_answers, ignore_index=True), WORDING, SECONDS_PER_ITEM)

@@ -65,13 +65,13 @@ def learners(context, name):
 
 def finished_study(context, name, sizes, liking=None, wording=WORDING):
     """A closed study, with simulated answers from groups of the given sizes."""
-    chance = np.random.default_rng(0)
+    rng = np.random.default_rng(0)
     with context.store.write() as db:
         study = stored.start(db, name, list(BLOCKS), wording)
         for group, size in sizes.items():
             for person in people(size, group=group):
                 stored.join(db, study, person)
-                for sheet in simulated.sheets(person, wording, liking or {}, chance, 0.02):
-                    stored.send(db, study, person, sheet)
+                for submitted in simulated.screen_answers(person, wording, liking or {}, rng, 0.02):
+                    stored.send(db, study, person, submitted)
         stored.close(db, study)
         return stored.find(db, study.id)

@@ -1,7 +1,7 @@
 """What teachers have done about their learners."""
 
-from collections.abc import Sequence
-from typing import Any, Literal
+from datetime import datetime
+from typing import Literal, NamedTuple
 
 import sqlalchemy as sa
 
@@ -14,6 +14,15 @@ from trustcast.store.tables import notes
 
 Kind = Literal["contacted", "not_at_risk", "remark"]
 LONGEST = 2000
+
+
+class Note(NamedTuple):
+    id: int
+    learner: str
+    at: datetime
+    author: str
+    kind: Kind
+    text: str
 
 
 def add(db: sa.Connection, name: YearId, learner: str, author: str, kind: Kind, text: str) -> None:
@@ -33,14 +42,17 @@ def remove(db: sa.Connection, name: YearId, learner: str, author: str, number: i
     return bool(db.execute(own).rowcount)
 
 
-def about(db: sa.Connection, name: YearId, learner: str) -> Sequence[sa.Row[Any]]:
+def about(db: sa.Connection, name: YearId, learner: str) -> list[Note]:
     """Newest first."""
-    theirs = sa.select(notes).filter_by(**name._asdict(), learner=learner)
-    return db.execute(theirs.order_by(notes.c.id.desc())).all()
+    return _read(db, of_year(notes, name), notes.c.learner == learner)
 
 
-def latest(db: sa.Connection, name: YearId) -> Sequence[sa.Row[Any]]:
-    """The `learner`, `kind`, `at` and `text` of each learner's last note."""
+def latest(db: sa.Connection, name: YearId) -> list[Note]:
+    """Each learner's last note."""
     last = sa.select(sa.func.max(notes.c.id)).where(of_year(notes, name)).group_by(notes.c.learner)
-    shown = sa.select(*notes.c["learner", "kind", "at", "text"])
-    return db.execute(shown.where(notes.c.id.in_(last))).all()
+    return _read(db, notes.c.id.in_(last))
+
+
+def _read(db: sa.Connection, *conditions: sa.ColumnElement[bool]) -> list[Note]:
+    query = sa.select(*notes.c[Note._fields]).where(*conditions).order_by(notes.c.id.desc())
+    return [Note(*row) for row in db.execute(query)]

@@ -170,7 +170,7 @@ def years(db: sa.Connection, selection: Selection = EVERYTHING) -> dict[YearId, 
     summed = sa.select(*keys, sa.func.sum(counts.c.learners))
     summed = summed.join(last, _same(counts, last, "week")).group_by(*keys)
     for count in db.execute(summed):
-        found[_name(count)].learners[count.predicted] = count[-1]
+        found[YearId(count.course, count.year)].learners[count.predicted] = count[-1]
     for row in db.execute(_firing(wanted)):
         found[_name(row)].firing.append(_typed(row, Alert))
     return found

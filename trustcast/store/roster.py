@@ -1,10 +1,53 @@
-"""Keeping a learner in place while something is stored about them."""
+"""Who is enrolled, as of each year's last summary."""
 
+from collections.abc import Collection
+from typing import Any, NamedTuple
+
+import pandas as pd
 import sqlalchemy as sa
 
 from trustcast.errors import InputError
 from trustcast.events.batch import YearId
+from trustcast.store.schema import of_year
 from trustcast.store.tables import roster
+
+
+class Enrolment(NamedTuple):
+    year: YearId
+    learner: str
+    name: str | None
+    email: str | None
+    group: str | None
+    withdrawn: bool
+
+
+def find(db: sa.Connection, name: YearId, learner: str) -> Enrolment | None:
+    row = db.execute(sa.select(roster).filter_by(**name._asdict(), learner=learner)).first()
+    return _enrolment(row) if row else None
+
+
+def with_id(db: sa.Connection, learner: str) -> list[Enrolment]:
+    return list(map(_enrolment, db.execute(sa.select(roster).filter_by(learner=learner))))
+
+
+def with_address(db: sa.Connection, email: str) -> list[Enrolment]:
+    return list(map(_enrolment, db.execute(sa.select(roster).filter_by(email=email))))
+
+
+def table(db: sa.Connection, name: YearId, groups: Collection[str] | None = None) -> pd.DataFrame:
+    """The `learner`, `name`, `email` and `group` of those who have not withdrawn."""
+    columns = ["learner", "name", "email", "group"]
+    query = sa.select(*(roster.c[each] for each in columns))
+    query = query.where(of_year(roster, name), ~roster.c.withdrawn)
+    rows = db.execute(query if groups is None else query.where(roster.c.group.in_(groups)))
+    # pandas reads tuples ten times faster than SQLAlchemy's rows.
+    return pd.DataFrame(list(map(tuple, rows)), columns=columns).astype("string")
+
+
+def largest_groups(db: sa.Connection) -> dict[str, str | None]:
+    """For each course, the group with the most enrolments over all its years."""
+    groups = sa.select(*roster.c["course", "group"]).group_by(*roster.c["course", "group"])
+    return {row.course: row.group for row in db.execute(groups.order_by(sa.func.count(), "group"))}
 
 
 def hold(db: sa.Connection, name: YearId, learner: str) -> None:
@@ -12,3 +55,8 @@ def hold(db: sa.Connection, name: YearId, learner: str) -> None:
     row = sa.select(roster.c.learner).filter_by(**name._asdict(), learner=learner)
     if db.scalar(row.with_for_update(read=True)) is None:
         raise InputError("This learner is no longer enrolled.")
+
+
+def _enrolment(row: sa.Row[Any]) -> Enrolment:
+    year = YearId(row.course, row.year)
+    return Enrolment(year, row.learner, row.name, row.email, row.group, row.withdrawn)

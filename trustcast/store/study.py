@@ -15,7 +15,7 @@ from trustcast.store.database import upsert
 from trustcast.store.schema import of_year
 from trustcast.store.tables import answers, participants, studies
 from trustcast.study.questionnaires import Wording
-from trustcast.study.records import Participant, Sheet, Study
+from trustcast.study.records import Participant, ScreenAnswers, Study
 
 _SENDS = 3  # how often one screen is kept, for a learner who goes back and sends it again
 
@@ -86,17 +86,17 @@ def sent(db: sa.Connection, study: Study, learner: str) -> Counter[str]:
     return Counter(db.scalars(sa.select(answers.c.screen).where(_theirs(answers, study, learner))))
 
 
-def keep_draft(db: sa.Connection, study: Study, learner: str, draft: Sheet | None) -> None:
+def keep_draft(db: sa.Connection, study: Study, learner: str, draft: ScreenAnswers | None) -> None:
     theirs = _theirs(participants, study, learner)
     db.execute(sa.update(participants).where(theirs).values(draft=draft))
 
 
-def send(db: sa.Connection, study: Study, person: Participant, sheet: Sheet) -> None:
-    if sent(db, study, person.learner)[sheet.screen] < _SENDS:
-        position = {"position": person.screens.index(sheet.screen) + 1}
-        row = _key(study, person.learner) | position | msgspec.structs.asdict(sheet)
+def send(db: sa.Connection, study: Study, person: Participant, submitted: ScreenAnswers) -> None:
+    if sent(db, study, person.learner)[submitted.screen] < _SENDS:
+        position = {"position": person.screens.index(submitted.screen) + 1}
+        row = _key(study, person.learner) | position | msgspec.structs.asdict(submitted)
         db.execute(sa.insert(answers), row)
-    if person.draft and person.draft.screen == sheet.screen:
+    if person.draft and person.draft.screen == submitted.screen:
         keep_draft(db, study, person.learner, None)
 
 
@@ -108,7 +108,7 @@ def progress(db: sa.Connection, study: Study) -> tuple[int, dict[str, int]]:
     return joined or 0, {row.screen: row[1] for row in db.execute(counts)}
 
 
-def sheets(db: sa.Connection, study: Study) -> pd.DataFrame:
+def screen_answers(db: sa.Connection, study: Study) -> pd.DataFrame:
     """Every screen sent, in the order sent, under pseudonyms."""
     query = sa.select(
         participants.c.pseudonym.label("participant"),

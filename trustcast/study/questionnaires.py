@@ -15,7 +15,7 @@ USABILITY = "usability"  # the last screen, which shows no explanation
 Text = Annotated[str, msgspec.Meta(min_length=1, max_length=500)]
 
 
-class Item(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+class LikertItem(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     text: Text
     topic: str = ""  # a word or two, for charts
     reversed: bool = False  # agreeing counts against
@@ -26,7 +26,7 @@ class Questionnaire(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
     title: Text
     answers: Annotated[tuple[str, ...], msgspec.Meta(min_length=2, max_length=11)]
-    items: Annotated[tuple[Item, ...], msgspec.Meta(min_length=1, max_length=50)]
+    items: Annotated[tuple[LikertItem, ...], msgspec.Meta(min_length=1, max_length=50)]
     instruction: str = ""
     language: str = "en"
     source: str = ""
@@ -39,7 +39,7 @@ class Questionnaire(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     def score(self, answers: pd.DataFrame) -> "pd.Series[float]":
         """Each row's mean over the items that it answers, with reversed items turned round.
 
-        >>> items = (Item("It misleads", reversed=True), Item("It helps"))
+        >>> items = (LikertItem("It misleads", reversed=True), LikertItem("It helps"))
         >>> Questionnaire("", ("no", "maybe", "yes"), items).score(pd.DataFrame([[1, 2]])).tolist()
         [2.5]
         """

@@ -25,7 +25,7 @@ class Study(msgspec.Struct, frozen=True):
         return YearId(self.course, self.year)
 
 
-class Sheet(msgspec.Struct, frozen=True):
+class ScreenAnswers(msgspec.Struct, frozen=True):
     """The answers on one screen, and how long they took."""
 
     screen: str
@@ -41,4 +41,4 @@ class Participant(msgspec.Struct, frozen=True):
     predicted: str
     computed_trust: float
     pseudonym: str = msgspec.field(default_factory=lambda: "p" + secrets.token_hex(6))
-    draft: Sheet | None = None
+    draft: ScreenAnswers | None = None

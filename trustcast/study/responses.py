@@ -11,13 +11,15 @@ from trustcast.suppression import shown
 TRUST_BANDS = ("under 60%", "60% to 80%", "80% or more")
 
 
-def table(sheets: pd.DataFrame, wording: Wording, seconds_per_item: float) -> pd.DataFrame:
+def table(screen_answers: pd.DataFrame, wording: Wording, seconds_per_item: float) -> pd.DataFrame:
     """One row for each screen sent, with a column for each item and each questionnaire's score,
     and `left_out`. The group of a learner is blank unless enough of it have answers that count.
     """
-    last = sheets.screen == USABILITY
-    rows = sheets.drop(columns="given").join(_items(sheets[~last], wording, *wording.ratings))
-    rows = rows.join(_items(sheets[last], wording, USABILITY))
+    last = screen_answers.screen == USABILITY
+    rows = screen_answers.drop(columns="given").join(
+        _items(screen_answers[~last], wording, *wording.ratings)
+    )
+    rows = rows.join(_items(screen_answers[last], wording, USABILITY))
     for name, questionnaire in wording.parts.items():
         rows[name] = questionnaire.score(rows[wording.columns(name)])
     rows[USABILITY] = 100 * wording.usability.share(rows[USABILITY])
@@ -45,7 +47,7 @@ def pseudonymous(rows: pd.DataFrame) -> pd.DataFrame:
     return safe[first + answers].sort_values(["participant", "position"], kind="stable")
 
 
-def _items(sheets: pd.DataFrame, wording: Wording, *names: str) -> pd.DataFrame:
+def _items(screen_answers: pd.DataFrame, wording: Wording, *names: str) -> pd.DataFrame:
     columns = wording.columns(*names)
-    given = np.array(sheets.given.tolist(), float).reshape(-1, len(columns))
-    return pd.DataFrame(given, sheets.index, columns)
+    given = np.array(screen_answers.given.tolist(), float).reshape(-1, len(columns))
+    return pd.DataFrame(given, screen_answers.index, columns)

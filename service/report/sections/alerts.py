@@ -11,12 +11,12 @@ from trustcast.results import Alert
 
 
 @dataclass
-class Spell:
+class Episode:
     alert: Alert
     resolved: int | None = None
 
     @property
-    def told(self) -> Words:
+    def text(self) -> Words:
         return words(self.alert, "en")
 
     @property
@@ -28,40 +28,42 @@ class Spell:
 def values(subject: Subject) -> Values | None:
     if subject.alerts is None:
         return None
-    found = spells(subject.alerts)
-    # The alerts of one fault share their cause, which is told once.
-    faults: dict[tuple[int, str, str], list[Spell]] = {}
-    for spell in found:
-        faults.setdefault((spell.alert.week, spell.told.cause, spell.told.check), []).append(spell)
+    found = episodes(subject.alerts)
+    # The alerts of one fault share their cause, which is stated once.
+    faults: dict[tuple[int, str, str], list[Episode]] = {}
+    for episode in found:
+        faults.setdefault((episode.alert.week, episode.text.cause, episode.text.check), []).append(
+            episode
+        )
     return {
-        "spells": found,
+        "episodes": found,
         "faults": faults,
         "chart": _timeline(subject, found) if found else None,
     }
 
 
-def spells(changes: Iterable[Alert]) -> list[Spell]:
-    found: list[Spell] = []
-    latest: dict[tuple[str, str], Spell] = {}
+def episodes(changes: Iterable[Alert]) -> list[Episode]:
+    found: list[Episode] = []
+    latest: dict[tuple[str, str], Episode] = {}
     for alert in changes:
         if alert.state == "firing":
-            found.append(Spell(alert))
+            found.append(Episode(alert))
             latest[alert.kind, alert.scope] = found[-1]
-        elif spell := latest.pop((alert.kind, alert.scope), None):
-            spell.resolved = alert.week
+        elif episode := latest.pop((alert.kind, alert.scope), None):
+            episode.resolved = alert.week
     return found
 
 
-def _timeline(subject: Subject, found: list[Spell]) -> charts.Figure:
+def _timeline(subject: Subject, found: list[Episode]) -> charts.Figure:
     looks = {("trust_drop", each.scope): each.look for each in subject.classes}
-    end = max(int(subject.said.weeks[-1]), *(s.resolved or s.alert.week for s in found)) + 1
+    end = max(int(subject.predictions.weeks[-1]), *(s.resolved or s.alert.week for s in found)) + 1
     traces = [
         charts.bars(
-            [(spell.resolved or end) - spell.alert.week], [spell.name], spell.name,
-            looks.get((spell.alert.kind, spell.alert.scope), palette.GREY),
-            orientation="h", base=spell.alert.week - 0.5, width=0.55, hoverinfo="skip",
+            [(episode.resolved or end) - episode.alert.week], [episode.name], episode.name,
+            looks.get((episode.alert.kind, episode.alert.scope), palette.GREY),
+            orientation="h", base=episode.alert.week - 0.5, width=0.55, hoverinfo="skip",
         )
-        for spell in found
+        for episode in found
     ]  # fmt: skip
     return charts.figure(
         traces,
@@ -69,5 +71,5 @@ def _timeline(subject: Subject, found: list[Spell]) -> charts.Figure:
         yaxis={"type": "category", "autorange": "reversed"},
         barmode="overlay",
         showlegend=False,
-        height=70 + 36 * len({spell.name for spell in found}),
+        height=70 + 36 * len({episode.name for episode in found}),
     )

@@ -12,7 +12,7 @@ from trustcast.limits import MIN_CELL_SIZE
 def values(subject: Subject) -> Values | None:
     if not subject.realised:
         return None
-    tables = {each: calibration(subject.said, each.number) for each in subject.drawn}
+    tables = {each: calibration(subject.predictions, each.number) for each in subject.drawn}
     tables = {each: table[table.learners >= MIN_CELL_SIZE] for each, table in tables.items()}
     pooled = pd.concat(tables.values())
     if pooled.empty:

@@ -10,21 +10,24 @@ RULE = "Idle for 7 days"
 
 
 def values(subject: Subject) -> Values | None:
-    said, risk = subject.said, subject.risk
+    predictions, risk = subject.predictions, subject.risk
     if not (subject.realised and subject.weekly and risk and subject.followed):
         return None
-    at_risk = said.actual == risk.number
-    learners = said.count_learners(at_risk)
-    if min(learners, said.count_learners(~at_risk)) < MIN_CELL_SIZE:
+    at_risk = predictions.actual == risk.number
+    learners = predictions.count_learners(at_risk)
+    if min(learners, predictions.count_learners(~at_risk)) < MIN_CELL_SIZE:
         return {"ways": {}}
-    ways = {"The model": finding(said, said.predicted == risk.number, at_risk)}
+    ways = {"The model": finding(predictions, predictions.predicted == risk.number, at_risk)}
     if subject.idle is not None:
-        ways[RULE] = finding(said, subject.idle, at_risk)
+        ways[RULE] = finding(predictions, subject.idle, at_risk)
 
     def chart(curve: str) -> charts.Figure:
         traces = [
             charts.line(
-                said.weeks, getattr(way, curve), name, palette.GREY if name == RULE else risk.look
+                predictions.weeks,
+                getattr(way, curve),
+                name,
+                palette.GREY if name == RULE else risk.look,
             )
             for name, way in ways.items()
         ]

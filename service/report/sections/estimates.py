@@ -24,7 +24,7 @@ def values(subject: Subject) -> Values | None:
         for scope, name, look in shown
     ]
     classes = pd.DataFrame(scopes[1:]).dropna(subset="gap")
-    return {"scopes": scopes, "gap": classes.gap.mean(), "held": classes.held.mean()}
+    return {"scopes": scopes, "gap": classes.gap.mean(), "coverage": classes.coverage.mean()}
 
 
 def _agreement(live: pd.DataFrame, later: pd.DataFrame) -> Values:
@@ -33,7 +33,7 @@ def _agreement(live: pd.DataFrame, later: pd.DataFrame) -> Values:
     return {
         "gap": error.abs().mean(),
         "lean": error.mean(),
-        "held": inside[error.index].mean(),
+        "coverage": inside[error.index].mean(),
         "found_gap": (live.accuracy - later.accuracy).abs().mean(),
     }
 

@@ -18,13 +18,13 @@ _MOST_NAMED = 5
 def values(subject: Subject) -> Values | None:
     if not subject.realised:
         return None
-    said, week = subject.said, None
+    predictions, week = subject.predictions, None
     if subject.weekly and not subject.followed:
         # One learner's many weeks would pass for many learners.
-        week = said.weeks[len(said.weeks) // 2]
-        said = said[said.week == week]
+        week = predictions.weeks[len(predictions.weeks) // 2]
+        predictions = predictions[predictions.week == week]
     attributes = {name: _completed(sets) for name, sets in subject.sets.items()}
-    found = breakdowns(said, attributes, subject.risk.number if subject.risk else None)
+    found = breakdowns(predictions, attributes, subject.risk.number if subject.risk else None)
     tables: list[Values] = [
         {"name": wording.class_name(name), "rows": _rows(each), "small": _small(each)}
         for name, each in found

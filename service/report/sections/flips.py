@@ -12,7 +12,7 @@ _COUNTS = {"0": 0, "1": 1, "2": 2, "3 or 4": 3, "5+": 5}
 
 
 def values(subject: Subject) -> Values | None:
-    found, weeks = flips(subject.said), subject.said.weeks
+    found, weeks = flips(subject.predictions), subject.predictions.weeks
     if len(found.each) < MIN_CELL_SIZE:
         return None
     followed = np.where(found.followed >= MIN_CELL_SIZE, found.followed, np.nan)

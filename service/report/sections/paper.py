@@ -5,7 +5,7 @@ import pandas as pd
 
 from service.presentation import charts, palette, wording
 from service.report.sections import Values
-from service.report.subject import Class, Subject, predicted_counts, spaced
+from service.report.subject import RiskClass, Subject, predicted_counts, spaced
 from trustcast.arrays import Floats
 from trustcast.trust.indices import margin
 
@@ -52,7 +52,7 @@ def _with_margin(rows: pd.DataFrame, level: Floats) -> Values:
     return {"chart": chart, "widest": np.nanmax(half)}
 
 
-def _of_class(rows: pd.DataFrame, each: Class) -> charts.Figure | None:
+def _of_class(rows: pd.DataFrame, each: RiskClass) -> charts.Figure | None:
     if rows.accuracy.isna().all():
         return None
     whiskers = {
@@ -71,10 +71,10 @@ def _of_class(rows: pd.DataFrame, each: Class) -> charts.Figure | None:
 
 def _counts(subject: Subject, weeks: list[int]) -> charts.Figure:
     """A right prediction has level 1; a wrong one has the level of the class that it named."""
-    said, turns = subject.said, subject.said.weeks.searchsorted(weeks)
-    right = np.column_stack([subject.best[name].right for name in said.classes])[turns]
-    wrong = predicted_counts(said)[turns] - right
-    dated = "week" in said.keys
+    predictions, turns = subject.predictions, subject.predictions.weeks.searchsorted(weeks)
+    right = np.column_stack([subject.best[name].right for name in predictions.classes])[turns]
+    wrong = predicted_counts(predictions)[turns] - right
+    dated = "week" in predictions.keys
     names = [str(week) if dated else "" for week in weeks]
     traces = [charts.bars(names, right.sum(axis=1).round(), "Right: level 100%", _RIGHT)]
     for each in subject.drawn:

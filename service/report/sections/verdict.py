@@ -4,7 +4,7 @@ import pandas as pd
 
 from service.presentation import charts
 from service.report.sections import Values
-from service.report.subject import Class, Subject, spaced
+from service.report.subject import RiskClass, Subject, spaced
 
 GOOD = 0.75  # the lowest share that reads as "about 8 in 10"
 FAIR = 0.65
@@ -42,7 +42,7 @@ def turning_point(shares: pd.DataFrame) -> int:
     return int(first_half.index[-1])
 
 
-def _chart(subject: Subject, risk: Class, week: int) -> charts.Figure:
+def _chart(subject: Subject, risk: RiskClass, week: int) -> charts.Figure:
     rows = subject.best[risk.scope]
     traces = [
         charts.band(rows.index, rows.accuracy_low, rows.accuracy_high, "90% range", risk.look)

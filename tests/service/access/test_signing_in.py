@@ -82,7 +82,7 @@ def test_requests_at_the_same_moment_neither_pass_the_limit_nor_share_a_link(dat
 
     def use(secret):
         with context.store.write() as db:
-            return sessions.use_up(db, links, secret)
+            return sessions.use_up(db, "link", secret)
 
     with ThreadPoolExecutor(8) as pool:
         list(pool.map(lambda n: signing_in.send_link(context, ADA, str(n), "/"), range(8)))

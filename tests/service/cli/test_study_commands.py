@@ -75,7 +75,7 @@ def test_an_open_study_with_no_answers_still_gives_a_report(context, tmp_path):
 
 
 def test_markup_and_formulas_stay_text(context, tmp_path):
-    items = tuple(questionnaires.Item(FORMULA, MARKUP) for _ in range(3))
+    items = tuple(questionnaires.LikertItem(FORMULA, MARKUP) for _ in range(3))
     wording = msgspec.structs.replace(
         WORDING, trust=msgspec.structs.replace(WORDING.trust, items=items)
     )

@@ -82,28 +82,30 @@ def test_holm_rejects_just_what_its_step_down_rule_does(seed):
 
 
 def test_the_usability_score_follows_the_usual_rule():
-    sheets = sent(12)
+    screen_answers = sent(12)
     given = (4, 2, 5, 1, 3, 2, 4, 4, 5, 1)
-    sheets["given"] = [
-        given if row.screen == "usability" else row.given for row in sheets.itertuples()
+    screen_answers["given"] = [
+        given if row.screen == "usability" else row.given for row in screen_answers.itertuples()
     ]
     points = sum(answer - 1 for answer in given[::2]) + sum(5 - answer for answer in given[1::2])
-    assert analyse(table(sheets), WORDING).usability["mean"].item() == pytest.approx(2.5 * points)
+    assert analyse(table(screen_answers), WORDING).usability["mean"].item() == pytest.approx(
+        2.5 * points
+    )
 
 
 def test_measured_trust_that_follows_computed_trust_is_seen_to():
-    sheets = sent(60)
-    assert analyse(table(sheets), WORDING).agreement.p > 0.05
-    felt = table(sheets).groupby("participant").trust.transform("mean")
-    findings = analyse(table(sheets.assign(computed_trust=(felt - 1) / 6)), WORDING)
+    screen_answers = sent(60)
+    assert analyse(table(screen_answers), WORDING).agreement.p > 0.05
+    felt = table(screen_answers).groupby("participant").trust.transform("mean")
+    findings = analyse(table(screen_answers.assign(computed_trust=(felt - 1) / 6)), WORDING)
     assert findings.agreement.statistic > 0.99
     assert findings.computed["mean"].tolist() == pytest.approx(findings.computed.computed.tolist())
 
 
 def test_identical_answers_give_no_finding_and_no_error():
-    sheets = sent(12)
-    sheets["given"] = [(3,) * len(given) for given in sheets.given]
-    findings = analyse(table(sheets), WORDING)
+    screen_answers = sent(12)
+    screen_answers["given"] = [(3,) * len(given) for given in screen_answers.given]
+    findings = analyse(table(screen_answers), WORDING)
     assert findings.differences.p.isna().all() and findings.means.p.isna().all()
 
 

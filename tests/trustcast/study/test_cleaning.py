@@ -5,8 +5,8 @@ from tests.support.study import COLUMNS, table
 WHOLE = (4,) * 20
 
 
-def reasons(*sheets):
-    rows = [(who, None, "success", 0.9, screen, 1, *rest) for who, screen, *rest in sheets]
+def reasons(*screen_answers):
+    rows = [(who, None, "success", 0.9, screen, 1, *rest) for who, screen, *rest in screen_answers]
     return table(pd.DataFrame(rows, columns=COLUMNS)).left_out.tolist()
 
 
@@ -22,10 +22,14 @@ def test_each_of_the_papers_rules_leaves_out_its_own_rows():
 
 
 def test_a_careful_answer_after_a_hasty_one_is_no_duplicate():
-    sheets = [("a", "bars", 2, WHOLE), ("a", "bars", 60, WHOLE), ("a", "force", 60, WHOLE)]
-    assert reasons(*sheets) == ["too fast", "", ""]
+    screen_answers = [("a", "bars", 2, WHOLE), ("a", "bars", 60, WHOLE), ("a", "force", 60, WHOLE)]
+    assert reasons(*screen_answers) == ["too fast", "", ""]
 
 
 def test_neither_a_repeat_nor_usability_counts_as_a_second_explanation():
-    sheets = [("a", "bars", 60, WHOLE), ("a", "bars", 60, WHOLE), ("a", "usability", 8, WHOLE[:10])]
-    assert reasons(*sheets) == ["only one explanation", "duplicate", "only one explanation"]
+    screen_answers = [
+        ("a", "bars", 60, WHOLE),
+        ("a", "bars", 60, WHOLE),
+        ("a", "usability", 8, WHOLE[:10]),
+    ]
+    assert reasons(*screen_answers) == ["only one explanation", "duplicate", "only one explanation"]

@@ -1,8 +1,8 @@
 """API tokens, each with a name and scopes. Only a token's hash is stored."""
 
 from collections.abc import Sequence
-from datetime import timedelta
-from typing import Any
+from datetime import datetime, timedelta
+from typing import NamedTuple
 
 import sqlalchemy as sa
 
@@ -11,6 +11,13 @@ from trustcast.errors import InputError
 from trustcast.store.auth.sessions import digest, new_secret
 from trustcast.store.database import upsert
 from trustcast.store.tables import tokens
+
+
+class ApiToken(NamedTuple):
+    name: str
+    scopes: list[str]
+    made_at: datetime
+    expires_at: datetime | None
 
 
 def make(db: sa.Connection, name: str, scopes: Sequence[str], days: int | None = None) -> str:
@@ -29,14 +36,14 @@ def make(db: sa.Connection, name: str, scopes: Sequence[str], days: int | None =
 
 
 def scopes(db: sa.Connection, token: str) -> list[str]:
-    standing = sa.or_(tokens.c.expires_at.is_(None), tokens.c.expires_at > clock.now())
-    found = sa.select(tokens.c.scopes).where(tokens.c.digest == digest(token), standing)
+    unexpired = sa.or_(tokens.c.expires_at.is_(None), tokens.c.expires_at > clock.now())
+    found = sa.select(tokens.c.scopes).where(tokens.c.digest == digest(token), unexpired)
     return db.scalar(found) or []
 
 
-def listed(db: sa.Connection) -> Sequence[sa.Row[Any]]:
-    shown = tokens.c["name", "scopes", "made_at", "expires_at"]
-    return db.execute(sa.select(*shown).order_by(tokens.c.name)).all()
+def listed(db: sa.Connection) -> list[ApiToken]:
+    query = sa.select(*tokens.c[ApiToken._fields]).order_by(tokens.c.name)
+    return [ApiToken(*row) for row in db.execute(query)]
 
 
 def revoke(db: sa.Connection, name: str) -> None:

@@ -1,0 +1,1 @@
+"""Shortcuts that work only while the store holds the simulated school and nothing else."""

@@ -1,0 +1,44 @@
+"""The first page that each role sees, and the page on the method."""
+
+from fastapi import Request, Response
+
+from service.access.roles import SignedIn
+from service.dependencies import Current
+from service.pages.links import year_link
+from service.pages.rendering import redirect, render
+from service.pages.routing import new_router
+from service.pages.year_status import YearStatus, year_statuses
+from trustcast.store import overview
+from trustcast.suppression import headcounts
+
+router = new_router()
+
+
+@router.get("/")
+def home(request: Request, context: Current, person: SignedIn) -> Response:
+    own = {enrolment.year for enrolment in person.enrolments}
+    courses = {grant.course for grant in person.grants} | {name.course for name in own}
+    theirs = overview.Selection(courses=None if person.manages else courses)
+    with context.store.read() as db:
+        years = year_statuses(db, context, theirs)
+    attended = [year for year in years if year.name in own and _was_live(year)]
+    if person.role == "learner" and len(attended) == 1:
+        return redirect(year_link(attended[0].name, "me"))
+    years = [year for year in years if person.manages or person.teaches(year.name)]
+    return render(
+        request,
+        "manager/courses.html" if person.manages else "own_courses.html",
+        current=sorted((year for year in years if not year.over), key=lambda year: year.rank),
+        finished=[year for year in years if year.over],
+        attended=attended,
+        headcounts=headcounts,
+    )
+
+
+def _was_live(year: YearStatus) -> bool:
+    return not year.over or bool(year.run and year.run.origin == "service")
+
+
+@router.get("/method")
+def method(request: Request) -> Response:
+    return render(request, "method.html")

@@ -1,0 +1,58 @@
+"""A learner's own page, and their consent to it."""
+
+from typing import Annotated, Literal
+
+import numpy as np
+from fastapi import Form, Request, Response
+
+from service.access.roles import Enrolled
+from service.dependencies import Current
+from service.explanations import Case
+from service.pages import figures, learner_details
+from service.pages.links import year_link
+from service.pages.rendering import redirect, render
+from service.pages.routing import new_router
+from service.pages.year_status import year_status
+from service.study.learner_pages import invitation
+from trustcast.store.privacy import consent
+
+router = new_router()
+_SURE_ENOUGH = 0.6
+
+
+@router.get("/courses/{course}/{year}/me")
+def own_page(
+    request: Request, context: Current, own: Enrolled, explanation: str | None = None
+) -> Response:
+    with context.store.read() as db:
+        year, study = year_status(db, context, own.year), invitation(db, own.year, own.learner)
+        if not consent.given(db, own.year, own.learner):
+            return render(request, "learner/consent.html", year=year, study=study)
+        shown = learner_details.describe(db, year, own.learner, explanation, own=True)
+        past = figures.past_results(db, own.year)
+    unsure = shown["case"] and _unsure(shown["case"])
+    return render(
+        request,
+        "learner/me.html",
+        **shown,
+        unsure=unsure,
+        left=own.withdrawn,
+        past=past,
+        study=study,
+    )
+
+
+def _unsure(case: Case) -> bool:
+    """Too open to reassure or to worry anyone: near a toss-up, or the grade is in another class."""
+    by_grade = case.grading.classes[int(case.grading.classify(np.array(case.grade)))]
+    return case.trust < _SURE_ENOUGH or by_grade != case.predicted
+
+
+@router.post("/courses/{course}/{year}/me/consent")
+def record_consent(
+    context: Current, own: Enrolled, answer: Annotated[Literal["yes", "no"], Form()]
+) -> Response:
+    with context.store.write() as db:
+        record = consent.give if answer == "yes" else consent.withdraw
+        record(db, own.year, own.learner)
+    return redirect(year_link(own.year, "me"))

@@ -1,0 +1,122 @@
+"""A teacher's learners as one table, and the ways to narrow and order it."""
+
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+from pydantic import BaseModel, Field
+
+from service.access.people import Person
+from service.pages.year_status import YearStatus
+from trustcast.features import LABELS
+from trustcast.results import PREDICTION_COLUMNS
+from trustcast.store import notes, roster
+from trustcast.store.database import Connection
+from trustcast.store.runs import results
+
+PAGE = 50
+WHY = [f"why_{topic}" for topic in LABELS]
+_BEFORE = ["learner", "predicted", "grade"]
+_COLUMNS = ["learner", "predicted", "could_be", *PREDICTION_COLUMNS, "why_base", *WHY]
+_COLUMNS += [f"value_{topic}" for topic in LABELS]
+# Each order's columns. All rise, so that what most needs attention comes first.
+_ORDERS = {
+    "risk": ["place", "grade"],
+    "name": ["sort_name"],
+    "group": ["group", "place", "grade"],
+    "grade": ["grade"],
+    "trust": ["trust"],
+    "change": ["change"],
+}
+
+
+class ListQuery(BaseModel):
+    """What the teacher asked for, as it stands in the page's address."""
+
+    search: str = Field(default="", max_length=200)
+    predicted: str = ""
+    group: str = ""
+    note: Literal["", "none"] | notes.Kind = ""
+    sort: Literal["risk", "name", "group", "grade", "trust", "change"] = "risk"
+    reverse: bool = False
+    page: int = Field(default=1, ge=1)
+
+    def but(self, **changes: object) -> dict[str, Any]:
+        """The query of a link from here, which leads to a first page unless it says otherwise."""
+        return self.model_copy(update={"page": 1} | changes).model_dump(exclude_defaults=True)
+
+
+def read(db: Connection, person: Person, year: YearStatus) -> pd.DataFrame:
+    """Their learners who have not withdrawn. One who was not predicted this week has blanks."""
+    name, week = year.name, year.run.week if year.run else -1
+    people = roster.table(db, name, person.visible_groups(name)).set_index("learner")
+    predictions = results.sheet(db, name, week, columns=_COLUMNS)
+    before = results.sheet(db, name, week - 1, columns=_BEFORE) if week > 1 else None
+    last_notes = [(n.learner, n.kind, n.at, n.text) for n in notes.latest(db, name)]
+    noted = ["learner", "note", "noted_at", "note_text"]
+    table = pd.concat(
+        [
+            people,
+            _by_learner(predictions, _COLUMNS).reindex(people.index),
+            _by_learner(before, _BEFORE).reindex(people.index).add_suffix("_before"),
+            _by_learner(last_notes, noted).reindex(people.index),
+        ],
+        axis=1,
+    ).reset_index()
+    places = {each: -place for place, each in enumerate(year.grading.classes)}
+    return table.assign(place=table.predicted.map(places), change=table.grade - table.grade_before)
+
+
+def _by_learner(rows: Any, columns: list[str]) -> pd.DataFrame:
+    """From a table, a list of tuples, or None."""
+    return pd.DataFrame(rows, columns=columns).set_index("learner")
+
+
+def narrowed(table: pd.DataFrame, query: ListQuery) -> pd.DataFrame:
+    """By all but the class, so that each class can be counted."""
+    if query.group:
+        table = table[table.group.isin([query.group])]
+    if query.note:
+        table = table[table.note.isna() if query.note == "none" else table.note == query.note]
+    if words := _plain(pd.Series([query.search])).item().split():
+        known = table[["learner", "name", "email"]].astype("string").fillna("")
+        text = _plain(known.learner + " " + known["name"] + " " + known.email)
+        table = table[np.all([text.str.contains(word, regex=False) for word in words], axis=0)]
+    return table
+
+
+def ordered(table: pd.DataFrame, query: ListQuery) -> pd.DataFrame:
+    if query.predicted:
+        table = table[table.predicted == query.predicted]
+    if query.sort == "name":
+        table = table.assign(sort_name=_plain(table["name"].fillna(table.learner)))
+    return table.sort_values([*_ORDERS[query.sort], "learner"], ascending=not query.reverse)
+
+
+def _plain(texts: "pd.Series[str]") -> "pd.Series[str]":
+    """Without case or accents, so that "zoe" finds Zoë."""
+    parts = pc.utf8_normalize(pa.array(texts, pa.string()), "NFKD")
+    plain = pc.utf8_lower(pc.replace_substring_regex(parts, r"\p{Mn}", ""))
+    return pd.Series(plain.to_pandas().array, texts.index)
+
+
+def main_reasons(table: pd.DataFrame, count: int = 2) -> list[tuple[Any, Any]]:
+    """For each rank from the strongest, every learner's topic and its points; 0 where none."""
+    points = table[WHY].astype(float).fillna(0).to_numpy()
+    ranked = np.argsort(-np.abs(points), axis=1, kind="stable")[:, :count]
+    topics = np.array(list(LABELS), object)
+    return [(topics[rank], points[np.arange(len(points)), rank]) for rank in ranked.T]
+
+
+def for_export(table: pd.DataFrame, year: YearStatus) -> pd.DataFrame:
+    columns = ["learner", "name", "email", "group", "predicted", "could_be", *PREDICTION_COLUMNS]
+    export = table[[*columns, "change"]].copy()
+    export.insert(4, "week", year.run.week if year.run else None)
+    export["doubtful"] = year.doubtful
+    for rank, (topics, points) in enumerate(main_reasons(table), 1):
+        export[f"reason_{rank}"] = pd.Series(topics, table.index).map(LABELS).where(points != 0)
+        export[f"reason_{rank}_points"] = np.where(points != 0, points, np.nan)
+    noted = table.noted_at.map(lambda at: f"{at:%Y-%m-%d}", na_action="ignore")
+    return export.round(3).assign(note=table.note, note_date=noted, note_text=table.note_text)

@@ -1,0 +1,89 @@
+"""A teacher's page of one learner, and the notes on it."""
+
+from typing import Annotated
+from urllib.parse import unquote
+
+from fastapi import Depends, Form, HTTPException, Request, Response
+
+from service.access.people import Person
+from service.access.roles import PathYear, Teacher, require
+from service.dependencies import Current
+from service.pages import learner_details
+from service.pages.links import learner_link
+from service.pages.rendering import redirect, render
+from service.pages.routing import new_router
+from service.pages.year_status import year_status
+from trustcast.events.batch import YearId
+from trustcast.store import notes, roster
+from trustcast.store.database import Connection
+from trustcast.store.roster import Enrolment
+
+router = new_router()
+PATH = "/courses/{course}/{year}/learners/{learner}"
+
+
+async def _learner(learner: str) -> str:
+    return unquote(learner)
+
+
+PathLearner = Annotated[str, Depends(_learner)]
+
+
+@router.get(PATH)
+def learner_page(
+    request: Request,
+    context: Current,
+    person: Teacher,
+    name: PathYear,
+    learner: PathLearner,
+    explanation: str | None = None,
+) -> Response:
+    with context.store.read() as db:
+        enrolment, year = _taught(db, person, name, learner), year_status(db, context, name)
+        shown = learner_details.describe(db, year, learner, explanation, own=False)
+        written = notes.about(db, name, learner)
+    return render(
+        request,
+        "teacher/learner.html",
+        **shown,
+        learner=enrolment,
+        notes=written,
+        longest=notes.LONGEST,
+    )
+
+
+@router.post(PATH + "/notes")
+def add_note(
+    context: Current,
+    person: Teacher,
+    name: PathYear,
+    learner: PathLearner,
+    kind: Annotated[notes.Kind, Form()],
+    text: Annotated[str, Form()] = "",
+) -> Response:
+    with context.store.write() as db:
+        _taught(db, person, name, learner)
+        notes.add(db, name, learner, person.signature, kind, text)
+    return redirect(learner_link(name, learner) + "#notes")
+
+
+@router.post(PATH + "/notes/remove")
+def remove_note(
+    context: Current,
+    person: Teacher,
+    name: PathYear,
+    learner: PathLearner,
+    note: Annotated[int, Form(ge=1, lt=2**63)],
+) -> Response:
+    with context.store.write() as db:
+        _taught(db, person, name, learner)
+        require(notes.remove(db, name, learner, person.signature, note))
+    return redirect(learner_link(name, learner) + "#notes")
+
+
+def _taught(db: Connection, person: Person, name: YearId, learner: str) -> Enrolment:
+    """Another teacher's learner gets the same answer as one who does not exist."""
+    enrolment = roster.find(db, name, learner)
+    if enrolment is None or enrolment.withdrawn or not person.teaches_group(name, enrolment.group):
+        raise HTTPException(404, "There is no such learner in your groups. They may have left.")
+    return enrolment

@@ -1,0 +1,1 @@
+"""The trust study: its pages for managers and learners, and its report."""

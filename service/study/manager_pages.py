@@ -1,0 +1,156 @@
+"""A manager's page to start a study, follow it, close it and read what it found."""
+
+import io
+from pathlib import Path
+from typing import Annotated, Literal
+
+from fastapi import Form, HTTPException, Request, Response
+
+from service import explanations
+from service.access.roles import Manager, PathYear
+from service.context import Context
+from service.demo import people as demo_people
+from service.demo.study import fill
+from service.dependencies import Current
+from service.pages.links import year_link
+from service.pages.rendering import redirect, render, served_report
+from service.pages.routing import new_router
+from service.pages.year_status import year_status
+from service.presentation.spreadsheet import write_csv
+from service.study.dependencies import PathStudy, still_open
+from trustcast.errors import InputError
+from trustcast.events.batch import YearId
+from trustcast.limits import MIN_CELL_SIZE
+from trustcast.store import study as stored
+from trustcast.store.database import Connection
+from trustcast.study import questionnaires, responses
+from trustcast.study.records import Study
+
+router = new_router()
+PATH = "/courses/{course}/{year}/study"
+NOTE_LENGTH = 1000
+Confirmed = Annotated[Literal["yes"], Form(alias="confirm")]
+
+
+@router.get(PATH)
+def studies(request: Request, context: Current, _: Manager, name: PathYear) -> Response:
+    with context.store.read() as db:
+        obstacle = _obstacle(db, context, name)
+        followed = [(study, *stored.progress(db, study)) for study in stored.listed(db, name)]
+        demo_learner = demo_people.learner(db) if context.demo else None
+    return render(
+        request,
+        "study/templates/manager.html",
+        name=name,
+        obstacle=obstacle,
+        running=[each for each in followed if not each[0].closed_at],
+        closed=[each for each in followed if each[0].closed_at],
+        explanations=explanations.ALL,
+        wordings=_wordings(context),
+        demo_year=demo_learner.year if demo_learner else None,
+        note_length=NOTE_LENGTH,
+    )
+
+
+@router.post(PATH)
+def start(
+    context: Current,
+    _: Manager,
+    name: PathYear,
+    approved: Confirmed,
+    explanation: Annotated[list[str], Form(default_factory=list)],
+    wording: Annotated[str, Form()] = "",
+    note: Annotated[str, Form(max_length=2 * NOTE_LENGTH)] = "",  # a line break is sent as two
+) -> Response:
+    keys = [key for key in explanations.ALL if key in explanation]
+    if len(keys) < 2:
+        raise InputError("Choose at least two explanations to compare.")
+    folder = _wordings(context).get(wording) if wording else questionnaires.OUR_WORDING
+    if folder is None:
+        raise InputError("There are no questionnaires of that name.")
+    with context.store.write() as db:
+        if obstacle := _obstacle(db, context, name):
+            raise InputError(obstacle)
+        stored.start(db, name, keys, questionnaires.load(folder), note.strip())
+    return redirect(year_link(name, "study"))
+
+
+@router.post(PATH + "/{number}/close")
+def close(context: Current, _: Manager, study: PathStudy, sure: Confirmed) -> Response:
+    with context.store.write() as db:
+        stored.close(db, study)
+    return redirect(year_link(study.name, "study"))
+
+
+@router.post(PATH + "/{number}/delete")
+def delete(context: Current, _: Manager, study: PathStudy, sure: Confirmed) -> Response:
+    with context.store.write() as db:
+        stored.delete(db, _closed(study))
+    return redirect(year_link(study.name, "study"))
+
+
+@router.post(PATH + "/{number}/simulate")
+def simulate(context: Current, _: Manager, study: PathStudy) -> Response:
+    if not context.demo:
+        raise HTTPException(404, "Answers can be simulated in the demo only.")
+    with context.store.write() as db:
+        still_open(db, study)
+        fill(db, study)
+    return redirect(year_link(study.name, "study"))
+
+
+@router.get(PATH + "/{number}/report")
+def report(context: Current, _: Manager, study: PathStudy) -> Response:
+    from service.report.shell import POLICY
+    from service.study import report as study_report  # its statistics would slow the server's start
+
+    with context.store.read() as db:
+        collected = study_report.collect(db, [_closed(study)])
+    return served_report(study_report.page(collected), POLICY)
+
+
+@router.get(PATH + "/{number}/answers.csv")
+def export(context: Current, _: Manager, study: PathStudy) -> Response:
+    from service.study import report as study_report
+
+    with context.store.read() as db:
+        rows = study_report.collect(db, [_closed(study)]).rows
+    if rows.participant.nunique() < MIN_CELL_SIZE:
+        raise InputError(
+            f"Fewer than {MIN_CELL_SIZE} learners answered, so their answers are withheld."
+        )
+    write_csv(responses.pseudonymous(rows), file := io.BytesIO())
+    saved_as = {"Content-Disposition": f'attachment; filename="study-{study.id}-answers.csv"'}
+    return Response(file.getvalue(), 200, saved_as, "text/csv")
+
+
+def _closed(study: Study) -> Study:
+    """Results read after each new participant would give that participant's answers away."""
+    if not study.closed_at:
+        raise InputError("This study is still open. Close it first.")
+    return study
+
+
+def _obstacle(db: Connection, context: Context, name: YearId) -> str | None:
+    """Why no study can start, if there is a reason."""
+    year = year_status(db, context, name)
+    if not context.learner_page(db, name.course):
+        return (
+            "A study shows learners their own predictions, and this course keeps them hidden. "
+            "Set learner_page = true in its settings first."
+        )
+    if year.over or year.phase == "closing":
+        return "This year has ended. Start a study in a year that is running."
+    if year.run is None:
+        return (
+            "There is no prediction to explain yet. A study can start after the first weekly run."
+        )
+    if (folder := context.settings.questionnaires) and not _wordings(context):
+        return f"The setting questionnaires names {folder}, which has no subfolder of TOML files."
+    return None
+
+
+def _wordings(context: Context) -> dict[str, Path]:
+    """The school's own sets of questionnaires, by the name of their folder."""
+    root = context.settings.questionnaires
+    return {path.parent.name: path.parent for path in sorted(root.glob("*/*.toml"))} if root else {}

@@ -1,0 +1,121 @@
+"""What is read off a year's records and kept for the scheduler and the pages."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any, NamedTuple
+
+import msgspec
+import sqlalchemy as sa
+
+from trustcast.events import ids
+from trustcast.events.batch import EVERY_YEAR, YearId
+from trustcast.store import tables
+from trustcast.store.database import upsert
+from trustcast.store.events import blocks
+from trustcast.store.schema import of_year
+from trustcast.store.tables import roster, years
+
+COLUMNS = ("details", "weeks", "learners", "starts_at", "ends_at", "closes_at", "history")
+
+
+@dataclass(frozen=True)
+class SummaryState:
+    """How far a year's summary has kept up with its events."""
+
+    course: str
+    year: str
+    first_stored: datetime
+    events: int
+    rewritten: int
+    records_version: int
+    summary_version: int
+    details: dict[str, Any] | None
+    weeks: int | None
+    closes_at: datetime | None
+
+    @property
+    def name(self) -> YearId:
+        return YearId(self.course, self.year)
+
+    @property
+    def stale(self) -> bool:
+        return self.summary_version != self.records_version
+
+
+class RosterEntry(NamedTuple):
+    name: str | None
+    email: str | None
+    group: str | None
+    withdrawn: bool
+
+
+def states(db: sa.Connection) -> dict[YearId, SummaryState]:
+    """EVERY_YEAR is among them once a retraction has been sent to it."""
+    found = (_state(row) for row in db.execute(_STATES))
+    return {each.name: each for each in found}
+
+
+def state(db: sa.Connection, name: YearId) -> SummaryState:
+    return _state(db.execute(_STATES.where(of_year(years, name))).one())
+
+
+def save(db: sa.Connection, read_at: SummaryState, summary: Mapping[str, Any]) -> bool:
+    """Save some of COLUMNS, and `missing`. It does nothing, and returns False, if since `read_at`
+    a learner was erased or another scheduler saved the year.
+    """
+    unchanged = {"rewritten": read_at.rewritten, "summary_version": read_at.summary_version}
+    update = sa.update(years).filter_by(**read_at.name._asdict(), **unchanged)
+    values = {**summary, "summary_version": read_at.records_version}
+    return bool(db.execute(update.values(values)).rowcount)
+
+
+def roster_entries(db: sa.Connection, name: YearId) -> dict[str, RosterEntry]:
+    query = sa.select(*roster.c["learner", *RosterEntry._fields]).where(of_year(roster, name))
+    return {learner: RosterEntry(*rest) for learner, *rest in db.execute(query)}
+
+
+def update_roster(
+    db: sa.Connection,
+    name: YearId,
+    before: Mapping[str, RosterEntry],
+    after: Mapping[str, RosterEntry],
+) -> None:
+    """Write only the rows that differ."""
+    if gone := [{"gone": learner} for learner in before.keys() - after.keys()]:
+        one = (of_year(roster, name), roster.c.learner == sa.bindparam("gone"))
+        db.execute(sa.delete(roster).where(*one), gone)
+    changed = [
+        name._asdict() | {"learner": learner} | entry._asdict()
+        for learner, entry in after.items()
+        if before.get(learner) != entry
+    ]
+    if changed:
+        insert = upsert(db, roster)
+        new = {column: insert.excluded[column] for column in RosterEntry._fields}
+        db.execute(
+            insert.on_conflict_do_update(index_elements=roster.primary_key, set_=new), changed
+        )
+
+
+def retracted_from(db: sa.Connection, everywhere: SummaryState) -> set[YearId]:
+    """The years with a record that a new retraction for EVERY_YEAR names. After such a
+    retraction was undone, all years.
+    """
+    stored, since = tables.blocks, max(everywhere.summary_version, 0)
+    targets = ids.KeySet()
+    for block in blocks.each(db, of_year(stored, EVERY_YEAR), stored.c.version > since):
+        targets.add(ids.keys(blocks.table_of(block)["target"].combine_chunks()).to_numpy())
+    keys = sa.select(*stored.c["course", "year", "key_bytes"]).where(stored.c.part == "records")
+    return {
+        YearId(course, year)
+        for course, year, key_bytes in db.execute(keys.execution_options(yield_per=50))
+        if everywhere.rewritten > since or targets.occurrences(blocks.keys_of(key_bytes)).any()
+    } - {EVERY_YEAR}
+
+
+_STATES = sa.select(*(years.c[name] for name in SummaryState.__dataclass_fields__))
+
+
+def _state(row: sa.Row[Any]) -> SummaryState:
+    return msgspec.convert(row._mapping, SummaryState)
