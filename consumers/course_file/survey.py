@@ -15,9 +15,7 @@ from consumers.exports.parsed import ActivityLog, DateHints, Gradebook
 from consumers.files import json_files
 from consumers.files.source_file import SourceFile, UnknownFormatError
 from consumers.streams import messages
-from consumers.streams.decoding import decode
-from consumers.streams.statement import MISSHAPEN, IgnoredError, RefusedError, Statement, Work
-from consumers.streams.translator import when
+from consumers.streams.statement import MALFORMED, Action, AssessmentRef, RefusedError
 from consumers.streams.years import ANY_COURSE
 from consumers.tables import Table, events
 from consumers.tables.dates import AmbiguousDatesError
@@ -35,7 +33,9 @@ class CourseActivity:
     active: set[tuple[date, str]] = field(default_factory=set)  # who, on which day
     staff: set[str] = field(default_factory=set)
     handed_in: defaultdict[str, dict[str, date]] = field(default_factory=lambda: defaultdict(dict))
-    marked: dict[str, tuple[Work, float | None]] = field(default_factory=dict)  # with its maximum
+    marked: dict[str, tuple[AssessmentRef, float | None]] = field(
+        default_factory=dict
+    )  # with its maximum
 
 
 class Survey:
@@ -116,24 +116,27 @@ class Survey:
 
     def _read_stream(self, file: SourceFile) -> None:
         for some, place in json_files.messages(file):
-            for document in decode(some, place, limits.BODY_BYTES).documents:
-                for item, reader in messages.items(document):
-                    with suppress(IgnoredError, RefusedError, *MISSHAPEN):
-                        if reader and (statement := reader(item)).kind != "voiding":
-                            self._note_statement(statement, when(statement)[1])
+            for statement in messages.statements(some, place):
+                with suppress(RefusedError, *MALFORMED):
+                    if statement.action.kind != "voiding":
+                        self._note_statement(
+                            statement.person.id, statement.action, statement.dated()[1]
+                        )
 
-    def _note_statement(self, statement: Statement, day: date) -> None:
-        seen = self.streams[statement.courses[0] if statement.courses else ANY_COURSE]
-        seen.title = seen.title or (statement.course_title and statement.course_title.strip())
-        if teacher := statement.person if statement.kind == "teaching" else statement.teacher:
-            seen.staff.add(teacher)
-        if statement.kind in ("activity", "submission", "mark"):
-            seen.active.add((day, statement.person))
-        if (work := statement.work) and not work.is_question:
-            handed_in = seen.handed_in[work.id]
-            handed_in[statement.person] = min(day, handed_in.get(statement.person, day))
-            if statement.kind == "mark" or work.id not in seen.marked:
-                seen.marked[work.id] = work, statement.out_of
+    def _note_statement(self, person: str, action: Action, day: date) -> None:
+        seen = self.streams[action.courses[0] if action.courses else ANY_COURSE]
+        seen.title = seen.title or (action.course_title and action.course_title.strip())
+        if action.kind == "teaching":
+            seen.staff.add(person)
+        if action.instructor and action.instructor != person:
+            seen.staff.add(action.instructor)
+        if action.kind in ("activity", "submission", "mark"):
+            seen.active.add((day, person))
+        if (assessment := action.assessment) and not assessment.is_part:
+            handed_in = seen.handed_in[assessment.id]
+            handed_in[person] = min(day, handed_in.get(person, day))
+            if action.kind == "mark" or assessment.id not in seen.marked:
+                seen.marked[assessment.id] = assessment, action.out_of
 
     def _choose_stream(self) -> None:
         sizes = Counter({name: len(seen.active) for name, seen in self.streams.items()})

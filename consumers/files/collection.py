@@ -18,9 +18,9 @@ from consumers.exports.versions import Versions
 from consumers.files import json_files, source_file
 from consumers.files.source_file import SourceFile, UnknownFormatError
 from consumers.moodle import log as moodle_log
-from consumers.streams.messages import Reader, decoded
+from consumers.streams.messages import Reader
 from consumers.tables import Table, events
-from trustcast import clock, limits
+from trustcast import clock
 from trustcast.errors import InputError
 from trustcast.events.batch import Batch, YearId
 from trustcast.events.ids import Numbering
@@ -132,7 +132,7 @@ class Collection:
         for file in self._documents:
             number = Numbering()
             for messages, place in json_files.messages(file):
-                yield number(reader.read(decoded(messages, place, limits.BODY_BYTES), place))
+                yield number(reader.read(messages, place))
         yield reader.finish()
 
 

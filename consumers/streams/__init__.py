@@ -1,1 +1,5 @@
-"""What xAPI and Caliper have in common: deeds, and the course and year that they belong to."""
+"""JSON messages, from Kafka, HTTP or a file, read as events.
+
+`messages` drives the steps: `decoding` splits messages into JSON objects, `xapi` or `caliper`
+parses each into a `statement`, and `translator` makes that an event of the year that `years` finds.
+"""

@@ -1,136 +1,135 @@
 """Caliper 1.1 and 1.2 events and envelopes."""
 
 import re
-from typing import Annotated, Any, ClassVar
+from typing import Any
 
 import msgspec
 
 from consumers.common import people
-from consumers.streams.decoding import Document
-from consumers.streams.fast_path import ABSENT, Outline
-from consumers.streams.statement import IgnoredError, Kind, RefusedError, Statement, Work, any_case
+from consumers.streams.decoding import JsonObject, items_of
+from consumers.streams.document import ABSENT, Document, ParseCache, encode
+from consumers.streams.statement import (
+    TITLE_LENGTH,
+    Action,
+    AssessmentRef,
+    IgnoredError,
+    Kind,
+    Person,
+    RefusedError,
+    Statement,
+    normal_id,
+)
 
-_NONE: Document = {}
+REQUIRED = "it has no `sensor` or `eventTime`"
+_NONE: JsonObject = {}
 _COURSES = ("CourseOffering", "CourseSection")
-_OF_A_COURSE: dict[str, Kind] = {"Activated": "enrolment", "Deactivated": "withdrawal"}
-_IN_ADDRESS = re.compile(r"(https?://[^/]+)/courses?/((?:course|ccx)-v1:[^/?#]+)")
+_ENROLMENT_ACTIONS: dict[str, Kind] = {"Activated": "enrolment", "Deactivated": "withdrawal"}
+_COURSE_IN_URL = re.compile(r"(https?://[^/]+)/courses?/((?:course|ccx)-v1:[^/?#]+)")
 
 
 def recognises(document: Document) -> bool:
-    return "eventTime" in document or "sensor" in document or "@context" in document
+    return bool(document.event_time) or not (document.sensor is document.json_ld_context is ABSENT)
 
 
-def unpack(document: Document) -> list[Any]:
-    """The items of an envelope, or the one that this is."""
-    inside = document.get("data")
-    return inside if isinstance(inside, list) else [document]
+def unpack(document: Document) -> list[bytes] | None:
+    """The items of an envelope, if this is one."""
+    return None if document.data is ABSENT else items_of(document.data)
 
 
-def read(event: Document) -> Statement:
-    if "action" not in event and "type" in event and not event["type"].endswith("Event"):
+def parse(event: Document) -> Statement:
+    if event.action is ABSENT is not event.type and not bytes(event.type).endswith(b'Event"'):
         raise IgnoredError("a Caliper entity describes something, and is no event")
-    action, actor, thing = event["action"], _entity(event["actor"]), _entity(event["object"])
-    deed = Statement("activity", any_case(event.get("id")), event.get("eventTime"))
-    deed.courses = _courses(event, thing)
-    deed.course_title = _entity(event.get("group")).get("name")
-    if action == "Graded":
-        _read_grade(deed, event, thing)
-        if actor.get("type") == "Person" and actor["id"] != deed.person:
-            deed.teacher = actor["id"].strip()
-        return deed
-    if actor.get("type", "Person") != "Person":
-        raise IgnoredError("what software does is no learner's activity")
-    _read_person(deed, actor)
-    roles = _entity(event.get("membership")).get("roles") or ()
-    if roles and not any("Learner" in role for role in [roles, *roles]):
-        deed.kind = "teaching"
-    elif thing.get("type") in _COURSES and action in _OF_A_COURSE:
-        deed.kind = _OF_A_COURSE[action]
-    elif action == "Submitted":
-        deed.kind, deed.work = "submission", _work(_inner(thing, "assignable") or thing)
-    return deed
+    parts = event.action, event.object, event.generated, event.group, event.membership
+    action, actor = _actions[encode((*parts, event.referrer))], _actors[encode(event.actor)]
+    if not (person := action.learner):
+        if isinstance(actor, str):
+            raise IgnoredError(actor)
+        person = actor
+    elif isinstance(actor, Person):
+        action = msgspec.structs.replace(action, instructor=actor.id)
+    return Statement(normal_id(event.id), event.event_time, person, action)
 
 
-def _read_grade(deed: Statement, event: Document, attempt: Document) -> None:
-    """The actor is whoever marks, and as a rule is software."""
-    generated = _entity(event.get("generated"))
+def _parse_action(parts: list[Any]) -> Action:
+    verb, *entities = parts
+    if not isinstance(verb, str) or entities[0] is None:
+        raise ValueError("an event has an action and an object")
+    target, generated, group, membership, referrer = map(_entity, entities)
+    action = Action(course_title=group.get("name"))
+    action.courses = _courses(target, group or _entity(membership.get("organization")), referrer)
+    roles = membership.get("roles") or ()
+    if verb == "Graded":
+        _set_mark(action, target, generated)
+    elif roles and not any("Learner" in role for role in [roles, *roles]):
+        action.kind = "teaching"
+    elif target.get("type") in _COURSES and verb in _ENROLMENT_ACTIONS:
+        action.kind = _ENROLMENT_ACTIONS[verb]
+    elif verb == "Submitted":
+        action.kind = "submission"
+        action.assessment = _assessment(_property(target, "assignable") or target)
+    return action
+
+
+def _set_mark(action: Action, attempt: JsonObject, generated: JsonObject) -> None:
+    """The actor is the marker, often software. The learner is the attempt's assignee."""
     score = _entity(generated.get("score")) or generated
-    attempt = attempt if _inner(attempt, "assignee") else _entity(score.get("attempt"))
-    if not (learner := _inner(attempt, "assignee")):
+    attempt = attempt if _property(attempt, "assignee") else _entity(score.get("attempt"))
+    if not (assignee := _property(attempt, "assignee")):
         raise RefusedError("the grade event names no assignee")
-    _read_person(deed, learner)
+    action.learner = _learner(assignee["id"], assignee.get("name"))
     if score.get("scoreGiven") is None or score.get("maxScore") == 0:
         raise IgnoredError("the grade event holds no mark")
-    work = _inner(attempt, "assignable")
-    deed.kind, deed.work = "mark", _work(work)
-    deed.score = float(score["scoreGiven"])
-    deed.out_of = float(score.get("maxScore") or work.get("maxScore") or 0)
+    assignable = _property(attempt, "assignable")
+    action.kind, action.assessment = "mark", _assessment(assignable)
+    action.score = float(score["scoreGiven"])
+    action.out_of = float(score.get("maxScore") or assignable.get("maxScore") or 0)
 
 
-def _read_person(deed: Statement, person: Document) -> None:
-    deed.person, deed.name = person["id"].strip(), person.get("name")
-    if people.is_nobody(deed.name) or people.is_nobody(deed.person.rpartition("/")[2]):
+def _parse_actor(value: Any) -> Person | str:
+    """The person, or why this actor's own activity is ignored."""
+    actor = _entity(value)
+    if actor.get("type", "Person") != "Person":
+        return "what software does is no learner's activity"
+    try:
+        return _learner(actor["id"], actor.get("name"))
+    except IgnoredError as reason:
+        return str(reason)
+
+
+_actions, _actors = ParseCache(_parse_action), ParseCache(_parse_actor)
+
+
+def _learner(identity: str, name: str | None) -> Person:
+    if people.is_nobody(name) or people.is_nobody(identity.rpartition("/")[2]):
         raise IgnoredError(people.NOBODY)
+    return Person(identity.strip(), name)
 
 
-def _courses(event: Document, thing: Document) -> tuple[str, ...]:
-    group = _entity(event.get("group") or _entity(event.get("membership")).get("organization"))
+def _courses(target: JsonObject, group: JsonObject, referrer: JsonObject) -> tuple[str, ...]:
     if group:
         found = [group, _entity(group.get("subOrganizationOf"))]
     else:
-        found = [e for e in (thing, _inner(thing, "isPartOf")) if e.get("type") in _COURSES]
+        found = [e for e in (target, _property(target, "isPartOf")) if e.get("type") in _COURSES]
     if courses := tuple(each["id"].strip() for each in found if each):
         return courses
-    pages = (_entity(event.get("referrer")), thing)
-    named = (_IN_ADDRESS.match(page.get("id", "")) for page in pages)
-    return tuple(f"{match[1]}/course/{match[2]}" for match in named if match)
+    matches = (_COURSE_IN_URL.match(page.get("id", "")) for page in (referrer, target))
+    return tuple(f"{match[1]}/course/{match[2]}" for match in matches if match)
 
 
-def _work(thing: Document) -> Work | None:
-    if "id" not in thing:
+def _assessment(entity: JsonObject) -> AssessmentRef | None:
+    if "id" not in entity:
         return None
-    identity = thing["id"].strip().partition("?ver=")[0]
-    title, is_question = thing.get("name"), thing.get("type") == "AssessmentItem"
-    return Work(identity, title and title.strip()[:120], thing.get("dateToSubmit"), is_question)
+    identity = entity["id"].strip().partition("?ver=")[0]
+    title = (entity.get("name") or "").strip()[:TITLE_LENGTH] or None
+    is_part = entity.get("type") == "AssessmentItem"
+    return AssessmentRef(identity, title, entity.get("dateToSubmit"), is_part)
 
 
-def _inner(entity: Document, name: str) -> Document:
+def _property(entity: JsonObject, name: str) -> JsonObject:
     """Open edX puts some properties among the extensions."""
     return _entity(entity.get(name) or (entity.get("extensions") or _NONE).get(name))
 
 
-def _entity(value: Any) -> Document:
+def _entity(value: Any) -> JsonObject:
     """An entity may be given as its id alone."""
     return {"id": value} if isinstance(value, str) else value or _NONE
-
-
-class _Membership(msgspec.Struct, gc=False):
-    roles: msgspec.Raw = ABSENT
-    organization: msgspec.Raw = ABSENT
-
-
-class Click(Outline, kw_only=True, rename={"time": "eventTime"}):
-    read_whole = read
-    plainest: ClassVar[Document] = {"actor": "anyone", "action": "Viewed", "object": {}}
-
-    time: str
-    action: Annotated[str, msgspec.Meta(pattern="^(?!Graded)")]
-    object: msgspec.Raw
-    group: msgspec.Raw = ABSENT
-    membership: _Membership | None = None
-    referrer: msgspec.Raw = ABSENT
-    course: None = None
-
-
-class _Envelope(msgspec.Struct):
-    sensor: str
-    data: list[Click]
-
-
-CLICK_MARK = b'"eventTime"'
-_bare = msgspec.json.Decoder(Click).decode
-_enveloped = msgspec.json.Decoder(_Envelope).decode
-
-
-def decode_clicks(message: bytes) -> Any:
-    return _enveloped(message).data if b'"sensor"' in message else _bare(message)

@@ -1,4 +1,4 @@
-"""Messages decoded as JSON objects, or refused."""
+"""Messages split into JSON objects, or refused."""
 
 import re
 from collections.abc import Callable, Sequence
@@ -11,7 +11,7 @@ import numpy as np
 from trustcast import limits
 from trustcast.events.batch import Refusal
 
-Document = dict[str, Any]
+JsonObject = dict[str, Any]
 Place = Callable[[int], str]
 
 TOMBSTONE = "the message is a tombstone, with no value"
@@ -20,87 +20,75 @@ NOT_JSON = "the message is not JSON"
 TOO_DEEP = f"the message is nested more than {limits.NESTING} deep"
 NOT_OBJECT = "the event is not a JSON object"
 
-_MOST_OBJECTS = 1_000_000
-_UNFIT = (TypeError, ValueError, RecursionError)
-_object = msgspec.json.Decoder(Document).decode
-_STEPS = bytes.maketrans(b"[{]}", b"\x01\x01\xff\xff")
+_MAX_OBJECTS = 1_000_000
+_DEPTH_STEPS = bytes.maketrans(b"[{]}", b"\x01\x01\xff\xff")
 _NOT_BRACKETS = bytes(set(range(256)) - set(b"[{]}"))
 _STRING = re.compile(rb'"(?:[^"\\]++|\\.)*+"?', re.DOTALL)
+_decode_value = msgspec.json.Decoder(msgspec.Raw).decode
+_decode_array = msgspec.json.Decoder(list[msgspec.Raw]).decode
+decode_object = msgspec.json.Decoder(JsonObject).decode
 
 
-class Decoded(NamedTuple):
-    documents: list[Any]  # JSON objects, or outlines of them
+class Items(NamedTuple):
+    texts: Sequence[bytes]  # JSON objects, not yet decoded and perhaps not valid
     origins: Sequence[int]  # the message that each came in
     refused: list[Refusal]
 
 
-def decode(
-    messages: Sequence[Any],
-    place: Place,
-    most_bytes: int,
-    outline: Callable[[bytes], Any] | None = None,
-) -> Decoded:
-    """Each message holds an object or an array of them. `outline` is tried on each one first."""
-    modest = min(most_bytes, _MOST_OBJECTS)
-    with suppress(*_UNFIT):  # as a rule, each is one sound object
-        if not outline and max(map(len, messages)) <= modest and _shallow(b"".join(messages)):
-            return Decoded(list(map(_object, messages)), range(len(messages)), [])
-    documents: list[Any] = []
+def split(messages: Sequence[Any], place: Place, max_bytes: int) -> Items:
+    """Each message holds an object or an array of them."""
+    with suppress(TypeError, ValueError):  # a tombstone, or no message
+        small = max(map(len, messages)) <= min(max_bytes, _MAX_OBJECTS)
+        if small and _are_objects(messages) and _is_shallow(b"".join(messages)):
+            return Items(messages, range(len(messages)), [])
+    texts: list[bytes] = []
     origins: list[int] = []
     refused: list[Refusal] = []
     for number, message in enumerate(messages):
-        try:
-            said = outline(message) if outline and len(message) <= modest else None
-        except _UNFIT:
-            said = None
-        if said is None:
-            said = _objects_of(message, most_bytes, place(number), refused)
-        if type(said) is list:
-            documents += said
-            origins += [number] * len(said)
-        else:
-            documents.append(said)
-            origins.append(number)
-    return Decoded(documents, origins, refused)
+        values = objects(message, max_bytes)
+        if isinstance(values, str):
+            refused.append(Refusal(place(number), values, message or b""))
+            continue
+        if values and not _are_objects(values):
+            others = b",".join(each for each in values if not each.startswith(b"{"))
+            refused.append(Refusal(place(number), NOT_OBJECT, b"[%s]" % others))
+            values = [each for each in values if each.startswith(b"{")]
+        texts += values
+        origins += [number] * len(values)
+    return Items(texts, origins, refused)
 
 
-def _objects_of(
-    message: bytes | None, most_bytes: int, place: str, refused: list[Refusal]
-) -> list[Document]:
-    said = objects(message, most_bytes)
-    if isinstance(said, str):
-        refused.append(Refusal(place, said, message or b""))
-        return []
-    if set(map(type, said)) <= {dict}:
-        return said
-    others = [each for each in said if not isinstance(each, dict)]
-    refused.append(Refusal(place, NOT_OBJECT, msgspec.json.encode(others)))
-    return [each for each in said if isinstance(each, dict)]
-
-
-def objects(message: bytes | None, most_bytes: int) -> list[Any] | str:
-    """What a message holds, or why it cannot be read."""
+def objects(message: bytes | None, max_bytes: int) -> list[bytes] | str:
+    """The one value of a message or the items of its array, or why it cannot be read."""
     if message is None:
         return TOMBSTONE
-    if len(message) > most_bytes:
-        return f"the message is over {most_bytes / 2**20:g} MiB"
+    if len(message) > max_bytes:
+        return f"the message is over {max_bytes / 2**20:g} MiB"
     if not message or message.isspace():
         return EMPTY
-    if not _shallow(message) and not _shallow(_STRING.sub(b"", message)):
+    if not _is_shallow(message) and not _is_shallow(_STRING.sub(b"", message)):
         return TOO_DEEP
-    if len(message) > _MOST_OBJECTS and message.count(b"{") + message.count(b"[") > _MOST_OBJECTS:
-        return f"the message holds more than {_MOST_OBJECTS:,} objects and arrays"
+    if len(message) > _MAX_OBJECTS and message.count(b"{") + message.count(b"[") > _MAX_OBJECTS:
+        return f"the message holds more than {_MAX_OBJECTS:,} objects and arrays"
     try:
-        said = msgspec.json.decode(message.removeprefix(b"\xef\xbb\xbf"))
+        text = message.removeprefix(b"\xef\xbb\xbf").lstrip()
+        return items_of(text) if text.startswith(b"[") else [bytes(_decode_value(text))]
     except RecursionError:
         return TOO_DEEP
     except ValueError:
         return NOT_JSON
-    return said if isinstance(said, list) else [said]
 
 
-def _shallow(text: bytes) -> bool:
-    steps = text.translate(_STEPS, _NOT_BRACKETS)
+def items_of(array: bytes | msgspec.Raw) -> list[bytes]:
+    return list(map(bytes, _decode_array(array)))
+
+
+def _are_objects(texts: Sequence[bytes]) -> bool:
+    return min(texts)[:1] == b"{" == max(texts)[:1]
+
+
+def _is_shallow(text: bytes) -> bool:
+    steps = text.translate(_DEPTH_STEPS, _NOT_BRACKETS)
     if len(steps) <= limits.NESTING:
         return True
     return bool(np.frombuffer(steps, np.int8).cumsum(dtype=np.int32).max() <= limits.NESTING)

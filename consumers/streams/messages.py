@@ -2,135 +2,190 @@
 
 import uuid
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from functools import cached_property
-from typing import Any
+from operator import attrgetter
+from types import ModuleType
 
 import msgspec
-import numpy as np
 import pyarrow as pa
 
 from consumers.common.implied import Event
 from consumers.common.options import ReadingOptions
 from consumers.course_file import discovery
 from consumers.course_file.schema import CourseFile
-from consumers.streams import caliper, xapi
-from consumers.streams.decoding import Decoded, Document, Place, decode
-from consumers.streams.fast_path import Outline, sift
-from consumers.streams.statement import MISSHAPEN, IgnoredError, RefusedError, Statement
-from consumers.streams.translator import Translator
-from consumers.streams.years import Year
+from consumers.streams import caliper, decoding, document, xapi
+from consumers.streams.decoding import Items, JsonObject, Place
+from consumers.streams.document import ABSENT, Document
+from consumers.streams.statement import MALFORMED, IgnoredError, RefusedError, Statement
+from consumers.streams.translator import Click, Translator
 from trustcast import limits
 from trustcast.errors import InputError
 from trustcast.events.batch import Batch, Events, Refusal
 from trustcast.events.check import check, check_each
 
-STREAMS = (xapi, caliper)
-_WORTH_SIFTING = 64
+FORMATS = (xapi, caliper)
 BROKEN_COURSE_FILE = "a course file in the setting reading.course_files cannot be read"
 NO_SHAPE = "it does not have the shape that xAPI or Caliper asks for"
+# An object's text, its message, and what it is: a statement, one of our own events, or an error.
+Parsed = tuple[bytes, int, Statement | Event | Exception]
 
 
 def read(
     messages: Sequence[bytes | None],
     place: Place,
     options: ReadingOptions,
-    most_bytes: int = limits.MESSAGE_BYTES,
+    max_bytes: int = limits.MESSAGE_BYTES,
 ) -> Batch:
     """Never raises: what cannot be read is refused. Every event in the batch has an id."""
-    return Reader(options).read(decoded(messages, place, most_bytes), place)
+    return Reader(options).read(messages, place, max_bytes)
 
 
-def decoded(messages: Sequence[bytes | None], place: Place, most_bytes: int) -> Decoded:
-    """Messages that come together are mostly alike, so the first picks the short cut to try."""
-    first = next(filter(None, messages), b"")
-    fitting = (stream.decode_clicks for stream in STREAMS if stream.CLICK_MARK in first)
-    return decode(messages, place, most_bytes, next(fitting, None))
+def statements(messages: Sequence[bytes], place: Place) -> Iterator[Statement]:
+    """The xAPI statements and Caliper events that can be parsed, in no course or year yet."""
+    items = decoding.split(messages, place, limits.BODY_BYTES)
+    return (each for _, _, each in _parse(items) if isinstance(each, Statement))
 
 
-class _Halted(Translator):
-    def __call__(self, deed: Statement) -> Event:
-        raise RefusedError(BROKEN_COURSE_FILE)
-
-    def year_on(self, deed: Statement, day: str) -> Year:
-        raise RefusedError(BROKEN_COURSE_FILE)
+def why_not(standard: ModuleType, body: bytes) -> str | None:
+    """Why a request's body is not of one of `FORMATS`; None if any of its items is, or it is []."""
+    values = decoding.objects(body, limits.BODY_BYTES)
+    if isinstance(values, str):
+        return values
+    for text in values:
+        with suppress(ValueError):
+            if standard.recognises(document.decode(text)):
+                return None
+    return standard.REQUIRED if values else None
 
 
 class Reader:
     def __init__(
         self,
         options: ReadingOptions,
-        plans: Sequence[CourseFile] | None = None,
+        course_files: Sequence[CourseFile] | None = None,
         *,
         of_files: bool = False,
     ) -> None:
         """Files may lack ids, and what their statements imply is left for `finish`."""
-        self._options, self._plans, self._of_files = options, plans, of_files
+        self._options, self._course_files, self._of_files = options, course_files, of_files
 
     @cached_property
-    def _translate(self) -> Translator:
-        try:
-            plans = discovery.named_in(self._options) if self._plans is None else self._plans
-        except InputError:
-            return _Halted(self._options, ())
-        return Translator(self._options, plans)
+    def _translator(self) -> Translator | None:
+        with suppress(InputError):
+            course_files = (
+                discovery.named_in(self._options)
+                if self._course_files is None
+                else self._course_files
+            )
+            return Translator(self._options, course_files)
+        return None
 
-    def read(self, sent: Decoded, place: Place) -> Batch:
-        events, origins, refused = sent
-        if set(map(type, events)) == {dict} and "course" in events[0]:  # as a rule, all are ours
-            batch = check_each(events, lambda row: place(origins[row]))
-            if self._needs_no_more(batch, events):
-                return _joined(Batch(refused=refused), batch)
-        clicks, others = self._sifted(sent, place)
-        batch = _joined(Batch(refused=refused), self._translated(others, place), clicks)
-        return batch if self._of_files else _joined(batch, self.finish())
+    def read(
+        self, messages: Sequence[bytes | None], place: Place, max_bytes: int = limits.BODY_BYTES
+    ) -> Batch:
+        items = decoding.split(messages, place, max_bytes)
+        unreadable = Batch(refused=items.refused)
+        if batch := self._read_own_events(items, place):
+            return _concatenate(unreadable, batch)
+        batch = _concatenate(unreadable, self._read_any(items, place))
+        return batch if self._of_files else _concatenate(batch, self.finish())
 
     def finish(self) -> Batch:
-        return self._translate.implied.batch()
+        return self._translator.implied.batch() if self._translator else Batch()
 
-    def _needs_no_more(self, batch: Batch, events: list[Document]) -> bool:
-        """Whether these were all our own events, with ids where they need them."""
+    def _read_own_events(self, items: Items, place: Place) -> Batch | None:
+        """The batch, if all the items are Trustcast's own events, with ids where they need them."""
+        try:
+            if "course" not in decoding.decode_object(items.texts[0]):
+                return None
+            events = list(map(decoding.decode_object, items.texts))
+        except MALFORMED:
+            return None
+        batch = check_each(events, lambda row: place(items.origins[row]))
         if batch.refused and not all("course" in event for event in events):
-            return False
+            return None
         tables = (table for year in batch.years.values() for table in year)
-        return self._of_files or not any(table["key"].null_count for table in tables)
+        return batch if self._of_files or not any(t["key"].null_count for t in tables) else None
 
-    def _sifted(self, sent: Decoded, place: Place) -> tuple[Batch, Decoded]:
-        """The plain clicks, and all else."""
-        documents, origins, _ = sent
-        rows = [row for row, each in enumerate(documents) if type(each) is not dict]
-        if len(rows) < _WORTH_SIFTING:
-            return Batch(), sent
-        raw, plain = sift([documents[row] for row in rows], self._translate)
-        sifted = np.array(rows)[plain]
-        left = np.delete(np.arange(len(documents)), sifted).tolist()
-        others = Decoded([documents[row] for row in left], [origins[row] for row in left], [])
-        return check(raw, lambda row: place(origins[sifted[row]])), others
-
-    def _translated(self, sent: Decoded, place: Place) -> Batch:
-        events, origins, aside = [], [], Batch()
-        unnamed: Counter[tuple[int, bytes]] = Counter()
-        translate, of_files = self._translate, self._of_files
-        for document, origin in zip(sent.documents, sent.origins, strict=True):
-            for item, reader in items(document):
-                try:
-                    event = translate(reader(item)) if reader else item
-                    if not of_files and not _has_id(event):
-                        if not reader:
-                            raise RefusedError("`id` is missing")
-                        event["id"] = name(item, origin, unnamed)
-                except IgnoredError as reason:
-                    aside.ignored[str(reason)] += 1
-                except (RefusedError, *MISSHAPEN) as error:
-                    why = str(error) if isinstance(error, RefusedError) else NO_SHAPE
-                    aside.refused.append(Refusal(place(origin), why, msgspec.json.encode(item)))
+    def _read_any(self, items: Items, place: Place) -> Batch:
+        clicks, click_origins, events, origins, rejected = [], [], [], [], Batch()
+        translate = self._translator.translate if self._translator else _refuse_all
+        twins: Counter[tuple[int, bytes]] = Counter()
+        for text, origin, parsed in _parse(items):
+            try:
+                if isinstance(parsed, Statement):
+                    if not parsed.id and not self._of_files:
+                        parsed.id = content_id(decoding.decode_object(text), origin, twins)
+                    event = translate(parsed)
+                elif isinstance(parsed, Exception):
+                    raise parsed
+                elif not _has_id(event := parsed) and not self._of_files:
+                    raise RefusedError("`id` is missing")
+            except IgnoredError as reason:
+                rejected.ignored[str(reason)] += 1
+            except (RefusedError, *MALFORMED) as error:
+                why = str(error) if isinstance(error, RefusedError) else NO_SHAPE
+                rejected.refused.append(Refusal(place(origin), why, text))
+            else:
+                if isinstance(event, Click):
+                    clicks.append(event)
+                    click_origins.append(origin)
                 else:
                     events.append(event)
                     origins.append(origin)
-        return _joined(aside, check_each(events, lambda row: place(origins[row])))
+        return _concatenate(
+            rejected,
+            check_each(events, lambda row: place(origins[row])),
+            check(_table_of(clicks), lambda row: place(click_origins[row])),
+        )
 
 
-def _joined(*batches: Batch) -> Batch:
+def _parse(items: Items) -> Iterator[Parsed]:
+    """Each object in its own format, with envelopes opened."""
+    for text, origin in zip(items.texts, items.origins, strict=True):
+        try:
+            outer = document.decode(text)
+            for standard in FORMATS if outer.course is ABSENT else ():
+                if standard.recognises(outer):
+                    break
+            else:
+                yield text, origin, decoding.decode_object(text)
+                continue
+        except MALFORMED:
+            yield text, origin, RefusedError(decoding.NOT_JSON)
+            continue
+        try:
+            if (contents := standard.unpack(outer)) is None:
+                yield text, origin, standard.parse(outer)
+            else:
+                yield from ((each, origin, _attempt(standard.parse, each)) for each in contents)
+        except (IgnoredError, RefusedError, *MALFORMED) as error:
+            yield text, origin, error
+
+
+def _attempt(parse: Callable[[Document], Statement], text: bytes) -> Statement | Exception:
+    try:
+        return parse(document.decode(text))
+    except (IgnoredError, RefusedError, *MALFORMED) as error:
+        return error
+
+
+def _refuse_all(statement: Statement) -> Click | Event:
+    raise RefusedError(BROKEN_COURSE_FILE)
+
+
+def _table_of(clicks: list[Click]) -> pa.Table:
+    def column(name: str) -> pa.Array:
+        return pa.array(list(map(attrgetter(name), clicks)), pa.string())
+
+    years = {name: column(f"year.{name}").dictionary_encode() for name in ("course", "year")}
+    kind = pa.repeat("activity", len(clicks)).dictionary_encode()
+    return pa.table({"type": kind} | years | {n: column(n) for n in ("id", "time", "learner")})
+
+
+def _concatenate(*batches: Batch) -> Batch:
     whole = Batch()
     for batch in batches:
         whole.refused += batch.refused
@@ -145,22 +200,14 @@ def _joined(*batches: Batch) -> Batch:
     return whole
 
 
-def items(document: Document | Outline) -> Sequence[tuple[Any, Callable[[Any], Statement] | None]]:
-    """What a document holds, each with its reader. One of our own events needs none."""
-    if isinstance(document, Outline):
-        return ((document, Outline.read),)
-    if "course" not in document:
-        for stream in STREAMS:
-            if stream.recognises(document):
-                return [(item, stream.read) for item in stream.unpack(document)]
-    return ((document, None),)
+def content_id(statement: JsonObject, message: int, twins: Counter[tuple[int, bytes]]) -> str:
+    """An id for a statement that has none.
 
-
-def name(statement: Document, message: int, named: Counter[tuple[int, bytes]]) -> str:
-    """An id for a statement that has none. Twins in a message both count, but not its repeat."""
+    Identical statements in one message get different ids, and the same ones if it is sent again.
+    """
     content = msgspec.json.encode(statement, order="sorted")
-    named[message, content] += 1
-    return str(uuid.uuid5(uuid.NAMESPACE_OID, f"{named[message, content]} {content.decode()}"))
+    twins[message, content] += 1
+    return str(uuid.uuid5(uuid.NAMESPACE_OID, f"{twins[message, content]} {content.decode()}"))
 
 
 def _has_id(event: Event) -> bool:

@@ -1,91 +1,98 @@
-"""Deeds as events of a course and year."""
+"""Statements as events of a course and year."""
 
 from collections.abc import Sequence
-from datetime import date, datetime
+
+import msgspec
 
 from consumers.common import people
 from consumers.common.implied import ALWAYS, Event, Implied, enrolment_id, event
 from consumers.common.options import ReadingOptions
 from consumers.course_file.schema import CourseFile
-from consumers.streams.statement import IgnoredError, RefusedError, Statement
-from consumers.streams.years import Year, Years
-from trustcast.events.batch import EVERY_YEAR
+from consumers.streams.statement import Action, IgnoredError, RefusedError, Statement
+from consumers.streams.years import YearFinder, YearMatch
+from trustcast.events.batch import EVERY_YEAR, YearId
+
+
+class Click(msgspec.Struct, gc=False):
+    """An `activity` event. Nearly all statements are one, and this is cheaper than a mapping."""
+
+    id: str | None
+    year: YearId
+    time: str
+    learner: str
 
 
 class Translator:
-    """One event for each deed. What the deeds imply besides gathers in `implied`."""
+    """One event for each statement. Enrolments and assessments that they imply go to `implied`."""
 
-    def __init__(self, options: ReadingOptions, plans: Sequence[CourseFile]) -> None:
-        self._years = Years(options, plans)
+    def __init__(self, options: ReadingOptions, course_files: Sequence[CourseFile]) -> None:
+        self._find_year = YearFinder(options, course_files).find
+        self._first_active: dict[tuple[YearId, str], str] = {}
         self.implied = Implied()
 
-    def __call__(self, deed: Statement) -> Event:
-        if deed.kind == "voiding":  # what is voided never happened, in whichever course it was
-            return event("retraction", EVERY_YEAR, ALWAYS, id=deed.id, target=deed.target)
-        time, day = when(deed)
-        year = self._years.of(deed, day)
-        if not self.meet(deed, year, time):
-            raise IgnoredError(people.STAFF if deed.kind == "teaching" else people.EXCLUDED)
-        course, name = year.name
-        said = {
-            "type": "activity", "course": course, "year": name, "time": time, "id": deed.id,
-            "learner": deed.person,
-        }  # fmt: skip
-        if deed.kind == "activity":
-            return said
-        if deed.kind in ("mark", "submission"):
-            return said | self._work(deed, year)
-        return said | _membership(deed)
+    def translate(self, statement: Statement) -> Click | Event:
+        action, learner = statement.action, statement.person.id
+        if action.kind == "voiding":  # it does not name its target's course, and applies at once
+            return event("retraction", EVERY_YEAR, ALWAYS, id=statement.id, target=action.target)
+        time, day = statement.dated()
+        year = self._find_year(action, day)
+        name = year.name
+        if action.instructor and action.instructor != learner:
+            self.implied.staff(name, action.instructor)
+        if action.kind == "activity":
+            if time < self._first_active.get((name, learner), "never"):
+                self._note_person(statement, year, time)
+                self._first_active[name, learner] = time
+            return Click(statement.id, name, time, learner)
+        self._note_person(statement, year, time)
+        common = event("activity", name, time, id=statement.id, learner=learner)
+        if action.kind in ("mark", "submission"):
+            return common | self._assessed(action, year)
+        return common | _membership(statement)
 
-    def year_on(self, deed: Statement, day: str) -> Year:
-        return self._years.of(deed, date.fromisoformat(day))
+    def _note_person(self, statement: Statement, year: YearMatch, time: str) -> None:
+        """Record the person as a learner or as staff. What staff do is ignored."""
+        (name, course_file), person, kind = year, statement.person, statement.action.kind
+        if kind == "teaching" or (
+            course_file
+            and course_file.not_learners
+            and course_file.excludes(person.id, person.name)
+        ):
+            self.implied.staff(name, person.id)
+            raise IgnoredError(people.STAFF if kind == "teaching" else people.EXCLUDED)
+        if kind in ("activity", "submission", "mark") and (
+            not course_file or course_file.enrol == "anyone"
+        ):
+            self.implied.learner(name, person.id, time, person.name, person.email)
 
-    def meet(self, deed: Statement, year: Year, time: str) -> bool:
-        """Note who is a learner and who is staff, and say if this is a learner's deed."""
-        name, plan = year
-        if deed.teacher:
-            self.implied.staff(name, deed.teacher)
-        excluded = plan and plan.not_learners and plan.excludes(deed.person, deed.name)
-        if excluded or deed.kind == "teaching":
-            self.implied.staff(name, deed.person)
-            return False
-        if deed.kind in ("activity", "submission", "mark") and (not plan or plan.enrol == "anyone"):
-            self.implied.learner(name, deed.person, time, deed.name, deed.email)
-        return True
-
-    def _work(self, deed: Statement, year: Year) -> Event:
-        """Work on a single question is activity. So is handing in what is not assessed."""
-        if not (work := deed.work):
+    def _assessed(self, action: Action, year: YearMatch) -> Event:
+        """The fields of a mark or a submission; none for a question or unlisted work handed in."""
+        if not (given := action.assessment):
             return {}
-        plan = year.plan if year.plan and year.plan.assessments else None
-        listed = plan and plan.assessment(work.id, None if work.is_question else work.title)
-        if not listed and (work.is_question or (plan and deed.kind == "submission")):
+        course_file = (
+            year.course_file if year.course_file and year.course_file.assessments else None
+        )
+        listed = course_file and course_file.assessment(
+            given.id, None if given.is_part else given.title
+        )
+        if not listed and (given.is_part or (course_file and action.kind == "submission")):
             return {}
-        said: Event = {"type": deed.kind, "assessment": listed.identity if listed else work.id}
-        if deed.kind == "submission":
-            return said
-        if not (out_of := deed.out_of or (listed and listed.out_of)):
+        fields: Event = {"type": action.kind, "assessment": listed.identity if listed else given.id}
+        if action.kind == "submission":
+            return fields
+        if not (out_of := action.out_of or (listed and listed.out_of)):
             raise RefusedError("the score has no maximum: give `out_of` in the course file")
-        if not plan:
-            self.implied.assessment(year.name, work.id, work.title, work.due)
-        return said | {"score": deed.score, "out_of": out_of}
+        if not course_file:
+            self.implied.assessment(year.name, given.id, given.title, given.due)
+        return fields | {"score": action.score, "out_of": out_of}
 
 
-def when(deed: Statement) -> tuple[str, date]:
-    if not deed.time:
-        raise RefusedError("it has no time")
-    try:
-        time = deed.time.strip().upper()
-        return time, datetime.fromisoformat(time).date()
-    except ValueError:
-        raise RefusedError("its time is not ISO 8601, such as 2026-10-05T09:00:00Z") from None
-
-
-def _membership(deed: Statement) -> Event:
-    suspension = f"suspension/{deed.person}"
-    if deed.kind == "enrolment":
-        about = {"name": deed.name, "email": deed.email}
-        return {"type": "enrolment", "id": enrolment_id(deed.person), **about}
-    if deed.kind == "return":
+def _membership(statement: Statement) -> Event:
+    person, kind = statement.person, statement.action.kind
+    suspension = f"suspension/{person.id}"
+    if kind == "enrolment":
+        about = {"name": person.name, "email": person.email}
+        return {"type": "enrolment", "id": enrolment_id(person.id), **about}
+    if kind == "return":
         return {"type": "retraction", "target": suspension}
-    return {"type": "withdrawal", "id": suspension if deed.kind == "suspension" else deed.id}
+    return {"type": "withdrawal", "id": suspension if kind == "suspension" else statement.id}

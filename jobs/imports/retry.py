@@ -11,7 +11,6 @@ from consumers.common.options import ReadingOptions
 from consumers.course_file import discovery
 from consumers.streams import decoding
 from consumers.streams.messages import Reader
-from trustcast import limits
 from trustcast.events.batch import Batch, Refusal
 from trustcast.events.ids import Numbering
 from trustcast.store.events import quarantine
@@ -32,8 +31,7 @@ def retry(writer: EventWriter, options: ReadingOptions, choice: Choice) -> Inges
             for transaction.import_id, together in groupby(page, lambda row: row.import_id):
                 rows = list(together)
                 reader = Reader(options, plans, of_files=transaction.import_id is not None)
-                decoded = decoding.decode([row.payload for row in rows], str, limits.BODY_BYTES)
-                read = reader.read(decoded, str)
+                read = reader.read([row.payload for row in rows], str)
                 transaction.append(
                     numberings[transaction.import_id](Batch(read.years, [], read.ignored))
                 )

@@ -5,6 +5,7 @@ import uuid
 from collections import Counter
 from typing import Annotated, Any
 
+import msgspec
 from fastapi import APIRouter, Depends, HTTPException, Query, Request, Response
 from fastapi.security import (
     HTTPAuthorizationCredentials,
@@ -13,8 +14,8 @@ from fastapi.security import (
     HTTPBearer,
 )
 
-from consumers.streams import decoding, messages
-from consumers.streams.decoding import Decoded, Document
+from consumers.streams import decoding, messages, xapi
+from consumers.streams.decoding import JsonObject
 from service.access.bearer import allows
 from service.context import Context
 from service.dependencies import Body, Current
@@ -66,38 +67,39 @@ def put_statement(
 ) -> None:  # fmt: skip
     """Take one statement under the id `statementId`."""
     sent = _statements(body, request)
-    if len(sent.documents) != 1 or sent.documents[0].setdefault("id", identity) != identity:
+    if len(sent) != 1 or sent[0].setdefault("id", identity) != identity:
         raise HTTPException(400, "Send one statement, whose id is statementId", VERSION)
     _store(context, sent)
 
 
-def _statements(body: bytes, request: Request) -> Decoded:
+def _statements(body: bytes, request: Request) -> list[Any]:
     kind = request.headers.get("content-type", "")
     if kind.lower().startswith("multipart/"):  # the statements come first, then their attachments
         whole = email.message_from_bytes(f"Content-Type: {kind}\r\n\r\n".encode() + body)
         first: Any = next((part for part in whole.walk() if not part.is_multipart()), None)
         body = first.get_payload(decode=True) if first else b""
-    sent = decoding.decode([body], lambda _: _PLACE, limits.BODY_BYTES)
-    if (sent.refused or sent.documents) and not any("verb" in each for each in sent.documents):
-        why = (
-            sent.refused[0].reason if sent.refused else "a statement has an actor, verb and object"
-        )
-        raise HTTPException(400, f"No statement was sent: {why}", VERSION)
-    return sent
+    if reason := messages.why_not(xapi, body):
+        raise HTTPException(400, f"No statement was sent: {reason}", VERSION)
+    try:
+        return list(map(msgspec.json.decode, decoding.objects(body, limits.BODY_BYTES)))
+    except ValueError:
+        raise HTTPException(400, f"No statement was sent: {decoding.NOT_JSON}", VERSION) from None
 
 
-def _store(context: Context, sent: Decoded) -> list[str]:
-    _complete(sent.documents)
-    context.writer.append(messages.Reader(context.settings.reading).read(sent, lambda _: _PLACE))
-    return [str(statement["id"]) for statement in sent.documents]
+def _store(context: Context, items: list[Any]) -> list[str]:
+    statements = [each for each in items if isinstance(each, dict)]
+    _complete(statements)
+    reader = messages.Reader(context.settings.reading)
+    context.writer.append(reader.read(list(map(msgspec.json.encode, items)), lambda _: _PLACE))
+    return [str(statement["id"]) for statement in statements]
 
 
-def _complete(statements: list[Document]) -> None:
+def _complete(statements: list[JsonObject]) -> None:
     """A record store gives an id and a time to a statement that has none."""
-    now, unnamed = clock.now().isoformat(), Counter[tuple[int, bytes]]()
+    now, twins = clock.now().isoformat(), Counter[tuple[int, bytes]]()
     for statement in statements:
         if not statement.get("timestamp"):
             statement["timestamp"] = now
             statement["id"] = statement.get("id") or str(uuid.uuid4())
         if not statement.get("id"):
-            statement["id"] = messages.name(statement, 0, unnamed)
+            statement["id"] = messages.content_id(statement, 0, twins)

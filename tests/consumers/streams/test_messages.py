@@ -2,10 +2,10 @@ import json
 
 import pytest
 
-from consumers.streams import decoding, messages
+from consumers.streams import decoding
 from tests.support.events import click
 from tests.support.platforms import COURSE_ID, caliper_event, envelope, statement
-from tests.support.reading import received
+from tests.support.reading import Outcome, received
 from trustcast import limits
 
 
@@ -62,15 +62,15 @@ def test_no_messages_are_no_events():
         "caliper-ims/envelopes",
     ],
 )  # fmt: skip
-def test_the_short_cut_for_clicks_changes_nothing(shared, name, monkeypatch):
-    monkeypatch.setattr(messages, "_WORTH_SIFTING", 1)
-    lines = (shared / f"formats/{name}.jsonl").read_bytes().splitlines()
+def test_statements_are_read_alike_one_by_one_together_and_in_one_array(shared, name):
+    lines = (shared / f"formats/{name}.jsonl").read_bytes().splitlines()[:40]
     sent = [
-        {"id": f"{n:036}", "timestamp": "2026-09-10"} | json.loads(line)
+        {"timestamp": "2026-09-10"} | json.loads(line) | {"id": f"{n}"}
         for n, line in enumerate(lines)
     ]
-    sent.sort(key=lambda each: "eventTime" not in str(each))  # the first picks the short cut
-    for courses in ({"*": "any"}, {}):
-        quick, slow = received(*sent, courses=courses), received([], *sent, courses=courses)
-        assert sorted(map(str, quick.events)) == sorted(map(str, slow.events))
-        assert (quick.ignored, quick.refused) == (slow.ignored, slow.refused)
+    singly = Outcome(received(each, courses={"*": "any"}).batches[0] for each in sent)
+    for found in (received(*sent, courses={"*": "any"}), received(sent, courses={"*": "any"})):
+        assert found.marks == singly.marks
+        for kind in ("activity", "submission"):
+            assert found.of(kind, "learner", "time") == singly.of(kind, "learner", "time")
+        assert (found.ignored, found.refused) == (singly.ignored, singly.refused)
