@@ -29,7 +29,7 @@ SETTLING_DAYS = 90
 def tidy(store: Store, now: datetime, keep_ids_days: int, keep_quarantine_days: int) -> None:
     held, years = tables.blocks, tables.years
     with store.read() as db:
-        crowded = sa.select(*held.c["course", "year", "part", "spare"]).where(*_small())
+        crowded = sa.select(*held.c["course", "year", "part", "duplicates"]).where(*_small())
         crowded = crowded.group_by(*crowded.selected_columns)
         to_merge = db.execute(crowded.having(sa.func.count() >= SMALL_BLOCKS)).all()
         old = sa.select(years).where(
@@ -38,9 +38,9 @@ def tidy(store: Store, now: datetime, keep_ids_days: int, keep_quarantine_days: 
             years.c.last_stored < now - timedelta(min(SETTLING_DAYS, keep_ids_days)),
         )
         to_seal = db.execute(old).all()
-    for course, year, part, spare in to_merge:
+    for course, year, part, duplicates in to_merge:
         with store.write() as db:
-            _merge(db, YearId(course, year), part, spare)
+            _merge(db, YearId(course, year), part, duplicates)
     for row in to_seal:
         with store.write() as db:
             _seal(db, row)
@@ -54,12 +54,12 @@ def _small() -> tuple[sa.ColumnElement[bool], ...]:
     return held.c.import_id.is_(None), held.c.size < blocks.ROWS // 8
 
 
-def _merge(db: sa.Connection, name: YearId, part: str, spare: bool) -> None:
+def _merge(db: sa.Connection, name: YearId, part: str, duplicates: bool) -> None:
     """Join the small blocks that a stream leaves. No event changes."""
     held, years = tables.blocks, tables.years
     lock(db, "import", shared=True)
     db.execute(sa.select(years.c.year).where(of_year(years, name)).with_for_update())
-    small = (of_year(held, name), held.c.part == part, held.c.spare == spare, *_small())
+    small = (of_year(held, name), held.c.part == part, held.c.duplicates == duplicates, *_small())
     for some in blocks.in_groups(db, *small):
         if len(some) > 1:
             blocks.replace(db, some, pa.concat_tables(map(blocks.table_of, some)))
@@ -73,7 +73,7 @@ def _seal(db: sa.Connection, row: sa.Row[Any]) -> None:
     records = loading.records(db, name)
     retracted = ids.keys(records["target"].drop_null().combine_chunks())
     calendar = Course.of(row.details).calendar
-    db.execute(sa.delete(held).where(of_year(held, name), held.c.spare))
+    db.execute(sa.delete(held).where(of_year(held, name), held.c.duplicates))
     for some in _clicks_by_import(db, name):
         clicks = pa.concat_tables(map(blocks.table_of, some))
         clicks = clicks.filter(pc.invert(pc.is_in(clicks["key"], retracted)))

@@ -12,6 +12,16 @@ class StoreUnavailableError(OSError):
     """The database is busy, full or unreachable. The transaction was rolled back."""
 
 
+class StoredFormatError(InputError):
+    """Something in the store is not in a format that this version of Trustcast reads."""
+
+    def __init__(self, name: str, fault: str) -> None:
+        super().__init__(name, fault)
+
+    def __str__(self) -> str:
+        return f"The stored format of {self.args[0]} is wrong: {self.args[1]}"
+
+
 class NoHistoryError(InputError):
     """There is no finished learner to learn from, so nothing can be predicted."""
 

@@ -3,14 +3,15 @@
 from collections.abc import Sequence
 
 from trustcast.alerts import review
+from trustcast.evaluation.realised import realise
+from trustcast.evaluation.revised import comparable, revise
 from trustcast.prediction.inference import Inference
 from trustcast.prediction.table import predictions
 from trustcast.prediction.validation import Validation
-from trustcast.results import WeeklyResult
+from trustcast.results import RunState, WeeklyResult
 from trustcast.state import CourseYear
 from trustcast.training.history import History
 from trustcast.trust import views
-from trustcast.trust.realised import realise
 from trustcast.trust.weekly_predictions import WeeklyPredictions, keys
 from trustcast.trust.weekly_tallies import Beliefs
 
@@ -25,7 +26,7 @@ def step(
     *,
     explain: bool = False,
 ) -> WeeklyResult:
-    """From the state at the end of `week` and what earlier weeks said: predictions, trust, alerts.
+    """Predictions, trust and alerts, from the state at the end of `week` and earlier results.
 
     Raises `NoHistoryError` when nobody has finished, in this course or any other.
     """
@@ -37,18 +38,14 @@ def step(
         year.grading.classes,
         Beliefs(keys(inference.now.learners), inference.beliefs),
     )
-    revised = views.comparable(earlier, classes)
-    book = views.revise(revised, WeeklyPredictions.of(predicted), beliefs)
+    revised = comparable(earlier, classes)
+    tallies = revise(revised, WeeklyPredictions.of(predicted), beliefs)
     weeks = [*(each.week for each in revised), week]
-    trust = views.believed_rows(book, weeks, inference.trained.drift, validation.levels, classes)
+    trust = views.believed_rows(tallies, weeks, inference.trained.drift, validation.levels, classes)
 
-    notes = {
-        "book": book.to_json(),
-        "tallied": [*(len(each.predictions) for each in revised), len(predicted)],
-        "evidence": inference.evidence.to_json(),
-        "quality": validation.to_json(),
-    }
+    tallied = [*(len(each.predictions) for each in revised), len(predicted)]
+    state = RunState(tallies, tallied, inference.evidence, validation.quality)
     training = inference.training(year.options.model)
-    said = WeeklyResult(week, predicted, trust, training, memory=inference.memory(), notes=notes)
+    result = WeeklyResult(week, predicted, trust, training, state, memory=inference.memory())
     others = [past.snapshot for past in inference.past if past.name != year.name]
-    return review(said, inference.now, earlier, others, year.options)
+    return review(result, inference.now, earlier, others, year.options)

@@ -1,6 +1,6 @@
 """All that an explanation may draw on: one stored prediction, and what surrounds it."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from functools import cached_property
 from typing import Any
 
@@ -80,7 +80,7 @@ def load(
     db: sa.Connection, name: YearId, learner: str, week: int | None = None, *, own: bool = True
 ) -> Case | None:
     """A learner's case in a published week, by default the last, if they were predicted in it."""
-    published = sa.select(*runs.c["week", "notes"]).where(
+    published = sa.select(*runs.c["week", "run_state"]).where(
         of_year(runs, name), runs.c.state == "published"
     )
     wanted = published if week is None else published.where(runs.c.week == week)
@@ -93,5 +93,5 @@ def load(
     grading = Course.of(details).grading
     if not theirs or any(f"p_{each}" not in cohort for each in grading.classes):
         return None  # or the course's classes have been changed since that week
-    quality = run.notes.get("quality") or {}
+    quality = asdict(run.run_state.quality)
     return Case(run.week, grading, theirs[0], cohort, quality, past_years(db, name), own)

@@ -16,9 +16,9 @@ from trustcast.events.batch import EVERY_YEAR
 from trustcast.results import PREDICTION_COLUMNS
 from trustcast.state import CourseYear
 from trustcast.store.events import blocks
+from trustcast.store.formats import ARTIFACTS
 from trustcast.store.schema import of_year
-from trustcast.store.serialization import unpack
-from trustcast.store.tables import sheets
+from trustcast.store.tables import run_artifacts
 
 
 class Work(NamedTuple):
@@ -49,11 +49,11 @@ def describe(
 
 def _history(db: sa.Connection, year: YearStatus, learner: str) -> list[dict[str, Any]]:
     """Their prediction in each week that has one."""
-    own = (of_year(sheets, year.name), sheets.c.name == "predictions")
-    query = sa.select(*sheets.c["week", "data"]).where(*own).order_by(sheets.c.week)
+    own = (of_year(run_artifacts, year.name), run_artifacts.c.name == "predictions")
+    query = sa.select(*run_artifacts.c["week", "data"]).where(*own).order_by(run_artifacts.c.week)
     said = []
     for week, data in db.execute(query.execution_options(yield_per=1)):
-        sheet = unpack(data, ["learner", "predicted", *PREDICTION_COLUMNS])
+        sheet = ARTIFACTS["predictions"].unpack(data, ["learner", "predicted", *PREDICTION_COLUMNS])
         if sheet.num_rows and (row := pc.index(sheet["learner"], learner).as_py()) >= 0:
             said.append(sheet.slice(row, 1).to_pylist()[0] | {"week": week})
     return said

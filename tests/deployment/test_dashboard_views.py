@@ -70,7 +70,7 @@ def test_the_role_has_rights_on_the_views_and_on_nothing_else(reader):
 
 def test_every_table_refuses_the_role(reader, store):
     names = sa.inspect(store.engine).get_table_names()
-    assert {"roster", "sheets", "blocks"} < set(names)
+    assert {"roster", "run_artifacts", "blocks"} < set(names)
     for name in names:
         with pytest.raises(psycopg.errors.InsufficientPrivilege):
             reader.execute(f'SELECT * FROM "{name}"')

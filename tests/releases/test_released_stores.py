@@ -54,8 +54,25 @@ def may_be_withheld(series):
     return by_class and not series.startswith("trustcast_alert_firing")
 
 
+def expected_answers(released):
+    """The release's answers, but the alerts of a year that is over have ended with it."""
+    answers = released.recorded["answers"]
+    for year in (s.REPLAYED, s.CLOSED):
+        results, name = answers["published"][year], f"{COURSE} {year}"
+        ended = {"week": results["summary"]["week"], "state": "resolved"}
+        for alert in results["summary"]["firing"]:
+            results["alerts"].append(ended | {"kind": alert["kind"], "scope": alert["scope"]})
+        results["summary"]["firing"] = []
+        answers["listings"]["status"] = [
+            line.rpartition(" ")[0] + " 0" if line.startswith(name) else line
+            for line in answers["listings"]["status"]
+            if not line.startswith(f"{name}:")
+        ]
+    return answers
+
+
 def test_the_api_metrics_commands_and_exports_answer_as_the_release_did(school, released, keys):
-    old, new = released.recorded["answers"], s.answers(school, keys)
+    old, new = expected_answers(released), s.answers(school, keys)
 
     if any(series.startswith("trustcast_withheld") for series in new["metrics"]):
         for series in old["metrics"].keys() - new["metrics"].keys():
@@ -162,7 +179,7 @@ def fresh(released, keys, fresh_runs, tmp_path_factory):
 def test_the_next_week_runs_as_on_a_fresh_store_and_no_alert_is_sent_again(
     fresh, school, released, keys, smtp
 ):
-    old = released.recorded["answers"]["published"]
+    old = expected_answers(released)["published"]
 
     school.command("run", smtp=smtp)
     assert [message["Subject"] for message in smtp.messages] == keys["unsent"]

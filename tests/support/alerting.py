@@ -8,7 +8,7 @@ import numpy as np
 
 from jobs.simulator.years import school
 from trustcast.alerts import gaps
-from trustcast.alerts.state import State
+from trustcast.results.alerts import AlertState
 from trustcast.state.in_memory import InMemoryYears
 from trustcast.state.snapshot import LEAD
 
@@ -26,11 +26,11 @@ def years(fault=None, learners=300, seed=0, **more):
 
 def gap_changes(year, past, seen=lambda now: now, borrowed=False):
     """(week, feed, symptom or how it was mended) for each change. `seen` alters each snapshot."""
-    state, changes = State(), []
+    state, changes = AlertState(), []
     for week in range(1, year.weeks + 1):
         before = set(state.gaps)
         mended = gaps.watch(state, seen(year.as_of_week(week)), past, borrowed)
-        new = {feed: gap.reading.symptom for feed, gap in state.gaps.items() if feed not in before}
+        new = {feed: gap.symptom for feed, gap in state.gaps.items() if feed not in before}
         changes += [(week, feed, word) for feed, word in (new | mended).items()]
     return changes
 

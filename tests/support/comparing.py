@@ -50,6 +50,8 @@ def assert_same_store(ours, theirs):
 
 
 def _events(db):
-    keys = b"".join(db.scalars(sa.select(tables.blocks.c.key_bytes).where(~tables.blocks.c.spare)))
+    keys = b"".join(
+        db.scalars(sa.select(tables.blocks.c.key_bytes).where(~tables.blocks.c.duplicates))
+    )
     stored = db.scalar(sa.select(tables.counters.c.total).where(tables.counters.c.name == "stored"))
     return stored, hashlib.sha256(np.sort(np.frombuffer(keys, "<u8"))).hexdigest()

@@ -92,7 +92,7 @@ def test_recalibration_goes_back_and_pauses_while_an_alert_fires():
     assert firing(alert for week in weeks for alert in week.alerts)
     assert first <= 7
     for week in weeks[first:]:
-        assert week.notes["evidence"] == plain().weeks[first - 3].notes["evidence"]
+        assert week.state.evidence == plain().weeks[first - 3].state.evidence
 
 
 def test_a_fresh_fit_on_more_threads_says_exactly_the_same():
@@ -105,12 +105,12 @@ def test_a_fresh_fit_on_more_threads_says_exactly_the_same():
 @pytest.mark.parametrize("model", ["projection", "forest", "two-step"])
 def test_contributions_add_up_to_the_grade_of_the_model_served(model):
     week = run(simulated(), 7, model=model)
-    rows, quality = week.predictions, week.notes["quality"]
+    rows, quality = week.predictions, week.state.quality
     np.testing.assert_allclose(rows.filter(like="why_").sum(axis=1), rows.grade, atol=1e-6, rtol=0)
     assert rows.why_marks.corr(rows.value_marks) > 0.6
     assert week.training.model == model
-    assert np.sum(quality["confusion"]) == quality["learners"] > 20
-    assert 0.5 < quality["accuracy"] < 1
+    assert np.sum(quality.confusion) == quality.learners > 20
+    assert 0.5 < quality.accuracy < 1
     assert week.trust.expected_level.notna().all()
 
 
@@ -164,7 +164,7 @@ def test_an_attribute_is_an_input_only_when_the_course_names_it():
     )
     unnamed, named = run(events, 1), run(events, 1, inputs=("before",))
     assert unnamed.predictions.equals(plain().weeks[0].predictions)
-    assert named.notes["quality"]["grade_error"] < 0.6 * unnamed.notes["quality"]["grade_error"]
+    assert named.state.quality.grade_error < 0.6 * unnamed.state.quality.grade_error
     assert named.predictions.why_record.std() > 1
 
 

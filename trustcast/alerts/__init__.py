@@ -1,7 +1,7 @@
 """Alerts: a class whose trust has dropped, or a feed whose data look wrong."""
 
-from trustcast.alerts.changes import firing, newsworthy
+from trustcast.alerts.changes import ended_with_year, firing, newsworthy
 from trustcast.alerts.gaps import FEEDS
 from trustcast.alerts.weekly import review
 
-__all__ = ["FEEDS", "firing", "newsworthy", "review"]
+__all__ = ["FEEDS", "ended_with_year", "firing", "newsworthy", "review"]

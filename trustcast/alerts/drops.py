@@ -3,22 +3,24 @@
 from collections.abc import Mapping, Sequence
 
 from trustcast.alerts.levels import TIGHT, WIDE, Level, figures
-from trustcast.alerts.state import Drop, Gap, State
 from trustcast.course.options import Floor
 from trustcast.limits import MIN_CELL_SIZE
 from trustcast.results import WeeklyResult
+from trustcast.results.alerts import AlertState, Drop, Gap
 
 LAG_WEEKS = 4
 RECOVERY = 0.6  # the part of the allowance within which a level has to come back
 FLOOR_CLEARANCE = 0.02
 
 
-def cause(state: State) -> Gap | None:
+def cause(state: AlertState) -> Gap | None:
     """A gap in what the final average is made of."""
     return state.gaps.get("marks") or state.gaps.get("submissions")
 
 
-def judged_week(state: State, week: int, earlier: Sequence[WeeklyResult]) -> WeeklyResult | None:
+def judged_week(
+    state: AlertState, week: int, earlier: Sequence[WeeklyResult]
+) -> WeeklyResult | None:
     """A few weeks back; or the last before a fault, for as long as that lasts."""
     gap = cause(state) or state.gaps.get("activity")
     wanted = state.drop.week if state.drop else gap.week - 1 if gap else week - LAG_WEEKS
@@ -27,11 +29,11 @@ def judged_week(state: State, week: int, earlier: Sequence[WeeklyResult]) -> Wee
     return before[-1] if before else sound[0] if sound else None
 
 
-def bound(state: State, level: Level) -> float:
+def bound(state: AlertState, level: Level) -> float:
     return level.bound(TIGHT if cause(state) else WIDE)
 
 
-def watch(state: State, week: int, levels: Mapping[str, Level], new_data: bool) -> None:
+def watch(state: AlertState, week: int, levels: Mapping[str, Level], new_data: bool) -> None:
     """Bring the state's drop up to date with the levels of `week`. Its classes recover together."""
     fallen = [name for name, level in levels.items() if level.revised < bound(state, level)]
     drop, explained = state.drop, cause(state) is not None
@@ -51,7 +53,7 @@ def _recovered(drop: Drop, levels: Mapping[str, Level]) -> bool:
     return all(level.revised >= level.given - part * level.allowed(WIDE) for level in hit)
 
 
-def under_floor(state: State, week: WeeklyResult, floors: Mapping[str, Floor]) -> list[str]:
+def under_floor(state: AlertState, week: WeeklyResult, floors: Mapping[str, Floor]) -> list[str]:
     """The classes whose live level is under its floor. Too few learners change nothing."""
     under = []
     for name, floor in floors.items():

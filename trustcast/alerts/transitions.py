@@ -1,42 +1,41 @@
 """The alerts that start or stop between two states, each with the facts that word it."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import replace
-from typing import Any
+from typing import cast
 
 from trustcast.alerts import drops
 from trustcast.alerts.levels import Level, figures
-from trustcast.alerts.state import State
-from trustcast.alerts.wording import words
+from trustcast.alerts.wording import worded
 from trustcast.course.options import Floor
-from trustcast.results import Alert, WeeklyResult
+from trustcast.results import Alert, Facts, WeeklyResult
+from trustcast.results.alerts import AlertState
 
 MOST_NAMED = 3  # assessments
 
 
 def of_gaps(
-    week: int, before: State, state: State, mended: Mapping[str, str], scale: float
+    week: int, before: AlertState, state: AlertState, mended: Mapping[str, str], scale: float
 ) -> Iterator[Alert]:
     for feed, gap in state.gaps.items():
         if feed not in before.gaps:
-            facts = {
-                "reason": gap.reading.symptom,
+            facts: Facts = {
+                "reason": gap.symptom,
                 "since_week": gap.week,
-                "observed": float(gap.reading.observed),
-                "expected": float(gap.reading.expected),
+                "observed": float(gap.observed),
+                "expected": float(gap.expected),
                 "scale": scale,
-                "assessments": list(gap.reading.assessments[:MOST_NAMED]),
+                "assessments": list(gap.assessments[:MOST_NAMED]),
             }
-            yield _worded(Alert(week, "data_gap", feed, "firing", "", facts))
+            yield worded(Alert(week, "data_gap", feed, "firing", "", facts))
     for feed, how in mended.items():
         facts = {"reason": how, "since_week": before.gaps[feed].week}
-        yield _worded(Alert(week, "data_gap", feed, "resolved", "", facts))
+        yield worded(Alert(week, "data_gap", feed, "resolved", "", facts))
 
 
 def of_drops(
     week: WeeklyResult,
-    before: State,
-    state: State,
+    before: AlertState,
+    state: AlertState,
     levels: Mapping[str, Level],
     floors: Mapping[str, Floor],
 ) -> Iterator[Alert]:
@@ -46,7 +45,7 @@ def of_drops(
         if (name in was) == (name in now):
             continue
         drop = (state if name in now else before).drop
-        facts: dict[str, Any]
+        facts: Facts
         if drop and name in drop.classes and name in levels:
             level = levels[name]
             facts = {"judged_week": drop.week, "expected": level.given, "observed": level.revised}
@@ -59,23 +58,19 @@ def of_drops(
             facts |= {"reason": "under_floor" if name in now else "over_floor"}
         else:
             facts = {"reason": "void"}
-        known = {key: fact for key, fact in facts.items() if fact == fact}  # JSON has no NaN
-        yield _worded(
+        known = cast(Facts, {k: fact for k, fact in facts.items() if fact == fact})  # not NaN
+        yield worded(
             Alert(week.week, "trust_drop", name, "firing" if name in now else "resolved", "", known)
         )
 
 
-def _classes(state: State) -> list[str]:
+def _classes(state: AlertState) -> list[str]:
     return [*(state.drop.classes if state.drop else ()), *state.under_floor]
 
 
-def _cause(state: State, levels: Mapping[str, Level]) -> str:
+def _cause(state: AlertState, levels: Mapping[str, Level]) -> str:
     """What is wrong with a feed, or else which way the learners have moved between classes."""
     if gap := drops.cause(state) or state.gaps.get("activity"):
-        return gap.reading.symptom
+        return gap.symptom
     downwards = sum(rank * level.joined for rank, level in enumerate(levels.values()))
     return "worse" if downwards > 0 else "better"
-
-
-def _worded(alert: Alert) -> Alert:
-    return replace(alert, message=str(words(alert, "en")))

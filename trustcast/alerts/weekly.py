@@ -1,17 +1,19 @@
 """The alerts of one weekly run."""
 
 from collections.abc import Mapping, Sequence
+from copy import deepcopy
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
 from trustcast.alerts import drops, gaps, transitions
+from trustcast.alerts.changes import firing
 from trustcast.alerts.levels import Level, compare
-from trustcast.alerts.state import State
 from trustcast.course.options import CourseOptions, Floor
 from trustcast.errors import InputError
 from trustcast.results import TRUST_GUIDES, WeeklyResult
+from trustcast.results.alerts import AlertState, WorkTotals
 from trustcast.state import Snapshot
 
 
@@ -28,8 +30,8 @@ def review(
     """
     classes = now.course.grading.classes
     _check_floors(options.floors, classes)
-    remembered = earlier[-1].notes.get("alerts", {}) if earlier else {}
-    before, state = State.from_json(remembered), State.from_json(remembered)
+    before = earlier[-1].state.alerts if earlier else AlertState()
+    state = deepcopy(before)
 
     if state.classes != classes:
         state.classes, state.drop, state.sound_from = classes, None, week.week
@@ -55,7 +57,8 @@ def review(
         trust=_with_guides(week, judged, state, levels, options.floors),
         alerts=alerts,
         judged_week=judged,
-        notes=week.notes | {"alerts": state.to_json()},
+        firing=tuple(firing([*(earlier[-1].firing if earlier else ()), *alerts])),
+        state=replace(week.state, alerts=state),
     )
 
 
@@ -64,15 +67,15 @@ def _check_floors(floors: Mapping[str, Floor], classes: Sequence[str]) -> None:
         raise InputError(f"`floors` names {name!r}, but the classes are {', '.join(classes)}")
 
 
-def _work(now: Snapshot) -> tuple[int, int, float]:
+def _work(now: Snapshot) -> WorkTotals:
     handed_in, marked = (int((~np.isnan(each)).sum()) for each in (now.handed_in, now.mark))
-    return handed_in, marked, float(np.nansum(now.mark) + np.nansum(now.outcome))
+    return WorkTotals(handed_in, marked, float(np.nansum(now.mark) + np.nansum(now.outcome)))
 
 
 def _with_guides(
     week: WeeklyResult,
     judged: int | None,
-    state: State,
+    state: AlertState,
     levels: Mapping[str, Level],
     floors: Mapping[str, Floor],
 ) -> pd.DataFrame:

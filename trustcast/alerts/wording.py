@@ -1,6 +1,7 @@
 """An alert in plain words. Each language is one file of sentences."""
 
 import tomllib
+from dataclasses import replace
 from functools import cache
 from importlib.resources import files
 from typing import Any, NamedTuple
@@ -20,7 +21,8 @@ class Words(NamedTuple):
 
 def words(alert: Alert, language: str) -> Words:
     """Worded from the alert's facts, so that a stored alert can be told in any language."""
-    book, facts = sentences(language), alert.facts
+    book = sentences(language)
+    facts: dict[str, Any] = dict(alert.facts)
     if "reason" not in facts:
         return Words(alert.scope, alert.message)
     reason = book["reasons"][facts["reason"]]
@@ -30,6 +32,11 @@ def words(alert: Alert, language: str) -> Words:
     blanks["assessments"] = ", ".join(facts.get("assessments", ()))
     parts = (reason["title"], reason["what"], advice.get("cause", ""), advice.get("check", ""))
     return Words(*(part.format_map(blanks) for part in parts))
+
+
+def worded(alert: Alert) -> Alert:
+    """The alert with its message, in English."""
+    return replace(alert, message=str(words(alert, "en")))
 
 
 @cache

@@ -11,12 +11,11 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit, logit
 
-from trustcast.alerts import firing
 from trustcast.arrays import Floats
 from trustcast.features import Features
 from trustcast.features.table import column
 from trustcast.models.projection import Projection
-from trustcast.results import Alert, WeeklyResult
+from trustcast.results import WeeklyResult, WorkEvidence
 from trustcast.state import Snapshot
 from trustcast.training import next_work
 from trustcast.training.examples import Examples
@@ -51,20 +50,14 @@ class NextWork:
 
 
 @dataclass(frozen=True)
-class Evidence:
-    """Sums over the forecasts that have been checked, each weighted by the work that it covered."""
-
-    due: float = 0
-    extra_handed_in: float = 0
-    doubt: float = 0
-    marked: float = 0
-    extra_points: float = 0
+class Evidence(WorkEvidence):
+    """The stored sums, with how they are gathered and applied."""
 
     @classmethod
     def of(cls, now: Snapshot, earlier: Sequence[WeeklyResult]) -> "Evidence":
         """With this week's work, unless an alert is firing: that would learn the fault."""
         sound = _before_the_alerts(earlier)
-        sums = cls(*sound[-1].notes["evidence"]) if sound else cls()
+        sums = cls(*astuple(sound[-1].state.evidence)) if sound else cls()
         if not earlier or len(sound) < len(earlier):
             return sums
         came = next_work.marks(now, 7 * earlier[-1].week, now.day)
@@ -82,17 +75,14 @@ class Evidence:
     def __add__(self, other: "Evidence") -> "Evidence":
         return Evidence(*np.add(astuple(self), astuple(other)).tolist())
 
-    def to_json(self) -> list[float]:
-        return list(astuple(self))
-
     def applied(self, projection: Projection, learners: int, horizon: int) -> Projection:
         """Each surprise counts in part: for less when learners are few, or little work is in."""
         persistence = 0.0
-        if self.doubt > 0:
+        if self.variance > 0:
             seen = self.due / learners / horizon
-            information = learners * self.doubt / self.due * max(1, np.sqrt(6 * seen))
+            information = learners * self.variance / self.due * max(1, np.sqrt(6 * seen))
             caution = 1 + 1 / (information * _SPREAD**2) + _QUIRKS / seen
-            persistence = float(np.clip(self.extra_handed_in / self.doubt / caution, -1, 1))
+            persistence = float(np.clip(self.extra_handed_in / self.variance / caution, -1, 1))
         surprise = self.extra_points / (self.marked + 0.2 * learners + 10)
         marking = 1 + float(np.clip(_LASTING * surprise, -_MOST_MARKING, _MOST_MARKING))
         return replace(projection, persistence=persistence, marking=marking)
@@ -125,9 +115,7 @@ def _beside(week: WeeklyResult, name: str, now: Snapshot, came: Floats) -> Float
 
 def _before_the_alerts(earlier: Sequence[WeeklyResult]) -> Sequence[WeeklyResult]:
     """Every week or, while alerts are firing, those from a little before they began."""
-    active: list[Alert] = []
-    quiet = 0
-    for count, week in enumerate(earlier, 1):
-        active = firing([*active, *week.alerts])
-        quiet = quiet if active else count
-    return earlier[: max(quiet + 1 - _SUSPECT_WEEKS, 0)] if active else earlier
+    if not earlier or not earlier[-1].firing:
+        return earlier
+    quiet = max((count for count, week in enumerate(earlier, 1) if not week.firing), default=0)
+    return earlier[: max(quiet + 1 - _SUSPECT_WEEKS, 0)]

@@ -1,13 +1,13 @@
 """The model that serves a week, and how it did at this point on past learners it had not seen."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from trustcast import models
 from trustcast.arrays import Floats
 from trustcast.prediction.inference import Inference
+from trustcast.results import Quality
 from trustcast.trust.indices import indices
 from trustcast.trust.tally import Tally, one_hot
 
@@ -43,11 +43,8 @@ class Validation:
         """The level to expect at this point of the course, for each scope."""
         return indices(self.tally)["level"]
 
-    def to_json(self) -> dict[str, Any]:
+    @property
+    def quality(self) -> Quality:
         confusion = self.tally.confusion.astype(int)
-        return {
-            "confusion": confusion.tolist(),
-            "accuracy": float(confusion.trace() / confusion.sum()),
-            "grade_error": self.grade_error,
-            "learners": int(confusion.sum()),
-        }
+        accuracy = float(confusion.trace() / confusion.sum())
+        return Quality(confusion.tolist(), accuracy, self.grade_error, int(confusion.sum()))

@@ -69,6 +69,7 @@ class PublishedRun:
     finished_at: datetime
     seconds: float
     training: Training
+    firing: tuple[Alert, ...]  # as this run worded them
 
 
 @dataclass(frozen=True)
@@ -103,7 +104,7 @@ class YearState:
     year: YearSummary
     run: PublishedRun | None = None  # the last one
     pending: PendingRun | None = None  # the first one
-    firing: list[Alert] = field(default_factory=list)
+    firing: list[Alert] = field(default_factory=list)  # the alerts that fire now, as worded now
     learners: dict[str, int] = field(default_factory=dict)  # by predicted class, in the last run
 
     @property
@@ -172,7 +173,9 @@ def years(db: sa.Connection, selection: Selection = EVERYTHING) -> dict[YearId, 
     for count in db.execute(summed):
         found[YearId(count.course, count.year)].learners[count.predicted] = count[-1]
     for row in db.execute(_firing(wanted)):
-        found[_name(row)].firing.append(_typed(row, Alert))
+        state, alert = found[_name(row)], _typed(row, Alert)
+        worded = {(each.kind, each.scope): each for each in (state.run.firing if state.run else ())}
+        state.firing.append(worded.get((alert.kind, alert.scope), alert))
     return found
 
 

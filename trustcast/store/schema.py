@@ -6,6 +6,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from trustcast.events.batch import YearId
+from trustcast.store.serialization import DocumentFormat
 
 metadata = sa.MetaData(
     naming_convention={
@@ -28,6 +29,23 @@ class UtcDateTime(sa.TypeDecorator[datetime]):
 
     def process_result_value(self, value: datetime | None, dialect: sa.Dialect) -> datetime | None:
         return value and (value.astimezone(UTC) if value.tzinfo else value.replace(tzinfo=UTC))
+
+
+class Document(sa.TypeDecorator[Any]):
+    """A typed value, stored as versioned JSON."""
+
+    impl = sa.JSON
+    cache_ok = True
+
+    def __init__(self, document_format: DocumentFormat[Any]) -> None:
+        super().__init__(none_as_null=True)
+        self.document_format = document_format
+
+    def process_bind_param(self, value: Any, dialect: sa.Dialect) -> Any:
+        return None if value is None else self.document_format.dump(value)
+
+    def process_result_value(self, value: Any, dialect: sa.Dialect) -> Any:
+        return None if value is None else self.document_format.load(value)
 
 
 def serial() -> sa.Column[int]:

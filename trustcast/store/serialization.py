@@ -1,38 +1,176 @@
-"""Tables as bytes: Arrow's file format, compressed with Zstandard."""
+"""Versioned encodings: tables as compressed Arrow files, and typed values as JSON.
 
-from collections.abc import Sequence
+A reader refuses a version that it does not know, and any field or column that is missing or
+unknown. `formats` declares the formats themselves.
+"""
 
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, Generic, TypeVar
+
+import msgspec
+import numpy as np
 import pandas as pd
 import pyarrow as pa
+from msgspec import inspect
 
+from trustcast.errors import StoredFormatError
+
+T = TypeVar("T")
 _OPTIONS = pa.ipc.IpcWriteOptions(compression="zstd", use_threads=False)
+_HEADER = b"trustcast"  # the key in the Arrow schema's metadata
 
 
-def pack(table: pa.Table) -> bytes:
-    sink = pa.BufferOutputStream()
-    with pa.ipc.new_file(sink, table.schema, options=_OPTIONS) as writer:
-        writer.write_table(table.combine_chunks())
-    return bytes(sink.getvalue())
+class _Header(msgspec.Struct, forbid_unknown_fields=True):
+    format: str
+    version: int
+    all_null: list[str]  # columns that are left out because they hold no value
 
 
-def column_names(data: bytes) -> list[str]:
-    return list(pa.ipc.open_file(data).schema.names)
+@dataclass(frozen=True)
+class TableFormat:
+    """A table's columns. To add one, list it in `columns` and, with the next version, in `added`.
+
+    A table written before a column was added reads without it.
+    """
+
+    name: str
+    columns: Mapping[str, pa.DataType]
+    optional: Mapping[str, pa.DataType] = field(default_factory=dict)
+    prefixes: tuple[str, ...] = ()  # of columns of floats, one for each class or feature group
+    added: Mapping[str, int] = field(default_factory=dict)  # the version that added a column
+    sparse: bool = False  # whether columns with no value are left out
+
+    @property
+    def version(self) -> int:
+        return max(self.added.values(), default=1)
+
+    def pack(self, table: pa.Table) -> bytes:
+        """Encode a table. Any added column that it lacks is written as null."""
+        for name in self.added.keys() & self.columns.keys() - set(table.column_names):
+            table = table.append_column(name, pa.nulls(table.num_rows))
+        self._check_columns(table.column_names, self.version)
+        kept, all_null = {}, []
+        for name, column in zip(table.column_names, table.columns, strict=True):
+            if self.sparse and column.null_count == table.num_rows:
+                all_null.append(name)
+            else:
+                kept[name] = column.cast(self._type_of(name) or column.type)
+        header = msgspec.json.encode(_Header(self.name, self.version, all_null))
+        table = pa.table(kept, metadata={_HEADER: header})
+        sink = pa.BufferOutputStream()
+        with pa.ipc.new_file(sink, table.schema, options=_OPTIONS) as writer:
+            writer.write_table(table.combine_chunks())
+        return bytes(sink.getvalue())
+
+    def column_names(self, data: bytes) -> list[str]:
+        """The columns that `unpack` gives, once the header and the names have been checked."""
+        schema = pa.ipc.open_file(data).schema
+        try:
+            header = msgspec.json.decode((schema.metadata or {}).get(_HEADER, b""), type=_Header)
+        except msgspec.DecodeError:
+            raise StoredFormatError(self.name, "it does not state its format") from None
+        if header.format != self.name:
+            raise StoredFormatError(self.name, f"it is in the format of {header.format}")
+        _check_version(self.name, header.version, self.version)
+        self._check_columns([*schema.names, *header.all_null], header.version)
+        return list(schema.names)
+
+    def unpack(self, data: bytes, columns: Sequence[str] | None = None) -> pa.Table:
+        """The table, or those of `columns` that it holds. Each must be one of the format's."""
+        names, wanted = self.column_names(data), None
+        if columns is not None:
+            self._check_known(columns)
+            wanted = [names.index(name) for name in columns if name in names]
+            if not wanted:
+                return pa.table({})  # Arrow takes an empty selection for all
+        options = pa.ipc.IpcReadOptions(included_fields=wanted, use_threads=False)
+        return pa.ipc.open_file(data, options=options).read_all().replace_schema_metadata()
+
+    def pack_frame(self, frame: pd.DataFrame) -> bytes:
+        return self.pack(pa.Table.from_pandas(frame, preserve_index=False))
+
+    def unpack_frame(self, data: bytes, columns: Sequence[str] | None = None) -> pd.DataFrame:
+        frame: pd.DataFrame = self.unpack(data, columns).to_pandas()
+        return frame
+
+    def _type_of(self, name: str) -> pa.DataType | None:
+        return self.columns.get(name, self.optional.get(name))
+
+    def _check_known(self, names: Collection[str]) -> None:
+        for name in names:
+            if self._type_of(name) is None and not name.startswith(self.prefixes):
+                raise StoredFormatError(self.name, f"the column `{name}` is unknown")
+
+    def _check_columns(self, names: Collection[str], version: int) -> None:
+        self._check_known(names)
+        for name in self.columns:
+            if name not in names and self.added.get(name, 1) <= version:
+                raise StoredFormatError(self.name, f"the column `{name}` is missing")
 
 
-def unpack(data: bytes, columns: Sequence[str] | None = None) -> pa.Table:
-    """The table, or those of `columns` that it has."""
-    wanted = None
-    if columns is not None:
-        names = column_names(data)
-        wanted = [names.index(name) for name in columns if name in names]
-    options = pa.ipc.IpcReadOptions(included_fields=wanted, use_threads=False)
-    return pa.ipc.open_file(data, options=options).read_all()
+@dataclass(frozen=True)
+class DocumentFormat(Generic[T]):
+    """A typed value as JSON. To change the type, append a function to `upgrades`.
+
+    The nth function turns the plain data of version n into those of version n + 1.
+    """
+
+    name: str
+    type: type[T]
+    upgrades: tuple[Callable[[Any], Any], ...] = ()
+
+    @property
+    def version(self) -> int:
+        return len(self.upgrades) + 1
+
+    def dump(self, value: T) -> dict[str, Any]:
+        data = msgspec.to_builtins(value, enc_hook=lambda array: array.tolist())
+        return {"version": self.version, "data": data}
+
+    def load(self, document: Any) -> T:
+        if not isinstance(document, dict) or document.keys() != {"version", "data"}:
+            raise StoredFormatError(self.name, "it does not state its version")
+        _check_version(self.name, document["version"], self.version)
+        data = document["data"]
+        for upgrade in self.upgrades[document["version"] - 1 :]:
+            data = upgrade(data)
+        try:
+            value = msgspec.convert(data, self.type, dec_hook=lambda _, x: np.array(x, float))
+        except msgspec.ValidationError as error:
+            raise StoredFormatError(self.name, str(error)) from None
+        self._check_fields(data, self._type_info)
+        return value
+
+    @cached_property
+    def _type_info(self) -> inspect.Type:
+        return inspect.type_info(self.type)
+
+    def _check_fields(self, data: Any, kind: inspect.Type) -> None:
+        """Conversion drops unknown fields and fills in defaults; here both are errors."""
+        match kind:
+            case inspect.DataclassType() | inspect.TypedDictType():
+                types = {each.name: each.type for each in kind.fields}
+                for name in sorted(data.keys() ^ types.keys()):
+                    if name in data or isinstance(kind, inspect.DataclassType):
+                        fault = "unknown" if name in data else "missing"
+                        raise StoredFormatError(self.name, f"the field `{name}` is {fault}")
+                parts = [(value, types[name]) for name, value in data.items()]
+            case inspect.DictType():
+                parts = [(value, kind.value_type) for value in data.values()]
+            case inspect.CollectionType():
+                parts = [(item, kind.item_type) for item in data]
+            case inspect.UnionType() if data is not None:
+                parts = [(data, each) for each in kind.types]
+            case _:
+                parts = []
+        for part in parts:
+            self._check_fields(*part)
 
 
-def pack_frame(frame: pd.DataFrame) -> bytes:
-    return pack(pa.Table.from_pandas(frame, preserve_index=False).replace_schema_metadata())
-
-
-def unpack_frame(data: bytes, columns: Sequence[str] | None = None) -> pd.DataFrame:
-    frame: pd.DataFrame = unpack(data, columns).to_pandas()
-    return frame
+def _check_version(name: str, found: Any, latest: int) -> None:
+    if found not in range(1, latest + 1):
+        raise StoredFormatError(
+            name, f"it has version {found}, and this Trustcast knows versions up to {latest}"
+        )

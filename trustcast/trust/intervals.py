@@ -14,21 +14,21 @@ from trustcast.trust.weekly_tallies import WeeklyTallies
 TILT = 2.0  # d runs over about half a unit, so a tilt as large as a shift has twice its slope
 
 
-def intervals(book: WeeklyTallies, drift: float) -> dict[str, Floats]:
+def intervals(tallies: WeeklyTallies, drift: float) -> dict[str, Floats]:
     """`accuracy_low`, `accuracy_high`, `level_low` and `level_high`, for each scope.
 
     `drift` is the standard deviation of δ.
     """
-    found, m = indices(book.tally), book.tally.given.shape[-1]
-    right = np.maximum(np.diagonal(book.doubt.confusion, axis1=-2, axis2=-1), 0)
+    found, m = indices(tallies.tally), tallies.tally.given.shape[-1]
+    right = np.maximum(np.diagonal(tallies.variance.confusion, axis1=-2, axis2=-1), 0)
 
     def spread(chance: Floats, per_drift: Floats) -> Floats:
         return np.asarray(np.sqrt(chance + drift**2 * per_drift))
 
-    levels = spread(*level_variances(book))
-    recalls = spread(*_variances(book, right, right, found["accuracy"][..., 2:]))
-    doubt = right.sum(axis=-1)
-    overall = spread(doubt, doubt**2 / m) / np.maximum(found["n"][..., 0], 1e-9)
+    levels = spread(*level_variances(tallies))
+    recalls = spread(*_variances(tallies, right, right, found["accuracy"][..., 2:]))
+    variance = right.sum(axis=-1)
+    overall = spread(variance, variance**2 / m) / np.maximum(found["n"][..., 0], 1e-9)
     whole = np.hypot(_through_weakest(found["level"], levels), overall / 2)
     spreads = {
         "accuracy": np.concatenate([np.stack([overall, overall], -1), recalls], -1),
@@ -41,22 +41,22 @@ def intervals(book: WeeklyTallies, drift: float) -> dict[str, Floats]:
     }
 
 
-def level_variances(book: WeeklyTallies) -> tuple[Floats, Floats]:
+def level_variances(tallies: WeeklyTallies) -> tuple[Floats, Floats]:
     """For each class's level: the variance from chance, and that for each unit of drift squared."""
-    level = book.tally.given / _members(book)
-    return _variances(book, book.doubt.given, book.doubt.squared, level)
+    level = tallies.tally.given / _members(tallies)
+    return _variances(tallies, tallies.variance.given, tallies.variance.squared, level)
 
 
 def _variances(
-    book: WeeklyTallies, sums: Floats, squares: Floats, mean: Floats
+    tallies: WeeklyTallies, sums: Floats, squares: Floats, mean: Floats
 ) -> tuple[Floats, Floats]:
-    doubt, n = book.doubt.confusion.sum(axis=-1), _members(book)
-    scatter = np.maximum(squares - 2 * mean * sums + mean**2 * doubt, 0)
-    return scatter / n**2, ((sums - mean * doubt) ** 2 + (TILT * scatter) ** 2) / n**2
+    variance, n = tallies.variance.confusion.sum(axis=-1), _members(tallies)
+    scatter = np.maximum(squares - 2 * mean * sums + mean**2 * variance, 0)
+    return scatter / n**2, ((sums - mean * variance) ** 2 + (TILT * scatter) ** 2) / n**2
 
 
-def _members(book: WeeklyTallies) -> Floats:
-    return np.asarray(np.maximum(book.tally.confusion.sum(axis=-1), 1e-9))
+def _members(tallies: WeeklyTallies) -> Floats:
+    return np.asarray(np.maximum(tallies.tally.confusion.sum(axis=-1), 1e-9))
 
 
 def _through_weakest(level: Floats, spreads: Floats) -> Floats:

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -42,13 +41,6 @@ class Tally:
     @classmethod
     def stack(cls, tallies: Sequence["Tally"]) -> "Tally":
         return cls(*map(np.array, zip(*(tally.parts for tally in tallies), strict=True)))
-
-    @classmethod
-    def from_json(cls, parts: list[Any]) -> "Tally":
-        return cls(*(np.array(part, float) for part in parts))
-
-    def to_json(self) -> list[Any]:
-        return [part.tolist() for part in self.parts]
 
     @property
     def parts(self) -> tuple[Floats, Floats, Floats]:

@@ -7,41 +7,22 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from trustcast.arrays import Floats
-from trustcast.results import TRUST_GUIDES, TRUST_VALUES, WeeklyResult
 from trustcast.trust.indices import indices, scopes, wilson
 from trustcast.trust.intervals import intervals
 from trustcast.trust.tally import Tally
-from trustcast.trust.weekly_predictions import WeeklyPredictions, keys
-from trustcast.trust.weekly_tallies import Beliefs, WeeklyTallies
+from trustcast.trust.weekly_tallies import WeeklyTallies
 
-
-def comparable(weeks: Sequence[WeeklyResult], classes: Sequence[str]) -> list[WeeklyResult]:
-    """The weeks that can still be scored: not those from before the number of classes changed."""
-    return [week for week in weeks if week.indexed.probabilities.shape[1] == len(classes)]
-
-
-def revise(
-    earlier: Sequence[WeeklyResult], said: WeeklyPredictions, beliefs: Beliefs
-) -> WeeklyTallies:
-    """The earlier weeks and this one under today's beliefs, carried on from last week's tallies."""
-    live = WeeklyTallies.of([said], beliefs)
-    if not earlier:
-        return live
-    last, weeks = earlier[-1], [week.indexed for week in earlier]
-    remembered = last.memory["beliefs"]
-    before = Beliefs(keys(remembered.learner), remembered.iloc[:, 1:].to_numpy())
-    # An erased learner's rows are gone, and with them the difference that they made.
-    if last.notes["tallied"] != [len(week.keys) for week in weeks]:
-        return WeeklyTallies.of([*weeks, said], beliefs)
-    return (
-        WeeklyTallies.from_json(last.notes["book"])
-        .revised(weeks, before, beliefs)
-        .followed_by(live)
-    )
+TRUST_KEYS = ("week", "as_of_week", "view", "scope")
+TRUST_VALUES = (
+    "n", "accuracy", "precision", "level", "margin",
+    "accuracy_low", "accuracy_high", "level_low", "level_high",
+)  # fmt: skip
+# The level that is usual at this point of the course, and the one below which an alert fires.
+TRUST_GUIDES = ("expected_level", "alert_bound")
 
 
 def believed_rows(
-    book: WeeklyTallies,
+    tallies: WeeklyTallies,
     weeks: Sequence[int],
     drift: float,
     expected: Floats,
@@ -50,7 +31,7 @@ def believed_rows(
     """The revised rows of every week but the last, and the live ones of that."""
     guide = np.full((len(weeks), len(expected)), np.nan)
     guide[-1] = expected
-    figures = indices(book.tally) | intervals(book, drift) | {"expected_level": guide}
+    figures = indices(tallies.tally) | intervals(tallies, drift) | {"expected_level": guide}
     return rows(figures, weeks, weeks[-1], ["revised"] * (len(weeks) - 1) + ["live"], classes)
 
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -27,10 +26,10 @@ class Beliefs:
 
 @dataclass(frozen=True)
 class WeeklyTallies:
-    """A stack of weeks. `doubt` tallies Q(1−Q), the variance of each belief Q."""
+    """A stack of weeks. `variance` tallies Q(1−Q), the variance of each belief Q."""
 
     tally: Tally
-    doubt: Tally
+    variance: Tally
 
     @classmethod
     def of(cls, weeks: Sequence[WeeklyPredictions], beliefs: Beliefs) -> "WeeklyTallies":
@@ -44,7 +43,7 @@ class WeeklyTallies:
     ) -> "WeeklyTallies":
         """After some beliefs have changed. A row of zeros is a learner who is not counted."""
         change = self._summed(weeks, learners, new - old, _variance(new) - _variance(old))
-        return WeeklyTallies(self.tally + change.tally, self.doubt + change.doubt)
+        return WeeklyTallies(self.tally + change.tally, self.variance + change.variance)
 
     def revised(
         self, weeks: Sequence[WeeklyPredictions], before: Beliefs, after: Beliefs
@@ -59,14 +58,7 @@ class WeeklyTallies:
         def joined(first: Tally, second: Tally) -> Tally:
             return Tally(*map(np.concatenate, zip(first.parts, second.parts, strict=True)))
 
-        return WeeklyTallies(joined(self.tally, later.tally), joined(self.doubt, later.doubt))
-
-    @classmethod
-    def from_json(cls, parts: list[Any]) -> "WeeklyTallies":
-        return cls(*map(Tally.from_json, parts))
-
-    def to_json(self) -> list[Any]:
-        return [self.tally.to_json(), self.doubt.to_json()]
+        return WeeklyTallies(joined(self.tally, later.tally), joined(self.variance, later.variance))
 
     @classmethod
     def _summed(

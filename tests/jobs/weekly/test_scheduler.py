@@ -133,7 +133,7 @@ def test_with_no_history_there_is_only_a_message_until_another_course_lends_its_
     assert (outcome.published, outcome.failed) == ([], False)
     with store.read() as db:
         assert "trustcast import" in overview.years(db)[PHYSICS].pending.error
-        assert db.scalar(sa.select(sa.func.count()).select_from(tables.sheets)) == 0
+        assert db.scalar(sa.select(sa.func.count()).select_from(tables.run_artifacts)) == 0
 
     fill(store, small(courses=2, week=2), lambda name: name == YearId("history", "2025"))
     [outcome] = scheduler.run_due(store, options, NOW)

@@ -8,9 +8,10 @@ from tests.support.alerting import years
 from trustcast.alerts import firing, newsworthy, review
 from trustcast.course.options import CourseOptions
 from trustcast.errors import InputError
-from trustcast.results import Training, WeeklyResult
+from trustcast.results import RunState, Training, WeeklyResult
 
 CLASSES = ("success", "medium_risk", "high_risk")
+TRAINING = Training("projection", "1", 1, 1)
 
 
 def run(level, *, last=24, learners=100, seen=None, fault=None, **options):
@@ -28,7 +29,7 @@ def run(level, *, last=24, learners=100, seen=None, fault=None, **options):
         trust = pd.DataFrame(rows, columns=["week", "as_of_week", "view", "scope", "level"])
         trust = trust.assign(level=[0.6 if row[-1] is None else row[-1] for row in rows])
         said = WeeklyResult(
-            today, predictions, trust.assign(n=learners), Training("projection", "1", 1, 1)
+            today, predictions, trust.assign(n=learners), TRAINING, RunState(None, [], None, None)
         )
         now = seen(year, today) if seen else year.as_of_week(today)
         weeks.append(review(said, now, weeks, past, CourseOptions(**options)))

@@ -31,17 +31,15 @@ def beliefs(known):
 
 @given(st.lists(st.dictionaries(st.sampled_from("tuvwxyz"), st.none() | BELIEFS), max_size=12))
 def test_the_tally_equals_a_recomputation_after_any_additions_corrections_and_removals(changes):
-    known, book = {}, WeeklyTallies.of(WEEKS, beliefs({}))
+    known, tallies = {}, WeeklyTallies.of(WEEKS, beliefs({}))
     for change in changes:
         after = {learner: q for learner, q in (known | change).items() if q is not None}
-        book = WeeklyTallies.from_json(book.to_json()).revised(
-            WEEKS, beliefs(known), beliefs(after)
-        )
+        tallies = tallies.revised(WEEKS, beliefs(known), beliefs(after))
         known = after
     afresh = WeeklyTallies.of(WEEKS, beliefs(known))
     for name, figures in indices(afresh.tally).items():
-        np.testing.assert_allclose(indices(book.tally)[name], figures, atol=1e-6)
-    for ours, theirs in zip(book.doubt.parts, afresh.doubt.parts, strict=True):
+        np.testing.assert_allclose(indices(tallies.tally)[name], figures, atol=1e-6)
+    for ours, theirs in zip(tallies.variance.parts, afresh.variance.parts, strict=True):
         np.testing.assert_allclose(ours, theirs, atol=1e-12)
 
 
@@ -67,8 +65,8 @@ def test_the_revised_view_carried_from_week_to_week_is_todays_beliefs_applied_af
     weeks = plain().weeks[:9]
     today = weeks[-1].memory["beliefs"].set_index("learner")
     for week in weeks:
-        said, q = week.predictions.filter(regex="^p_"), today.loc[week.predictions.learner]
-        levels = (q.to_numpy() * said.to_numpy()).sum(axis=0) / q.sum().to_numpy()
+        probabilities, q = week.predictions.filter(regex="^p_"), today.loc[week.predictions.learner]
+        levels = (q.to_numpy() * probabilities.to_numpy()).sum(axis=0) / q.sum().to_numpy()
         rows = weeks[-1].trust[weeks[-1].trust.week == week.week]
         np.testing.assert_allclose(rows.level[2:], levels)
 

@@ -11,32 +11,23 @@ import pyarrow as pa
 import sqlalchemy as sa
 
 from trustcast.arrays import Keys
-from trustcast.events.batch import CLICKS, RECORDS, TIME, YearId
+from trustcast.events.batch import TIME, YearId
+from trustcast.store.formats import BLOCKS
 from trustcast.store.schema import of_year
-from trustcast.store.serialization import pack, unpack
 from trustcast.store.tables import blocks, years
 
 ROWS = 2**19
 _LEAST_ROWS = 100  # what a block costs beside its rows
-# Labels are stored spelt out: a dictionary could keep the id of a learner whose rows are gone.
 STORED = {
-    "clicks": pa.schema(
-        field.with_type(pa.string()) if pa.types.is_dictionary(field.type) else field
-        for field in CLICKS
-    ),
-    "records": RECORDS.append(pa.field("arrived", TIME)),
+    part: pa.schema({"key": pa.uint64(), **stored.columns}) for part, stored in BLOCKS.items()
 }
 
 
 def contents(table: pa.Table, part: str) -> dict[str, Any]:
     """The columns of a block that holds `table`. Keys stand apart, to be read on their own."""
-    kept = {
-        name: table[name].cast(STORED[part].field(name).type)
-        for name in table.column_names
-        if name != "key" and table[name].null_count < table.num_rows
-    }
+    data = BLOCKS[part].pack(table.drop_columns("key"))
     keys = b"" if table["key"].null_count else table["key"].to_numpy().astype("<u8").tobytes()
-    return {"part": part, "size": table.num_rows, "key_bytes": keys, "data": pack(pa.table(kept))}
+    return {"part": part, "size": table.num_rows, "key_bytes": keys, "data": data}
 
 
 def arrived(records: pa.Table, now: datetime) -> pa.Table:
@@ -50,7 +41,7 @@ def keys_of(key_bytes: bytes) -> Keys:
 
 
 def table_of(block: sa.Row[Any]) -> pa.Table:
-    stored = unpack(block.data)
+    stored = BLOCKS[block.part].unpack(block.data)
     found = dict(zip(stored.column_names, stored.columns, strict=True))
     if block.key_bytes:
         found["key"] = pa.array(keys_of(block.key_bytes))
@@ -91,7 +82,8 @@ def each(db: sa.Connection, *conditions: sa.ColumnElement[bool]) -> Iterator[sa.
 
 def tables(db: sa.Connection, name: YearId, part: str) -> Iterator[pa.Table]:
     """A year's clicks or records."""
-    return map(table_of, each(db, of_year(blocks, name), blocks.c.part == part, ~blocks.c.spare))
+    wanted = (of_year(blocks, name), blocks.c.part == part, ~blocks.c.duplicates)
+    return map(table_of, each(db, *wanted))
 
 
 def records(db: sa.Connection, *names: YearId) -> pa.Table:
@@ -116,5 +108,5 @@ def touch(db: sa.Connection, name: YearId) -> None:
 
 def recount(db: sa.Connection, name: YearId) -> None:
     total = sa.select(sa.func.coalesce(sa.func.sum(blocks.c.size), 0))
-    held = total.where(of_year(blocks, name), ~blocks.c.spare).scalar_subquery()
+    held = total.where(of_year(blocks, name), ~blocks.c.duplicates).scalar_subquery()
     db.execute(sa.update(years).where(of_year(years, name)).values(events=held))

@@ -71,9 +71,9 @@ def _take_back(transaction: Transaction, name: YearId, number: int) -> int:
         )
     blocks.rewriting(db, name)
     db.execute(sa.delete(held).where(of_year(held, name), held.c.import_id == number))
-    for spare in blocks.each(db, of_year(held, name), held.c.spare):
-        db.execute(sa.delete(held).where(held.c.id == spare.id))
-        transaction.import_id = spare.import_id
-        transaction.append(Batch({name: Events(**{spare.part: blocks.table_of(spare)})}))
+    for duplicates in blocks.each(db, of_year(held, name), held.c.duplicates):
+        db.execute(sa.delete(held).where(held.c.id == duplicates.id))
+        transaction.import_id = duplicates.import_id
+        transaction.append(Batch({name: Events(**{duplicates.part: blocks.table_of(duplicates)})}))
     blocks.recount(db, name)
     return int(before - db.execute(size).scalar_one())

@@ -129,10 +129,10 @@ class Transaction:
             kept: dict[bool, pa.Table] = {False: table if new.all() else table.filter(new)}
             if not new.all() and (self.import_id or self._has_imports(name)):
                 kept[True] = table.filter(~new)
-            for spare, rows in kept.items():
+            for duplicates, rows in kept.items():
                 for start in range(0, rows.num_rows, blocks.ROWS):
                     contents = blocks.contents(rows.slice(start, blocks.ROWS), part)
-                    yield heading | contents | {"spare": spare}
+                    yield heading | contents | {"duplicates": duplicates}
 
     def _has_imports(self, name: YearId) -> bool:
         imported = (of_year(tables.blocks, name), tables.blocks.c.import_id.is_not(None))
@@ -146,7 +146,7 @@ class Transaction:
         if seen.version < year.version - 1:
             table = tables.blocks
             unread = sa.select(table.c.key_bytes).where(
-                of_year(table, name), table.c.version > seen.version, ~table.c.spare
+                of_year(table, name), table.c.version > seen.version, ~table.c.duplicates
             )
             seen.keys.add(blocks.keys_of(b"".join(self.db.scalars(unread))))
         seen.version = year.version
@@ -164,7 +164,7 @@ class Transaction:
         rows = [
             {"c": b["course"], "y": b["year"], "size": b["size"], "records": b["part"] == "records"}
             for b in new_blocks
-            if not b["spare"]
+            if not b["duplicates"]
         ]
         if rows:
             self.db.execute(statement, rows)

@@ -9,13 +9,12 @@ import sqlalchemy as sa
 
 from trustcast.errors import InputError
 from trustcast.events.batch import YearId
-from trustcast.store import tables
+from trustcast.store import formats, tables
 from trustcast.store.events import blocks
 from trustcast.store.events.writer import EventWriter
 from trustcast.store.privacy import tombstones
 from trustcast.store.privacy.traces import BY_LEARNER, Packed, Traces
 from trustcast.store.schema import of_year
-from trustcast.store.serialization import pack
 
 
 def erase(writer: EventWriter, learners: Collection[str], *, unseen: bool = False) -> Counter[str]:
@@ -58,9 +57,10 @@ class _Eraser:
         for block in self._traces.events():
             self._thin_block(block)
         for sheet in self._traces.sheets():
-            key = {column.name: sheet.row._mapping[column] for column in tables.sheets.primary_key}
-            kept = pack(self._without(sheet, "sheets"))
-            self._db.execute(sa.update(tables.sheets).filter_by(**key).values(data=kept))
+            artifacts = tables.run_artifacts
+            key = {column.name: sheet.row._mapping[column] for column in artifacts.primary_key}
+            kept = formats.ARTIFACTS[sheet.row.name].pack(self._without(sheet, "sheets"))
+            self._db.execute(sa.update(artifacts).filter_by(**key).values(data=kept))
         for name in self._years:
             self._mark_rewritten(name)
         for table in BY_LEARNER:

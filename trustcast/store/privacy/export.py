@@ -44,7 +44,7 @@ def _events(block: Packed) -> Iterator[dict[str, Any]]:
             event["time"] = event["time"].replace(tzinfo=UTC)
         if detail := event.pop("detail", None):
             event["attributes"] = msgspec.json.decode(detail)
-        repeat = {"repeat": True} if block.row.spare else {}
+        repeat = {"repeat": True} if block.row.duplicates else {}
         yield block.year._asdict() | {"type": "activity"} | _stated(event) | repeat
 
 

@@ -12,12 +12,11 @@ import sqlalchemy as sa
 
 from trustcast.events import ids
 from trustcast.events.batch import YearId
-from trustcast.store import tables
+from trustcast.store import formats, tables
 from trustcast.store.auth import sessions
 from trustcast.store.events import blocks
 from trustcast.store.privacy.tombstones import stated_learner
 from trustcast.store.schema import of_year
-from trustcast.store.serialization import unpack
 
 # Tables with a `learner` column. The roster is first: see `learner_roster.hold`.
 BY_LEARNER = (
@@ -29,7 +28,7 @@ BY_LEARNER = (
     tables.answers,
     tables.participants,
 )
-SEARCHED = (tables.blocks, tables.sheets, tables.quarantine, tables.outbox)
+SEARCHED = (tables.blocks, tables.run_artifacts, tables.quarantine, tables.outbox)
 Test = Callable[[pa.ChunkedArray], pa.Array]
 
 
@@ -54,7 +53,7 @@ class Traces:
         self.emails: set[str] = set(filter(None, db.scalars(listed)))
 
     def events(self) -> Iterator[Packed]:
-        """Their events, spare ones too, and then the retractions of those events."""
+        """Their events, duplicates too, and then the retractions of those events."""
         keys: defaultdict[YearId, list[pa.Array]] = defaultdict(list)
         for block in self._blocks("learner", self._is_theirs):
             own = block.table.filter(block.theirs)
@@ -67,11 +66,13 @@ class Traces:
             yield from self._blocks("target", _names_one_of(own_keys), *records)
 
     def sheets(self) -> Iterator[Packed]:
-        keys = self._db.execute(sa.select(*tables.sheets.primary_key)).mappings().all()
+        keys = self._db.execute(sa.select(*tables.run_artifacts.primary_key)).mappings().all()
         for key in keys:
-            for row in self._db.execute(sa.select(tables.sheets).filter_by(**key)).all():
-                if (theirs := _rows_where(row.data, "learner", self._is_theirs)) is not None:
-                    yield Packed(row, unpack(row.data), theirs)
+            for row in self._db.execute(sa.select(tables.run_artifacts).filter_by(**key)).all():
+                stored = formats.ARTIFACTS[row.name]
+                theirs = _rows_where(stored.unpack(row.data, ["learner"]), self._is_theirs)
+                if theirs is not None:
+                    yield Packed(row, stored.unpack(row.data), theirs)
 
     def in_table(self, table: sa.Table) -> sa.ColumnElement[bool]:
         """The condition for their rows in a table of BY_LEARNER."""
@@ -101,14 +102,14 @@ class Traces:
 
     def _blocks(self, column: str, test: Test, *which: sa.ColumnElement[bool]) -> Iterator[Packed]:
         for row in blocks.each(self._db, *which):
-            if (theirs := _rows_where(row.data, column, test)) is not None:
+            theirs = _rows_where(formats.BLOCKS[row.part].unpack(row.data, [column]), test)
+            if theirs is not None:
                 yield Packed(row, blocks.table_of(row), theirs)
 
 
-def _rows_where(data: bytes, column: str, test: Test) -> pa.Array | None:
-    """Which rows pass the test, unless none does. Only that column is unpacked."""
-    table = unpack(data, [column])
-    passing = test(table[column]) if column in table.column_names else None
+def _rows_where(table: pa.Table, test: Test) -> pa.Array | None:
+    """Which rows of a table of at most one column pass the test, unless none does."""
+    passing = test(table.column(0)) if table.num_columns else None
     return passing if passing is not None and pc.any(passing).as_py() else None
 
 

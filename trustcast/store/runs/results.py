@@ -6,11 +6,11 @@ from dataclasses import asdict, replace
 from datetime import datetime
 from typing import Any
 
-import msgspec
 import pandas as pd
 import sqlalchemy as sa
 
 from trustcast import clock
+from trustcast.alerts import ended_with_year
 from trustcast.events.batch import YearId
 from trustcast.results import (
     TRUST_GUIDES,
@@ -18,13 +18,12 @@ from trustcast.results import (
     TRUST_VALUES,
     Alert,
     Realised,
-    Training,
     WeeklyResult,
 )
 from trustcast.store import tables
 from trustcast.store.database import upsert
+from trustcast.store.formats import ARTIFACTS
 from trustcast.store.schema import of_year
-from trustcast.store.serialization import column_names, pack_frame, unpack_frame
 
 _FIGURES = (*TRUST_VALUES, *TRUST_GUIDES)
 
@@ -45,14 +44,15 @@ def publish(
         "due_at": due_at,
         "finished_at": clock.now(),
         "seconds": seconds,
-        "training": asdict(week.training),
+        "training": week.training,
         "judged_week": week.judged_week,
-        "notes": week.notes,
+        "run_state": week.state,
+        "firing": week.firing,
     }
     insert = upsert(db, tables.runs).values(key | run)
     db.execute(insert.on_conflict_do_update(index_elements=list(key), set_=run))
     frames = {"predictions": week.predictions, **week.memory}
-    _insert(db, tables.sheets, key, [{"name": n, "data": pack_frame(f)} for n, f in frames.items()])
+    _insert(db, tables.run_artifacts, key, [_artifact(*each) for each in frames.items()])
     _insert(db, tables.trust, name._asdict(), _trust_rows(week.trust))
     _insert(db, tables.headcounts, key, _headcounts(week.predictions))
     told = {"told": origin != "service"}
@@ -60,45 +60,56 @@ def publish(
 
 
 def publish_realised(db: sa.Connection, name: YearId, realised: Realised, version: int) -> None:
-    """Publish a closed year's realised view, or replace it after an outcome was corrected."""
-    trust, sheets, years = tables.trust, tables.sheets, tables.years
-    notes = {"realised_version": version, "realised_notes": realised.notes}
-    db.execute(sa.update(years).where(of_year(years, name)).values(notes))
+    """Publish a closed year's realised view, or replace it, and end the year's alerts."""
+    trust, artifacts, years = tables.trust, tables.run_artifacts, tables.years
+    state = {"realised_version": version, "realised_state": realised.state}
+    db.execute(sa.update(years).where(of_year(years, name)).values(state))
     db.execute(sa.delete(trust).where(of_year(trust, name), trust.c.view == "realised"))
-    db.execute(sa.delete(sheets).where(of_year(sheets, name), sheets.c.week == 0))
+    db.execute(sa.delete(artifacts).where(of_year(artifacts, name), artifacts.c.week == 0))
     _insert(db, trust, name._asdict(), _trust_rows(realised.trust))
-    outcomes = {"week": 0, "name": "outcomes", "data": pack_frame(realised.outcomes)}
-    _insert(db, sheets, name._asdict(), [outcomes])
+    _insert(db, artifacts, name._asdict() | {"week": 0}, [_artifact("outcomes", realised.outcomes)])
+    ended = ended_with_year(alerts(db, name), realised.state.weeks[-1])
+    _insert(db, tables.alerts, name._asdict() | {"told": True}, [asdict(each) for each in ended])
 
 
 def forget(db: sa.Connection, name: YearId) -> None:
     """Delete all that was published for a year."""
-    for table in (tables.runs, tables.sheets, tables.trust, tables.headcounts, tables.alerts):
+    for table in (
+        tables.runs,
+        tables.run_artifacts,
+        tables.trust,
+        tables.headcounts,
+        tables.alerts,
+    ):
         db.execute(sa.delete(table).where(of_year(table, name)))
-    cleared = {"realised_version": None, "realised_notes": None}
+    cleared = {"realised_version": None, "realised_state": None}
     db.execute(sa.update(tables.years).where(of_year(tables.years, name)).values(cleared))
 
 
 def weeks(db: sa.Connection, name: YearId) -> list[WeeklyResult]:
     """Every published week of a year as the step returned it, less its explanations."""
-    runs, sheets = tables.runs, tables.sheets
+    runs, artifacts = tables.runs, tables.run_artifacts
     frames: defaultdict[int, dict[str, pd.DataFrame]] = defaultdict(dict)
-    for each in db.execute(sa.select(sheets).where(of_year(sheets, name), sheets.c.week > 0)):
-        wanted = _unexplained(column_names(each.data)) if each.name == "predictions" else None
-        frames[each.week][each.name] = unpack_frame(each.data, wanted)
-    said = trust(db, name, "live", "revised")
-    changes = alerts(db, name)
+    for each in db.execute(
+        sa.select(artifacts).where(of_year(artifacts, name), artifacts.c.week > 0)
+    ):
+        stored = ARTIFACTS[each.name]
+        wanted = _unexplained(stored.column_names(each.data))
+        frames[each.week][each.name] = stored.unpack_frame(each.data, wanted)
+    figures = trust(db, name, "live", "revised")
+    changes = [alert for alert in alerts(db, name) if alert.facts.get("reason") != "year_ended"]
     published = sa.select(runs).where(of_year(runs, name), runs.c.state == "published")
     return [
         WeeklyResult(
             week=run.week,
             predictions=frames[run.week].pop("predictions"),
-            trust=said[said.as_of_week == run.week].reset_index(drop=True),
-            training=msgspec.convert(run.training, Training),
+            trust=figures[figures.as_of_week == run.week].reset_index(drop=True),
+            training=run.training,
             alerts=tuple(alert for alert in changes if alert.week == run.week),
             judged_week=run.judged_week,
             memory=frames[run.week],
-            notes=run.notes,
+            state=run.run_state,
+            firing=run.firing,
         )
         for run in db.execute(published.order_by(runs.c.week))
     ]
@@ -118,8 +129,8 @@ def realised(db: sa.Connection, name: YearId) -> Realised | None:
     outcomes = sheet(db, name, 0, "outcomes")
     if outcomes is None:
         return None
-    notes = db.scalar(sa.select(tables.years.c.realised_notes).where(of_year(tables.years, name)))
-    return Realised(trust(db, name, "realised"), outcomes, notes)
+    state = db.scalar(sa.select(tables.years.c.realised_state).where(of_year(tables.years, name)))
+    return Realised(trust(db, name, "realised"), outcomes, state)
 
 
 def last_run(db: sa.Connection, name: YearId) -> sa.Row[Any] | None:
@@ -136,10 +147,10 @@ def sheet(
     title: str = "predictions",
     columns: Sequence[str] | None = None,
 ) -> pd.DataFrame | None:
-    sheets = tables.sheets
-    one = (of_year(sheets, name), sheets.c.week == week, sheets.c.name == title)
-    data = db.scalar(sa.select(sheets.c.data).where(*one))
-    return None if data is None else unpack_frame(data, columns)
+    artifacts = tables.run_artifacts
+    one = (of_year(artifacts, name), artifacts.c.week == week, artifacts.c.name == title)
+    data = db.scalar(sa.select(artifacts.c.data).where(*one))
+    return None if data is None else ARTIFACTS[title].unpack_frame(data, columns)
 
 
 def trust(db: sa.Connection, name: YearId, *views: str) -> pd.DataFrame:
@@ -156,6 +167,10 @@ def alerts(db: sa.Connection, name: YearId) -> list[Alert]:
     columns = table.c["week", "kind", "scope", "state", "message", "facts"]
     rows = db.execute(sa.select(*columns).where(of_year(table, name)).order_by(table.c.id))
     return [Alert(*row) for row in rows]
+
+
+def _artifact(name: str, frame: pd.DataFrame) -> dict[str, Any]:
+    return {"name": name, "data": ARTIFACTS[name].pack_frame(frame)}
 
 
 def _insert(db: sa.Connection, table: sa.Table, key: dict[str, Any], rows: list[Any]) -> None:

@@ -11,7 +11,7 @@ from trustcast.store.tables.events import (
     roster,
     years,
 )
-from trustcast.store.tables.results import alerts, headcounts, runs, sheets, trust
+from trustcast.store.tables.results import alerts, headcounts, run_artifacts, runs, trust
 from trustcast.store.tables.service import outbox, secrets
 from trustcast.store.tables.study import answers, participants, studies
 
@@ -32,10 +32,10 @@ __all__ = [
     "participants",
     "quarantine",
     "roster",
+    "run_artifacts",
     "runs",
     "secrets",
     "sessions",
-    "sheets",
     "studies",
     "tokens",
     "trust",

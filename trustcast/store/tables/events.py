@@ -2,7 +2,8 @@
 
 import sqlalchemy as sa
 
-from trustcast.store.schema import UtcDateTime, metadata, required, serial, year_columns
+from trustcast.store import formats
+from trustcast.store.schema import Document, UtcDateTime, metadata, required, serial, year_columns
 
 years = sa.Table(
     "years",
@@ -26,11 +27,11 @@ years = sa.Table(
     sa.Column("history", sa.Boolean),  # it was over when first stored
     sa.Column("missing", sa.Text),  # what its events lack, in words
     sa.Column("realised_version", sa.BigInteger),  # the records that the realised view is from
-    sa.Column("realised_notes", sa.JSON(none_as_null=True)),
+    sa.Column("realised_state", Document(formats.REALISED_STATE)),
 )
 
-# Events, appended a batch at a time. `part` is clicks or records; `spare` blocks hold rows that
-# were repeats, in case what they repeat came from an import that is then undone.
+# Events, appended a batch at a time. `part` is clicks or records; `duplicates` blocks hold rows
+# that were repeats, in case what they repeat came from an import that is then undone.
 blocks = sa.Table(
     "blocks",
     metadata,
@@ -38,7 +39,7 @@ blocks = sa.Table(
     *year_columns(),
     required("version", sa.BigInteger),
     required("part", sa.Text),
-    required("spare", sa.Boolean),
+    required("duplicates", sa.Boolean),
     sa.Column("import_id", sa.BigInteger, index=True),
     required("size", sa.Integer),
     required("key_bytes", sa.LargeBinary),

@@ -3,7 +3,8 @@
 import sqlalchemy as sa
 
 from trustcast.results import TRUST_GUIDES, TRUST_VALUES
-from trustcast.store.schema import UtcDateTime, metadata, required, serial, year_columns
+from trustcast.store import formats
+from trustcast.store.schema import Document, UtcDateTime, metadata, required, serial, year_columns
 
 # `state` is waiting, running, failed, no_history, skipped or published; `origin` is service or
 # replay. `held_until` is in Unix seconds on the machine's own clock.
@@ -20,14 +21,15 @@ runs = sa.Table(
     sa.Column("error", sa.Text),
     sa.Column("finished_at", UtcDateTime),
     sa.Column("seconds", sa.Float),
-    sa.Column("training", sa.JSON),
+    sa.Column("training", Document(formats.TRAINING)),
     sa.Column("judged_week", sa.Integer),
-    sa.Column("notes", sa.JSON),
+    sa.Column("run_state", Document(formats.RUN_STATE)),
+    sa.Column("firing", Document(formats.FIRING)),  # the alerts that fire, as this run worded them
 )
 
 # A run's tables with a row for each learner: `predictions` and its memory. Week 0 has `outcomes`.
-sheets = sa.Table(
-    "sheets",
+run_artifacts = sa.Table(
+    "run_artifacts",
     metadata,
     *year_columns(primary_key=True),
     sa.Column("week", sa.Integer, primary_key=True, autoincrement=False),
@@ -68,7 +70,7 @@ alerts = sa.Table(
     required("scope", sa.Text),
     required("state", sa.Text),
     required("message", sa.Text),
-    required("facts", sa.JSON),
+    required("facts", Document(formats.ALERT_FACTS)),
     required("told", sa.Boolean, default=False),  # an e-mail has been decided on
     sa.Index(None, "course", "year"),
 )

@@ -7,6 +7,7 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import msgspec
+import pyarrow as pa
 import pytest
 import sqlalchemy as sa
 
@@ -30,7 +31,6 @@ from trustcast.store.privacy.erasure import erase
 from trustcast.store.privacy.export import export
 from trustcast.store.privacy.traces import BY_LEARNER, SEARCHED
 from trustcast.store.runs import results
-from trustcast.store.serialization import unpack
 from trustcast.study.records import Sheet
 
 # Tables with nothing about any one learner. A new table goes here, or in `learner_traces`.
@@ -57,7 +57,7 @@ def holding(store, *words):
 
     def spelt(cell):
         if isinstance(cell, bytes) and cell.startswith(b"ARROW1"):
-            columns = [column.combine_chunks() for column in unpack(cell).columns]
+            columns = [each.combine_chunks() for each in pa.ipc.open_file(cell).read_all().columns]
             return str([getattr(column, "dictionary", column).to_pylist() for column in columns])
         return cell.decode(errors="replace") if isinstance(cell, bytes) else str(cell)
 
@@ -110,7 +110,7 @@ def test_every_table_is_accounted_for(store):
 def test_a_learner_is_exported_whole_then_erased_from_every_table_for_good(context):
     store, writer = context.store, context.writer
     name, learner = running_year(context)
-    for _ in range(2):  # the second import leaves spare blocks
+    for _ in range(2):  # the second import leaves duplicates
         imports.run(writer, [more_about(learner, name, f"click-of-{learner}")], "more")
     run_due(store, context.settings.options, NOW)
     signing_in.send_link(context, EMAIL, "client", "/")

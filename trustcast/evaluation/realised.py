@@ -7,10 +7,11 @@ import pandas as pd
 
 from trustcast.course.grading import Grading
 from trustcast.errors import InputError
-from trustcast.results import Realised, WeeklyResult
+from trustcast.evaluation.revised import comparable
+from trustcast.results import Realised, RealisedState, WeeklyResult
 from trustcast.state import CourseYear
 from trustcast.trust.tally import one_hot
-from trustcast.trust.views import comparable, realised_rows
+from trustcast.trust.views import realised_rows
 from trustcast.trust.weekly_predictions import keys
 from trustcast.trust.weekly_tallies import Beliefs, WeeklyTallies
 
@@ -18,7 +19,7 @@ from trustcast.trust.weekly_tallies import Beliefs, WeeklyTallies
 def realise(
     year: CourseYear, weeks: Sequence[WeeklyResult], before: Realised | None = None
 ) -> Realised:
-    """Score what was said against the final outcomes.
+    """Score the weekly predictions against the final outcomes.
 
     Given the result from `before`, only the learners whose class has changed are tallied again.
     One who has since been erased from it still counts as they did.
@@ -29,15 +30,15 @@ def realise(
         raise InputError(f"{year} cannot be scored: its number of classes changed after it ran")
     actual = np.array(grading.classes, object)[grading.classify(final.average)]
     outcomes = pd.DataFrame({"learner": final.learners, "average": final.average, "actual": actual})
-    said, numbers = [week.indexed for week in weeks], [week.week for week in weeks]
-    truth, subject = _truth(outcomes, grading), [*grading.classes, *numbers]
-    if before and before.notes.get("of") == subject:
+    predictions, numbers = [week.indexed for week in weeks], [week.week for week in weeks]
+    truth = _truth(outcomes, grading)
+    if before and (before.state.classes, before.state.weeks) == (grading.classes, numbers):
         known = _truth(before.outcomes, grading)
-        book = WeeklyTallies.from_json(before.notes["book"]).revised(said, known, truth)
+        tallies = before.state.tallies.revised(predictions, known, truth)
     else:
-        book = WeeklyTallies.of(said, truth)
-    trust = realised_rows(book.tally, numbers, grading.classes)
-    return Realised(trust, outcomes, {"book": book.to_json(), "of": subject})
+        tallies = WeeklyTallies.of(predictions, truth)
+    trust = realised_rows(tallies.tally, numbers, grading.classes)
+    return Realised(trust, outcomes, RealisedState(grading.classes, numbers, tallies))
 
 
 def _truth(outcomes: pd.DataFrame, grading: Grading) -> Beliefs:

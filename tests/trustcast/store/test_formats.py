@@ -1,0 +1,83 @@
+"""Stores hold these names. Change one only with a new version of its format, or a migration."""
+
+import msgspec
+import pytest
+
+from trustcast.alerts import FEEDS
+from trustcast.alerts.wording import sentences
+from trustcast.store import formats
+from trustcast.store.serialization import DocumentFormat
+
+TABLES = {
+    "clicks": (1, "time local received learner kind count"),
+    "records": (
+        1,
+        "time local received id type learner assessment kind title group name email target start "
+        "due detail score out_of average weight due_day count days excused cancelled arrived",
+    ),
+    "predictions": (
+        1,
+        "learner predicted could_be grade grade_low grade_high trust earned open_share "
+        "p_ why_ value_",
+    ),
+    "beliefs": (1, "learner q_"),
+    "next_work": (1, "learner handing_in mark"),
+    "outcomes": (1, "learner average actual"),
+}
+TALLIES = "tallies(tally(confusion given squared) variance(confusion given squared))"
+FACTS = "assessments bound cause expected follows judged_week observed reason scale since_week"
+DOCUMENTS = {
+    "run state": (
+        1,
+        "alerts(classes drop(classes explained week) "
+        "gaps(assessments check expected found observed since stake symptom week) "
+        "read_from sound_from under_floor work(marks points submissions)) "
+        "evidence(due extra_handed_in extra_points marked variance) "
+        f"quality(accuracy confusion grade_error learners) tallied {TALLIES}",
+    ),
+    "realised state": (1, f"classes {TALLIES} weeks"),
+    "training record": (1, "borrowed learners model recalibration rows version"),
+    "firing alerts": (1, f"facts({FACTS}) kind message scope state week"),
+    "alert facts": (1, FACTS),
+}
+REASONS = (
+    "revised recovered under_floor over_floor void worse better few_submissions late_marks "
+    "low_marks high_marks mixed_marks silence absence resumed corrected new_data year_ended"
+)
+
+
+def field_names(kind):
+    """A type's fields in order of name, each with its own in brackets."""
+    if hasattr(kind, "fields"):
+        inner = {field.encode_name: field_names(field.type) for field in kind.fields}
+        return " ".join(f"{n}({inner[n]})" if inner[n] else n for n in sorted(inner))
+    parts = [getattr(kind, name, None) for name in ("item_type", "value_type")]
+    return "".join(map(field_names, filter(None, [*parts, *getattr(kind, "types", ())])))
+
+
+def test_the_tables_keep_their_columns():
+    assert {
+        name: (each.version, {*each.columns, *each.optional, *each.prefixes})
+        for name, each in (formats.BLOCKS | formats.ARTIFACTS).items()
+    } == {name: (version, set(names.split())) for name, (version, names) in TABLES.items()}
+
+
+def test_the_documents_keep_their_fields():
+    assert {
+        each.name: (each.version, field_names(msgspec.inspect.type_info(each.type)))
+        for each in vars(formats).values()
+        if isinstance(each, DocumentFormat)
+    } == DOCUMENTS
+
+
+def test_the_checks_keep_their_ids():
+    assert {feed: set(checks) for feed, checks in FEEDS.items()} == {
+        "submissions": {"few_submissions"},
+        "marks": {"shifted_marks", "late_marks", "mixed_marks"},
+        "activity": {"silence", "absence"},
+    }
+
+
+@pytest.mark.parametrize("language", ["en", "fr"])
+def test_the_reasons_keep_their_ids(language):
+    assert set(sentences(language)["reasons"]) == set(REASONS.split())

@@ -1,0 +1,49 @@
+"""Every format in which the store keeps a table or a typed value. A test pins their names."""
+
+import pyarrow as pa
+
+from trustcast.events.batch import CLICKS, RECORDS, TIME
+from trustcast.results import PREDICTION_COLUMNS, Alert, Facts, RealisedState, RunState, Training
+from trustcast.store.serialization import DocumentFormat, TableFormat
+
+_TEXT, _NUMBER = pa.string(), pa.float64()
+
+
+def _event_columns(schema: pa.Schema) -> dict[str, pa.DataType]:
+    """Keys are stored apart. Labels are spelt out, since a dictionary could keep an erased id."""
+    return {
+        field.name: _TEXT if pa.types.is_dictionary(field.type) else field.type
+        for field in schema
+        if field.name != "key"
+    }
+
+
+def _by_name(*formats: TableFormat) -> dict[str, TableFormat]:
+    return {each.name: each for each in formats}
+
+
+# `blocks.data`, by `blocks.part`.
+BLOCKS = _by_name(
+    TableFormat("clicks", _event_columns(CLICKS), sparse=True),
+    TableFormat("records", _event_columns(RECORDS) | {"arrived": TIME}, sparse=True),
+)
+
+# `run_artifacts.data`, by `run_artifacts.name`.
+ARTIFACTS = _by_name(
+    TableFormat(
+        "predictions",
+        {"learner": _TEXT, "predicted": _TEXT, "could_be": _TEXT}
+        | dict.fromkeys(PREDICTION_COLUMNS, _NUMBER),
+        optional={"earned": _NUMBER, "open_share": _NUMBER},
+        prefixes=("p_", "why_", "value_"),
+    ),
+    TableFormat("beliefs", {"learner": _TEXT}, prefixes=("q_",)),
+    TableFormat("next_work", {"learner": _TEXT, "handing_in": _NUMBER, "mark": _NUMBER}),
+    TableFormat("outcomes", {"learner": _TEXT, "average": _NUMBER, "actual": _TEXT}),
+)
+
+RUN_STATE = DocumentFormat("run state", RunState)
+REALISED_STATE = DocumentFormat("realised state", RealisedState)
+TRAINING = DocumentFormat("training record", Training)
+FIRING = DocumentFormat("firing alerts", tuple[Alert, ...])
+ALERT_FACTS = DocumentFormat("alert facts", Facts)
