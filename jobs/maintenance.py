@@ -89,6 +89,7 @@ def _seal(db: sa.Connection, row: sa.Row[Any]) -> None:
             "kind": daily["kind"],
             "count": pc.min_element_wise(daily["count_sum"], 2**31 - 1),
         }
+        folded["received"] = pa.nulls(len(folded["time"]))
         blocks.replace(db, some, pa.table(folded))
     db.execute(sa.update(years).where(of_year(years, name)).values(sealed=True))
     blocks.recount(db, name)

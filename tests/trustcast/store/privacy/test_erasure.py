@@ -31,7 +31,7 @@ from trustcast.store.privacy.erasure import erase
 from trustcast.store.privacy.export import export
 from trustcast.store.privacy.traces import BY_LEARNER, SEARCHED
 from trustcast.store.runs import results
-from trustcast.study.records import Sheet
+from trustcast.study.records import ScreenAnswers
 
 # Tables with nothing about any one learner. A new table goes here, or in `learner_traces`.
 IMPERSONAL = {
@@ -122,7 +122,7 @@ def test_a_learner_is_exported_whole_then_erased_from_every_table_for_good(conte
         started = study.start(db, name, ["bars", "range"], WORDING)
         person = msgspec.structs.replace(next(iter(people(1))), learner=learner)
         study.join(db, started, person)
-        study.send(db, started, person, Sheet(person.screens[0], 30, (1,) * 20))
+        study.send(db, started, person, ScreenAnswers(person.screens[0], 30, (1,) * 20))
         before, published = results.sheet(db, name, 2), results.trust(db, name, "live", "revised")
         held = export(db, learner)["held"]
     marks = (learner, NAME, EMAIL, OLD_EMAIL)
