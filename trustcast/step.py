@@ -5,8 +5,10 @@ from collections.abc import Sequence
 from trustcast.alerts import review
 from trustcast.evaluation.realised import realise
 from trustcast.evaluation.revised import comparable, revise
+from trustcast.models import registry
 from trustcast.prediction.inference import Inference
-from trustcast.prediction.table import predictions
+from trustcast.prediction.table import prediction_table
+from trustcast.prediction.training_record import training_record
 from trustcast.prediction.validation import Validation
 from trustcast.results import RunState, WeeklyResult
 from trustcast.state import CourseYear
@@ -30,22 +32,25 @@ def step(
 
     Raises `NoHistoryError` when nobody has finished, in this course or any other.
     """
-    inference = Inference.of(year, week, history, earlier)  # retrain and recalibrate
-    validation = Validation.of(year.options.model, inference)
-    predicted = predictions(inference, validation.model, explain=explain)
+    # Q: retrain and recalibrate the outcome estimator.
+    inference = Inference.of(year, week, history, earlier)
+    beliefs = Beliefs(keys(inference.snapshot.learners), inference.beliefs)
 
-    classes, beliefs = (
-        year.grading.classes,
-        Beliefs(keys(inference.now.learners), inference.beliefs),
-    )
+    # P: ask the course's model.
+    output = registry.predictor(year.options.model)(inference.predictor_input)
+    predictions = prediction_table(inference, output, explain=explain)
+    validation = Validation.of(output.held_out, year.grading)
+    training = training_record(year.options.model, inference, output)
+
+    # Trust: judge this week's P, and every earlier week's, by today's Q.
+    classes, between_year_sd = year.grading.classes, inference.trained.fit.between_year_sd
     revised = comparable(earlier, classes)
-    tallies = revise(revised, WeeklyPredictions.of(predicted), beliefs)
+    tallies = revise(revised, WeeklyPredictions.of(predictions), beliefs)
     weeks = [*(each.week for each in revised), week]
-    trust = views.believed_rows(tallies, weeks, inference.trained.drift, validation.levels, classes)
+    trust = views.believed_rows(tallies, weeks, between_year_sd, validation.levels, classes)
 
-    tallied = [*(len(each.predictions) for each in revised), len(predicted)]
+    # Alerts: check the feeds and the revised trust.
+    tallied = [*(len(each.predictions) for each in revised), len(predictions)]
     state = RunState(tallies, tallied, inference.evidence, validation.quality)
-    training = inference.training(year.options.model)
-    result = WeeklyResult(week, predicted, trust, training, state, memory=inference.memory())
-    others = [past.snapshot for past in inference.past if past.name != year.name]
-    return review(result, inference.now, earlier, others, year.options)
+    result = WeeklyResult(week, predictions, trust, training, state, memory=inference.memory())
+    return review(result, inference.snapshot, earlier, inference.other_years, year.options)

@@ -14,19 +14,12 @@ from trustcast.arrays import Floats
 from trustcast.course.grading import Grading
 from trustcast.errors import InputError, NoHistoryError
 from trustcast.events.batch import YearId
-from trustcast.models import Model, forest, two_step
+from trustcast.models import registry
 from trustcast.prediction.inference import Inference
 from trustcast.state import CourseYear
-from trustcast.training.examples import Examples
 from trustcast.training.history import History, Holdout, readable
 from trustcast.trust.indices import indices
 from trustcast.trust.tally import Tally, one_hot
-
-RIVALS: dict[str, Callable[[Examples, Grading], Model]] = {
-    "forest": forest.fit,
-    "two-step": two_step.fit,
-    **{f"two-step: {name}": partial(two_step.fit_with, name) for name in two_step.CLASSIFIERS},
-}
 
 
 def compare(
@@ -37,7 +30,7 @@ def compare(
     holdout: float | None = None,
     progress: Callable[[YearId, int], object] = lambda name, week: None,
 ) -> pd.DataFrame:
-    """A row for each year, scored week and model. The years' own model must be the projection.
+    """A row for each year, scored week and model.
 
     A year that is open, or that had nothing to learn from for most of its weeks, is left out.
     """
@@ -65,14 +58,14 @@ def scores(
     """Macro F1 is over the classes that anyone ended in or was predicted in."""
     truth = one_hot(grading.classify(average), len(grading.classes))
     tally = Tally.of(probabilities, truth)
-    found, sizes = indices(tally), tally.confusion.sum(axis=0) + tally.confusion.sum(axis=1)
+    figures, sizes = indices(tally), tally.confusion.sum(axis=0) + tally.confusion.sum(axis=1)
     return {
-        "accuracy": float(found["accuracy"][0]),
+        "accuracy": float(figures["accuracy"][0]),
         "macro_f1": float((2 * tally.confusion.diagonal()[sizes > 0] / sizes[sizes > 0]).mean()),
         "brier": float(((probabilities - truth) ** 2).sum(axis=1).mean()),
         "grade_error": float(np.abs(grade - average).mean()),
-        "trust": float(found["level"][0]),
-        "global_trust": float(found["level"][1]),
+        "trust": float(figures["level"][0]),
+        "global_trust": float(figures["level"][1]),
     }
 
 
@@ -83,9 +76,10 @@ def _year(
     holdout: float | None,
     progress: Callable[[int], object],
 ) -> Iterator[dict[str, object]]:
-    started = time.process_time()
+    """A model's `seconds` are its own, and a week's share of the replay that every model needs."""
+    predictors, started = registry.with_variants(), time.process_time()
     run = replay(years, name, holdout=holdout)
-    seconds = (time.process_time() - started) / len(run.weeks)
+    shared_seconds = (time.process_time() - started) / len(run.weeks)
     if 2 * len(run.weeks) <= run.year.weeks:
         return
     history = History(years) if holdout is None else Holdout(run.year, holdout)
@@ -93,23 +87,16 @@ def _year(
     weeks = [week for week in run.weeks if len(week.predictions)]
     for week in weeks[min(every, len(weeks)) // 2 :: every]:
         progress(week.week)
-        ours = week.indexed.probabilities, week.predictions.grade.to_numpy(), seconds
-        said = {"projection": ours} | dict(_rivals(Inference.of(run.year, week.week, history)))
+        earlier = [each for each in run.weeks if each.week < week.week]
+        predictor_input = Inference.of(run.year, week.week, history, earlier).predictor_input
         average = _averages(run)[week.predictions.learner].to_numpy()
-        for model, (probabilities, grade, spent) in said.items():
-            found = scores(probabilities, grade, average, grading)
-            yield {"year": name.year, "week": week.week, "model": model, **found, "seconds": spent}
-
-
-def _rivals(inference: Inference) -> Iterator[tuple[str, tuple[Floats, Floats, float]]]:
-    """Each learns from the examples that it would be given if it were served."""
-    examples, grading = inference.split()[0], inference.now.course.grading
-    features = inference.features[inference.scored]
-    for name, fit in RIVALS.items():
-        started = time.process_time()
-        model = fit(examples, grading)
-        probabilities, grade = model.probabilities(features), model.grade(features) * grading.scale
-        yield name, (probabilities, grade, time.process_time() - started)
+        for model, predict in predictors.items():
+            started = time.process_time()
+            predictions = predict(predictor_input).predictions
+            seconds = shared_seconds + time.process_time() - started
+            grade = predictions.grade * grading.scale
+            figures = scores(predictions.probabilities, grade, average, grading)
+            yield dict(year=name.year, week=week.week, model=model, **figures, seconds=seconds)
 
 
 def _averages(run: Replay) -> "pd.Series[float]":

@@ -19,6 +19,7 @@ from trustcast.step import realise, step
 from trustcast.store.database import Store
 from trustcast.store.events import loading
 from trustcast.store.runs import queue, results
+from trustcast.store.runs.fits import StoredFits
 from trustcast.store.schema import of_year
 from trustcast.store.tables import years
 from trustcast.training.history import History
@@ -82,7 +83,8 @@ class YearRun:
         with self.store.read() as db:
             row = db.execute(sa.select(years).where(of_year(years, name))).one()
             stored = loading.StoredYears(db, self._options)
-            year, history, earlier = stored[name], History(stored), results.weeks(db, name)
+            year, earlier = stored[name], results.weeks(db, name)
+            history = History(stored, StoredFits(self.store, name))
             for week in weeks:
                 if earlier and earlier[-1].week >= week:
                     continue

@@ -7,6 +7,7 @@ import typer
 
 from service.cli.app import SkipRefused, Sources, app
 from service.presentation.printing import Format, show
+from trustcast.model_names import DEFAULT_MODEL
 
 
 @app.command()
@@ -33,7 +34,7 @@ def compare(
 
     chosen = settings.load()
     with (
-        reading.years(sources, chosen, model="projection", skip_refused=skip_refused) as years,
+        reading.years(sources, chosen, model=DEFAULT_MODEL, skip_refused=skip_refused) as years,
         Console(stderr=True).status("Learning") as status,
     ):
         courses = choosing.courses(years, [course] if course else [])

@@ -1,6 +1,5 @@
 import numpy as np
 import pytest
-from threadpoolctl import threadpool_limits
 
 from jobs.replay.run import replay
 from tests.support.replaying import (
@@ -16,13 +15,12 @@ from tests.support.replaying import (
 )
 from trustcast.alerts import firing
 from trustcast.step import realise, step
-from trustcast.training import trained_model
 from trustcast.training.history import History
 from trustcast.trust.indices import indices
 from trustcast.trust.tally import Tally
 
 END_OF_WEEK_5 = "2026-06-22"
-CHANCES = ["p_success", "p_medium_risk", "p_high_risk"]
+PROBABILITIES = ["p_success", "p_medium_risk", "p_high_risk"]
 
 
 def changed(change, which=lambda each: True):
@@ -47,8 +45,8 @@ def test_predictions_beat_the_shares_of_the_classes_and_sharpen_over_the_year():
 
 def test_a_prediction_agrees_with_itself_and_with_the_points_already_earned():
     rows = scored(plain())
-    np.testing.assert_allclose(rows[CHANCES].sum(axis=1), 1)
-    assert ("p_" + rows.predicted == rows[CHANCES].idxmax(axis=1)).all()
+    np.testing.assert_allclose(rows[PROBABILITIES].sum(axis=1), 1)
+    assert ("p_" + rows.predicted == rows[PROBABILITIES].idxmax(axis=1)).all()
     assert rows.grade.between(rows.grade_low, rows.grade_high).all()
     assert (rows.grade_low >= rows.earned - 1e-6).all()
     assert (rows.grade_high <= rows.earned + 20 * rows.open_share + 1e-6).all()
@@ -58,7 +56,7 @@ def test_a_prediction_agrees_with_itself_and_with_the_points_already_earned():
     )
 
 
-def test_nothing_that_happens_after_a_week_changes_what_it_said():
+def test_nothing_that_happens_after_a_week_changes_its_results():
     events = changed(lambda each: {"score": 20 - each["score"]}, is_mark_from(END_OF_WEEK_5))
     later = ("activity", "withdrawal", "submission")
     events = [e for e in events if e["type"] not in later or e["time"] < END_OF_WEEK_5]
@@ -95,13 +93,6 @@ def test_recalibration_goes_back_and_pauses_while_an_alert_fires():
         assert week.state.evidence == plain().weeks[first - 3].state.evidence
 
 
-def test_a_fresh_fit_on_more_threads_says_exactly_the_same():
-    expected = plain().weeks
-    trained_model.train.cache_clear()
-    with threadpool_limits(2):
-        assert_same([run(simulated(), 6, expected[:5])], expected[5:6])
-
-
 @pytest.mark.parametrize("model", ["projection", "forest", "two-step"])
 def test_contributions_add_up_to_the_grade_of_the_model_served(model):
     week = run(simulated(), 7, model=model)
@@ -114,11 +105,13 @@ def test_contributions_add_up_to_the_grade_of_the_model_served(model):
     assert week.trust.expected_level.notna().all()
 
 
-def test_the_forests_trust_is_the_projections_belief_in_what_the_forest_said():
+def test_the_forests_trust_is_the_projections_belief_in_the_forests_predictions():
     forest, projection = (run(simulated(), 7, model=name) for name in ("forest", "projection"))
-    said, beliefs = (week.predictions[CHANCES].to_numpy() for week in (forest, projection))
-    np.testing.assert_allclose(forest.predictions.trust, beliefs[range(len(said)), said.argmax(1)])
-    np.testing.assert_allclose(forest.trust.level, indices(Tally.of(said, beliefs))["level"])
+    served, beliefs = (week.predictions[PROBABILITIES].to_numpy() for week in (forest, projection))
+    np.testing.assert_allclose(
+        forest.predictions.trust, beliefs[range(len(served)), served.argmax(1)]
+    )
+    np.testing.assert_allclose(forest.trust.level, indices(Tally.of(served, beliefs))["level"])
 
 
 def test_a_learner_who_withdraws_leaves_the_list_but_counts_in_earlier_weeks():

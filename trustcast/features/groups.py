@@ -1,4 +1,4 @@
-"""Features gathered into the few topics that explanations speak of."""
+"""The groups of features that contributions are given for. Pages call each a topic."""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -9,8 +9,8 @@ from trustcast.features import activity, work
 class FeatureGroup(NamedTuple):
     label: str
     columns: tuple[str, ...]
-    shown: str  # the column whose value stands for the topic
-    words: Callable[[float, float], str]  # from that value and the course's scale
+    value_column: str  # the column whose value is shown for the group
+    formatter: Callable[[float, float], str]  # from that value and the course's scale
 
 
 def _mark(value: float, scale: float) -> str:
@@ -51,8 +51,8 @@ FEATURE_GROUPS = {
     "activity": FeatureGroup("activity since the start", activity.OVERALL, "year_rank", _rank),
     "idle": FeatureGroup("days since the last visit", activity.IDLE, "idle", _idle),
 }
-INPUTS = "record"  # the topic of the enrolment attributes that a course names as inputs
-LABELS = {name: topic.label for name, topic in FEATURE_GROUPS.items()} | {
+INPUTS = "record"  # the group of the enrolment attributes that a course names as inputs
+LABELS = {name: group.label for name, group in FEATURE_GROUPS.items()} | {
     INPUTS: "record at enrolment"
 }
 
@@ -63,4 +63,4 @@ def in_words(topic: str, value: float, scale: float) -> str:
     >>> in_words("marks", 0.62, 20), in_words("lateness", -3, 20)
     ('12.4 out of 20', '3 days early on average')
     """
-    return FEATURE_GROUPS[topic].words(value, scale) if value == value else ""
+    return FEATURE_GROUPS[topic].formatter(value, scale) if value == value else ""

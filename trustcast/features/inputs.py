@@ -7,15 +7,16 @@ import pandas as pd
 
 from trustcast.arrays import Floats
 
-_MOST_LEVELS = 12
+_MAX_LEVELS = 12
 
 
 @dataclass(frozen=True)
-class Inputs:
-    """A number stays one, with its median where missing. Text is a flag for each usual value.
+class InputEncoder:
+    """Numbers are imputed with their median. Text is one-hot encoded, by its commonest values.
 
     >>> past = pd.DataFrame({"maths": ["12", None, 16], "track": ["day", "night", "day"]})
-    >>> Inputs.of(past).encode(pd.DataFrame({"maths": [None], "track": ["night"]})).tolist()
+    >>> encoder = InputEncoder.fit(past)
+    >>> encoder.encode(pd.DataFrame({"maths": [None], "track": ["night"]})).tolist()
     [[14.0, 0.0, 1.0]]
     """
 
@@ -23,7 +24,7 @@ class Inputs:
     levels: tuple[tuple[str, tuple[str, ...]], ...]
 
     @classmethod
-    def of(cls, past: pd.DataFrame) -> "Inputs":
+    def fit(cls, past: pd.DataFrame) -> "InputEncoder":
         medians, levels = {}, {}
         for name in past:
             stated = past[name].dropna()
@@ -32,11 +33,11 @@ class Inputs:
                 medians[str(name)] = float(numbers.median())
             else:
                 counts = stated.astype(str).value_counts().sort_index()
-                levels[str(name)] = tuple(counts.nlargest(_MOST_LEVELS).index)
+                levels[str(name)] = tuple(counts.nlargest(_MAX_LEVELS).index)
         return cls(tuple(medians.items()), tuple(levels.items()))
 
     def encode(self, attributes: pd.DataFrame) -> Floats:
-        columns = [_numbers(attributes[name]).fillna(usual) for name, usual in self.medians]
+        columns = [_numbers(attributes[name]).fillna(median) for name, median in self.medians]
         for name, levels in self.levels:
             columns += [attributes[name].astype(str) == level for level in levels]
         return np.array(columns, float).reshape(len(columns), len(attributes)).T

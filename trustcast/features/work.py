@@ -1,4 +1,4 @@
-"""Features of a learner's graded work. Work that carries no weight says nothing reliable."""
+"""Features of a learner's graded work. Assessments of weight 0 are left out."""
 
 from dataclasses import dataclass
 
@@ -15,9 +15,9 @@ HANDING_IN = (
 TIMING = ("lateness", "last_lateness")
 NAMES = (*MARKS, *HANDING_IN, *TIMING)
 
-_MIDDLING = 0.7  # stands for the mark of a cohort that has none yet
-_FEW = 5  # an assessment's mean mark starts as the cohort's, with the weight of this many marks
-_MINOR = 0.025  # a share under which an assessment is no milestone
+_DEFAULT_MARK = 0.7  # the mean mark of a cohort that has no marks yet
+_PRIOR_MARKS = 5  # an assessment's mean is shrunk to the cohort's, as if by this many marks
+_MINOR_SHARE = 0.025  # an assessment with a smaller share is not counted in `done`
 
 
 @dataclass(frozen=True)
@@ -30,22 +30,38 @@ class WorkFeatures:
     handed_in: Flags
     late: Floats  # in days
     due: Flags
-    since: Floats  # days since it fell due
-    fresh: Floats  # 1 until it is due, then fading over about three weeks
-    by_peers: Floats  # the share of classmates who handed it in, once it is due
+    days_past_due: Floats  # 0 until it is due
+    recency: Floats  # 1 until it is due, then fading over about three weeks
+    peer_rate: Floats  # the share of classmates who handed it in, once it is due
 
     @classmethod
-    def of(cls, now: Snapshot) -> "WorkFeatures":
-        columns = np.asarray(now.share.any(axis=0))
-        mark, handed_in, due = (each.T[columns] for each in (now.mark, now.handed_in, now.due))
-        marked, handed, since = ~np.isnan(mark), ~np.isnan(handed_in), np.maximum(now.day - due, 0)
+    def of(cls, snapshot: Snapshot) -> "WorkFeatures":
+        columns = np.asarray(snapshot.share.any(axis=0))
+        mark, handed_in, due = (
+            each.T[columns] for each in (snapshot.mark, snapshot.handed_in, snapshot.due)
+        )
+        marked, handed, days_past_due = (
+            ~np.isnan(mark),
+            ~np.isnan(handed_in),
+            np.maximum(snapshot.day - due, 0),
+        )
         late = np.clip(np.where(handed, handed_in - due, 0), -14, 28)
-        by_peers = _mean(handed.T, ((since > 0) & np.isnan(now.left)).T, 0)[:, None]
-        fresh = np.exp(-np.minimum(since / 20, 50))
+        peer_rate = _mean(handed.T, ((days_past_due > 0) & np.isnan(snapshot.left)).T, 0)[:, None]
+        recency = np.exp(-np.minimum(days_past_due / 20, 50))
         mark = np.where(marked, mark, 0)
-        return cls(columns, marked, mark, handed, late, since > 0, since, fresh, by_peers)
+        return cls(
+            columns,
+            marked,
+            mark,
+            handed,
+            late,
+            days_past_due > 0,
+            days_past_due,
+            recency,
+            peer_rate,
+        )
 
-    def describe(self, share: Floats) -> dict[str, Floats]:
+    def extract(self, share: Floats) -> dict[str, Floats]:
         """Under a snapshot's `share`, or another that gives weight to the same assessments."""
         share = share.T[self.columns]
         return self._marks(share) | self._handing_in(share) | self._open(share)
@@ -53,9 +69,15 @@ class WorkFeatures:
     def _marks(self, share: Floats) -> dict[str, Floats]:
         """The gaps are to classmates' marks on the same work, so they allow for its difficulty."""
         mark, weight = self.mark, share * self.marked
-        usual = _mean(mark.ravel(), weight.ravel(), _MIDDLING)
-        gap = mark - ((mark.sum(axis=1) + _FEW * usual) / (self.marked.sum(axis=1) + _FEW))[:, None]
-        mean, recent = _mean(mark, weight, usual), np.sqrt(weight * self.fresh)
+        cohort_mean = _mean(mark.ravel(), weight.ravel(), _DEFAULT_MARK)
+        gap = (
+            mark
+            - (
+                (mark.sum(axis=1) + _PRIOR_MARKS * cohort_mean)
+                / (self.marked.sum(axis=1) + _PRIOR_MARKS)
+            )[:, None]
+        )
+        mean, recent = _mean(mark, weight, cohort_mean), np.sqrt(weight * self.recency)
         total = np.round(weight.sum(axis=0), 12)
         return {
             "mark": mean,
@@ -68,19 +90,21 @@ class WorkFeatures:
         }
 
     def _handing_in(self, share: Floats) -> dict[str, Floats]:
-        """Missing what most classmates handed in says more than missing what nobody did."""
+        """Missed work is weighted by the share of classmates who handed it in."""
         missing, root = self.due & ~self.handed_in, np.sqrt(share)
-        unusual, due, handed = missing * self.by_peers, root * self.due, root * self.handed_in
+        unusual, due, handed = missing * self.peer_rate, root * self.due, root * self.handed_in
         return {
-            "done": np.sqrt((self.handed_in & (share > _MINOR)).sum(axis=0)),
+            "done": np.sqrt((self.handed_in & (share > _MINOR_SHARE)).sum(axis=0)),
             "ahead": np.sign((handed * ~self.due).sum(axis=0)),
             "due_share": (share * self.due).sum(axis=0),
-            "overdue_for": _mean(np.minimum(self.since, 42), share * missing, 0),
+            "overdue_for": _mean(np.minimum(self.days_past_due, 42), share * missing, 0),
             "missed": _mean(missing, share * self.due, 0),
-            "missed_last": _mean(unusual, due * self.fresh, 0),
-            "behind": _mean(unusual * (1 - self.fresh), due, 0),
+            "missed_last": _mean(unusual, due * self.recency, 0),
+            "behind": _mean(unusual * (1 - self.recency), due, 0),
             "lateness": _mean(self.late, handed, 0),
-            "last_lateness": _mean(self.late / np.sqrt(1 + abs(self.late)), handed * self.fresh, 0),
+            "last_lateness": _mean(
+                self.late / np.sqrt(1 + abs(self.late)), handed * self.recency, 0
+            ),
         }
 
     def _open(self, share: Floats) -> dict[str, Floats]:
@@ -90,12 +114,12 @@ class WorkFeatures:
         return {
             "waiting": (part * self.handed_in).sum(axis=0),
             "overdue": overdue.sum(axis=0),
-            "long_overdue": (overdue * (1 - self.fresh)).sum(axis=0),
+            "long_overdue": (overdue * (1 - self.recency)).sum(axis=0),
             "largest": part.max(axis=0, initial=0),
             "lumpiness": (part**2).sum(axis=0),
         }
 
 
-def _mean(values: Floats | Flags, weights: Floats | Flags, otherwise: Floats | float) -> Floats:
+def _mean(values: Floats | Flags, weights: Floats | Flags, default: Floats | float) -> Floats:
     total = weights.sum(axis=0)
-    return np.where(total > 0, (values * weights).sum(axis=0) / (total + (total == 0)), otherwise)
+    return np.where(total > 0, (values * weights).sum(axis=0) / (total + (total == 0)), default)

@@ -1,98 +1,97 @@
 """Small neural networks with one hidden layer, trained side by side."""
 
-from collections.abc import Callable
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cache
 
 import numpy as np
-from threadpoolctl import ThreadpoolController
 
 from trustcast.arrays import Floats, Ints
+from trustcast.models.threads import one_thread
 
-HIDDEN = 48
-BATCH = 256
-FEWEST_STEPS, MOST_STEPS = 200, 500
-RATE = 0.015
+HIDDEN_UNITS = 48
+BATCH_SIZE = 256
+MIN_STEPS, MAX_STEPS = 200, 500
+LEARNING_RATE = 0.015
 
-Slope = Callable[[Floats, Ints], Floats]  # the loss's gradient, from outputs and their rows
+# The gradient of each example's loss with respect to its outputs, given those and the row numbers.
+LossGradient = Callable[[Floats, Ints], Floats]
 
 
 @dataclass(frozen=True)
 class Network:
     low: Floats
-    high: Floats  # a feature is kept within what was seen, so that nothing is extrapolated
-    first: Floats
-    first_bias: Floats
-    second: Floats
-    second_bias: Floats
+    high: Floats  # features are clipped to the training range, so that nothing is extrapolated
+    hidden_weights: Floats
+    hidden_bias: Floats
+    output_weights: Floats
+    output_bias: Floats
 
     def __call__(self, features: Floats) -> Floats:
-        with _one_thread():
-            hidden = np.clip(features, self.low, self.high) @ self.first
-            hidden += self.first_bias
-            return np.asarray(np.maximum(hidden, 0, out=hidden) @ self.second + self.second_bias)
+        with one_thread():
+            hidden = np.clip(features, self.low, self.high) @ self.hidden_weights
+            hidden += self.hidden_bias
+            np.maximum(hidden, 0, out=hidden)
+            return np.asarray(hidden @ self.output_weights + self.output_bias)
 
 
 def train(
-    features: Floats, weights: Floats, outputs: int, slope: Slope, decay: float
+    features: Floats, sample_weights: Floats, outputs: int, loss: LossGradient, weight_decay: float
 ) -> list[Network]:
-    """One network for each row of `weights`, which says how often it sees each example."""
-    chance = np.random.default_rng(0)
-    centre, spread = features.mean(axis=0), features.std(axis=0) + 0.05
-    low = np.maximum(features.min(axis=0), centre - 4 * spread)
-    high = np.minimum(features.max(axis=0), centre + 4 * spread)
-    inputs = ((np.clip(features, low, high) - centre) / spread).astype(np.float32)
-    draws = [_batches(row, chance) for row in weights]
+    """One network for each row of `sample_weights`, which says how often it sees each example."""
+    rng = np.random.default_rng(0)
+    mean, std = features.mean(axis=0), features.std(axis=0) + 0.05
+    low = np.maximum(features.min(axis=0), mean - 4 * std)
+    high = np.minimum(features.max(axis=0), mean + 4 * std)
+    inputs = ((np.clip(features, low, high) - mean) / std).astype(np.float32)
+    batches = np.stack([_batches(row, rng) for row in sample_weights], axis=1)
 
-    count, width = len(weights), features.shape[1]
-    start = chance.normal(0, width**-0.5, (count, width, HIDDEN))
-    rest = (np.zeros((count, *shape)) for shape in ((1, HIDDEN), (HIDDEN, outputs), (1, outputs)))
-    layers = [layer.astype(np.float32) for layer in (start, *rest)]
-    with _one_thread():
-        _descend(layers, inputs, np.stack(draws, axis=1), slope, decay)
+    count, width = len(sample_weights), features.shape[1]
+    initial = rng.normal(0, width**-0.5, (count, width, HIDDEN_UNITS))
+    shapes = ((1, HIDDEN_UNITS), (HIDDEN_UNITS, outputs), (1, outputs))
+    zeros = (np.zeros((count, *shape)) for shape in shapes)
+    parameters = [array.astype(np.float32) for array in (initial, *zeros)]
+    with one_thread():
+        _adam(parameters, inputs, batches, loss, weight_decay)
+    # The standardisation is folded into the hidden layer.
     return [
-        Network(low, high, first / spread[:, None], bias - (first.T * centre / spread).sum(1), *out)
-        for first, bias, *out in zip(*(layer.astype(float) for layer in layers), strict=True)
+        Network(low, high, weights / std[:, None], bias - (weights.T * mean / std).sum(1), *rest)
+        for weights, bias, *rest in zip(*(array.astype(float) for array in parameters), strict=True)
     ]
 
 
-def _batches(weights: Floats, chance: np.random.Generator) -> Ints:
-    """Rows in a random order, each as often as its weight says."""
-    count = BATCH * min(max(len(weights) // 30, FEWEST_STEPS), MOST_STEPS)
-    points = (np.arange(count) + chance.random()) / count
-    running = weights.cumsum()
-    return chance.permutation(running.searchsorted(points * running[-1])).reshape(-1, BATCH)
+def gradients(
+    parameters: Sequence[Floats], inputs: Floats, rows: Ints, loss: LossGradient
+) -> tuple[Floats, ...]:
+    """Of each network's mean loss over its row of `rows`, in the order of the `parameters`."""
+    hidden_weights, hidden_bias, output_weights, output_bias = parameters
+    batch, ones = inputs.take(rows, axis=0), np.ones((1, rows.shape[-1]), inputs.dtype)
+    hidden = np.maximum(batch @ hidden_weights + hidden_bias, 0)
+    d_output = loss(hidden @ output_weights + output_bias, rows) / rows.shape[-1]
+    d_hidden = (d_output @ output_weights.mT) * (hidden > 0)
+    return batch.mT @ d_hidden, ones @ d_hidden, hidden.mT @ d_output, ones @ d_output
 
 
-def _descend(
-    layers: list[Floats], inputs: Floats, batches: Ints, slope: Slope, decay: float
+def _batches(weights: Floats, rng: np.random.Generator) -> Ints:
+    """Row numbers in a random order, each as often as its weight says (systematic sampling)."""
+    count = BATCH_SIZE * min(max(len(weights) // 30, MIN_STEPS), MAX_STEPS)
+    points = (np.arange(count) + rng.random()) / count
+    cumulative = weights.cumsum()
+    return rng.permutation(cumulative.searchsorted(points * cumulative[-1])).reshape(-1, BATCH_SIZE)
+
+
+def _adam(
+    parameters: list[Floats], inputs: Floats, batches: Ints, loss: LossGradient, weight_decay: float
 ) -> None:
-    """Adam with weight decay, at a rate that falls to zero over the second half."""
-    first, first_bias, second, second_bias = layers
-    means, squares = ([np.zeros_like(layer) for layer in layers] for _ in range(2))
-    ones = np.ones((1, BATCH), np.float32)
+    """AdamW in place, at a learning rate that falls to zero over the second half."""
+    means, squares = ([np.zeros_like(array) for array in parameters] for _ in range(2))
     for step, rows in enumerate(batches, 1):
-        seen = inputs.take(rows, axis=0)
-        hidden = np.maximum(seen @ first + first_bias, 0)
-        outer = slope(hidden @ second + second_bias, rows) / BATCH
-        inner = (outer @ second.mT) * (hidden > 0)
-        slopes = (seen.mT @ inner, ones @ inner, hidden.mT @ outer, ones @ outer)
-        rate = RATE * min(1, 2 * (1 - step / len(batches)))
-        for layer, mean, square, found in zip(layers, means, squares, slopes, strict=True):
-            mean += 0.1 * (found - mean)
-            square += 0.01 * (found**2 - square)
-            layer -= rate / (1 - 0.9**step) * mean / (np.sqrt(square / (1 - 0.99**step)) + 1e-8)
-        first *= 1 - rate * decay
-        second *= 1 - rate * decay
-
-
-def _one_thread() -> AbstractContextManager[object]:
-    """Products this small gain nothing from threads, and would round differently with them."""
-    limit: AbstractContextManager[object] = _libraries().limit(limits=1, user_api="blas")
-    return limit
-
-
-@cache
-def _libraries() -> ThreadpoolController:
-    return ThreadpoolController()
+        rate = LEARNING_RATE * min(1, 2 * (1 - step / len(batches)))
+        batch_gradients = gradients(parameters, inputs, rows, loss)
+        for array, mean, square, gradient in zip(
+            parameters, means, squares, batch_gradients, strict=True
+        ):
+            mean += 0.1 * (gradient - mean)
+            square += 0.01 * (gradient**2 - square)
+            array -= rate / (1 - 0.9**step) * mean / (np.sqrt(square / (1 - 0.99**step)) + 1e-8)
+        for weights in parameters[::2]:  # not the biases
+            weights *= 1 - rate * weight_decay

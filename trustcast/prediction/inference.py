@@ -1,6 +1,8 @@
-"""What the projection, retrained and recalibrated, makes of a year's learners in one week."""
+"""The outcome estimator, retrained and recalibrated, applied to a year's learners in one week.
 
-import hashlib
+It never reads a predictor's output, so that a fault in a predictor cannot reach the beliefs.
+"""
+
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -8,88 +10,86 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from trustcast.arrays import Flags, Floats, Ints
+from trustcast.arrays import Flags, Floats
 from trustcast.features import Features
 from trustcast.features.extractor import with_plan_of
+from trustcast.models.estimator import OutcomeEstimator
 from trustcast.models.forecast import Forecast
-from trustcast.models.projection import Projection
-from trustcast.models.recalibration import Evidence
-from trustcast.results import Training, WeeklyResult
+from trustcast.models.interface import PredictorInput
+from trustcast.prediction.recalibration import gather_evidence, recalibrate
+from trustcast.results import WeeklyResult, WorkEvidence
 from trustcast.state import CourseYear, Snapshot
-from trustcast.training import next_work
-from trustcast.training.cohort import TrainingCohort, attributes
-from trustcast.training.examples import Examples, progress
+from trustcast.training.cohort import input_attributes
+from trustcast.training.dataset import progress
 from trustcast.training.history import History
-from trustcast.training.trained_model import TrainedModel, train
+from trustcast.training.trained_model import TrainedModel, TrainingSet, train
 
 
 @dataclass(frozen=True)
 class Inference:
-    """Its arrays have a row for each learner of `now`, withdrawn or not."""
+    """Its arrays have a row for each learner of the snapshot, withdrawn or not."""
 
-    now: Snapshot
-    past: list[TrainingCohort]
+    snapshot: Snapshot
+    other_years: list[Snapshot]  # those that were learnt from, as they were known at this run
     trained: TrainedModel
-    evidence: Evidence
+    evidence: WorkEvidence
     features: Features
     scored: Flags  # who is predicted this week
 
     @classmethod
     def of(
-        cls, year: CourseYear, week: int, history: History, earlier: Sequence[WeeklyResult] = ()
+        cls, year: CourseYear, week: int, history: History, earlier: Sequence[WeeklyResult]
     ) -> "Inference":
-        now, past = year.as_of_week(week), history.before(year, week)
-        trained = train(tuple(past), year.name.course, year.course)
-        if own := [each for each in past if each.name.course == year.name.course]:
-            now = with_plan_of(own[0].snapshot, now)
-        features = trained.extractor.describe(now, attributes(year, now, year.options.inputs))
-        evidence = Evidence.of(now, earlier)
-        return cls(now, past, trained, evidence, features, history.scored(now))
+        snapshot, cohorts = year.as_of_week(week), history.before(year, week)
+        trained = train(TrainingSet(tuple(cohorts), year.name.course, year.course), history.fits)
+        if own := [cohort for cohort in cohorts if cohort.name.course == year.name.course]:
+            snapshot = with_plan_of(own[0].snapshot, snapshot)
+        attributes = input_attributes(year, snapshot, year.options.inputs)
+        return cls(
+            snapshot=snapshot,
+            other_years=[cohort.snapshot for cohort in cohorts if cohort.name != year.name],
+            trained=trained,
+            evidence=gather_evidence(snapshot, earlier),
+            features=trained.extractor.extract(snapshot, attributes),
+            scored=history.scored(snapshot),
+        )
 
     @cached_property
-    def projection(self) -> Projection:
-        began = max(int((~(self.now.left < self.now.start)).sum()), 1)
-        return self.evidence.applied(self.trained.projection, began, next_work.horizon(self.now))
+    def estimator(self) -> OutcomeEstimator:
+        return recalibrate(self.trained.fit.estimator, self.evidence, self.snapshot)
 
     @cached_property
     def forecast(self) -> Forecast:
-        return self.projection.forecast(self.features)
+        return self.estimator.forecast(self.features)
 
     @cached_property
     def beliefs(self) -> Floats:
-        """Someone who has finished, or has withdrawn, is in the class that their marks now give."""
-        now, grading = self.now, self.now.course.grading
-        over = (now.finished & ~now.active) | ~np.isnan(now.outcome)
-        average = np.where(over, now.average / grading.scale, self.forecast.earned)
-        return self.forecast.settled(over | ~np.isnan(now.left), average).probabilities(grading)
+        """Q. Someone who has finished or withdrawn is in the class that their marks now give."""
+        snapshot, grading = self.snapshot, self.snapshot.course.grading
+        final = (snapshot.finished & ~snapshot.active) | ~np.isnan(snapshot.outcome)
+        average = np.where(final, snapshot.average / grading.scale, self.forecast.earned)
+        settled = self.forecast.settled(final | ~np.isnan(snapshot.left), average)
+        return settled.probabilities(grading)
 
     @cached_property
-    def like(self) -> Ints:
-        """The lesson's examples that stand where this week's learners do."""
-        today = progress(self.now)[self.scored]
-        return self.trained.like(today if len(today) else np.ones(1))
-
-    def split(self) -> tuple[Examples, Examples]:
-        """Those examples for a weekly model: four fifths to learn from, and the rest to test on."""
-        examples = self.trained.examples[self.like]
-        learners = np.unique(examples.learner)
-        held = np.isin(examples.learner, learners[4::5] if len(learners) > 4 else learners[:1])
-        return examples[~held] if len(learners) > 1 else examples, examples[held]
-
-    def training(self, model: str) -> Training:
-        trained, projection = self.trained, self.projection
-        corrections = {"persistence": projection.persistence, "marking": projection.marking}
-        rows = len(trained.examples if model == "projection" else self.split()[0])
-        inputs = (model, trained.version, corrections if model == "projection" else self.now.day)
-        version = hashlib.sha256(repr(inputs).encode()).hexdigest()[:12]
-        return Training(model, version, rows, trained.learners, trained.borrowed, corrections)
+    def predictor_input(self) -> PredictorInput:
+        stages = progress(self.snapshot)[self.scored]
+        return PredictorInput(
+            snapshot=self.snapshot,
+            scored=self.scored,
+            features=self.features[self.scored],
+            estimator=self.estimator,
+            estimator_rows=len(self.trained.examples),
+            past=self.trained.held_out(stages if len(stages) else np.ones(1)),
+        )
 
     def memory(self) -> dict[str, pd.DataFrame]:
         """What later weeks need of each learner."""
-        now, classes = self.now, self.now.course.grading.classes
+        learners, classes = self.snapshot.learners, self.snapshot.course.grading.classes
         beliefs = {f"q_{name}": self.beliefs[:, j] for j, name in enumerate(classes)}
-        soon = self.trained.next_work.forecast(self.trained.projection, self.features[self.scored])
+        fit = self.trained.fit
+        next_work = fit.next_work.forecast(fit.estimator, self.features[self.scored])
         return {
-            "beliefs": pd.DataFrame({"learner": now.learners} | beliefs),
-            "next_work": pd.DataFrame({"learner": now.learners[self.scored]} | soon),
+            "beliefs": pd.DataFrame({"learner": learners} | beliefs),
+            "next_work": pd.DataFrame({"learner": learners[self.scored]} | next_work),
         }

@@ -4,41 +4,35 @@ import numpy as np
 import pandas as pd
 
 from trustcast.arrays import Flags, Floats, Ints, Texts
-from trustcast.models import Model
+from trustcast.models.interface import PredictorOutput
 from trustcast.prediction.contributions import contributions
 from trustcast.prediction.inference import Inference
 
-HOLDS = 0.9  # how often a set of classes, or an interval of grades, holds the truth
-_TOO_LIKELY_TO_LEAVE_OUT = 0.35
+COVERAGE = 0.9  # how often a set of classes, or an interval of grades, holds the truth
+_ALWAYS_INCLUDED = 0.35  # a class that is believed this likely is in the set
 
 
-def predictions(inference: Inference, model: Model, *, explain: bool) -> pd.DataFrame:
-    """The model gives the chances and the grade. The doubt about them is the projection's."""
-    rows, grading = inference.scored, inference.now.course.grading
-    features, forecast, beliefs = (
-        inference.features[rows],
-        inference.forecast[rows],
-        inference.beliefs[rows],
-    )
-    probabilities, grade = (
-        (model.probabilities(features), model.grade(features))
-        if rows.any()
-        else (beliefs, forecast.mean)
-    )
+def prediction_table(
+    inference: Inference, output: PredictorOutput, *, explain: bool
+) -> pd.DataFrame:
+    """Probabilities and grades are the predictor's. Their uncertainty is the estimator's."""
+    rows, grading = inference.scored, inference.snapshot.course.grading
+    forecast, beliefs = inference.forecast[rows], inference.beliefs[rows]
+    probabilities, grade = output.predictions.probabilities, output.predictions.grade
     predicted, names = probabilities.argmax(axis=1), np.array(grading.classes, object)
-    low, high = forecast.interval(HOLDS)
+    low, high = forecast.interval(COVERAGE)
     columns = {
-        "learner": pd.Series(inference.now.learners[rows], dtype=str),
+        "learner": pd.Series(inference.snapshot.learners[rows], dtype=str),
         "predicted": pd.Series(names[predicted], dtype=str),
         **{f"p_{name}": probabilities[:, j] for j, name in enumerate(names)},
         "grade": np.round(grade * grading.scale, 9),
         "grade_low": np.round(np.minimum(low, grade) * grading.scale, 9),
         "grade_high": np.round(np.maximum(high, grade) * grading.scale, 9),
         "trust": beliefs[np.arange(len(predicted)), predicted],
-        "could_be": pd.Series(_named(class_sets(beliefs, predicted), names), dtype=str),
+        "could_be": pd.Series(_labels(class_sets(beliefs, predicted), names), dtype=str),
     }
     if explain:
-        columns |= contributions(model, features, grading.scale)
+        columns |= contributions(output.grade_function, inference.features[rows], grading.scale)
         columns |= {"earned": forecast.earned * grading.scale, "open_share": forecast.open_share}
     return pd.DataFrame(columns)
 
@@ -52,17 +46,15 @@ def class_sets(beliefs: Floats, predicted: Ints) -> Flags:
     >>> class_sets(beliefs, beliefs.argmax(axis=1)).astype(int).tolist()
     [[1, 0, 0], [1, 1, 1], [0, 0, 1]]
     """
-    inside = (np.arange(beliefs.shape[1]) == predicted[:, None]) | (
-        beliefs >= _TOO_LIKELY_TO_LEAVE_OUT
-    )
-    lacking = HOLDS * len(beliefs) - beliefs[inside].sum()
-    if lacking > 0:
+    inside = (np.arange(beliefs.shape[1]) == predicted[:, None]) | (beliefs >= _ALWAYS_INCLUDED)
+    shortfall = COVERAGE * len(beliefs) - beliefs[inside].sum()
+    if shortfall > 0:
         others = np.sort(beliefs[~inside])[::-1]
-        inside |= beliefs >= others[others.cumsum().searchsorted(lacking)]
+        inside |= beliefs >= others[others.cumsum().searchsorted(shortfall)]
     return np.asarray(inside)
 
 
-def _named(sets: Flags, names: Texts) -> Texts:
-    codes, places = np.unique(sets @ (1 << np.arange(len(names))), return_inverse=True)
-    words = ["|".join(n for j, n in enumerate(names) if code >> j & 1) for code in codes]
-    return np.array(words, object)[places]
+def _labels(sets: Flags, names: Texts) -> Texts:
+    codes, inverse = np.unique(sets @ (1 << np.arange(len(names))), return_inverse=True)
+    labels = ["|".join(n for j, n in enumerate(names) if code >> j & 1) for code in codes]
+    return np.array(labels, object)[inverse]

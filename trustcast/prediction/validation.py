@@ -1,12 +1,12 @@
-"""The model that serves a week, and how it did at this point on past learners it had not seen."""
+"""How a predictor did, at this point of the course, on past learners that it had not seen."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from trustcast import models
 from trustcast.arrays import Floats
-from trustcast.prediction.inference import Inference
+from trustcast.course.grading import Grading
+from trustcast.models.interface import HeldOut
 from trustcast.results import Quality
 from trustcast.trust.indices import indices
 from trustcast.trust.tally import Tally, one_hot
@@ -14,29 +14,15 @@ from trustcast.trust.tally import Tally, one_hot
 
 @dataclass(frozen=True)
 class Validation:
-    model: models.Model
     tally: Tally
     grade_error: float
 
     @classmethod
-    def of(cls, name: str, inference: Inference) -> "Validation":
-        trained, grading = inference.trained, inference.now.course.grading
-        if name == "projection":
-            model: models.Model = inference.projection
-            unseen = trained.examples[inference.like]
-            probabilities, grade = (
-                trained.probabilities[inference.like],
-                trained.grade[inference.like],
-            )
-        else:
-            seen, unseen = inference.split()
-            model = models.fit(name, seen, grading)
-            probabilities, grade = (
-                model.probabilities(unseen.features),
-                model.grade(unseen.features),
-            )
-        tally = Tally.of(probabilities, one_hot(unseen.classes(grading), len(grading.classes)))
-        return cls(model, tally, float(np.abs(grade - unseen.average).mean() * grading.scale))
+    def of(cls, held_out: HeldOut, grading: Grading) -> "Validation":
+        examples, predictions = held_out.examples, held_out.predictions
+        truth = one_hot(examples.classes(grading), len(grading.classes))
+        grade_error = float(np.abs(predictions.grade - examples.average).mean() * grading.scale)
+        return cls(Tally.of(predictions.probabilities, truth), grade_error)
 
     @property
     def levels(self) -> Floats:

@@ -1,1 +1,1 @@
-"""Past cohorts, the examples made of them, and the fit."""
+"""Past cohorts, the examples made from them, and the fit of the outcome estimator."""

@@ -1,7 +1,7 @@
-"""A year as something to learn from."""
+"""A year as training data."""
 
 import hashlib
-from dataclasses import dataclass
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 
 import numpy as np
@@ -13,8 +13,8 @@ from trustcast.state import CourseYear, Snapshot
 from trustcast.state.snapshot import LEAD
 from trustcast.trust.weekly_predictions import keys
 
-MOST_ROWS = 105_000  # learners × weeks: a larger year is sampled
-STRAGGLERS = 0.02  # the share of a past year's results that can change without a new fit
+MAX_ROWS = 105_000  # learners × weeks: a larger year is sampled
+REFIT_SHARE = 0.02  # the share of a past year's results that can change without a new fit
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,33 +28,34 @@ class TrainingCohort:
 
     @classmethod
     def of(cls, year: CourseYear, day: float, served: CourseYear) -> "TrainingCohort | None":
-        """With those who had finished by `day`, if any, but for those who are being predicted."""
-        then = year.as_of(day)
-        predicted = (day - 7 < then.end) & (year.name == served.name)
-        return cls.among(year, then, then.finished & ~predicted, served.options.inputs)
+        """The learners who had finished by `day`, except any who are still being predicted."""
+        snapshot = year.as_of(day)
+        predicted = (day - 7 < snapshot.end) & (year.name == served.name)
+        return cls.among(year, snapshot, snapshot.finished & ~predicted, served.options.inputs)
 
     @classmethod
     def among(
-        cls, year: CourseYear, then: Snapshot, usable: Flags, inputs: tuple[str, ...]
+        cls, year: CourseYear, snapshot: Snapshot, usable: Flags, inputs: tuple[str, ...]
     ) -> "TrainingCohort | None":
-        # Someone who was never there at the end of a week has no features to learn from.
-        first_run = np.maximum(then.start, then.joined) // 7 * 7 + 7
-        usable = usable & ~(then.left < first_run) & (first_run - 7 < then.end)
-        if not then.average[usable].any():  # its results are missing, not all zeros
+        # A learner who was never enrolled at the end of a week has no features.
+        first_run = np.maximum(snapshot.start, snapshot.joined) // 7 * 7 + 7
+        usable = usable & ~(snapshot.left < first_run) & (first_run - 7 < snapshot.end)
+        if not snapshot.average[usable].any():  # all zeros means that the results are missing
             return None
-        stated, most = attributes(year, then, inputs), MOST_ROWS // max(year.calendar.weeks, 35)
-        if len(usable) > most:
-            rows = np.sort(np.lexsort((keys(then.learners), ~usable))[:most])
-            then, usable, stated = then.only(rows), usable[rows], stated.iloc[rows]
-        return cls(year.name, then, usable, stated)
+        attributes = input_attributes(year, snapshot, inputs)
+        max_learners = MAX_ROWS // max(year.calendar.weeks, 35)
+        if len(usable) > max_learners:
+            rows = np.sort(np.lexsort((keys(snapshot.learners), ~usable))[:max_learners])
+            snapshot, usable, attributes = snapshot.only(rows), usable[rows], attributes.iloc[rows]
+        return cls(year.name, snapshot, usable, attributes)
 
-    def stands_for(self, later: "TrainingCohort") -> bool:
-        """Whether nearly everyone who can be learnt from `later` is here, with the same result."""
-        was, now = self.snapshot, later.snapshot
-        if not np.array_equal(was.learners, now.learners):
+    def approximates(self, later: "TrainingCohort") -> bool:
+        """Whether nearly everyone who is usable in `later` is usable here, with the same result."""
+        old, new = self.snapshot, later.snapshot
+        if not np.array_equal(old.learners, new.learners):
             return False
-        changed = (self.usable != later.usable) | (later.usable & (was.average != now.average))
-        return bool(changed.sum() <= STRAGGLERS * later.usable.sum())
+        changed = (self.usable != later.usable) | (later.usable & (old.average != new.average))
+        return bool(changed.sum() <= REFIT_SHARE * later.usable.sum())
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, TrainingCohort) and self.digest == other.digest
@@ -64,22 +65,20 @@ class TrainingCohort:
 
     @cached_property
     def digest(self) -> str:
-        """Changes whenever anything that would be learnt from does."""
-        then = self.snapshot
-        days = LEAD + int(then.end[self.usable].max()) + 7
-        arrays = (
-            keys(then.learners), self.usable, then.start, then.joined, then.left, then.outcome,
-            then.share, then.due, then.handed_in, then.marked, then.mark, then.activity[:, :days],
-        )  # fmt: skip
-        found = hashlib.sha1(repr((self.name, then.course)).encode(), usedforsecurity=False)
-        found.update(self.attributes.to_csv().encode() if self.attributes.size else b"")
-        for array in arrays:
-            found.update(np.ascontiguousarray(array).data)
-        return found.hexdigest()
+        """A hash of all that training reads: every numeric array, up to the last usable week."""
+        days = LEAD + int(self.snapshot.end[self.usable].max()) + 7
+        snapshot = replace(self.snapshot, activity=self.snapshot.activity[:, :days])
+        values = (getattr(snapshot, field.name) for field in fields(snapshot))
+        arrays = [each for each in values if isinstance(each, np.ndarray) and each.dtype != object]
+        digest = hashlib.sha1(repr((self.name, snapshot.course)).encode(), usedforsecurity=False)
+        digest.update(self.attributes.to_csv().encode() if self.attributes.size else b"")
+        for array in (keys(snapshot.learners), self.usable, *arrays):
+            digest.update(np.ascontiguousarray(array).data)
+        return digest.hexdigest()
 
 
-def attributes(year: CourseYear, then: Snapshot, names: tuple[str, ...]) -> pd.DataFrame:
+def input_attributes(year: CourseYear, snapshot: Snapshot, names: tuple[str, ...]) -> pd.DataFrame:
     """The named enrolment attributes of a snapshot's learners."""
     if not names:
-        return pd.DataFrame(index=range(len(then.learners)))
-    return year.attributes(then.day).reindex(columns=list(dict.fromkeys(names)))
+        return pd.DataFrame(index=range(len(snapshot.learners)))
+    return year.attributes(snapshot.day).reindex(columns=list(dict.fromkeys(names)))

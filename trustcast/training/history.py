@@ -12,87 +12,88 @@ from trustcast.errors import InputError, NoHistoryError
 from trustcast.events.batch import YearId
 from trustcast.state import CourseYear, Snapshot
 from trustcast.training.cohort import TrainingCohort
+from trustcast.training.fit import FitCache
 from trustcast.trust.weekly_predictions import keys
 
-FEWEST_FINISHED = 10  # learners; with fewer there are no predictions
-ENOUGH = 100  # with fewer of its own, a course borrows
-MOST_YEARS = 5
-MOST_LOOKED_AT = 40  # years of other courses, so that a run does not read the whole school
+MIN_LEARNERS = 10  # with fewer finished learners there are no predictions
+BORROW_BELOW = 100  # with fewer of its own, a course borrows
+MAX_YEARS = 5
+MAX_CANDIDATES = 40  # years of other courses, so that a run does not read the whole school
 
 
 class History:
-    """The years of a school. They are read only when a run needs them."""
+    """The years of a school, which are read only when a run needs them, and any saved fits."""
 
-    def __init__(self, years: Mapping[YearId, CourseYear]) -> None:
-        self._years = years
+    def __init__(self, years: Mapping[YearId, CourseYear], fits: FitCache | None = None) -> None:
+        self._years, self.fits = years, fits
         self._latest: dict[YearId, TrainingCohort] = {}
-        self._kept: dict[tuple[YearId, float, tuple[str, ...]], TrainingCohort | None] = {}
+        self._checkpoints: dict[tuple[YearId, float, tuple[str, ...]], TrainingCohort | None] = {}
 
     def before(self, year: CourseYear, week: int) -> list[TrainingCohort]:
         """What the run for `week` learns from: the course's latest years, else other courses'."""
-        found = self._finished(self._own(year), year, week)
-        if _learners(found) < ENOUGH:
-            found += self._finished(self._others(year), year, week)
-        if _learners(found) < FEWEST_FINISHED:
+        cohorts = self._cohorts(self._own(year), year, week)
+        if _size(cohorts) < BORROW_BELOW:
+            cohorts += self._cohorts(self._others(year), year, week)
+        if _size(cohorts) < MIN_LEARNERS:
             raise NoHistoryError(*year.name)
-        return found
+        return cohorts
 
     def needed(self, year: CourseYear) -> list[CourseYear]:
         """The years that any run of `year` may learn from."""
         own = self._own(year)
-        borrows = _learners(self._finished(own, year, 1)) < ENOUGH
+        borrows = _size(self._cohorts(own, year, 1)) < BORROW_BELOW
         return [*own, *(self._others(year) if borrows else ())]
 
-    def scored(self, now: Snapshot) -> Flags:
+    def scored(self, snapshot: Snapshot) -> Flags:
         """Who is predicted this week."""
-        return now.active
+        return snapshot.active
 
     def _own(self, served: CourseYear) -> list[CourseYear]:
         names = (name for name in self._years if name.course == served.name.course)
         return sorted(self._allowed(names), key=lambda year: year.calendar.start, reverse=True)
 
     def _others(self, served: CourseYear) -> Iterator[CourseYear]:
-        """Other courses' years, taking each year's name in turn, since some have not ended."""
+        """Other courses' years, round-robin by the year's name, since some have not ended."""
         by_year = defaultdict(list)
         for name in sorted(self._years):
             if name.course != served.name.course:
                 by_year[name.year].append(name)
         columns = (by_year[label] for label in sorted(by_year, reverse=True))
         names = filter(None, chain.from_iterable(zip_longest(*columns)))
-        return self._allowed(islice(names, MOST_LOOKED_AT))
+        return self._allowed(islice(names, MAX_CANDIDATES))
 
     def _allowed(self, names: Iterable[YearId]) -> Iterator[CourseYear]:
         return (y for y in readable(self._years, names) if y.name.year not in y.options.leave_out)
 
-    def _finished(
+    def _cohorts(
         self, years: Iterable[CourseYear], served: CourseYear, week: int
     ) -> list[TrainingCohort]:
         instant = served.calendar.week_end(week)
-        found = (self._past(year, year.calendar.day(instant), served) for year in years)
-        return [self._same_as_before(past) for past in islice(filter(None, found), MOST_YEARS)]
+        cohorts = (self._cohort(year, year.calendar.day(instant), served) for year in years)
+        return [self._interned(cohort) for cohort in islice(filter(None, cohorts), MAX_YEARS)]
 
-    def _same_as_before(self, past: TrainingCohort) -> TrainingCohort:
-        """Last week's object if nothing has changed, since what is worked out from it is kept."""
-        if self._latest.get(past.name) != past:
-            self._latest[past.name] = past
-        return self._latest[past.name]
+    def _interned(self, cohort: TrainingCohort) -> TrainingCohort:
+        """Last week's object if it is equal, so that its cached properties are reused."""
+        if self._latest.get(cohort.name) != cohort:
+            self._latest[cohort.name] = cohort
+        return self._latest[cohort.name]
 
-    def _past(self, year: CourseYear, day: float, served: CourseYear) -> TrainingCohort | None:
-        """The year as of `day` or, where a few stragglers are all that is new, as it was before.
+    def _cohort(self, year: CourseYear, day: float, served: CourseYear) -> TrainingCohort | None:
+        """The year as of `day` or, if only a few results have changed since, as of a checkpoint.
 
-        That is when it closed, or at the served year's first run. It saves a fit a week.
+        The checkpoints are its closing and the served year's first run. They avoid weekly refits.
         """
-        today = TrainingCohort.of(year, day, served)
+        current = TrainingCohort.of(year, day, served)
         first_run = year.calendar.day(served.calendar.week_end(1))
-        for earlier in sorted((first_run, 7 * year.weeks + year.options.grace_days)):
-            if today and earlier < day and year.name != served.name:
-                key = (year.name, earlier, served.options.inputs)
-                if key not in self._kept:
-                    self._kept[key] = TrainingCohort.of(year, earlier, served)
-                then = self._kept[key]
-                if then and then.stands_for(today):
-                    return then
-        return today
+        for checkpoint in sorted((first_run, 7 * year.weeks + year.options.grace_days)):
+            if current and checkpoint < day and year.name != served.name:
+                key = (year.name, checkpoint, served.options.inputs)
+                if key not in self._checkpoints:
+                    self._checkpoints[key] = TrainingCohort.of(year, checkpoint, served)
+                earlier = self._checkpoints[key]
+                if earlier and earlier.approximates(current):
+                    return earlier
+        return current
 
 
 class Holdout(History):
@@ -104,22 +105,22 @@ class Holdout(History):
             raise InputError("The share to hold out must lie between 0 and 1, such as 0.2")
         final = year.final()
         order = np.argsort(keys(final.learners))
-        self._held: Texts = final.learners[order[: round(share * len(order))]]
-        past = TrainingCohort.among(year, final, ~self._is_held(final), year.options.inputs)
-        if past is None or _learners([past]) < FEWEST_FINISHED or not len(self._held):
+        self._held_out: Texts = final.learners[order[: round(share * len(order))]]
+        cohort = TrainingCohort.among(year, final, ~self._is_held_out(final), year.options.inputs)
+        if cohort is None or _size([cohort]) < MIN_LEARNERS or not len(self._held_out):
             raise InputError(
                 f"{year} has too few learners with marks to hold out {share:g} of them"
             )
-        self._rest = past
+        self._training = cohort
 
     def before(self, year: CourseYear, week: int) -> list[TrainingCohort]:
-        return [self._rest]
+        return [self._training]
 
-    def scored(self, now: Snapshot) -> Flags:
-        return now.active & self._is_held(now)
+    def scored(self, snapshot: Snapshot) -> Flags:
+        return snapshot.active & self._is_held_out(snapshot)
 
-    def _is_held(self, now: Snapshot) -> Flags:
-        return pd.Index(now.learners).isin(self._held)
+    def _is_held_out(self, snapshot: Snapshot) -> Flags:
+        return pd.Index(snapshot.learners).isin(self._held_out)
 
 
 def readable(years: Mapping[YearId, CourseYear], names: Iterable[YearId]) -> Iterator[CourseYear]:
@@ -132,5 +133,5 @@ def readable(years: Mapping[YearId, CourseYear], names: Iterable[YearId]) -> Ite
         yield year
 
 
-def _learners(found: Iterable[TrainingCohort]) -> int:
-    return sum(int(past.usable.sum()) for past in found)
+def _size(cohorts: Iterable[TrainingCohort]) -> int:
+    return sum(int(cohort.usable.sum()) for cohort in cohorts)

@@ -1,4 +1,4 @@
-"""How the work of the coming weeks goes: a forecast that can be checked while the year runs."""
+"""What happened to the work of the weeks after a day: the targets of `NextWorkModel`."""
 
 import numpy as np
 
@@ -6,12 +6,12 @@ from trustcast.arrays import Flags, Floats
 from trustcast.state import Snapshot
 
 
-def horizon(year: Snapshot) -> int:
+def horizon(snapshot: Snapshot) -> int:
     """A quarter of the course, in weeks."""
-    return max(year.course.calendar.weeks // 4, 1)
+    return max(snapshot.course.calendar.weeks // 4, 1)
 
 
-def outcomes(later: Snapshot, day: float) -> Floats:
+def targets(later: Snapshot, day: float) -> Floats:
     """[learner, handing in | marks, weight | points] over the horizon that follows `day`."""
     return np.stack([handed_in(later, day), marks(later, day, day + 7 * horizon(later))], axis=1)
 

@@ -30,15 +30,15 @@ def weekly():
 
 @pytest.mark.parametrize("seed", range(5))
 def test_the_scores_are_scikit_learns(seed):
-    random, grading = np.random.default_rng(seed), Grading.usual()
+    rng, grading = np.random.default_rng(seed), Grading.usual()
     probabilities, (grade, average) = (
-        random.dirichlet([1, 1, 1], 30),
-        random.uniform(0, 20, (2, 30)),
+        rng.dirichlet([1, 1, 1], 30),
+        rng.uniform(0, 20, (2, 30)),
     )
     actual, predicted = grading.classify(average), probabilities.argmax(axis=1)
-    found = scores(probabilities, grade, average, grading)
+    figures = scores(probabilities, grade, average, grading)
     assert [
-        found[name] for name in ("accuracy", "macro_f1", "brier", "grade_error")
+        figures[name] for name in ("accuracy", "macro_f1", "brier", "grade_error")
     ] == pytest.approx(
         [
             metrics.accuracy_score(actual, predicted),

@@ -5,31 +5,33 @@ import pytest
 from tests.support.events import click, event, mark, plan, year_of
 from trustcast.features import NAMES
 from trustcast.features.extractor import FeatureExtractor, with_plan_of
-from trustcast.features.inputs import Inputs
+from trustcast.features.inputs import InputEncoder
 
 
-def described(events, week):
-    now = year_of(events).as_of_week(week)
-    table = FeatureExtractor(Inputs((), ()), 0).describe(now, pd.DataFrame(index=now.learners))
-    return pd.DataFrame(table, now.learners, NAMES)
+def extracted(events, week):
+    snapshot = year_of(events).as_of_week(week)
+    table = FeatureExtractor(InputEncoder((), ()), 0).extract(
+        snapshot, pd.DataFrame(index=snapshot.learners)
+    )
+    return pd.DataFrame(table, snapshot.learners, NAMES)
 
 
 def test_the_open_weight_is_parted_into_what_waits_and_what_is_overdue():
     events = [*plan(), event("submission", 17, learner="ada", assessment="t1")]
-    found = described(events, 4)[["waiting", "overdue", "missed", "lateness"]]
-    assert found.to_numpy().tolist() == [[0.5, 0, 0, -3], [0, 0.5, 1, 0]]
+    features = extracted(events, 4)[["waiting", "overdue", "missed", "lateness"]]
+    assert features.to_numpy().tolist() == [[0.5, 0, 0, -3], [0, 0.5, 1, 0]]
 
 
 def test_a_mark_that_carries_no_weight_changes_nothing():
     events = [*plan(), mark(20, 15), event("assessment", assessment="quiz", weight=0, due_day=5)]
     pd.testing.assert_frame_equal(
-        described(events, 4), described([*events, mark(5, 0, assessment="quiz")], 4)
+        extracted(events, 4), extracted([*events, mark(5, 0, assessment="quiz")], 4)
     )
 
 
 def test_activity_before_the_start_counts():
-    found = described([*plan(), click(-10)], 1)
-    assert found.year_rank["ada"] > found.year_rank["bob"]
+    features = extracted([*plan(), click(-10)], 1)
+    assert features.year_rank["ada"] > features.year_rank["bob"]
 
 
 @pytest.mark.parametrize("holiday", [True, False])
@@ -40,7 +42,7 @@ def test_a_holiday_or_a_silent_platform_is_not_idle_time(holiday):
         *(click(day, who) for day in range(14) for who in ("ada", "bob")),
     ]
     events += [click(day, "bob") for day in range(14, 28) if holiday]
-    assert described(events, 4).loc["ada", ["idle", "quiet_weeks"]].tolist() == [0, 0]
+    assert extracted(events, 4).loc["ada", ["idle", "quiet_weeks"]].tolist() == [0, 0]
 
 
 def test_a_late_starter_is_ranked_against_what_others_did_in_their_own_first_week():
@@ -48,8 +50,8 @@ def test_a_late_starter_is_ranked_against_what_others_did_in_their_own_first_wee
     events += [
         click(day, who, count=50 if day else 1) for day in range(0, 35, 7) for who in ("ada", "bob")
     ]
-    found = described([*events, click(29, "cy", count=5)], 5)
-    assert found.week_rank["cy"] > 0.7
+    features = extracted([*events, click(29, "cy", count=5)], 5)
+    assert features.week_rank["cy"] > 0.7
 
 
 def test_room_is_kept_for_work_that_last_year_had_and_that_is_not_announced_yet():

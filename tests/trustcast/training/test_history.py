@@ -4,13 +4,12 @@ from jobs.replay.run import replay
 from tests.support.replaying import NOW, latest, scored, simulated, years_of
 from trustcast.errors import InputError, NoHistoryError
 from trustcast.events.batch import YearId
-from trustcast.training.history import MOST_LOOKED_AT, History, Holdout
-from trustcast.training.trained_model import train
+from trustcast.training.history import MAX_CANDIDATES, History, Holdout
 
 THIS, LAST = YearId("physics", "2026"), YearId("physics", "2025")
 
 
-def past_of(events, week=1, **options):
+def cohorts_of(events, week=1, **options):
     years = years_of(events, **options)
     return History(years).before(years[THIS], week)
 
@@ -20,7 +19,7 @@ def new_course():
 
 
 def test_a_course_with_its_own_past_borrows_nothing():
-    assert [past.name for past in past_of(simulated(courses=2))] == [LAST]
+    assert [cohort.name for cohort in cohorts_of(simulated(courses=2))] == [LAST]
 
 
 def test_a_new_course_borrows_from_another_and_says_so():
@@ -32,31 +31,31 @@ def test_a_new_course_borrows_from_another_and_says_so():
 
 def test_with_no_history_nothing_is_invented():
     with pytest.raises(NoHistoryError, match="trustcast import"):
-        past_of([each for each in simulated() if each["year"] == "2026"])
+        cohorts_of([each for each in simulated() if each["year"] == "2026"])
 
 
 def test_a_year_that_is_left_out_is_not_learnt_from():
-    found = past_of(simulated(past_years=2), leave_out=("2025",))
-    assert [past.name.year for past in found] == ["2024"]
+    cohorts = cohorts_of(simulated(past_years=2), leave_out=("2025",))
+    assert [cohort.name.year for cohort in cohorts] == ["2024"]
 
 
 def test_a_year_whose_marks_were_never_imported_is_not_learnt_as_all_zeros():
     events = simulated(past_years=2)
     events = [each for each in events if (each["type"], each["year"]) != ("mark", "2025")]
-    assert [past.name.year for past in past_of(events)] == ["2024"]
+    assert [cohort.name.year for cohort in cohorts_of(events)] == ["2024"]
 
 
 def test_a_later_year_is_never_learnt_from():
     years = years_of(simulated(past_years=2))
-    assert [past.name.year for past in History(years).before(years[LAST], 1)] == ["2024"]
+    assert [cohort.name.year for cohort in History(years).before(years[LAST], 1)] == ["2024"]
 
 
 @pytest.mark.parametrize(("learners", "learnt"), [(1, False), (20, True)])
 def test_corrections_to_a_closed_year_are_learnt_once_they_are_more_than_a_few(learners, learnt):
-    said = {"type": "outcome", "average": 19.5, "time": "2026-06-10T00:00:00"} | LAST._asdict()
+    outcome = {"type": "outcome", "average": 19.5, "time": "2026-06-10T00:00:00"} | LAST._asdict()
     who = years_of(simulated())[LAST].learners[:learners]
-    events = simulated() + [said | {"id": each, "learner": each} for each in who]
-    assert (past_of(events, 5) != past_of(events, 2)) == learnt
+    events = simulated() + [outcome | {"id": each, "learner": each} for each in who]
+    assert (cohorts_of(events, 5) != cohorts_of(events, 2)) == learnt
 
 
 def test_a_run_reads_only_a_few_of_a_large_schools_years():
@@ -69,31 +68,21 @@ def test_a_run_reads_only_a_few_of_a_large_schools_years():
             return super().__getitem__(name)
 
     running = {YearId(f"c{n}", "2026"): years[YearId("history", "2026")] for n in range(500)}
-    found = History(Counted(years | running)).before(years[THIS], 1)
-    assert [past.name for past in found] == [lent.name]
-    assert len(read) <= MOST_LOOKED_AT + 1
+    cohorts = History(Counted(years | running)).before(years[THIS], 1)
+    assert [cohort.name for cohort in cohorts] == [lent.name]
+    assert len(read) <= MAX_CANDIDATES + 1
 
 
 def test_a_holdout_scores_only_the_learners_that_it_did_not_learn_from():
     years = years_of(simulated(past_years=0))
     name = latest(simulated(past_years=0))
-    (past,) = Holdout(years[name], 0.2).before(years[name], 1)
-    held = set(scored(replay(years, name, holdout=0.2, now=NOW)).learner)
-    assert 25 <= len(held) <= 30
-    assert held.isdisjoint(past.snapshot.learners[past.usable])
+    (cohort,) = Holdout(years[name], 0.2).before(years[name], 1)
+    held_out = set(scored(replay(years, name, holdout=0.2, now=NOW)).learner)
+    assert 25 <= len(held_out) <= 30
+    assert held_out.isdisjoint(cohort.snapshot.learners[cohort.usable])
 
 
 @pytest.mark.parametrize("share", [0, 1, 20, float("nan"), 0.001, 0.99])
 def test_a_holdout_that_leaves_nobody_on_one_side_is_refused(share):
     with pytest.raises(InputError, match="hold out"):
         Holdout(years_of(simulated())[THIS], share)
-
-
-def test_a_very_small_history_is_believed_only_in_part():
-    kept = {f"sim-physics-2025-{number:04}" for number in range(1, 16)}
-    events = [e for e in simulated() if e["year"] == "2026" or e.get("learner") in {*kept, None}]
-    course = years_of(events)[THIS].course
-    small, large = (
-        train(tuple(past_of(each)), "physics", course) for each in (events, simulated())
-    )
-    assert small.projection.trusted < 0.8 <= large.projection.trusted

@@ -11,6 +11,7 @@ from trustcast.store.tables.events import (
     roster,
     years,
 )
+from trustcast.store.tables.models import fits
 from trustcast.store.tables.results import alerts, headcounts, run_artifacts, runs, trust
 from trustcast.store.tables.service import outbox, secrets
 from trustcast.store.tables.study import answers, participants, studies
@@ -22,6 +23,7 @@ __all__ = [
     "consents",
     "counters",
     "erased",
+    "fits",
     "grants",
     "headcounts",
     "imports",

@@ -6,6 +6,7 @@ for each class, so the grade always lies within the class predicted.
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -23,7 +24,8 @@ from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from trustcast.arrays import Floats, Ints
 from trustcast.course.grading import Grading
 from trustcast.features import Features
-from trustcast.training.examples import Examples
+from trustcast.models.examples import Examples
+from trustcast.models.interface import fitted_weekly
 from trustcast.trust.tally import one_hot
 
 FOLDS = 5
@@ -34,7 +36,9 @@ CLASSIFIERS: dict[str, Callable[[int], Any]] = {
     "nearest neighbours": lambda n: _scaled(KNeighborsClassifier(min(15, 1 + n // 4))),
     "random forest": lambda n: RandomForestClassifier(40, min_samples_leaf=3, random_state=0),
     "naive Bayes": lambda n: _scaled(GaussianNB(var_smoothing=1e-3)),
-    "decision tree": lambda n: DecisionTreeClassifier(min_samples_leaf=_leaf(n), random_state=0),
+    "decision tree": lambda n: DecisionTreeClassifier(
+        min_samples_leaf=_leaf_size(n), random_state=0
+    ),
     _DISCRIMINANT: lambda n: _scaled(LinearDiscriminantAnalysis()),
 }
 
@@ -44,11 +48,11 @@ class TwoStep:
     chosen: str
     classifier: Any
     trees: dict[int, DecisionTreeRegressor]
-    m: int
+    n_classes: int
 
     def probabilities(self, features: Features) -> Floats:
-        learnt = one_hot(self.classifier.classes_, self.m)
-        return np.asarray(self.classifier.predict_proba(features) @ learnt)
+        columns = one_hot(self.classifier.classes_, self.n_classes)
+        return np.asarray(self.classifier.predict_proba(features) @ columns)
 
     def grade(self, features: Features) -> Floats:
         predicted, grades = self.probabilities(features).argmax(axis=1), np.zeros(len(features))
@@ -74,12 +78,12 @@ def fit_with(name: str, examples: Examples, grading: Grading) -> TwoStep:
 def cross_validate(examples: Examples, grading: Grading) -> dict[str, float]:
     """Each classifier's accuracy on learners that it did not see."""
     features, classes = examples.features, examples.classes(grading)
-    right = dict.fromkeys(CLASSIFIERS, 0)
-    for seen, unseen in folds(examples):
+    correct = dict.fromkeys(CLASSIFIERS, 0)
+    for train, test in folds(examples):
         for name in CLASSIFIERS:
-            said = _classifier(name, features[seen], classes[seen]).predict(features[unseen])
-            right[name] += int((said == classes[unseen]).sum())
-    return {name: count / len(classes) for name, count in right.items()}
+            predicted = _classifier(name, features[train], classes[train]).predict(features[test])
+            correct[name] += int((predicted == classes[test]).sum())
+    return {name: count / len(classes) for name, count in correct.items()}
 
 
 def folds(examples: Examples) -> list[tuple[Ints, Ints]]:
@@ -94,22 +98,26 @@ def _classifier(name: str, features: Features, classes: Ints) -> Any:
     """With one class, or nothing to tell learners apart, only each class's share can be learnt."""
     present = np.unique(classes)
     # The discriminant measures in units of the spread within classes, so there must be some.
-    sets = [classes == number for number in present] if name == _DISCRIMINANT else [slice(None)]
-    if len(present) < 2 or not any(np.ptp(features[rows], axis=0).max() > 1e-9 for rows in sets):
+    groups = [classes == number for number in present] if name == _DISCRIMINANT else [slice(None)]
+    if len(present) < 2 or not any(np.ptp(features[rows], axis=0).max() > 1e-9 for rows in groups):
         return DummyClassifier().fit(features, classes)
     with np.errstate(invalid="ignore"):  # its diagnostics, when the classes have one mean
         return CLASSIFIERS[name](len(classes)).fit(features, classes)
 
 
 def _tree(examples: Examples) -> DecisionTreeRegressor:
-    tree = DecisionTreeRegressor(min_samples_leaf=_leaf(len(examples)), random_state=0)
+    tree = DecisionTreeRegressor(min_samples_leaf=_leaf_size(len(examples)), random_state=0)
     return tree.fit(examples.features, examples.average)
 
 
-def _leaf(n: int) -> int:
-    """Leaves grow with the data, so that a tree does not learn single learners by heart."""
+def _leaf_size(n: int) -> int:
+    """Leaves grow with the data, so that a tree does not memorise single learners."""
     return max(2, round(n**0.5))
 
 
 def _scaled(estimator: Any) -> Any:
     return make_pipeline(StandardScaler(), estimator)
+
+
+predict = fitted_weekly(fit)
+VARIANTS = {name: fitted_weekly(partial(fit_with, name)) for name in CLASSIFIERS}

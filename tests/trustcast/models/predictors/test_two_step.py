@@ -1,10 +1,9 @@
 import numpy as np
 import pytest
 
-from trustcast import models
 from trustcast.course.grading import Grading
-from trustcast.models import two_step
-from trustcast.training.examples import Examples
+from trustcast.models.examples import Examples
+from trustcast.models.predictors import two_step
 
 GRADING = Grading.usual(20)
 pytestmark = pytest.mark.filterwarnings("error")
@@ -25,9 +24,9 @@ def test_folds_never_split_a_learner_and_score_each_row_once():
     assert sorted(np.concatenate([unseen for _, unseen in folds])) == list(range(200))
 
 
-def test_knowing_a_learner_by_heart_earns_no_accuracy():
-    random, learner = np.random.default_rng(0), np.repeat(np.arange(60), 10)
-    features, average = random.normal(size=(60, 4)), random.choice([0.2, 0.9], 60)
+def test_memorising_a_learner_earns_no_accuracy():
+    rng, learner = np.random.default_rng(0), np.repeat(np.arange(60), 10)
+    features, average = rng.normal(size=(60, 4)), rng.choice([0.2, 0.9], 60)
     accuracies = two_step.cross_validate(
         examples(features[learner], average[learner], learner), GRADING
     )
@@ -46,7 +45,7 @@ def test_the_classifier_that_suits_the_data_is_chosen():
 
 def test_the_grade_follows_the_marks_and_lies_in_the_class_predicted():
     x = np.random.default_rng(0).random((500, 2))
-    model = models.fit("two-step", examples(x[:400], x[:400, 0]), GRADING)
+    model = two_step.fit(examples(x[:400], x[:400, 0]), GRADING)
     grade = model.grade(x[400:])
     assert np.abs(grade - x[400:, 0]).mean() < 0.03
     assert (GRADING.classify(20 * grade) == model.probabilities(x[400:]).argmax(axis=1)).all()

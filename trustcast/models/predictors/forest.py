@@ -8,17 +8,18 @@ from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 from trustcast.arrays import Floats
 from trustcast.course.grading import Grading
 from trustcast.features import Features
-from trustcast.training.examples import Examples
+from trustcast.models.examples import Examples
+from trustcast.models.interface import fitted_weekly
 
 
 @dataclass(frozen=True)
 class Forest:
     classifier: RandomForestClassifier
     regressor: RandomForestRegressor
-    m: int
+    n_classes: int
 
     def probabilities(self, features: Features) -> Floats:
-        probabilities = np.zeros((len(features), self.m))
+        probabilities = np.zeros((len(features), self.n_classes))
         probabilities[:, self.classifier.classes_] = self.classifier.predict_proba(features)
         return probabilities
 
@@ -34,3 +35,6 @@ def fit(examples: Examples, grading: Grading) -> Forest:
         regressor.fit(examples.features, examples.average),
         len(grading.classes),
     )
+
+
+predict = fitted_weekly(fit)

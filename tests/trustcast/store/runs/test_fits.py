@@ -1,0 +1,60 @@
+import json
+import re
+from datetime import timedelta
+
+import sqlalchemy as sa
+
+from tests.support.replaying import assert_same, latest, plain, simulated, years_of
+from trustcast import clock
+from trustcast.events.batch import YearId
+from trustcast.step import step
+from trustcast.store import tables
+from trustcast.store.database import Store
+from trustcast.store.runs.fits import FORMAT, StoredFits
+from trustcast.training.history import History
+from trustcast.training.trained_model import TrainingSet, train
+
+ONE, OTHER, CLOSED = (YearId(course, "2026") for course in ("one", "other", "closed"))
+
+
+def fit_of(events, **options):
+    years = years_of(events, **options)
+    year = years[latest(events)]
+    return train(TrainingSet(tuple(History(years).before(year, 1)), "physics", year.course)).fit
+
+
+def rows(store):
+    with store.read() as db:
+        return db.execute(sa.select(tables.fits).order_by("course")).all()
+
+
+def test_a_store_opened_again_gives_the_same_week_to_the_bit_without_training(store):
+    years, name, expected = years_of(simulated()), latest(simulated()), plain().weeks
+    step(years[name], 1, History(years, StoredFits(store, name)), [])
+    saved, reopened = rows(store), Store(store.url)
+    history = History(years, StoredFits(reopened, name))
+    assert_same([step(years[name], 6, history, expected[:5], explain=True)], expected[5:6])
+    assert len(saved) == 1
+    assert rows(store) == saved
+    reopened.engine.dispose()
+
+
+def test_a_saved_fit_has_no_text_and_the_same_size_however_many_learners_there_were():
+    def skeleton(events):
+        return re.sub(r"-?\d[\d.e+-]*", "0", json.dumps(FORMAT.dump(fit_of(events))))
+
+    half = [e for e in simulated() if e.get("learner", "0")[-1] in "02468"]
+    assert skeleton(half) == skeleton(simulated())
+    assert not re.search(r'"[,\]}]', skeleton(half))  # every string is a field's name
+
+
+def test_a_years_fit_is_replaced_by_its_next_and_expired_ones_are_pruned(store):
+    fit = fit_of(simulated())
+    for name in (ONE, OTHER, CLOSED):
+        StoredFits(store, name).save("old", fit)
+    with store.write() as db:
+        long_ago = clock.now() - timedelta(days=61)
+        db.execute(sa.update(tables.fits).filter_by(course="closed").values(saved_at=long_ago))
+    StoredFits(store, ONE).save("new", fit)
+    assert [(row.course, row.key) for row in rows(store)] == [("one", "new"), ("other", "old")]
+    assert StoredFits(store, ONE).load("old") is None

@@ -1,0 +1,36 @@
+"""What models learn from: past learners as they stood in each week, and how they ended."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+
+import numpy as np
+
+from trustcast.arrays import Flags, Floats, Ints, Keys
+from trustcast.course.grading import Grading
+from trustcast.features import Features
+
+
+@dataclass(frozen=True)
+class Examples:
+    """A row for each learner and week."""
+
+    features: Features
+    average: Floats  # the final one, as a fraction of the scale
+    learner: Keys  # folds must keep a learner's rows together
+    year: Ints
+    progress: Floats  # through the learner's own year, from 0 to 1
+    next_work: Floats  # [learner, handing in | marks, weight | points] over the following weeks
+
+    @classmethod
+    def concatenate(cls, parts: Sequence["Examples"]) -> "Examples":
+        names = (field.name for field in fields(cls))
+        return cls(*(np.concatenate([getattr(part, name) for part in parts]) for name in names))
+
+    def __len__(self) -> int:
+        return len(self.average)
+
+    def __getitem__(self, rows: Ints | Flags) -> "Examples":
+        return Examples(*(getattr(self, field.name)[rows] for field in fields(self)))
+
+    def classes(self, grading: Grading) -> Ints:
+        return grading.classify(self.average * grading.scale)

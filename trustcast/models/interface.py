@@ -1,0 +1,99 @@
+"""What a predictor is given each week, and what it returns."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+
+from trustcast.arrays import Flags, Floats
+from trustcast.course.grading import Grading
+from trustcast.features import Features
+from trustcast.models.estimator import OutcomeEstimator
+from trustcast.models.examples import Examples
+from trustcast.state import Snapshot
+
+GradeFunction = Callable[[Features], Floats]
+_TEST_EVERY = 5  # a weekly model is tested on one past learner in this many
+
+
+class Model(Protocol):
+    """A fitted function of the features."""
+
+    def probabilities(self, features: Features) -> Floats:
+        """n × m: one column for each class of the grading, even one that had no example."""
+
+    def grade(self, features: Features) -> Floats:
+        """n final averages, as fractions of the scale."""
+
+
+@dataclass(frozen=True)
+class Predictions:
+    probabilities: Floats
+    grade: Floats  # as a fraction of the scale
+
+    @classmethod
+    def of(cls, model: Model, features: Features, grading: Grading) -> "Predictions":
+        if not len(features):  # scikit-learn refuses an empty table
+            return cls(np.empty((0, len(grading.classes))), np.empty(0))
+        return cls(model.probabilities(features), model.grade(features))
+
+
+@dataclass(frozen=True)
+class HeldOut:
+    """Past learners, and what was predicted for them by a fit that had not seen them."""
+
+    examples: Examples
+    predictions: Predictions
+
+
+@dataclass(frozen=True)
+class PredictorInput:
+    snapshot: Snapshot
+    scored: Flags  # which of the snapshot's learners to predict
+    features: Features  # of those learners
+    estimator: OutcomeEstimator  # recalibrated for this week
+    estimator_rows: int  # how many examples it was trained on
+    past: HeldOut  # one example of each past learner at this point, predicted by the estimator
+
+    @property
+    def grading(self) -> Grading:
+        return self.snapshot.course.grading
+
+
+@dataclass(frozen=True)
+class PredictorOutput:
+    predictions: Predictions  # a row for each learner scored
+    held_out: HeldOut
+    grade_function: GradeFunction  # what the contributions explain
+    training_rows: int
+    # What the fit depends on, apart from its code and the history. It enters the model's version.
+    parameters: tuple[float, ...]
+
+
+Predictor = Callable[[PredictorInput], PredictorOutput]
+
+
+def fitted_weekly(fit: Callable[[Examples, Grading], Model]) -> Predictor:
+    """A predictor that is fitted each week on four fifths of the past learners at that point."""
+
+    def predict(week: PredictorInput) -> PredictorOutput:
+        train, test = _split(week.past.examples)
+        model = fit(train, week.grading)
+        return PredictorOutput(
+            predictions=Predictions.of(model, week.features, week.grading),
+            held_out=HeldOut(test, Predictions.of(model, test.features, week.grading)),
+            grade_function=model.grade,
+            training_rows=len(train),
+            parameters=(week.snapshot.day,),
+        )
+
+    return predict
+
+
+def _split(examples: Examples) -> tuple[Examples, Examples]:
+    """Examples to train on and to test on. A learner's rows, of any year, are on one side."""
+    learners = np.unique(examples.learner)
+    tested = learners[_TEST_EVERY - 1 :: _TEST_EVERY]
+    is_test = np.isin(examples.learner, tested if len(tested) else learners[:1])
+    return examples[~is_test] if len(learners) > 1 else examples, examples[is_test]

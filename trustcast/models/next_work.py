@@ -1,0 +1,68 @@
+"""Forecasts of the coming weeks' work which, unlike a final average, can be checked in mid-year."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import expit, logit
+
+from trustcast.arrays import Floats
+from trustcast.features import Features
+from trustcast.features.table import column
+from trustcast.models.estimator import OutcomeEstimator
+from trustcast.models.examples import Examples
+from trustcast.models.threads import one_thread
+
+_MAX_ROWS = 30_000
+_RIDGE = 1e-4  # for each unit of sample weight
+
+
+@dataclass(frozen=True)
+class NextWorkModel:
+    """The coefficients of two logistic regressions on the outcome estimator's forecast."""
+
+    handing_in: Floats
+    mark: Floats
+
+    @classmethod
+    def fit(
+        cls, estimator: OutcomeEstimator, examples: Examples, sample_weights: Floats
+    ) -> "NextWorkModel":
+        rows = slice(None, None, len(examples) // _MAX_ROWS + 1)
+        design = _design_matrix(estimator, examples.features[rows])
+        weighted = examples.next_work[rows] * sample_weights[rows, None, None]
+        handed_in, marks = weighted.transpose(1, 2, 0)
+        return cls(_regress(design[:, :-1], *handed_in), _regress(design, *marks))
+
+    def forecast(self, estimator: OutcomeEstimator, features: Features) -> dict[str, Floats]:
+        design = _design_matrix(estimator, features)
+        return {
+            "handing_in": expit((design[:, :-1] * self.handing_in).sum(axis=1)),
+            "mark": expit((design * self.mark).sum(axis=1)),
+        }
+
+
+def _design_matrix(estimator: OutcomeEstimator, features: Features) -> Floats:
+    forecast = estimator.forecast(features)
+    earns_more = logit(forecast.survival[:, 0].clip(1e-4, 1 - 1e-4))
+    mark = logit(column(features, "mark").clip(0.05, 0.95))
+    return np.column_stack([np.ones(len(mark)), earns_more, forecast.open_share, mark])
+
+
+def _regress(design: Floats, weight: Floats, points: Floats) -> Floats:
+    """Logistic regression of points / weight: each row is a weighted success and a failure."""
+    rows = weight > 0
+    if not rows.any():
+        return np.zeros(design.shape[1])
+    # Imported here: it takes half a second, which a run that reuses a saved fit need not pay.
+    from sklearn.linear_model import LogisticRegression
+
+    regression = LogisticRegression(
+        C=1 / (_RIDGE * weight.sum()), fit_intercept=False, solver="newton-cholesky", tol=1e-8
+    )
+    with one_thread():
+        regression.fit(
+            np.tile(design[rows], (2, 1)),
+            np.repeat([1, 0], rows.sum()),
+            np.concatenate([points[rows], np.maximum(weight - points, 0)[rows]]),
+        )
+    return np.asarray(regression.coef_[0])

@@ -1,0 +1,43 @@
+"""Each year's latest fit, so that a weekly run in a new process need not train again."""
+
+from dataclasses import dataclass
+from datetime import timedelta
+
+import sqlalchemy as sa
+
+from trustcast import clock
+from trustcast.events.batch import YearId
+from trustcast.store.database import Store, upsert
+from trustcast.store.schema import of_year
+from trustcast.store.serialization import DocumentFormat
+from trustcast.store.tables import fits
+from trustcast.training.fit import Fit
+
+# It needs no upgrades: the key changes with the source of `Fit`, so an older shape is never read.
+FORMAT = DocumentFormat("a fit", Fit)
+KEPT_FOR = timedelta(days=60)
+
+
+@dataclass(frozen=True)
+class StoredFits:
+    """The `FitCache` of one year. Saving replaces its fit, and prunes any year's expired one."""
+
+    store: Store
+    name: YearId
+
+    def load(self, key: str) -> Fit | None:
+        with self.store.read() as db:
+            query = sa.select(fits.c.data).where(of_year(fits, self.name), fits.c.key == key)
+            document = db.scalar(query)
+        return None if document is None else FORMAT.load(document)
+
+    def save(self, key: str, fit: Fit) -> None:
+        row = {"key": key, "saved_at": clock.now(), "data": FORMAT.dump(fit)}
+        year = fits.c["course", "year"]
+        expired = sa.select(*year).where(fits.c.saved_at < clock.now() - KEPT_FOR)
+        with self.store.write() as db:
+            insert = upsert(db, fits).values(self.name._asdict() | row)
+            db.execute(insert.on_conflict_do_update(index_elements=YearId._fields, set_=row))
+            # Rows that another run has locked are skipped, so that two runs cannot deadlock.
+            unlocked = expired.with_for_update(skip_locked=True)
+            db.execute(sa.delete(fits).where(sa.tuple_(*year).in_(unlocked)))
