@@ -35,7 +35,7 @@ from trustcast.study.records import ScreenAnswers
 
 # Tables with nothing about any one learner. A new table goes here, or in `learner_traces`.
 IMPERSONAL = {
-    "alembic_version", "alerts", "counters", "erased", "grants", "headcounts", "imports",
+    "alembic_version", "alerts", "counters", "erased", "fits", "grants", "headcounts", "imports",
     "offsets", "runs", "secrets", "studies", "tokens", "trust", "users", "years",
 }  # fmt: skip
 NOW = datetime.now(UTC)
