@@ -10,8 +10,8 @@ import pyarrow.compute as pc
 import sqlalchemy as sa
 
 from trustcast.course.definition import Course
-from trustcast.events import ids
 from trustcast.events.batch import TIME, YearId
+from trustcast.events.retractions import Retractions
 from trustcast.events.values import truths
 from trustcast.store import tables
 from trustcast.store.auth import sessions
@@ -70,8 +70,7 @@ def _seal(db: sa.Connection, row: sa.Row[Any]) -> None:
     name, held, years = YearId(row.course, row.year), tables.blocks, tables.years
     lock(db, "import", shared=True)
     blocks.rewriting(db, name)
-    records = loading.records(db, name)
-    retracted = ids.keys(records["target"].drop_null().combine_chunks())
+    retracted = pa.array(Retractions(loading.records(db, name)).retracted_keys())
     calendar = Course.of(row.details).calendar
     db.execute(sa.delete(held).where(of_year(held, name), held.c.duplicates))
     for some in _clicks_by_import(db, name):

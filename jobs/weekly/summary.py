@@ -86,7 +86,12 @@ def _summary(year: CourseYear, final: Snapshot, state: SummaryState) -> dict[str
         "no assessment is announced": not len(final.assessments),
         f"{year.unenrolled_work:,} marks or submissions have no enrolment": year.unenrolled_work,
         f"{year.unannounced_work:,} marks or submissions have no assessment": year.unannounced_work,
-        f"{year.stray_starts:,} starts are over two years from the course's": year.stray_starts,
+        f"{year.stray_starts:,} starts are far from the others', and are taken for slips": (
+            year.stray_starts
+        ),
+        f"{year.excess_assessments:,} assessments are over the limit, and are left out": (
+            year.excess_assessments
+        ),
     }
     return dates(year) | {
         "learners": len(final.learners),

@@ -15,9 +15,7 @@ from trustcast.store.runs import results
 
 def assert_same_snapshot(one, other):
     for field in fields(one):
-        np.testing.assert_array_equal(
-            getattr(one, field.name), getattr(other, field.name), field.name
-        )
+        np.testing.assert_equal(getattr(one, field.name), getattr(other, field.name), field.name)
 
 
 def assert_same_rows(one, other, columns):

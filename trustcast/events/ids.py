@@ -13,6 +13,8 @@ from trustcast.events.values import truths
 
 # The id given to a row that had none is this prefix and its key in hexadecimal.
 GIVEN = "row-"
+# An enrolment that a reader infers from a learner's activity has this prefix and their id.
+IMPLIED_ENROLMENT = "enrolment/"
 
 
 def keys(ids: pa.Array) -> pa.Array:

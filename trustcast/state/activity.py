@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from trustcast.arrays import Floats, Ints, Texts
 from trustcast.events import ids
 from trustcast.state.snapshot import LEAD
-from trustcast.state.timeline import Dating, Timeline, latest, positions
+from trustcast.state.timeline import EventTiming, Timeline, latest, positions
 
 _INSTANT = 1e-9
 
@@ -22,41 +22,41 @@ class Activity:
         totals: pa.Table,
         learners: Texts,
         days: int,
-        dating: Dating,
+        timing: EventTiming,
     ) -> None:
         self._counts = np.zeros((len(learners), LEAD + days), np.float32)
-        index = pd.Index(learners)
-        unusual = [
-            self._fold(pa.Table.from_batches([part]), index, dating)
+        self._timing, index = timing, pd.Index(learners)
+        conditional = [
+            self._fold(pa.Table.from_batches([part]), index, timing)
             for table in clicks
             for part in table.to_batches()
         ]
-        self._unusual = np.concatenate([np.empty((0, 4)), *unusual])
+        self._conditional = np.concatenate([np.empty((0, 4)), *conditional])
         self._counts.flags.writeable = False
-        self._read_totals(totals, learners, dating)
+        self._read_totals(totals, learners, timing)
 
-    def _fold(self, clicks: pa.Table, learners: pd.Index, dating: Dating) -> Floats:
+    def _fold(self, clicks: pa.Table, learners: pd.Index, timing: EventTiming) -> Floats:
         """Add the clicks that always count. Return those that came late or were retracted."""
         names = pc.dictionary_encode(clicks["learner"].chunk(0))
         rows = learners.get_indexer(names.dictionary.to_pandas())[names.indices.to_numpy()]
-        day, width = dating.day(clicks), self._counts.shape[1]
-        known, until = dating.known(clicks, day), dating.until(clicks)
+        day, width = timing.day(clicks), self._counts.shape[1]
+        known, targets = timing.known(clicks, day), timing.retractions.numbers(clicks)
         columns = _column(day)
         cells, count = rows * width + columns, clicks["count"].to_numpy().astype(np.float32)
         wanted = (rows >= 0) & (columns < width)
-        usual = (known <= day) & np.isinf(until)
-        np.add.at(self._counts.reshape(-1), cells[wanted & usual], count[wanted & usual])
-        odd = wanted & ~usual
-        return np.column_stack([cells[odd], count[odd], known[odd], until[odd]])
+        plain = (known <= day) & (targets < 0)
+        np.add.at(self._counts.reshape(-1), cells[wanted & plain], count[wanted & plain])
+        kept = wanted & ~plain
+        return np.column_stack([cells[kept], count[kept], known[kept], targets[kept]])
 
-    def _read_totals(self, totals: pa.Table, learners: Texts, dating: Dating) -> None:
+    def _read_totals(self, totals: pa.Table, learners: Texts, timing: EventTiming) -> None:
         # Of two totals that end at once, the one that came later wins; a given id says nothing.
         stated = pc.if_else(pc.starts_with(totals["id"], ids.GIVEN), "", totals["id"])
         totals = totals.append_column("stated", pc.fill_null(stated, ""))
         totals = totals.append_column(
-            "came", pc.coalesce(*totals.select(["received", "arrived", "time"]))
+            "arrival", pc.coalesce(*totals.select(["received", "arrived", "time"]))
         )
-        self._totals = line = Timeline(totals, dating, ("came", "stated", "count"))
+        self._totals = line = Timeline(totals, timing, ("arrival", "stated", "count"))
         line.known = np.where(line.known > line.day, line.known, line.day - _INSTANT)
         self._total_rows = positions(line.events["learner"], learners)
         self._total_ends = np.ceil(line.day)
@@ -68,8 +68,8 @@ class Activity:
         """Counts for the days before `day`, as known then. A total is spread over its days."""
         width = self._counts.shape[1]
         shown = int(np.clip(np.ceil(day) + LEAD, 0, width))
-        cells, count, known, until = self._unusual.T
-        late = (known < day) & (until >= day)
+        cells, count, known, targets = self._conditional.T
+        late = (known < day) & ~self._timing.taken_back(targets.astype(int), day)
         if not late.any() and not len(self._periods):
             return self._counts[:, :shown]
         counts = self._counts.copy()

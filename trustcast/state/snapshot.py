@@ -2,15 +2,39 @@
 
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from trustcast.arrays import Flags, Floats, Ints, Texts
 from trustcast.course.definition import Course
+from trustcast.events.batch import YearId
 
 # Days of activity kept from before the course's start; anything earlier counts on the first.
 LEAD = 28
-_NOT_BY_LEARNER = ("course", "day", "grace_days", "assessments", "titles", "weight")
+_NOT_BY_LEARNER = (
+    "name",
+    "course",
+    "day",
+    "grace_days",
+    "assessments",
+    "titles",
+    "weight",
+    "absences",
+)
+
+
+class Absences(NamedTuple):
+    """Withdrawals that a later enrolment ended. A learner may have several."""
+
+    learners: Texts = np.empty(0, object)
+    left: Floats = np.empty(0)
+    returned: Floats = np.empty(0)
+
+    def ended_before(self, day: float) -> "Absences":
+        ended = self.returned < day
+        return Absences(self.learners[ended], self.left[ended], self.returned[ended])
 
 
 @dataclass(frozen=True)
@@ -21,13 +45,16 @@ class Snapshot:
     course's start, and NaN where the thing has not happened.
     """
 
+    name: YearId
     course: Course
     day: float
     grace_days: int
     learners: Texts  # n
     start: Floats  # n
     joined: Floats  # n
-    left: Floats  # n
+    left: Floats  # n, since when a learner who is withdrawn on `day` has been so
+    absences: Absences
+    submitted: Floats  # n, the first `submission` event; a mark implies none here
     outcome: Floats  # n, the final average where the school stated it
     assessments: Texts  # k
     titles: Texts  # k
@@ -84,10 +111,16 @@ class Snapshot:
         def before(days: Floats) -> Floats:
             return np.where(days < day, days, np.nan)
 
+        left, absences = before(self.left), self.absences
+        if (away := (absences.left < day) & (absences.returned >= day)).any():
+            rows = pd.Index(self.learners).get_indexer(pd.Index(absences.learners[away]))
+            left[rows[rows >= 0]] = absences.left[away][rows >= 0]
         return replace(
             self,
             day=day,
-            left=before(self.left),
+            left=left,
+            absences=absences.ended_before(day),
+            submitted=before(self.submitted),
             outcome=np.full(len(self.learners), np.nan),
             handed_in=before(self.handed_in),
             marked=before(self.marked),

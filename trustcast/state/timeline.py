@@ -3,32 +3,25 @@
 from collections.abc import Iterable
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from trustcast.arrays import Flags, Floats, Ints, Texts
 from trustcast.course.calendar import Calendar
-from trustcast.events import ids, values
+from trustcast.events import values
+from trustcast.events.retractions import Retractions
 from trustcast.events.values import truths
 
 
-class Dating:
-    """Tells when events happened, when they became known, and when they were taken back."""
+class EventTiming:
+    """When events happened, when they became known, and whether they are taken back."""
 
-    def __init__(self, calendar: Calendar, delay_hours: float, retractions: pa.Table) -> None:
-        self.calendar, self._delay = calendar, delay_hours / 24
-        targets = ids.keys(retractions["target"].combine_chunks()).to_numpy()
-        known = self.known(retractions, self.day(retractions))
-        self._retracted = pd.Series(known, targets).groupby(level=0).min()
+    def __init__(self, calendar: Calendar, delay_hours: float, retractions: Retractions) -> None:
+        self.calendar, self.retractions, self._delay = calendar, retractions, delay_hours / 24
+        self.retraction_days = self.known(retractions.events, self.day(retractions.events))
 
     def day(self, events: pa.Table) -> Floats:
         return self.calendar.days(events["time"].to_numpy(), truths(events["local"]))
-
-    def stated_day(self, column: pa.ChunkedArray) -> Floats:
-        """The day of a `start` or `due`."""
-        times, local = values.time(column.combine_chunks())
-        return self.calendar.days(times.to_numpy(zero_copy_only=False), local)
 
     def known(self, events: pa.Table, day: Floats) -> Floats:
         """A run is due some hours after its week, and sees what was received by then."""
@@ -37,23 +30,23 @@ class Dating:
         received = self.calendar.days(events["received"].to_numpy(), np.zeros(len(day), bool))
         return np.asarray(np.fmax(day, received - self._delay))
 
-    def until(self, events: pa.Table) -> Floats:
-        if self._retracted.empty:
-            return np.full(events.num_rows, np.inf)
-        keys = pc.fill_null(events["key"], 0).to_numpy()
-        return self._retracted.reindex(keys, fill_value=np.inf).to_numpy(float)
+    def taken_back(self, targets: Ints, day: float) -> Flags:
+        """Which events, given by `Retractions.numbers`, are retracted for a run at `day`."""
+        return self.retractions.taken_back(self.retraction_days < day)[targets]
 
 
 class Timeline:
     """Events of one type, oldest first: by time, then by id."""
 
-    def __init__(self, events: pa.Table, dating: Dating, ties: Iterable[str] = ("id",)) -> None:
-        instants = dating.calendar.instants(events["time"].to_numpy(), truths(events["local"]))
+    def __init__(
+        self, events: pa.Table, timing: EventTiming, ties: Iterable[str] = ("id",)
+    ) -> None:
+        instants = timing.calendar.instants(events["time"].to_numpy(), truths(events["local"]))
         order = [(name, "ascending") for name in ("instant", *ties)]
         self.events = events.append_column("instant", pa.array(instants)).sort_by(order)
-        self.day = dating.day(self.events)
-        self.known = dating.known(self.events, self.day)
-        self.until = dating.until(self.events)
+        self.day = timing.day(self.events)
+        self.known = timing.known(self.events, self.day)
+        self._timing, self._targets = timing, timing.retractions.numbers(self.events)
 
     def numbers(self, name: str) -> Floats:
         return np.asarray(self.events[name].to_numpy(), float)
@@ -63,7 +56,17 @@ class Timeline:
 
     def counting(self, day: float) -> Flags:
         """Which events count for a run that sees everything before `day`."""
-        return (self.known < day) & (self.until >= day)
+        return (self.known < day) & ~self._timing.taken_back(self._targets, day)
+
+    def change_days(self) -> Floats:
+        """Days after which `counting` may change."""
+        retracted = (self._targets >= 0).any()
+        return np.r_[self.known, self._timing.retraction_days] if retracted else self.known
+
+    def stated_days(self, name: str) -> Floats:
+        """The day of each `start` or `due`."""
+        times, local = values.time(self.events[name].combine_chunks())
+        return self._timing.calendar.days(times.to_numpy(zero_copy_only=False), local)
 
 
 def positions(column: pa.ChunkedArray | pa.Array, among: Texts) -> Ints:

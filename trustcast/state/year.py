@@ -11,18 +11,19 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from trustcast import limits
-from trustcast.arrays import Floats, Ints
+from trustcast.arrays import Floats, Ints, Texts
 from trustcast.course.definition import Course
 from trustcast.course.options import CourseOptions
 from trustcast.course.timetable import Timetable
 from trustcast.errors import InputError
-from trustcast.events import ids
 from trustcast.events.batch import TIME, YearId
+from trustcast.events.retractions import Retractions
 from trustcast.events.rules import OWN_FIELDS
 from trustcast.events.values import truths
 from trustcast.state.activity import Activity
+from trustcast.state.enrolment import Enrolments
 from trustcast.state.snapshot import Snapshot
-from trustcast.state.timeline import Dating, Timeline, earliest, latest, pick, positions
+from trustcast.state.timeline import EventTiming, Timeline, earliest, latest, pick, positions
 
 _ALWAYS = ("key", "id", "type", "time", "local", "received", "arrived", "detail")
 
@@ -46,42 +47,47 @@ class CourseYear(Timetable):
             narrow = records.select([name for name in records.column_names if name in fields])
             return narrow.filter(pc.is_in(records["type"], pa.array(types)))
 
-        self.details = _course_details(name, of("course"), of("retraction"))
+        retractions = Retractions(of("retraction"))
+        self.details = _course_details(name, of("course"), retractions)
         self.course = Course.of(self.details)
         self.calendar, self.grading = self.course.calendar, self.course.grading
-        dating = Dating(self.calendar, options.delay_hours, of("retraction"))
-        self._read_learners(Timeline(of("enrolment"), dating), dating)
-        self._read_assessments(Timeline(of("assessment"), dating), dating)
-        self._read_work(Timeline(of("submission", "mark"), dating))
-        self._withdrawals = Timeline(of("withdrawal"), dating)
-        self._outcomes = Timeline(of("outcome"), dating)
-        self._leavers = positions(self._withdrawals.events["learner"], self.learners)
+        timing = EventTiming(self.calendar, options.delay_hours, retractions)
+        self._read_learners(Timeline(of("enrolment"), timing), Timeline(of("withdrawal"), timing))
+        self._read_assessments(Timeline(of("assessment"), timing))
+        self._read_work(Timeline(of("submission", "mark"), timing))
+        self._outcomes = Timeline(of("outcome"), timing)
         self._graded = positions(self._outcomes.events["learner"], self.learners)
         days = 7 * self.weeks + options.grace_days
-        self._activity = Activity(clicks, of("activity"), self.learners, days, dating)
+        self._activity = Activity(clicks, of("activity"), self.learners, days, timing)
 
-    def _read_learners(self, line: Timeline, dating: Dating) -> None:
-        self._enrolments = line
-        self.learners = line.distinct("learner")
-        self._enrolled = positions(line.events["learner"], self.learners)
-        self._starts = np.floor(dating.stated_day(line.events["start"]))
-        stray = np.abs(self._starts) > limits.START_DAYS
-        self._starts[stray], self.stray_starts = np.nan, int(stray.sum())
-        starts = self._start(np.inf)
+    def _read_learners(self, enrolments: Timeline, withdrawals: Timeline) -> None:
+        self.enrolments = Enrolments(enrolments, withdrawals)
+        self.learners, self.stray_starts = self.enrolments.learners, self.enrolments.stray_starts
+        starts = self.enrolments.start(np.inf)
         last = max(starts.max(), 1 - 7 * self.calendar.weeks) if len(starts) else 0
         self.weeks = self.calendar.weeks + math.ceil(last / 7)
-        self._backdate(line)
+        self._backdate(enrolments)
 
-    def _read_assessments(self, line: Timeline, dating: Dating) -> None:
+    def _read_assessments(self, line: Timeline) -> None:
         self._plans = line
-        self._assessments = line.distinct("assessment")
-        if len(self._assessments) > limits.ASSESSMENTS:
-            raise InputError(f"{self} has more than {limits.ASSESSMENTS} assessments")
-        self._planned = positions(line.events["assessment"], self._assessments)
-        self._dues = dating.stated_day(line.events["due"])
+        self._dues = line.stated_days("due")
         self._titles = line.events["title"].to_numpy()
         self._cancelled = truths(line.events["cancelled"])
+        self._assessments, self.excess_assessments = self._within_limit(line.distinct("assessment"))
+        self._planned = positions(line.events["assessment"], self._assessments)
         self._backdate(line)
+
+    def _within_limit(self, names: Texts) -> tuple[Texts, int]:
+        """The assessments to read, and how many that stand are left out: the last to be stored."""
+        if len(names) <= limits.ASSESSMENTS:
+            return names, 0
+        line = self._plans
+        slots = positions(line.events["assessment"], names)
+        gone = np.append(self._cancelled, True)[latest(slots, line.counting(np.inf), len(names))]
+        arrived = pc.coalesce(line.events["arrived"], line.events["time"]).cast(pa.int64())
+        first = earliest(slots, slots >= 0, len(names), arrived.to_numpy().astype(float))
+        kept = np.lexsort((first, gone))[: limits.ASSESSMENTS]
+        return names[np.sort(kept)], max(int((~gone).sum()) - limits.ASSESSMENTS, 0)
 
     def _backdate(self, line: Timeline) -> None:
         """A plan first written down after the year describes the year as it was run."""
@@ -99,6 +105,7 @@ class CourseYear(Timetable):
         )
         self._cells = np.where(placed, rows * len(self._assessments) + columns, -1)
         self._is_mark = truths(pc.equal(line.events["type"], "mark"))
+        self._submitters = np.where(placed & ~self._is_mark, rows, -1)
         self._excused = truths(line.events["excused"]) & self._is_mark
         fractions = line.numbers("score") / line.numbers("out_of")
         self._fractions = np.where(self._excused, np.nan, fractions)
@@ -115,9 +122,10 @@ class CourseYear(Timetable):
 
     def as_of(self, day: float) -> Snapshot:
         """What was known of everything that happened before `day`."""
-        joined = self._first(self._enrolments, self._enrolled, day)
+        joined = self.enrolments.joined(day)
         rows = np.flatnonzero(~np.isnan(joined))
-        start = self._start(day)[rows]
+        start = self.enrolments.start(day)[rows]
+        left, absences = self.enrolments.withdrawals(day)
         plans = latest(self._planned, self._plans.counting(day), len(self._assessments))
         columns = np.flatnonzero((plans >= 0) & ~np.append(self._cancelled, True)[plans])
         plans = plans[columns]
@@ -126,16 +134,20 @@ class CourseYear(Timetable):
         size, counting = len(self.learners) * len(self._assessments), self._work.counting(day)
         marks = latest(self._cells, counting & self._is_mark, size)[cells]
         handed_in = earliest(self._cells, counting & ~self._excused, size, self._work.day)
+        submitted = earliest(self._submitters, counting, len(self.learners), self._work.day)
         outcomes = latest(self._graded, self._outcomes.counting(day), len(self.learners))
         activity = self._activity.before(day)
         return Snapshot(
+            name=self.name,
             course=self.course,
             day=day,
             grace_days=self.options.grace_days,
             learners=self.learners[rows],
             start=start,
             joined=joined[rows],
-            left=self._first(self._withdrawals, self._leavers, day)[rows],
+            left=left[rows],
+            absences=absences,
+            submitted=submitted[rows],
             outcome=pick(self._outcomes.numbers("average"), outcomes[rows]),
             assessments=self._assessments[columns],
             titles=np.where(self._titles[plans], self._titles[plans], self._assessments[columns]),
@@ -148,35 +160,22 @@ class CourseYear(Timetable):
             activity=activity if len(rows) == len(activity) else activity[rows],
         )
 
-    def _first(self, line: Timeline, learners: Ints, day: float) -> Floats:
-        return earliest(learners, line.counting(day), len(self.learners), line.day)
-
-    def _start(self, day: float) -> Floats:
-        stated = self._enrolments.counting(day) & ~np.isnan(self._starts)
-        return np.nan_to_num(pick(self._starts, latest(self._enrolled, stated, len(self.learners))))
-
     def _due(self, plans: Ints, start: Floats) -> Floats:
         own = np.nan_to_num(self._plans.numbers("due_day")[plans], nan=7 * self.calendar.weeks)
         return np.where(np.isnan(self._dues[plans]), start[:, None] + own, self._dues[plans])
 
     def roster(self, day: float = np.inf) -> pd.DataFrame:
         """The last `name`, `email` and `group` stated for each learner, in a snapshot's order."""
-        people = self._enrolments.events.filter(self._enrolments.counting(day))
-        columns = people.select(["learner", "name", "email", "group"]).to_pandas()
-        return pd.DataFrame(columns.groupby("learner").last())
+        return self.enrolments.details(day)
 
     def attributes(self, day: float = np.inf) -> pd.DataFrame:
         """The last value stated for each enrolment attribute, in a snapshot's order."""
-        people = self._enrolments.events.filter(self._enrolments.counting(day))
-        said = [msgspec.json.decode(detail or "{}") for detail in people["detail"].to_pylist()]
-        index = pd.Index(people["learner"].to_pandas(), name="learner")
-        return pd.DataFrame(said, index).groupby("learner").last()
+        return self.enrolments.attributes(day)
 
 
-def _course_details(name: YearId, events: pa.Table, retractions: pa.Table) -> dict[str, Any]:
+def _course_details(name: YearId, events: pa.Table, retractions: Retractions) -> dict[str, Any]:
     """The calendar is not data about a week: its latest version holds for the whole year."""
-    taken_back = pc.is_in(events["key"], ids.keys(retractions["target"].combine_chunks()))
-    standing = events.filter(~truths(taken_back))
+    standing = events.filter(~retractions.taken_back()[retractions.numbers(events)])
     if not standing.num_rows:
         raise UnknownCourseError(
             f"{' '.join(name)} has no `course` event to give its start and number of weeks"

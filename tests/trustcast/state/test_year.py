@@ -74,6 +74,34 @@ def test_a_retraction_takes_an_event_back_from_its_own_time_on():
     assert clicks_by_week(year) == [1, 0, 0]
 
 
+def test_retracting_a_retraction_restores_its_target_from_then_on():
+    marked, clicked = mark(3, 2, id="m"), click(3, id="c")
+    chain = [
+        event("retraction", day, id=f"{first}{'r' * depth}", target=f"{first}{'r' * (depth - 1)}")
+        for first in "mc"
+        for depth, day in enumerate([10, 17, 24], 1)
+    ]
+    year = year_of([*plan(), marked, clicked, *chain])
+    assert [year.as_of_week(week).mark[0, 0] == 0.1 for week in (1, 2, 3, 4)] == [1, 0, 1, 0]
+    assert clicks_by_week(year, (1, 2, 3, 4)) == [1, 0, 1, 0]
+
+
+def test_a_course_event_whose_retraction_is_retracted_stands():
+    longer = event("course", 0, start="2026-09-07", weeks=12, id="c")
+    back = event("retraction", id="r", target="c")
+    assert year_of([*plan(), longer, back]).weeks == 10
+    assert year_of([*plan(), longer, back, event("retraction", target="r")]).weeks == 12
+
+
+def test_a_year_with_too_many_assessments_reads_the_first_that_stand():
+    more = [event("assessment", 1 + n / 99, assessment=f"q{n}", weight=1) for n in range(2001)]
+    cancelled = event("assessment", 30, assessment="q0", cancelled=True)
+    year = year_of([*plan(), *more, cancelled, mark(3, 10), mark(3, 10, assessment="q2000")])
+    final = year.final()
+    assert (len(final.assessments), year.excess_assessments, year.unannounced_work) == (2000, 2, 1)
+    assert {"t1", "q1998"} <= set(final.assessments)
+
+
 def test_a_retraction_that_names_no_course_reaches_every_year():
     clicked = click(3)
     anywhere = event("retraction", 1, target=clicked["id"], course="*", year="*")
