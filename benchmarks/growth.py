@@ -79,7 +79,7 @@ def _write(learners: str, folder: str) -> None:
 
 
 def _visit(path: str) -> None:
-    context = Context.open()
+    context = Context.open(create=True)
     with context.store.read() as db:
         first = results.sheet(db, NAME, 19, columns=["learner"])
     assert first is not None

@@ -35,5 +35,5 @@ def _app(context: Context, routers: list[APIRouter]) -> FastAPI:
 
 
 def _store_unavailable(request: Request, error: Exception) -> JSONResponse:
-    said = {"detail": "The store is busy or cannot be reached. Nothing was changed: try again."}
-    return JSONResponse(said, 503, {"Retry-After": "10"})
+    body = {"detail": "The store is busy or cannot be reached. Nothing was changed: try again."}
+    return JSONResponse(body, 503, {"Retry-After": "10"})

@@ -1,11 +1,16 @@
 """What a command or a request works with: the settings and the store that they name."""
 
+import logging
+import weakref
 from dataclasses import dataclass
+from tempfile import TemporaryDirectory
 
 from service.settings import Settings, load
 from trustcast.store import simulated
-from trustcast.store.database import Connection, Store
+from trustcast.store.database import Connection, NoStoreError, Store
 from trustcast.store.events.writer import EventWriter
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -15,10 +20,25 @@ class Context:
     writer: EventWriter
 
     @classmethod
-    def open(cls, chosen: Settings | None = None) -> "Context":
-        chosen = chosen or load()
-        store = Store(chosen.database_url.get_secret_value())
-        return cls(chosen, store, EventWriter(store))
+    def open(cls, settings: Settings | None = None, *, create: bool = False) -> "Context":
+        """Only a command that adds to a store may `create` one."""
+        settings = settings or load()
+        store = Store(settings.database_url.get_secret_value(), create=create)
+        if store.is_new:
+            log.warning("Made a new store: %s", store)
+        return cls(settings, store, EventWriter(store))
+
+    @classmethod
+    def open_for_dry_run(cls) -> "Context":
+        """The store or, if there is none yet, an empty one that is deleted afterwards."""
+        settings = load()
+        try:
+            return cls.open(settings)
+        except NoStoreError:
+            folder = TemporaryDirectory(prefix="trustcast-")
+            store = Store(f"sqlite:///{folder.name}/empty.db")
+            weakref.finalize(store, folder.cleanup)
+            return cls(settings, store, EventWriter(store))
 
     @property
     def demo(self) -> bool:

@@ -22,7 +22,7 @@ def show(context: Context) -> None:
         imports = overview.last_imports(db, _LAST_IMPORTS)
     years = {name: state for name, state in years.items() if state.year.events or state.run}
     console = Console(markup=False, highlight=False, emoji=False)
-    print(f"Store: {context.store.engine.url}")
+    print(f"Store: {context.store}")
     if years:
         console.print(_table(years))
     else:

@@ -3,9 +3,10 @@
 import hmac
 from typing import Annotated, Any
 
-from fastapi import Depends, HTTPException
+from fastapi import Depends, HTTPException, Request
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 
+from service.access.origin import is_direct
 from service.access.scopes import Scope
 from service.context import Context
 from service.dependencies import Current
@@ -22,11 +23,16 @@ def allows(context: Context, token: str, scope: Scope) -> bool:
         return scope in tokens.scopes(db, token)
 
 
-def needs(scope: Scope, *, unless_private: bool = False) -> Any:
-    """A route's dependency: the request must bring a token with this scope."""
+def needs(scope: Scope, *, unless_private: bool = False, unless_direct: bool = False) -> Any:
+    """A route's dependency: the request must bring a token with this scope.
 
-    def check(context: Current, given: _Given) -> None:
-        if unless_private and context.settings.private:
+    A request that passed no proxy needs none with `unless_direct`, or with `unless_private` while
+    only this machine is served.
+    """
+
+    def check(request: Request, context: Current, given: _Given) -> None:
+        waived = unless_direct or (unless_private and context.settings.private)
+        if waived and is_direct(request, context.settings):
             return
         if not given or not allows(context, given.credentials, scope):
             challenge = {"WWW-Authenticate": "Bearer"}

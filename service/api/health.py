@@ -4,6 +4,7 @@ from fastapi import APIRouter, Response
 from prometheus_client import CONTENT_TYPE_LATEST
 
 from service import metrics
+from service.access.bearer import needs
 from service.dependencies import Current
 from trustcast.store import overview
 
@@ -24,7 +25,9 @@ def readiness(context: Current) -> dict[str, str]:
     return {"status": "ready"}
 
 
-@router.get("/metrics", response_class=Response)
+@router.get(
+    "/metrics", response_class=Response, dependencies=[needs("courses:read", unless_direct=True)]
+)
 def prometheus(context: Current) -> Response:
-    """Trust, alerts and queues in Prometheus's text format. No label names a learner."""
+    """Trust, alerts and queues for Prometheus. From the public side, it needs a token."""
     return Response(metrics.exposition(context), media_type=CONTENT_TYPE_LATEST)

@@ -37,7 +37,7 @@ def add_user(
 
     email = users.address(email)
     grants = users.grants_of(course, year, groups or [], every_group)
-    with Context.open().store.write() as db:
+    with Context.open(create=True).store.write() as db:
         users.add(db, users.User(email, name, role, grants))
         (stored,) = users.listed(db, email=email)
         empty = [grant for grant in grants if not users.reaches_anyone(db, grant)]
@@ -116,7 +116,7 @@ def add_token(
 
     if unknown := set(scopes).difference(get_args(Scope)):
         raise InputError(f"--scope: {min(unknown)!r} is not {_SCOPES}")
-    with Context.open().store.write() as db:
+    with Context.open(create=True).store.write() as db:
         made = tokens.make(db, name, scopes, days)
     print(made)
 

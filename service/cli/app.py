@@ -1,12 +1,36 @@
 """The application that commands register on, and the arguments that they share."""
 
+from collections import Counter
 from importlib.metadata import version
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperGroup, TyperOption
 
-app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+
+class _RootGroup(TyperGroup):
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        _refuse_repeated_options(self, ctx, args)
+        return super().parse_args(ctx, args)
+
+
+def _refuse_repeated_options(command: Any, context: Any, arguments: list[str]) -> None:
+    """The parser would keep only the last value of an option that takes one."""
+    _, rest, given = command.make_parser(context).parse_args(list(arguments))
+    for option, count in Counter(given).items():
+        if isinstance(option, TyperOption) and count > 1 and not option.multiple:
+            message = f"it was given {count} times, and takes one value. Run one command for each."
+            if not option.is_flag or option.secondary_opts:
+                raise typer.BadParameter(message, context, option)
+    if rest and isinstance(command, TyperGroup) and (inner := command.commands.get(rest[0])):
+        inner_context = inner.context_class(inner, context, rest[0])
+        _refuse_repeated_options(inner, inner_context, rest[1:])
+
+
+app = typer.Typer(
+    cls=_RootGroup, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False
+)
 
 Sources = Annotated[
     list[Path] | None,

@@ -30,7 +30,7 @@ def demo(
 
     chosen = settings.load()
     if fill:
-        _run_school(Context.open(chosen))
+        _run_school(Context.open(chosen, create=True))
         return
     with TemporaryDirectory(prefix="trustcast-demo-") as folder:
         own: dict[str, Any] = {
@@ -38,7 +38,7 @@ def demo(
             "host": chosen.host,
             "port": chosen.port if port is None else port,
         }
-        context = Context.open(settings.Settings.model_construct(**own))
+        context = Context.open(settings.Settings.model_construct(**own), create=True)
         _run_school(context)
         print(f"Open {context.settings.url} (metrics at /metrics). Ctrl+C stops it.", flush=True)
         processes.serve(create_app(context), context, schedule=False, consume=False)

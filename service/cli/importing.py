@@ -40,7 +40,8 @@ def import_files(
         raise InputError("--undo takes the number of one import, or nothing for the last")
     if not undo and not sources:
         raise InputError("Name the files to import")
-    context, refused = Context.open(), False
+    context = Context.open_for_dry_run() if dry_run else Context.open(create=not undo)
+    refused = False
     if undo:
         number, gone = imports.undo(context.writer, min(int(given[0]), 2**62) if given else None)
         print(f"Import {number} is undone: {counted(gone, 'event')} taken back.")

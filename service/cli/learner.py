@@ -8,6 +8,7 @@ import typer
 
 from service.cli.app import app
 from trustcast.errors import InputError
+from trustcast.private_files import open_private
 
 learner = typer.Typer(no_args_is_help=True, help="Export or erase all that is held on a learner.")
 app.add_typer(learner, name="learner")
@@ -30,8 +31,8 @@ def export(
         raise InputError(f"The store holds nothing under {learner_id}")
     written = msgspec.json.format(msgspec.json.encode(found)) + b"\n"
     if out:
-        out.touch(0o600)
-        out.write_bytes(written)
+        with open_private(out) as file:
+            file.write(written)
     else:
         sys.stdout.buffer.write(written)
 

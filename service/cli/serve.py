@@ -20,11 +20,11 @@ def _open(port: int | None, *, probes_only: bool = False) -> "Context":
     from service import settings
     from service.context import Context
 
-    chosen = settings.load()
+    loaded = settings.load()
     if port is None:
-        port = 0 if probes_only and "port" not in chosen.model_fields_set else chosen.port
-    moved = {"port": port, "public_url": chosen.url} if probes_only else {"port": port}
-    return Context.open(chosen.model_copy(update=moved))
+        port = 0 if probes_only and "port" not in loaded.model_fields_set else loaded.port
+    changes = {"port": port, "public_url": loaded.url} if probes_only else {"port": port}
+    return Context.open(loaded.model_copy(update=changes), create=True)
 
 
 @app.command()

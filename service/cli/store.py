@@ -10,17 +10,20 @@ from service.cli.app import app
 
 @app.command()
 def migrate() -> None:
-    """Make the store, or bring it up to date. Every other command does so too when it must."""
+    """Make the store, or bring it up to date."""
     from service.context import Context
 
-    print(f"The store {Context.open().store.engine.url} is up to date.")
+    print(f"The store {Context.open(create=True).store} is up to date.")
 
 
 @app.command()
 def backup(file: Annotated[Path, typer.Argument(help="A new file to hold the copy.")]) -> None:
     """Copy the store as it is at one moment, even while the service runs."""
-    from service.context import Context
+    from service import settings
     from trustcast.store.backup import back_up
+    from trustcast.store.database import Store
 
-    back_up(Context.open().store, file)
-    print(f"Backed up to {file}. It holds learners' data: keep it as safe as the store.")
+    # Not migrated, so that the version which wrote the store can still use the copy.
+    store = Store(settings.load().database_url.get_secret_value(), create=False, migrate=False)
+    back_up(store, file)
+    print(f"Backed up {store} to {file}.")

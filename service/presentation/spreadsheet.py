@@ -10,6 +10,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
+from trustcast.private_files import open_private
+
 # What a spreadsheet would run. East Asian versions also run the full-width signs.
 _FORMULA = r"^(\s*[=+@\x{FF1D}\x{FF0B}\x{FF0D}\x{FF20}-]|[\t\r])"
 _NEGATIVE_NUMBER = r"^-(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
@@ -22,7 +24,7 @@ def write_csv(frame: pd.DataFrame, file: Path | IO[bytes]) -> None:
     Text that a spreadsheet would run as a formula gets a leading apostrophe.
     """
     if isinstance(file, Path):
-        with file.open("wb") as opened:
+        with open_private(file) as opened:
             return write_csv(frame, opened)
     names = _as_text(pa.array([str(name) for name in frame.columns], pa.string())).to_pylist()
     header = io.StringIO()

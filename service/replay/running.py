@@ -66,7 +66,7 @@ class Replays:
     def _store(self) -> "Store":
         from service.context import Context
 
-        return Context.open(self.settings).store
+        return Context.open(self.settings, create=True).store
 
 
 def _folder(name: YearId) -> str:

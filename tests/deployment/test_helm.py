@@ -121,7 +121,7 @@ def test_every_pod_meets_the_restricted_security_standard():
         assert container["resources"]["limits"]["memory"]
 
 
-def test_the_ingress_sends_metrics_to_a_service_that_selects_no_pod():
+def test_the_ingress_reaches_only_the_web_pods():
     rendered = objects(*PRODUCTION)
     services = {e["metadata"]["name"]: e["spec"] for e in rendered if e["kind"] == "Service"}
     labels = [
@@ -133,7 +133,7 @@ def test_the_ingress_sends_metrics_to_a_service_that_selects_no_pod():
         selector = services[route["backend"]["service"]["name"]]["selector"].items()
         chosen = [each for each in labels if selector <= each.items()]
         reached[route["path"]] = [each["app.kubernetes.io/component"] for each in chosen]
-    assert reached == {"/metrics": [], "/": ["web"]}
+    assert reached == {"/": ["web"]}
 
 
 def test_a_packaged_chart_holds_the_repositorys_rules_and_dashboards(tmp_path):

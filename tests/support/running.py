@@ -13,7 +13,7 @@ TOKEN = "a-token-for-tests-only"
 
 
 def context_of(database_url, **settings):
-    return Context.open(Settings(database_url=database_url, token=TOKEN, **settings))
+    return Context.open(Settings(database_url=database_url, token=TOKEN, **settings), create=True)
 
 
 def on_topic(kafka, partitions=1, **more):

@@ -39,7 +39,8 @@ def fill(context, *, as_demo=False):
 
 def opened(url, **settings):
     return Context.open(
-        Settings(database_url=url, **{"defaults": {"learner_page": True}} | settings)
+        Settings(database_url=url, **{"defaults": {"learner_page": True}} | settings),
+        create=True,
     )
 
 

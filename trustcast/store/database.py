@@ -1,8 +1,8 @@
 """Opening a store, bringing it up to date, and its transactions."""
 
-import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -11,27 +11,42 @@ import sqlalchemy as sa
 from sqlalchemy.dialects import postgresql, sqlite
 
 from trustcast.errors import InputError, StoreUnavailableError
+from trustcast.private_files import open_private
+from trustcast.store import address
 
 Connection = sa.Connection  # code outside the store only passes it on
+APPLICATION_NAME = "trustcast"  # how PostgreSQL lists our connections
 MIGRATIONS = Path(__file__).with_name("migrations")
 _WAIT_SECONDS = 60
 _LOCKS = {"migrate": 0x7C01, "import": 0x7C02}
 
 
 class Store:
-    """A database with Trustcast's tables, made or migrated on opening. It can be pickled."""
+    """A database with Trustcast's tables. It can be pickled, and prints with no password."""
 
-    def __init__(self, url: str) -> None:
+    def __init__(self, url: str, *, create: bool = True, migrate: bool = True) -> None:
+        """Without `create`, a missing store is an error. Without `migrate`, it is not changed."""
         self.url = url
-        self.engine = _engine(url)
+        self.engine = _engine(address.parse(url), create)
         try:
-            self._migrate()
-        except (sa.exc.DatabaseError, StoreUnavailableError) as error:
-            cause = getattr(error, "orig", error)
-            raise InputError(f"Cannot open the store {self.engine.url}: {cause}") from None
+            version = self._version()
+            self.is_new = version is None
+            if self.is_new and not create:
+                raise NoStoreError(str(self))
+            if migrate:
+                self._migrate(version)
+        except BaseException as error:
+            self.engine.dispose()
+            if isinstance(error, sa.exc.DatabaseError | StoreUnavailableError):
+                cause = getattr(error, "orig", error)
+                raise InputError(f"Cannot open the store {self}: {cause}") from None
+            raise
 
-    def __reduce__(self) -> tuple[type["Store"], tuple[str]]:
-        return Store, (self.url,)
+    def __reduce__(self) -> tuple[Callable[[str], "Store"], tuple[str]]:
+        return partial(Store, create=False), (self.url,)
+
+    def __str__(self) -> str:
+        return address.shown(self.engine.url)
 
     @contextmanager
     def read(self) -> Iterator[sa.Connection]:
@@ -51,16 +66,17 @@ class Store:
                 db.exec_driver_sql("BEGIN IMMEDIATE")
             yield db
 
-    def _migrate(self) -> None:
-        known = sorted(path.name[:4] for path in (MIGRATIONS / "versions").glob("[0-9]*.py"))
+    def _version(self) -> str | None:
         with self.read() as db:
-            started = sa.inspect(db).has_table("alembic_version")
-            found = (
-                db.scalar(sa.text("SELECT version_num FROM alembic_version")) if started else None
-            )
-        if found and found not in known:
-            raise InputError(f"The store {self.engine.url} was written by a later Trustcast")
-        if found != known[-1]:
+            if not sa.inspect(db).has_table("alembic_version"):
+                return None
+            version: str | None = db.scalar(sa.text("SELECT version_num FROM alembic_version"))
+            return version
+
+    def _migrate(self, version: str | None) -> None:
+        if version and version not in versions():
+            raise InputError(f"The store {self} was written by a later Trustcast")
+        if version != versions()[-1]:
             from alembic import command, config
 
             with self.write() as db:
@@ -68,6 +84,19 @@ class Store:
                 settings = config.Config(attributes={"connection": db})
                 settings.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
                 command.upgrade(settings, "head")
+
+
+class NoStoreError(InputError):
+    def __str__(self) -> str:
+        return (
+            f"There is no store at {self.args[0]}. Check the working folder and the setting "
+            "database_url, or start one with `trustcast import FILE` or `trustcast migrate`."
+        )
+
+
+def versions() -> list[str]:
+    """The schema's versions, oldest first."""
+    return sorted(path.name[:4] for path in (MIGRATIONS / "versions").glob("[0-9]*.py"))
 
 
 @contextmanager
@@ -91,25 +120,20 @@ def upsert(db: sa.Connection, table: sa.Table) -> sqlite.Insert | postgresql.Ins
     return sqlite.insert(table) if db.dialect.name == "sqlite" else postgresql.insert(table)
 
 
-def _engine(address: str) -> sa.Engine:
-    try:
-        url = sa.make_url(address)
-    except (sa.exc.ArgumentError, ValueError):
-        url = sa.make_url("unknown://")
+def _engine(url: sa.URL, create: bool) -> sa.Engine:
     shared: dict[str, Any] = {
         "hide_parameters": True,  # errors are logged, and must not show learners' data
         "json_serializer": lambda value: msgspec.json.encode(value).decode(),
         "json_deserializer": msgspec.json.decode,
         "max_overflow": 45,
     }
-    if url.get_backend_name() in ("postgresql", "postgres"):
-        url = url.set(drivername="postgresql+psycopg")
-        waits = {"connect_timeout": 10}
-        return sa.create_engine(url, pool_pre_ping=True, connect_args=waits, **shared)
-    if url.get_backend_name() != "sqlite" or url.database in (None, "", ":memory:"):
-        raise InputError("database_url must be sqlite:///FILE or postgresql://USER@HOST/DATABASE")
-    if not Path(str(url.database)).exists():  # only its owner may read learners' data
-        os.close(os.open(str(url.database), os.O_CREAT | os.O_WRONLY, 0o600))
+    if url.get_backend_name() == "postgresql":
+        connecting = {"connect_timeout": 10, "application_name": APPLICATION_NAME}
+        return sa.create_engine(url, pool_pre_ping=True, connect_args=connecting, **shared)
+    if not (file := Path(str(url.database))).exists():
+        if not create:
+            raise NoStoreError(file.absolute())
+        open_private(file, "ab").close()
     engine = sa.create_engine(
         url, connect_args={"timeout": _WAIT_SECONDS, "isolation_level": None}, **shared
     )

@@ -1,4 +1,4 @@
-{{/* Short enough for the longest suffix, "-no-metrics", to fit in 63 characters. */}}
+{{/* Short enough for a suffix of 11 characters to fit in 63 characters. */}}
 {{- define "trustcast.name" -}}
 {{- $name := ternary .Release.Name (print .Release.Name "-trustcast") (contains "trustcast" .Release.Name) }}
 {{- $name | trunc 52 | trimSuffix "-" }}

@@ -20,23 +20,8 @@ spec:
     - host: {{ quote $host }}
       http:
         paths:
-          - path: /metrics
-            pathType: Prefix
-            backend: {service: {name: {{ $name }}-no-metrics, port: {name: http}}}
           - path: /
             pathType: Prefix
             backend: {service: {name: {{ $name }}, port: {name: http}}}
----
-# Selects no pod, so that the school's figures in /metrics stay inside the cluster.
-apiVersion: v1
-kind: Service
-metadata:
-  {{- include "trustcast.metadata" (list $ "no-metrics") | nindent 2 }}
-spec:
-  selector:
-    {{- include "trustcast.selector" $ | nindent 4 }}
-    app.kubernetes.io/component: none
-  ports:
-    - {name: http, port: 8000}
 {{- end }}
 {{- end }}

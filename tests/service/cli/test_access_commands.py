@@ -19,7 +19,7 @@ from trustcast.store.tables import tokens
 @pytest.fixture(autouse=True)
 def context(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    return Context.open()
+    return Context.open(create=True)
 
 
 def trustcast(line):

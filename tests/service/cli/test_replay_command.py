@@ -34,7 +34,7 @@ def file_of(events):
 
 
 def stored(events):
-    context = Context.open()
+    context = Context.open(create=True)
     with context.writer.transaction() as transaction:
         transaction.append(batch_of(events))
     return context
@@ -113,7 +113,7 @@ def test_each_course_gets_a_folder_and_a_failure_stops_no_other(tmp_path, monkey
 
 
 def test_saving_replaces_an_earlier_replay_and_sends_nothing_and_revives_nobody():
-    context, erased = Context.open(), "sim-physics-2026-0001"
+    context, erased = Context.open(create=True), "sim-physics-2026-0001"
     with context.store.write() as db:
         tombstones.remember(db, erased)
     for _ in range(2):
