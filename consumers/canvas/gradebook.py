@@ -19,6 +19,7 @@ from consumers.exports.parsed import (
     time_in_name,
 )
 from consumers.tables import Chunk, Table
+from trustcast import headings
 from trustcast.errors import InputError
 from trustcast.events.values import truths
 
@@ -39,14 +40,14 @@ _TOTAL = re.compile(r"((current|final) (score|points|grade)|override (score|grad
 _TEST_LOGIN = "^[0-9a-f]{40}$"  # Student View's
 
 
-def recognises(keys: list[str]) -> bool:
-    has = {name for name, spellings in _COLUMNS.items() if not set(spellings).isdisjoint(keys)}
+def recognises(header: list[str]) -> bool:
+    has = {name for name, spellings in _COLUMNS.items() if headings.find(header, spellings)}
     return "platform" in has and bool(has & {"name", "last"}) and bool(has & {"group", "login"})
 
 
 def read(table: Table, hints: DateHints) -> Gradebook:
-    headings = (unicodedata.normalize("NFKC", heading) for heading in table.header)
-    found = {at: m for at, heading in enumerate(headings) if (m := _ASSIGNMENT.fullmatch(heading))}
+    header = (unicodedata.normalize("NFKC", heading) for heading in table.header)
+    found = {at: m for at, heading in enumerate(header) if (m := _ASSIGNMENT.fullmatch(heading))}
     every = table.whole(table.columns(_COLUMNS) | {str(at): at for at in found})
     names, has_id = _names(every), truths(every.text("platform").is_valid())
     above = np.cumsum(has_id) == 0  # the row of maxima comes last there, in any language

@@ -5,8 +5,8 @@ from functools import lru_cache
 from pathlib import Path
 
 from consumers.common.options import ReadingOptions
-from consumers.course_file.schema import CourseFile, load
-from consumers.files.source_file import SourceFile
+from consumers.course_file.schema import CourseFile, parse
+from trustcast import text
 from trustcast.errors import InputError
 
 
@@ -15,13 +15,13 @@ def named_in(options: ReadingOptions) -> list[CourseFile]:
     try:
         paths = [path for each in options.course_files for path in matching(Path(), each)]
         return [_loaded(path, path.stat().st_mtime_ns) for path in paths]
-    except OSError as error:
+    except (OSError, UnicodeError) as error:
         raise InputError(f"reading.course_files: {error}") from None
 
 
 @lru_cache(2**12)
 def _loaded(path: Path, modified: int) -> CourseFile:
-    return load(SourceFile(path))
+    return parse(text.read(path), path)
 
 
 def matching(folder: Path, pattern: str) -> list[Path]:

@@ -1,12 +1,11 @@
 """A course file that is being written: its values, its comments, and what is left to do."""
 
-import re
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import date
-from typing import Any
+from typing import Any, NamedTuple
 
-import msgspec
+import tomlkit
+from tomlkit.items import Item, Table
 
 _MONDAY, _HOLIDAY = date(2026, 9, 7), (date(2026, 12, 21), date(2027, 1, 3))
 # Each key's comment, and an example to show while it has no value.
@@ -39,6 +38,17 @@ _LISTS = {
 }
 _ALWAYS_SHOWN = ("start", "weeks", "breaks", "classes", "total_weight", "not_learners")
 FILL_IN, CHECK = "FILL IN", "CHECK"
+_PREAMBLE = (
+    "One year of one course, for `trustcast import` and `trustcast replay`.",
+    f"A line marked {FILL_IN} lacks its value. One marked {CHECK} holds a guess.",
+)
+
+
+class Undecided(NamedTuple):
+    """A value that the user has to choose."""
+
+    example: str
+    why: str
 
 
 @dataclass
@@ -47,54 +57,74 @@ class Draft:
     to_do: dict[str, tuple[str, str]] = field(default_factory=dict)  # key: FILL_IN or CHECK, why
 
     def text(self) -> str:
-        return "\n".join(self._lines()) + "\n"
-
-    def _lines(self) -> Iterator[str]:
-        yield "# One year of one course, for `trustcast import` and `trustcast replay`."
-        yield f"# A line marked {FILL_IN} lacks its value. One marked {CHECK} holds a guess."
+        document = tomlkit.document()
+        for line in _PREAMBLE:
+            document.add(tomlkit.comment(line))
         for name, (comment, example) in _KEYS.items():
             value = self.values.get(name)
-            if value or value == 0 or name in self.to_do or name in _ALWAYS_SHOWN:
-                yield from ["", f"# {comment}"] if comment else []
-                yield self._line(name, value if value or value == 0 else None, example)
+            is_set = bool(value) or value == 0
+            if is_set or name in self.to_do or name in _ALWAYS_SHOWN:
+                _add_heading(document, comment)
+                _add(document, name, value if is_set else None, example, self._note(name))
         for name, comment in _LISTS.items():
-            for number, entry in enumerate(self.values.get(name, ())):
-                yield from [""] if number else ["", f"# {comment}"]
-                yield f"[[{name}]]" + self._mark(name, brief=bool(number))
-                for key, value in entry.items():
-                    if value is not None or key in ("due", "out_of"):
-                        example = self.values.get("start") or _MONDAY
-                        yield self._line(key, value, example if key == "due" else 20, brief=True)
+            if entries := self.values.get(name):
+                _add_heading(document, comment)
+                tables = tomlkit.aot()
+                for number, entry in enumerate(entries):
+                    tables.append(self._entry(entry, self._note(name, brief=bool(number))))
+                document.add(name, tables)
+        return document.as_string()
 
-    def _line(self, name: str, value: object, example: object, brief: bool = False) -> str:
-        if value is None:
-            mark = f"  # {FILL_IN}" if brief else self._mark(name)
-            return f"# {name} = {_toml(example)}" + mark
-        guessed = not brief or self.to_do.get(name, ("",))[0] == CHECK
-        return f"{name} = {_toml(value)}" + (self._mark(name, brief) if guessed else "")
+    def _entry(self, entry: dict[str, Any], note: str) -> Table:
+        table = tomlkit.table()
+        if note:
+            table.comment(note)
+        examples = {"due": self.values.get("start") or _MONDAY, "out_of": 20}
+        for name, value in entry.items():
+            if isinstance(value, Undecided):
+                _add(table, name, None, value.example, f"{FILL_IN}: {_printable(value.why)}")
+            elif value is not None:
+                _add(table, name, value, None, CHECK * (self._note(name, brief=True) == CHECK))
+            elif name in examples:
+                _add(table, name, None, examples[name], FILL_IN)
+        return table
 
-    def _mark(self, name: str, brief: bool = False) -> str:
-        if name not in self.to_do:
-            return ""
-        mark, why = self.to_do[name]
-        return f"  # {mark}" if brief else f"  # {mark}: {''.join(filter(str.isprintable, why))}"
+    def _note(self, name: str, brief: bool = False) -> str:
+        mark, why = self.to_do.get(name, ("", ""))
+        return mark if brief or not mark else f"{mark}: {_printable(why)}"
 
 
-def _toml(value: object) -> str:
-    """
-    >>> print(_toml({"a b": [1.0, 'say "hi"', date(2026, 9, 7)]}))
-    { "a b" = [1, "say \\"hi\\"", 2026-09-07] }
-    """
+def _printable(words: str) -> str:
+    return "".join(filter(str.isprintable, words))
+
+
+def _add_heading(document: tomlkit.TOMLDocument, comment: str) -> None:
+    if comment:
+        document.add(tomlkit.nl()).add(tomlkit.comment(comment))
+
+
+def _add(
+    section: tomlkit.TOMLDocument | Table, name: str, value: object, example: object, note: str
+) -> None:
+    """A key with no value is written as a comment, with an example."""
+    item = _inline(example if value is None else value)
+    if note:
+        item.trivia.comment_ws, item.trivia.comment = "  ", f"# {note}"
+    if value is None:
+        section.add(tomlkit.comment(tomlkit.document().add(name, item).as_string().strip()))
+    else:
+        section.add(name, item)
+
+
+def _inline(value: Any) -> Item:
+    """The value on one line, with whole numbers as integers."""
     if isinstance(value, dict):
-        pairs = (
-            f"{k if re.fullmatch('[A-Za-z_]+', k) else _toml(k)} = {_toml(v)}"
-            for k, v in value.items()
-        )
-        return f"{{ {', '.join(pairs)} }}"
+        table = tomlkit.inline_table()
+        table.update({key: _inline(each) for key, each in value.items()})
+        return table
     if isinstance(value, list | tuple):
-        return f"[{', '.join(map(_toml, value))}]"
-    if isinstance(value, date):
-        return value.isoformat()
-    if isinstance(value, float) and value.is_integer():
-        return str(int(value))
-    return msgspec.json.encode(value).decode().replace("\x7f", "\\u007f")
+        array = tomlkit.array()
+        array.extend(map(_inline, value))
+        return array
+    item: Item = tomlkit.item(int(value) if isinstance(value, float) and value % 1 == 0 else value)
+    return item

@@ -16,8 +16,7 @@ from consumers.course_file.draft import CHECK, FILL_IN, Draft
 from consumers.course_file.survey import CourseActivity, Survey
 from consumers.exports import logs, scores
 from consumers.exports.parsed import ActivityLog, Gradebook, GradeItem
-from consumers.tables import key
-from trustcast import limits
+from trustcast import headings, limits
 from trustcast.errors import InputError
 
 _COMMON_MAXIMA = (1, 5, 10, 20, 25, 30, 40, 50, 100, 200, 500, 1000)
@@ -50,7 +49,7 @@ def infer(survey: Survey, stated: dict[str, Any], today: date) -> Draft:
 
 def _name(draft: Draft, survey: Survey, today: date) -> None:
     if "course" not in draft.values:
-        draft.values["course"] = key(survey.seen.title or "")[:60].replace("_", "-") or "course"
+        draft.values["course"] = "-".join(headings.words(survey.seen.title or ""))[:60] or "course"
         draft.to_do["course"] = CHECK, "every year of the course must have this name"
     if "year" not in draft.values:
         taken = (book.taken for book in survey.books if book.taken)

@@ -145,8 +145,13 @@ def is_course_file(file: SourceFile) -> bool:
 def load(file: SourceFile) -> CourseFile:
     if len(file.head) == BLOCK:
         raise InputError(f"{file} is over {BLOCK // 2**20} MiB, too large for a course file")
+    with file.open_text() as stream:
+        return parse(stream.read(), file)
+
+
+def parse(content: str, file: object) -> CourseFile:
     try:
-        document = tomllib.loads(file.opening)
+        document = tomllib.loads(content)
     except (ValueError, RecursionError) as error:
         raise InputError(f"{file} is not TOML: {error}") from None
     if not {"course", "year", "start", "weeks"} & set(document):

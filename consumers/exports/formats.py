@@ -12,7 +12,7 @@ from consumers.moodle import gradebook as moodle_gradebook
 from consumers.moodle import log as moodle_log
 from consumers.tables import Table, events
 
-# Each has a `NAME`, `recognises(keys)`, and `read(table, hints)` that gives a Gradebook or a Log.
+# Each has a `NAME`, `recognises(header)`, and `read(table, hints)` that gives a Gradebook or a Log.
 EXPORTS = (moodle_log, canvas_gradebook, moodle_gradebook)
 _WANTED = (
     f"{', '.join(each.NAME for each in EXPORTS)}, a table of events (type, course, year, time), "
@@ -24,11 +24,11 @@ TableFormat = ModuleType | TableMapping
 def tables_in(
     file: SourceFile, mappings: Sequence[TableMapping]
 ) -> list[tuple[Table, TableFormat]]:
-    def format_of(keys: list[str]) -> TableFormat | None:
-        fitting = [each for each in mappings if mapped.fits(each, keys)]
-        if fitting and not events.recognises(keys):
+    def format_of(header: list[str]) -> TableFormat | None:
+        fitting = [each for each in mappings if mapped.fits(each, header)]
+        if fitting and not events.recognises(header):
             return max(fitting, key=lambda each: len(each.headings))
-        return next((each for each in (events, *EXPORTS) if each.recognises(keys)), None)
+        return next((each for each in (events, *EXPORTS) if each.recognises(header)), None)
 
     found = tables.find(file, format_of, _WANTED)
-    return [(table, kind) for table in found if (kind := format_of(table.keys))]
+    return [(table, kind) for table in found if (kind := format_of(table.header))]

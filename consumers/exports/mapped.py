@@ -19,6 +19,7 @@ from consumers.exports.parsed import (
 )
 from consumers.tables import Chunk, Table, events, key
 from consumers.tables.dates import DateParser
+from trustcast import headings
 from trustcast.arrays import Flags
 from trustcast.errors import InputError
 from trustcast.events.batch import Batch
@@ -39,17 +40,19 @@ _USUAL_HEADINGS = {
 }  # fmt: skip
 
 
-def fits(columns: TableMapping, keys: list[str]) -> bool:
-    return all(key(heading) in keys for heading in (*columns.headings.values(), *columns.only))
+def fits(columns: TableMapping, header: list[str]) -> bool:
+    return all(
+        headings.find(header, [heading]) for heading in (*columns.headings.values(), *columns.only)
+    )
 
 
 def guess(header: list[str]) -> TableMapping | None:
     """A mapping for a table whose columns have usual names."""
     by_key = {key(heading): heading.strip() for heading in header}
     found = {
-        name: next(by_key[each] for each in usual if each in by_key)
+        name: next(by_key[key(each)] for each in usual if key(each) in by_key)
         for name, usual in _USUAL_HEADINGS.items()
-        if not by_key.keys().isdisjoint(usual)
+        if not by_key.keys().isdisjoint(map(key, usual))
     }
     if "learner" not in found or not all(each.isprintable() for each in found.values()):
         return None
@@ -104,8 +107,8 @@ def rows(table: Table, columns: TableMapping, hints: DateHints, skipped: Batch) 
 
 
 def _positions(table: Table, columns: TableMapping) -> dict[str, int]:
-    headings = columns.headings | {f"only {heading}": heading for heading in columns.only}
-    return table.columns({name: [key(heading)] for name, heading in headings.items()})
+    wanted = columns.headings | {f"only {heading}": heading for heading in columns.only}
+    return table.columns({name: [heading] for name, heading in wanted.items()})
 
 
 def _others(table: Table, about: dict[str, int]) -> dict[int, str]:

@@ -1,6 +1,5 @@
 """A JSON file as messages: its lines, or the items of the one array that it holds."""
 
-import io
 from collections.abc import Iterator
 
 import msgspec
@@ -41,11 +40,11 @@ def messages(file: SourceFile) -> Iterator[tuple[list[bytes], Place]]:
 
 
 def _lines(file: SourceFile) -> Iterator[tuple[list[bytes], Place]]:
-    with file.open() as stream:
-        text, done = io.TextIOWrapper(stream, file.encoding), 0
+    with file.open_text() as text:
+        done = 0
         while block := text.read(8 * BLOCK):
             rest = text.readline(limits.MESSAGE_BYTES)
-            lines = (block + rest).removeprefix("\ufeff").encode().splitlines()
+            lines = (block + rest).encode().splitlines()
             if len(rest) == limits.MESSAGE_BYTES:
                 most = limits.MESSAGE_BYTES // 2**20
                 raise InputError(f"{file}, line {done + len(lines)} is over {most} MiB long")
@@ -59,10 +58,8 @@ def _items(file: SourceFile) -> Iterator[tuple[list[bytes], Place]]:
     if file.size > limits.DOCUMENT_BYTES:
         most = limits.DOCUMENT_BYTES // 2**20
         raise InputError(f"{file} is over {most:,} MiB of JSON: write one event to a line")
-    with file.open() as stream:
-        content = stream.read()
-        if file.encoding != "utf-8" or content.startswith(b"\xef\xbb\xbf"):
-            content = content.decode(file.encoding).removeprefix("\ufeff").encode()
+    with file.open_text() as text:
+        content = text.read().encode()
     try:
         document = msgspec.json.decode(content, type=list[msgspec.Raw] | _Statements)
     except RecursionError:

@@ -1,7 +1,7 @@
 """The files that the user names, on their own, in folders or in zips."""
 
-import codecs
 import csv
+import io
 import lzma
 import zipfile
 import zlib
@@ -14,14 +14,13 @@ from typing import IO
 
 import pyarrow as pa
 
-from trustcast import limits
+from trustcast import limits, text
 from trustcast.errors import InputError
 
 BLOCK = 2**20
-_ENCODINGS = ["cp1252", "utf_16", "utf_32", "cp1251", "cp932", "gb18030", "cp949"]
 _READ_ERRORS = (
     csv.Error, EOFError, lzma.LZMAError, NotImplementedError, OSError, pa.ArrowException,
-    UnicodeError, zipfile.BadZipFile, zlib.error,
+    zipfile.BadZipFile, zlib.error,
 )  # fmt: skip
 _DATA = (".csv", ".tsv", ".xlsx", ".xls", ".ods", ".parquet", ".json", ".jsonl", ".ndjson")
 _WORKBOOK_MEMBERS = {"xl/workbook.xml", "xl/workbook.bin", "content.xml"}
@@ -37,6 +36,7 @@ class SourceFile:
     member: str | None = None  # its name inside the zip at `path`
     stated_encoding: str | None = None
     named: bool = True  # by the user, and not just found in a folder
+    is_ascii: bool = False  # known to be, so that it need not be scanned for its encoding
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, SourceFile) and self._identity == other._identity
@@ -86,26 +86,22 @@ class SourceFile:
 
     @cached_property
     def encoding(self) -> str:
-        """Judged from the first block that is more than ASCII."""
-        if self.stated_encoding:
-            return self.stated_encoding
+        if self.is_ascii:
+            return "utf-8"
         with self.open() as stream:
-            blocks = iter(lambda: stream.read(BLOCK), b"")
-            sample = next((block for block in blocks if not block.isascii()), b"")
-        try:
-            codecs.utf_8_decode(sample, "strict", len(sample) < BLOCK)
-        except UnicodeError:
-            from charset_normalizer import from_bytes
+            return text.encoding_of(stream, self, self.stated_encoding)
 
-            if best := from_bytes(sample, cp_isolation=_ENCODINGS, threshold=0.5).best():
-                return best.encoding
-            raise UnknownFormatError(f"{self} is not text in a known encoding") from None
-        return "utf-8"
+    @contextmanager
+    def open_text(self, errors: str = "strict") -> Iterator[IO[str]]:
+        """The text, with its line ends as they are."""
+        with self.open() as stream:
+            yield io.TextIOWrapper(stream, self.encoding, errors, newline="")
 
     @property
     def opening(self) -> str:
         """The start of the text."""
-        return self.head.decode(self.encoding, "replace").removeprefix("\ufeff")
+        with self.open_text("replace") as stream:
+            return stream.read(BLOCK)
 
 
 def listed(paths: Sequence[Path], encoding: str | None = None) -> list[SourceFile]:
@@ -164,6 +160,10 @@ def _is_visible(path: PurePath) -> bool:
 def _as_input_errors(file: SourceFile) -> Iterator[None]:
     try:
         yield
+    except UnicodeError:
+        raise InputError(
+            f"{file} is not {file.encoding} throughout: save it as UTF-8, or set {text.SETTING}"
+        ) from None
     except _READ_ERRORS as error:
         cause = getattr(error, "strerror", None) or str(error)[:200]
         raise InputError(f"{file} cannot be read: {cause}") from None

@@ -19,32 +19,19 @@ from consumers.exports.parsed import (
     time_in_name,
 )
 from consumers.tables import Chunk, Table, key
+from trustcast import headings
 from trustcast.errors import InputError
 from trustcast.events.values import truths
 
 NAME = "a Moodle gradebook"
 
 _COLUMNS = {
-    "first": ("first_name", "prenom", "nombre", "nome"),
-    "last": (
-        "last_name", "surname", "nom", "nom_de_famille", "apellido_s", "apellidos", "sobrenome",
-        "apelido",
-    ),
-    "id_number": (
-        "id_number", "numero_d_identification", "numero_de_id", "numero_de_identificacao",
-    ),
-    "email": (
-        "email_address", "adresse_de_courriel", "direccion_de_correo", "direccion_email",
-        "endereco_de_email", "endereco_de_e_mail",
-    ),
-    "group": ("group", "groups", "groupe", "groupes", "grupo", "grupos"),
+    "first": headings.KNOWN["first_name"],
+    "last": headings.KNOWN["last_name"],
+    **{name: headings.KNOWN[name] for name in ("id_number", "email", "group")},
     "suspended": ("suspended", "suspendu", "suspendido", "suspenso"),
 }  # fmt: skip
-_TAKEN = re.compile("last_downloaded|dernier_telechargement|ultim[ao]_(descarga|download|export)")
-_PROFILE = re.compile(
-    "institu(tion|cion|icao)$|depart[ae]?ment|username|nom_d_utilisateur|nombre_de_usuario"
-    "|phone|city|country|$"
-)
+_TAKEN = re.compile("lastdownloaded|derniertelechargement|ultim[ao](descarga|download|export)")
 _OTHER_REPORTS = {"started_on", "time_taken", "commence_le", "comenzado_el", "iniciado_em"}
 _SHOWN_AS = {
     "score": ("real", "brut", "reel"),
@@ -57,15 +44,15 @@ _HEADING = re.compile(r"(.*?)\s*\(([^()]*)\)", re.DOTALL)
 _TOTAL = re.compile(r"total( [^:]*)?|[^:]* total", re.IGNORECASE)
 
 
-def recognises(keys: list[str]) -> bool:
-    return all(not set(_COLUMNS[name]).isdisjoint(keys) for name in ("first", "last"))
+def recognises(header: list[str]) -> bool:
+    return all(headings.find(header, _COLUMNS[name]) for name in ("first", "last"))
 
 
 def read(table: Table, hints: DateHints) -> Gradebook:
-    if _OTHER_REPORTS.intersection(table.keys):
+    if headings.find(table.header, _OTHER_REPORTS):
         raise InputError(f"{table.name} is a quiz's results: export the gradebook in its place")
     about = table.columns(_COLUMNS)
-    about |= table.columns({"taken": list(filter(_TAKEN.match, table.keys))})
+    about |= table.columns({"taken": [each for each in table.header if _TAKEN.match(key(each))]})
     graded = _graded(table, set(about.values()))
     wanted = {str(at): at for shown in graded.values() for at in shown.values()}
     every = table.whole(about | wanted)
@@ -92,15 +79,17 @@ def read(table: Table, hints: DateHints) -> Gradebook:
 
 def _graded(table: Table, taken: set[int]) -> dict[str, dict[str, int]]:
     """For each item, the column of each way in which it is shown. Older exports name no way."""
-    headings = {
+    columns = {
         at: _split(heading)
         for at, heading in enumerate(table.header)
-        if at not in taken and not _PROFILE.match(table.keys[at])
+        if at not in taken
+        and key(heading)
+        and not headings.is_known(heading, "profile", "username")
     }
-    plain = not any(display for _, display in headings.values())
+    plain = not any(display for _, display in columns.values())
     graded: dict[str, dict[str, int]] = {}
     for way in (None,) if plain else ("score", "percent", "letter"):
-        shown = {at: n for at, (n, d) in headings.items() if d == way and not _TOTAL.fullmatch(n)}
+        shown = {at: n for at, (n, d) in columns.items() if d == way and not _TOTAL.fullmatch(n)}
         for at, name in zip(shown, numbered(shown.values()), strict=True):
             graded.setdefault(name, {})[way or "score"] = at
     return graded

@@ -15,6 +15,7 @@ from consumers.exports.parsed import ActivityLog, DateHints
 from consumers.tables import Chunk, Table
 from consumers.tables.dates import DateParser
 from consumers.tables.grid import LABEL
+from trustcast import headings
 from trustcast.arrays import Flags
 from trustcast.events import values
 from trustcast.events.batch import Refusal
@@ -60,8 +61,8 @@ ACTIONS = {
 _ID = r"user with (?:the )?id \W(?P<id>-?\d+)"
 
 
-def recognises(keys: list[str]) -> bool:
-    return all(not set(_COLUMNS[name]).isdisjoint(keys) for name in ("time", "name", "event"))
+def recognises(header: list[str]) -> bool:
+    return all(headings.find(header, _COLUMNS[name]) for name in ("time", "name", "event"))
 
 
 def read(table: Table, hints: DateHints) -> ActivityLog:

@@ -27,8 +27,8 @@ class Dataset:
 
     def table(self, name: str) -> Table:
         file = self.files[name]
-        if name == "studentVle":  # codes and numbers: not worth unpacking twice to be sure
-            file = replace(file, stated_encoding="utf-8") if file.head.isascii() else file
+        if name == "studentVle":  # it holds codes and numbers, and is too large to scan twice
+            file = replace(file, is_ascii=file.head.isascii())
         return tables.read(file, COLUMNS[name])
 
     def whole(self, name: str, *optional: str) -> Chunk:

@@ -11,7 +11,9 @@ from pathlib import Path
 from consumers.files.source_file import SourceFile, UnknownFormatError
 from consumers.tables import delimited
 from consumers.tables.grid import Grid
-from consumers.tables.table import Chunk, Table, key
+from consumers.tables.table import Chunk, Table
+from trustcast import headings
+from trustcast.headings import key
 
 __all__ = ["Chunk", "Table", "find", "key", "read"]
 
@@ -19,10 +21,10 @@ _SHOWN_COLUMNS = 12
 
 
 def read(source: Path | SourceFile, needs: Sequence[str]) -> Table:
-    """The first table in a file that has the columns `needs`, named by their `key`."""
+    """The first table in a file that has the columns `needs`."""
     file = source if isinstance(source, SourceFile) else SourceFile(source)
     wanted = f"a table with the column{'s' * (len(needs) > 1)} {', '.join(needs)}"
-    return find(file, lambda keys: set(needs) <= set(keys), wanted)[0]
+    return find(file, lambda row: all(headings.find(row, [name]) for name in needs), wanted)[0]
 
 
 def find(file: SourceFile, is_header: Callable[[list[str]], object], wanted: str) -> list[Table]:
@@ -31,7 +33,7 @@ def find(file: SourceFile, is_header: Callable[[list[str]], object], wanted: str
     widest: list[str] = []
     for grid in _grids(file):
         for number, row in enumerate(() if grid.name in found else grid.top):
-            if is_header([key(cell) for cell in row]):
+            if is_header(row):
                 found[grid.name] = Table(file, grid, number)
                 break
             widest = max(widest, [cell.strip() for cell in row if cell.strip()], key=len)

@@ -10,7 +10,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from consumers.common.options import DateOrder
-from consumers.tables.table import Chunk, Table, key
+from consumers.tables.table import Chunk, Table
+from trustcast import headings
 from trustcast.errors import InputError
 from trustcast.events import values
 
@@ -107,7 +108,9 @@ class DateParser:
             day, month, year = found.groups()
             if self.order == "month-first":
                 day, month = month, day
-        elif (found := _MONTH.search(key(written))) and (digits := re.findall(r"\d+", written)):
+        elif (found := _MONTH.search(" ".join(headings.words(written)))) and (
+            digits := re.findall(r"\d+", written)
+        ):
             digits.sort(key=lambda number: len(number) > 2)
             day, month, year = digits[0], str(found.lastindex), "_".join(digits[1:])
             if len(year) not in (0, 2, 4):

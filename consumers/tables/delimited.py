@@ -75,8 +75,7 @@ class DelimitedGrid:
                 else:
                     self._report_ragged(wanted, number, self._separator.join(row), width)
 
-        with self._file.open() as stream:
-            text = io.TextIOWrapper(stream, self._file.encoding)
+        with self._file.open_text() as text:
             rows = enumerate(self._reader(iter(lambda: text.readline(_BLOCK), "")), 1)
             yield from gather(fitting(islice(rows, wanted.header_row + 1, None)), wanted.columns)
 

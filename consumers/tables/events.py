@@ -8,6 +8,7 @@ import pyarrow as pa
 from consumers.common.options import DateOrder
 from consumers.tables import Chunk, Table, numbers
 from consumers.tables.dates import DateParser
+from trustcast import headings
 from trustcast.events.batch import NUMBERS, Batch, Refusal
 from trustcast.events.check import check
 from trustcast.events.rules import FIELDS
@@ -18,8 +19,8 @@ _NUMBERS = (*NUMBERS, "weeks", "scale", "total_weight")
 _LABELS = sorted(FIELDS - {"id", "time", "received"})
 
 
-def recognises(keys: list[str]) -> bool:
-    return {"type", "course", "year", "time"} <= set(keys)
+def recognises(header: list[str]) -> bool:
+    return all(headings.find(header, [name]) for name in ("type", "course", "year", "time"))
 
 
 def read(table: Table, order: DateOrder | None) -> Iterator[Batch]:

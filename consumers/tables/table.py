@@ -1,10 +1,8 @@
 """A table whose header has been found."""
 
-import re
 import unicodedata
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
 
 import numpy as np
 import pyarrow as pa
@@ -13,6 +11,7 @@ import pyarrow.compute as pc
 from consumers.files.source_file import SourceFile
 from consumers.tables import numbers
 from consumers.tables.grid import Grid, Selection
+from trustcast import headings
 from trustcast.arrays import Flags, Floats, Ints
 from trustcast.errors import InputError
 from trustcast.events import values
@@ -21,19 +20,6 @@ from trustcast.events.batch import Refusal
 RAGGED = "the row has more or fewer cells than the header"
 NOTHING = ("?", "-", "na", "n/a", "#n/a", "nan", "null", "none")
 _MAX_RAGGED = 10_000
-_ACCENTS = re.compile("[\u0300-\u036f]")
-_GAPS = re.compile(r"[\W_]+")
-
-
-@lru_cache(2**12)
-def key(heading: str) -> str:
-    """A heading without its case, accents, spacing and punctuation.
-
-    >>> key(" Numéro d’identification "), key("Out of")
-    ('numero_d_identification', 'out_of')
-    """
-    bare = _ACCENTS.sub("", unicodedata.normalize("NFKD", heading[:1000])).casefold()
-    return _GAPS.sub("_", bare).strip("_")
 
 
 @dataclass(frozen=True)
@@ -109,20 +95,21 @@ class Table:
         self.file, self.name = file, grid.name
         self._grid, self._header_row = grid, header_row
         self.header = [cell.strip() for cell in grid.top[header_row]]
-        self.keys = [key(cell) for cell in self.header]
 
     def columns(self, names: Mapping[str, Sequence[str]]) -> dict[str, int]:
-        """For each name, the position of the first of its keys that the header has, if any."""
+        """For each name, the position of the first of its headings that the table has, if any."""
         found = {}
-        for name, keys in names.items():
-            if present := next((each for each in keys if each in self.keys), None):
-                if self.keys.count(present) > 1:
-                    raise InputError(f"{self.name} has two columns named {present}")
-                found[name] = self.keys.index(present)
+        for name, spellings in names.items():
+            if positions := headings.find(self.header, spellings):
+                if positions[1:]:
+                    raise InputError(
+                        f"{self.name} has two columns named {self.header[positions[0]]}"
+                    )
+                found[name] = positions[0]
         return found
 
-    def named(self, *keys: str) -> dict[str, int]:
-        return self.columns({each: [each] for each in keys})
+    def named(self, *names: str) -> dict[str, int]:
+        return self.columns({each: [each] for each in names})
 
     def chunks(
         self,

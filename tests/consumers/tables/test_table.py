@@ -8,7 +8,6 @@ import pytest
 from pyarrow import parquet
 
 from consumers import tables
-from consumers.tables import delimited
 from consumers.tables.dates import DateParser
 from consumers.tables.table import RAGGED
 from tests.support.reading import open_document, write
@@ -60,16 +59,15 @@ def test_an_encoding_is_judged_by_accents_that_come_late(tmp_path):
     )
 
 
-def test_rows_are_numbered_as_a_spreadsheet_shows_them_in_every_block(tmp_path, monkeypatch):
-    monkeypatch.setattr(delimited, "_BLOCK", 256)
+def test_rows_are_numbered_as_a_spreadsheet_shows_them_in_every_block(tmp_path):
     odd = {0: "", 3: "torn", 5: '{},"two\nlines"'}
-    lines = [odd.get(row % 7, "{},x").format(row) for row in range(4, 400)]
+    lines = [odd.get(row % 7, "{}," + "x" * 100_000).format(row) for row in range(4, 400)]
     table = tables.read(
         write(tmp_path / "t.csv", "Title\n\nlearner,note\n" + "\n".join(lines)), ["learner"]
     )
     ragged = []
     chunks = list(table.chunks(table.named("learner", "note"), ragged=ragged))
-    assert len(chunks) > 5
+    assert len(chunks) > 2
     assert all(chunk.numbers("learner").tolist() == chunk.rows.tolist() for chunk in chunks)
     assert [m.place for m in ragged] == [f"{table.name}, row {r}" for r in range(10, 400, 7)]
 
@@ -82,7 +80,7 @@ def test_rows_are_numbered_as_a_spreadsheet_shows_them_in_every_block(tmp_path, 
             "pupil,mark\na,1\n",
             "not a table with the column learner. Its columns seem to be 'pupil'",
         ),
-        ("learner,note,Note\na,1,2\n", "two columns named note"),
+        ("learner,Note,Note\na,1,2\n", "two columns named Note"),
         ("learner,out of,note\na,1,x\nb,1\n", f"row 3: {RAGGED}"),
         ('learner,out of,note\na,1,"x\nb,2,y\nc,3,z\n', "row 2: a quotation mark is not closed"),
         ('learner,out of,note\n"a,1,x\nb,2,y\nc,3,z\n', "row 2: a quotation mark is not closed"),
@@ -115,11 +113,12 @@ def test_a_number_that_could_be_either_or_is_none_names_its_row(tmp_path):
         numbers(tmp_path, "about 7")
 
 
-def test_a_late_date_settles_the_order_of_the_early_ones(tmp_path, monkeypatch):
-    monkeypatch.setattr(delimited, "_BLOCK", 256)
-    path = write(tmp_path / "t.csv", "time,x\n" + "01/02/2026,x\n" * 99 + "01/13/2026,x\n")
+def test_a_late_date_settles_the_order_of_the_early_ones(tmp_path):
+    path = write(
+        tmp_path / "t.csv", "time,x\n" + f"01/02/2026,{'x' * 100_000}\n" * 99 + "01/13/2026,x\n"
+    )
     table = tables.read(path, ["time"])
-    first = next(table.chunks(table.named("time")))
+    first, _ = table.chunks(table.named("time"))
     assert (
         DateParser(table, table.named("time")).iso(first, "time")[0].as_py()
         == "2026-01-02T00:00:00"
