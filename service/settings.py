@@ -20,6 +20,7 @@ from consumers.common.options import ReadingOptions
 from consumers.kafka.options import KafkaOptions
 from jobs.notifications.options import THIS_MACHINE, MailOptions
 from service.access.options import AccessOptions
+from trustcast import text
 from trustcast.course.options import CourseOptions
 from trustcast.errors import InputError
 
@@ -94,7 +95,7 @@ def load() -> Settings:
     stated = os.environ.get("TRUSTCAST_CONFIG")
     path = Path(stated or "trustcast.toml")
     try:
-        values = tomllib.loads(path.read_text("utf-8-sig")) if stated or path.exists() else {}
+        values = tomllib.loads(text.read(path)) if stated or path.exists() else {}
     except (OSError, ValueError) as error:
         raise InputError(f"{path}: {error}") from None
     for name, value in os.environ.items():
@@ -122,8 +123,8 @@ def _take_variable(name: str, value: str, values: dict[str, Any]) -> None:
     if name.endswith("_FILE"):
         section = reduce(lambda inside, key: inside.setdefault(key, {}), sections, values)
         try:
-            section[last] = Path(value).read_text().strip()
-        except OSError as error:
+            section[last] = text.read(Path(value)).strip()
+        except (OSError, UnicodeError) as error:
             raise InputError(f"Settings: {name}: {error}") from None
 
 

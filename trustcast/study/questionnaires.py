@@ -8,6 +8,7 @@ import msgspec
 import numpy as np
 import pandas as pd
 
+from trustcast import text
 from trustcast.errors import InputError
 
 OUR_WORDING = Path(__file__).with_name("wording")
@@ -93,7 +94,7 @@ def load(folder: Path = OUR_WORDING) -> Wording:
 
 def _read(path: Path) -> Questionnaire:
     try:
-        return msgspec.convert(tomllib.loads(path.read_text("utf-8-sig")), Questionnaire)
+        return msgspec.convert(tomllib.loads(text.read(path)), Questionnaire)
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from None
     except UnicodeDecodeError:

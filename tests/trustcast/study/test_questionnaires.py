@@ -42,7 +42,7 @@ def test_a_translation_saved_on_windows_is_read(folder):
         (b'title = "x"\nanswers = ["a", "b"]', "missing required field `items`"),
         (b'title = "x"\nanswers = ["a", "b"]\nitems = [{text = "t", reverse = true}]', "`reverse`"),
         (b'title = "x"\nanswers = ["a"]\nitems = [{text = "t"}]', "`answers`"),
-        ('title = "é"'.encode("cp1252"), "save this file as UTF-8"),
+        ('title = "Ł\x81"'.encode("latin2"), "save this file as UTF-8"),
     ],
 )
 def test_a_faulty_file_is_named_with_its_fault(folder, content, cause):
