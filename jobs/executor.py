@@ -1,11 +1,18 @@
 """One function over many items: on a Dask cluster when there is one, and on local cores if not."""
 
 import logging
-from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import BrokenExecutor, Future, ThreadPoolExecutor
-from contextlib import suppress
-from threading import Event
+from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import (
+    FIRST_COMPLETED,
+    BrokenExecutor,
+    CancelledError,
+    Executor,
+    Future,
+    ThreadPoolExecutor,
+    wait,
+)
+from contextlib import ExitStack, suppress
+from functools import partial
 from typing import Any, TypeVar
 
 from trustcast.errors import InputError
@@ -15,10 +22,11 @@ log = logging.getLogger(__name__)
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-MOST_PROCESSES = 4  # each holds a course's history in memory; a cluster goes further
-HEAD_START_SECONDS = 1.0  # work that is over sooner never pays for starting a process
+MAX_PROCESSES = 4  # each holds a course's history in memory; a cluster goes further
+POOL_DELAY_SECONDS = 1.0  # work that is over sooner never pays for starting a process
 CLUSTER_WAIT_SECONDS = 60
 _ONE_THREAD = {f"{library}_NUM_THREADS": "1" for library in ("OMP", "OPENBLAS", "MKL")}
+_WORKER_OPTIONS = {"env": _ONE_THREAD, "timeout": 60}  # an idle orphan ends by itself
 
 
 def run_all(
@@ -48,61 +56,67 @@ def _on_cluster(function: Callable[[Item], Any], items: Sequence[Item], address:
     try:
         with Client(address, timeout=CLUSTER_WAIT_SECONDS, set_as_default=False) as client:
             futures = client.map(function, items, pure=False)
-            client.wait_for_workers(1, CLUSTER_WAIT_SECONDS)  # an adaptive one has work by now
+            client.wait_for_workers(
+                1, CLUSTER_WAIT_SECONDS
+            )  # an adaptive cluster grows once it has tasks
             return [_attempt(future.result) for future in futures]
     except (OSError, ValueError) as error:
         raise InputError(f"Cannot use the Dask cluster at {address}: {error}") from None
 
 
 def _on_cores(function: Callable[[Item], Any], items: Sequence[Item]) -> list[Any]:
-    """This process starts at once. Others join it when they are ready, if work is left."""
-    from loky import cpu_count  # knows a container's CPU limit
+    """Start on a thread. If the work lasts, a loky pool takes the items that have not begun."""
     from threadpoolctl import threadpool_limits
 
-    waiting, over = deque(enumerate(items)), Event()
-    results: dict[int, Any] = {}
-
-    def take() -> Iterator[tuple[int, Item]]:
-        with suppress(IndexError):
-            while True:
-                yield waiting.popleft()
-
-    def assist() -> None:
-        while not over.wait(HEAD_START_SECONDS):
-            results.update(_in_a_process(function, take(), over))
-
-    others = min(cpu_count(), MOST_PROCESSES, len(items)) - 1
-    with threadpool_limits(1), ThreadPoolExecutor(MOST_PROCESSES) as threads:
-        assistants = [threads.submit(assist) for _ in range(others)]
-        try:
-            for index, item in take():
-                results[index] = _attempt(function, item)
-        finally:
-            waiting.clear()
-            over.set()
-    for assistant in assistants:
-        if error := assistant.exception():
-            log.warning("A second process could not start, so its share was done here: %r", error)
-    return [results[index] for index in range(len(items))]
+    with threadpool_limits(1), ExitStack() as cleanup:
+        thread = ThreadPoolExecutor(1, initializer=partial(threadpool_limits, 1))
+        cleanup.callback(thread.shutdown, cancel_futures=True)
+        futures = [thread.submit(function, item) for item in items]
+        if pool := _started_pool(function, futures, cleanup):
+            with suppress(BrokenExecutor):
+                for index, item in enumerate(items):
+                    if futures[index].cancel():
+                        futures[index] = pool.submit(function, item)
+        results = [_attempt(future.result) for future in futures]
+    return _retry_crashed(function, items, results)
 
 
-def _in_a_process(
-    function: Callable[[Item], Any], work: Iterator[tuple[int, Item]], over: Event
-) -> Iterator[tuple[int, Any]]:
-    """Do work in one new process (never a fork), until it dies: that fails only its own item."""
-    from loky import ProcessPoolExecutor
+def _started_pool(
+    function: Callable[[Item], Any], futures: list[Future[Any]], cleanup: ExitStack
+) -> Executor | None:
+    """A pool that has imported `function`, unless the thread will finish sooner alone."""
+    done, left = wait(futures, POOL_DELAY_SECONDS)
+    if len(left) <= max(2 * len(done), 1):
+        return None
+    from loky import ProcessPoolExecutor, cpu_count  # which knows a container's CPU limit
 
-    process = ProcessPoolExecutor(1, timeout=60, env=_ONE_THREAD)  # an orphan ends by itself
+    if cpu_count() < 2:
+        return None
     try:
-        imported: Future[bool] = process.submit(callable, function)
-        while not imported.done():
-            if over.wait(0.05):
-                return
-        imported.result()
-        for index, item in work:
-            result = _attempt(lambda each: process.submit(function, each).result(), item)
-            yield index, result
-            if isinstance(result, BrokenExecutor):
-                return
-    finally:
-        process.shutdown(kill_workers=True)
+        workers = min(cpu_count(), MAX_PROCESSES, len(left) - 1)
+        pool: Any = ProcessPoolExecutor(workers, **_WORKER_OPTIONS)
+        cleanup.callback(pool.shutdown, kill_workers=True)
+        started = pool.submit(callable, function)
+        wait([started, futures[-1]], return_when=FIRST_COMPLETED)
+        return pool if started.done() and started.result() else None
+    except Exception as error:
+        log.warning("No other process could start, so the work is done here: %r", error)
+        return None
+
+
+def _retry_crashed(
+    function: Callable[[Item], Any], items: Sequence[Item], results: list[Any]
+) -> list[Any]:
+    """A crash fails every item of a pool. Run again alone, an item can fail only itself."""
+    lost = [
+        i for i, each in enumerate(results) if isinstance(each, BrokenExecutor | CancelledError)
+    ]
+    if lost:
+        from loky import get_reusable_executor  # which replaces its pool when that has broken
+
+        log.warning("A worker process died, so %d items are run again one at a time", len(lost))
+        for index in lost:
+            pool = get_reusable_executor(1, **_WORKER_OPTIONS)
+            results[index] = _attempt(pool.submit(function, items[index]).result)
+        pool.shutdown(kill_workers=True)
+    return results

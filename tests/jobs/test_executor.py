@@ -11,16 +11,16 @@ from tests.support.process import HOST, free_port
 from tests.support.waiting import wait_until
 from trustcast.errors import InputError
 
-
-@pytest.fixture
-def two_cores(monkeypatch):
-    monkeypatch.setattr(loky, "cpu_count", lambda: 2)
-    monkeypatch.setattr(executor, "HEAD_START_SECONDS", 0.01)
+two_cores = pytest.mark.skipif(loky.cpu_count() < 2, reason="needs two cores")
 
 
 def test_no_item_or_a_single_one_starts_no_process():
     assert run_all(abs, []) == []
     assert run_all(lambda _: os.getpid(), ["physics"]) == [os.getpid()]
+
+
+def test_quick_work_starts_no_process():
+    assert run_all(lambda _: os.getpid(), range(50)) == [os.getpid()] * 50
 
 
 def test_results_keep_their_order_and_a_failure_stops_no_other_item():
@@ -29,7 +29,8 @@ def test_results_keep_their_order_and_a_failure_stops_no_other_item():
     assert isinstance(failure, ValueError)
 
 
-def test_a_second_process_with_one_thread_shares_work_that_lasts(two_cores, tmp_path):
+@two_cores
+def test_a_second_process_with_one_thread_shares_work_that_lasts(tmp_path):
     def meet(item):
         (tmp_path / item).touch()
         wait_until(lambda: len(list(tmp_path.iterdir())) == 2)
@@ -40,17 +41,22 @@ def test_a_second_process_with_one_thread_shares_work_that_lasts(two_cores, tmp_
     assert threads == "1"
 
 
-def test_a_process_that_is_killed_fails_its_own_item_alone(two_cores, tmp_path):
+@two_cores
+def test_a_process_that_is_killed_fails_its_own_item_alone(tmp_path):
     def work(parent, item):
         if item == "slow":
-            wait_until((tmp_path / "last").exists)
+            wait_until((tmp_path / "fatal").exists)
+        first_try = not (tmp_path / item).exists()
+        (tmp_path / item).touch()
+        if item == "bystander" and first_try:
+            wait_until(lambda: False)  # until the crash ends its pool
         if item == "fatal" and os.getpid() != parent:
             os.kill(os.getpid(), signal.SIGKILL)
-        (tmp_path / item).touch()
         return item
 
-    slow, fatal, last = run_all(partial(work, os.getpid()), ["slow", "fatal", "last"])
-    assert (slow, last) == ("slow", "last")
+    items = ["slow", "bystander", "fatal", "last"]
+    slow, bystander, fatal, last = run_all(partial(work, os.getpid()), items)
+    assert (slow, bystander, last) == ("slow", "bystander", "last")
     assert isinstance(fatal, loky.BrokenProcessPool)
 
 
