@@ -19,11 +19,11 @@ GROUP_SIZE = 28
 SMALLEST_GROUP = 3
 
 
-class Writer:
+class EventGenerator:
     def __init__(self, plan: SimulatedCourse, today: float) -> None:
         self._plan, self._today = plan, today
 
-    def timetable(self) -> Iterator[Batch]:
+    def course_events(self) -> Iterator[Batch]:
         plan, calendar = self._plan, self._plan.calendar
         yield self._batch(
             "course", np.array([0]), np.array([ANNOUNCED_DAY]),
@@ -37,7 +37,7 @@ class Writer:
             weight=plan.weight, due_day=plan.due_day,
         )  # fmt: skip
 
-    def lives(self, learners: Learners) -> Iterator[Batch]:
+    def learner_events(self, learners: Learners) -> Iterator[Batch]:
         numbers, course, year = learners.numbers, *self._plan.name
         padded = pc.utf8_lpad(_joined(numbers), 4, "0")
         names = _joined(f"sim-{course}-{year}-", padded)
@@ -80,20 +80,20 @@ class Writer:
             "id": _joined(f"sim-{course}-{year}-{kind}-", serials[happened]),
             "time": pa.array(np.datetime64(self._plan.calendar.start, "us") + minutes),
         }
-        for name, word in (("type", kind), ("course", course), ("year", year)):
-            added[name] = _labels(np.zeros(len(minutes), np.int32), [word])
+        for name, text in (("type", kind), ("course", course), ("year", year)):
+            added[name] = _labels(np.zeros(len(minutes), np.int32), [text])
         for name, column in added.items():
             raw = raw.append_column(name, column)
         return check(raw, f"simulated {kind} {{}}".format)
 
 
 def _joined(*parts: Any) -> pa.Array:
-    words = [part if isinstance(part, str) else pa.array(part).cast(pa.string()) for part in parts]
-    return pc.binary_join_element_wise(*words, "")
+    texts = [part if isinstance(part, str) else pa.array(part).cast(pa.string()) for part in parts]
+    return pc.binary_join_element_wise(*texts, "")
 
 
-def _labels(positions: Ints, words: Any) -> pa.Array:
-    return pa.DictionaryArray.from_arrays(positions.astype(np.int32), words)
+def _labels(positions: Ints, texts: Any) -> pa.Array:
+    return pa.DictionaryArray.from_arrays(positions.astype(np.int32), texts)
 
 
 def _attributes(learners: Learners) -> pa.Array:

@@ -9,23 +9,23 @@ from jobs.simulator.options import Fault
 from jobs.simulator.plan import SCALE
 
 
-def damage(learners: Learners, fault: Fault, day: float, rng: np.random.Generator) -> Learners:
+def inject(learners: Learners, fault: Fault, day: float, rng: np.random.Generator) -> Learners:
     score, marked, handed_in = learners.score, learners.marked, learners.handed_in
-    hit = marked >= day
+    affected = marked >= day
     match fault:
         case "wrong_scale":
-            return replace(learners, score=np.where(hit, score / 5, score))
+            return replace(learners, score=np.where(affected, score / 5, score))
         case "harder_paper":
-            return replace(learners, score=np.where(hit, np.maximum(score - 6, 0), score))
+            return replace(learners, score=np.where(affected, np.maximum(score - 6, 0), score))
         case "inflated_marks":
-            return replace(learners, score=np.where(hit, np.minimum(score + 6, SCALE), score))
+            return replace(learners, score=np.where(affected, np.minimum(score + 6, SCALE), score))
         case "wrong_learners":
             mixed = score.copy()
-            for column, rows in enumerate(hit.T):
+            for column, rows in enumerate(affected.T):
                 mixed[rows, column] = rng.permutation(score[rows, column])
             return replace(learners, score=mixed)
         case "lost_marks":
-            return replace(learners, marked=np.where(hit, np.nan, marked))
+            return replace(learners, marked=np.where(affected, np.nan, marked))
         case "lost_submissions":
             lost = np.where((handed_in >= day) & (learners.numbers % 2 == 0)[:, None], np.nan, 0)
             return replace(learners, handed_in=handed_in + lost, marked=marked + lost)

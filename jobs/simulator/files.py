@@ -31,12 +31,12 @@ def write(batches: Iterable[Batch], path: Path) -> int:
         rows = csv.DictWriter(file, COLUMNS)
         if path.suffix == ".csv":
             rows.writeheader()
-        while some := list(islice(events, 10_000)):
+        while chunk := list(islice(events, 10_000)):
             if path.suffix == ".csv":
-                rows.writerows(map(_flat, some))
+                rows.writerows(map(_flat, chunk))
             else:
-                file.write(msgspec.json.Encoder().encode_lines(some).decode())
-            written += len(some)
+                file.write(msgspec.json.Encoder().encode_lines(chunk).decode())
+            written += len(chunk)
     return written
 
 

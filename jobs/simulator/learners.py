@@ -1,4 +1,4 @@
-"""How simulated learners behave. Effort wanders and some give up, so the future stays unsure."""
+"""How simulated learners behave. Effort varies at random and some drop out."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -40,38 +40,45 @@ class Learners:
         }
         ability = rng.normal(0.15, 1, n) - 0.15 * attributes["deprivation"]
         habit = 0.45 * ability + rng.normal(0, 0.8, n) - 0.2 * attributes["disability"]
-        effort = habit[:, None] + _wander(n, weeks, rng)
+        effort = habit[:, None] + _autoregressive_noise(n, weeks, rng)
         start = np.floor(rng.random(n) ** 2 * 7 * joining_weeks(weeks))
-        gives_up = start + _giving_up(effort, rng)
-        left = gives_up + rng.exponential(14, n)
+        dropout = start + _dropout_day(effort, rng)
+        left = dropout + rng.exponential(14, n)
         left[(left >= start + 7 * weeks) | (rng.random(n) < 0.45)] = np.nan
 
-        then = effort[:, (plan.due_day // 7).astype(int)]
-        handed_in = start[:, None] + plan.due_day + rng.normal(-1.5 - then, 2)
+        effort_when_due = effort[:, (plan.due_day // 7).astype(int)]
+        handed_in = start[:, None] + plan.due_day + rng.normal(-1.5 - effort_when_due, 2)
         handed_in = np.maximum(handed_in, start[:, None] + 0.5)
-        done = (rng.random(then.shape) < expit(2.9 + 1.1 * then)) & (handed_in < gives_up[:, None])
+        done = (rng.random(effort_when_due.shape) < expit(2.9 + 1.1 * effort_when_due)) & (
+            handed_in < dropout[:, None]
+        )
         handed_in[~done] = np.nan
-        marks = plan.ease + 0.11 * ability[:, None] + 0.04 * then + rng.normal(0, 0.12, then.shape)
+        marks = (
+            plan.ease
+            + 0.11 * ability[:, None]
+            + 0.04 * effort_when_due
+            + rng.normal(0, 0.12, effort_when_due.shape)
+        )
         return cls(
             numbers,
             attributes,
             start,
             left,
             handed_in,
-            marked=handed_in + rng.uniform(2, 9, then.shape),
+            marked=handed_in + rng.uniform(2, 9, effort_when_due.shape),
             score=np.round(2 * SCALE * np.clip(marks, 0, 1)) / 2,
-            clicks=_clicks(plan, effort, start, np.fmin(gives_up, start + 7 * weeks), rng),
+            clicks=_clicks(plan, effort, start, np.fmin(dropout, start + 7 * weeks), rng),
         )
 
 
-def _wander(n: int, weeks: int, rng: np.random.Generator) -> Floats:
+def _autoregressive_noise(n: int, weeks: int, rng: np.random.Generator) -> Floats:
     path = rng.normal(0, 0.25, (n, weeks))
     for week in range(1, weeks):
         path[:, week] += 0.93 * path[:, week - 1]
     return path
 
 
-def _giving_up(effort: Floats, rng: np.random.Generator) -> Floats:
+def _dropout_day(effort: Floats, rng: np.random.Generator) -> Floats:
     """The day of their own year on which each learner stops working; infinite if they never do."""
     stops = rng.random(effort.shape) < 0.2 / effort.shape[1] * np.exp(-0.8 * effort)
     return np.where(stops.any(axis=1), 7 * (stops.argmax(axis=1) + rng.random(len(stops))), np.inf)
@@ -83,8 +90,10 @@ def _clicks(
     weeks = plan.calendar.weeks
     days = np.arange(7.0 * (weeks + joining_weeks(weeks)))
     own_week = np.clip((days - start[:, None]) // 7, 0, weeks - 1).astype(int)
-    keen = np.take_along_axis(effort, own_week, axis=1) + rng.normal(0, 0.8, (len(start), 1))
+    engagement = np.take_along_axis(effort, own_week, axis=1) + rng.normal(0, 0.8, (len(start), 1))
     season = _WEEKDAYS[days.astype(int) % 7] * np.where(plan.calendar.on_break(days), 0.15, 1)
     studying = (days >= start[:, None]) & (days < stop[:, None])
-    visits = studying & (rng.random(keen.shape) < 0.75 * season * expit(0.8 * keen - 0.2))
-    return np.asarray(visits * rng.geometric(0.12, keen.shape))
+    visits = studying & (
+        rng.random(engagement.shape) < 0.75 * season * expit(0.8 * engagement - 0.2)
+    )
+    return np.asarray(visits * rng.geometric(0.12, engagement.shape))

@@ -47,6 +47,6 @@ def joining_weeks(weeks: int) -> int:
 
 
 def _breaks(start: date, weeks: int) -> tuple[tuple[date, date], ...]:
-    firsts = [(start + timedelta(weeks=int(part * weeks)), long) for part, long in _HOLIDAYS]
+    firsts = [(start + timedelta(weeks=int(part * weeks)), length) for part, length in _HOLIDAYS]
     kept = firsts if weeks >= 20 else firsts[-1:] if weeks >= 10 else []
-    return tuple((first, first + timedelta(weeks=long, days=-1)) for first, long in kept)
+    return tuple((first, first + timedelta(weeks=length, days=-1)) for first, length in kept)

@@ -6,8 +6,8 @@ from zoneinfo import ZoneInfo
 
 import numpy as np
 
-from jobs.simulator.events import Writer
-from jobs.simulator.faults import damage
+from jobs.simulator.events import EventGenerator
+from jobs.simulator.faults import inject
 from jobs.simulator.learners import Learners
 from jobs.simulator.options import Fault
 from jobs.simulator.plan import ZONE, SimulatedCourse, joining_weeks
@@ -15,7 +15,7 @@ from trustcast import clock
 from trustcast.events.batch import Batch, YearId
 
 SUBJECTS = ("physics", "history", "mathematics")
-AT_ONCE = 4_000  # learners in memory
+CHUNK_LEARNERS = 4_000  # learners in memory
 
 
 def school(
@@ -43,17 +43,25 @@ def school(
     week = round(0.55 * weeks) if week is None else week
     latest = today - timedelta(weeks=week, days=today.weekday())
     fault_day = 7 * (round(weeks / 3) if fault_week is None else fault_week)
-    apart = (weeks + joining_weeks(weeks) + 4) // 52 + 1
+    years_apart = (weeks + joining_weeks(weeks) + 4) // 52 + 1
     for course in range(courses):
         subject = SUBJECTS[course] if course < len(SUBJECTS) else f"course-{course + 1}"
         for ago in range(past_years, -1, -1):
-            name = YearId(prefix + subject, str(latest.year - ago * apart))
+            name = YearId(prefix + subject, str(latest.year - ago * years_apart))
             rng = np.random.default_rng([seed, course, ago])
-            plan = SimulatedCourse.of(name, latest - timedelta(weeks=52 * ago * apart), weeks, rng)
-            writer = Writer(plan, plan.calendar.day(now))
-            yield from writer.timetable()
-            for first in range(0, learners, AT_ONCE):
-                some = Learners.of(np.arange(first, min(first + AT_ONCE, learners)) + 1, plan, rng)
+            plan = SimulatedCourse.of(
+                name, latest - timedelta(weeks=52 * ago * years_apart), weeks, rng
+            )
+            generator = EventGenerator(plan, plan.calendar.day(now))
+            yield from generator.course_events()
+            for first in range(0, learners, CHUNK_LEARNERS):
+                chunk = Learners.of(
+                    np.arange(first, min(first + CHUNK_LEARNERS, learners)) + 1, plan, rng
+                )
                 if fault and course == ago == 0:
-                    some = damage(some, fault, fault_day, rng.spawn(1)[0])
-                yield from (batch for batch in writer.lives(some) if batch.size or batch.refused)
+                    chunk = inject(chunk, fault, fault_day, rng.spawn(1)[0])
+                yield from (
+                    batch
+                    for batch in generator.learner_events(chunk)
+                    if batch.size or batch.refused
+                )

@@ -80,7 +80,7 @@ def test_past_years_are_closed_before_the_running_one_starts(weeks):
 
 
 def test_a_large_school_comes_a_part_at_a_time(monkeypatch):
-    monkeypatch.setattr(years, "AT_ONCE", 25)
+    monkeypatch.setattr(years, "CHUNK_LEARNERS", 25)
     batches = list(school(**SMALL))
     parts = [part for batch in batches for part in batch.years.values()]
     assert max(len(part.clicks["learner"].unique()) for part in parts) == 25
