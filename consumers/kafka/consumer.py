@@ -4,16 +4,22 @@ import logging
 import threading
 import time
 from bisect import bisect_right
-from contextlib import suppress
+from contextlib import ExitStack, closing, suppress
 from itertools import accumulate
 from typing import Any
 
-from kafka import ConsumerRebalanceListener, KafkaConsumer, OffsetAndMetadata, TopicPartition
+from kafka import (
+    ConsumerRebalanceListener,
+    KafkaAdminClient,
+    KafkaConsumer,
+    OffsetAndMetadata,
+    TopicPartition,
+)
 from kafka.errors import KafkaError, NoOffsetForPartitionError, OffsetOutOfRangeError
 
 from consumers.common.options import ReadingOptions
 from consumers.kafka.options import KafkaOptions
-from consumers.kafka.topic import READING, watermarks_of
+from consumers.kafka.topic import CONSUMER_CONFIG, WAIT_MS, Description, describe, watermarks_of
 from consumers.streams import messages
 from trustcast import errors
 from trustcast.errors import InputError
@@ -26,14 +32,19 @@ log = logging.getLogger(__name__)
 BATCH_BYTES = 4 * 2**20
 BATCH_SECONDS = 0.5
 LONGEST_PAUSE_SECONDS = 15
-SPARE_SECONDS = 600
+UNASSIGNED_SECONDS = 600
+IDLE_CHECK_SECONDS = 2
 Records = dict[TopicPartition, list[Any]]
+
+
+class TopicDeletedError(InputError):
+    """The consumer must start again, with a new client."""
 
 
 def consume(
     writer: EventWriter, kafka: KafkaOptions, reading: ReadingOptions, stop: threading.Event
 ) -> None:
-    """Store the topic's events until `stop` is set, outlasting the broker and the store."""
+    """Store the topic's events until `stop` is set, through outages of the broker or the store."""
     failures = 0
     while not stop.is_set():
         try:
@@ -51,12 +62,14 @@ def consume(
 class Consumer(ConsumerRebalanceListener):  # type: ignore[misc]
     def __init__(self, writer: EventWriter, kafka: KafkaOptions, reading: ReadingOptions) -> None:
         self._writer, self._reading, self._topic = writer, reading, kafka.topic
+        self._kafka = kafka
+        self._topic_id: str | None = None
         self._stored: dict[int, int] = {}
         self._needs_seek = False  # whether the client's positions may differ from the store's
         session_ms = int(kafka.session_timeout_seconds * 1000)
         self._client = KafkaConsumer(
             **kafka.client(),
-            **READING,
+            **CONSUMER_CONFIG,
             group_id=kafka.group,
             auto_offset_reset="none",
             max_poll_records=10_000,
@@ -67,14 +80,18 @@ class Consumer(ConsumerRebalanceListener):  # type: ignore[misc]
             metadata_max_age_ms=10_000,
             reconnect_backoff_max_ms=5000,
         )
-        self._patience = 2 * kafka.session_timeout_seconds + 10
+        self._join_timeout = 2 * kafka.session_timeout_seconds + 10
         self._joining_since: float | None = None
-        self._last_owned = time.monotonic()
+        self._last_owned = self._last_checked = time.monotonic()
+        self._resources = ExitStack()
 
     def __enter__(self) -> "Consumer":
         try:
             if not self._client.partitions_for_topic(self._topic):
                 raise InputError(f"the topic {self._topic} does not exist yet")
+            admin = KafkaAdminClient(**self._kafka.client(), request_timeout_ms=WAIT_MS)
+            self._admin = self._resources.enter_context(closing(admin))
+            self._topic_id = describe(admin, self._topic).topic_id
         except BaseException:
             self.__exit__()
             raise
@@ -83,7 +100,7 @@ class Consumer(ConsumerRebalanceListener):  # type: ignore[misc]
         return self
 
     def __exit__(self, *_: object) -> None:
-        with suppress(KafkaError):
+        with suppress(KafkaError), self._resources:
             self._client.close(autocommit=False, timeout_ms=2000)
 
     def on_partitions_revoked(self, partitions: object) -> None:
@@ -101,30 +118,37 @@ class Consumer(ConsumerRebalanceListener):  # type: ignore[misc]
             elif self._needs_seek:
                 self._resume()
             else:
-                self._store(self._gather())
+                self._store(self._poll())
         except (offsets.MovedError, NoOffsetForPartitionError, OffsetOutOfRangeError):
             self._needs_seek = True
         if self._stored:
             self._last_owned = time.monotonic()
-        elif time.monotonic() - self._last_owned > SPARE_SECONDS:
+        elif time.monotonic() - self._last_owned > UNASSIGNED_SECONDS:
             raise TimeoutError("it has no partition, and asks the group again")
 
     def _join(self, since: float) -> None:
         """kafka-python can drop a join that ends between two polls, and then wait for ever."""
-        if time.monotonic() - since > self._patience:
+        if time.monotonic() - since > self._join_timeout:
             raise TimeoutError("the group has not given it partitions")
         self._client.poll(timeout_ms=500, max_records=1)
 
     def _resume(self) -> None:
         """Go to the store's positions, whatever the group's committed offsets say."""
         self._needs_seek = False
-        watermarks = watermarks_of(self._client, list(self._client.assignment()))
+        topic = self._same_topic()
+        watermarks = watermarks_of(self._client, topic)
+        assigned = sorted(each.partition for each in self._client.assignment())
+        # The broker deletes a group's offsets with their topic, so any one shows it is the same.
+        commits = (self._client.committed(each, timeout_ms=WAIT_MS) for each in topic.partitions)
+        is_unproven = all(offset is None for offset in commits)
         with self._writer.store.write() as db:
             offsets.note(db, self._topic, watermarks)
+            if topic.topic_id:
+                offsets.identify(db, self._topic, watermarks, rewind=is_unproven)
             stored = offsets.positions(db, self._topic)
-            for partition, (first, end) in sorted(watermarks.items()):
-                old = stored[partition]
-                if not first <= old <= end:  # deleted before it was read, or the topic is a new one
+            for partition in assigned:
+                old, (first, end) = stored[partition], watermarks[partition]
+                if not first <= old <= end:  # deleted before it was read, or the log was truncated
                     lost = max(first - old, 0)
                     offsets.move(db, self._topic, partition, old, first, end=end, lost=lost)
                     stored[partition] = first
@@ -132,12 +156,19 @@ class Consumer(ConsumerRebalanceListener):  # type: ignore[misc]
                         "Partition %d no longer has offset %d: reading from %d, %d messages lost",
                         *(partition, old, first, lost),
                     )
-        self._stored = {partition: stored[partition] for partition in watermarks}
+        self._stored = {partition: stored[partition] for partition in assigned}
         for each in self._client.assignment():
             if each.partition in self._stored:
                 self._client.seek(each, self._stored[each.partition])
 
-    def _gather(self) -> Records:
+    def _same_topic(self) -> Description:
+        """Fetches go by name, so they would read a recreated topic from the old one's offsets."""
+        topic, self._last_checked = describe(self._admin, self._topic), time.monotonic()
+        if not topic.partitions or topic.topic_id != self._topic_id:
+            raise TopicDeletedError(f"the topic {self._topic} was deleted or recreated")
+        return topic
+
+    def _poll(self) -> Records:
         """Poll until the batch is large, or old, or the topic has no more."""
         records: Records = {}
         size, deadline = 0, time.monotonic() + BATCH_SECONDS
@@ -160,13 +191,28 @@ class Consumer(ConsumerRebalanceListener):  # type: ignore[misc]
             return
         moved = {each: at for each, at in reached.items() if at != self._stored[each.partition]}
         if not moved:
+            if time.monotonic() - self._last_checked > IDLE_CHECK_SECONDS:
+                self._same_topic()
             return
         batch = self._read(records)
+        try:
+            self._same_topic()
+        except TopicDeletedError:
+            self._writer.append(batch)  # it may be the deleted topic's last, and cannot be reread
+            raise
         with self._writer.transaction() as transaction:
             transaction.append(batch)
             for each, at in sorted(moved.items()):
                 old, end = self._stored[each.partition], self._client.highwater(each) or 0
-                offsets.move(transaction.db, self._topic, each.partition, old, at, end=end)
+                offsets.move(
+                    transaction.db,
+                    self._topic,
+                    each.partition,
+                    old,
+                    at,
+                    end=end,
+                    topic_id=self._topic_id,
+                )
         self._stored |= {each.partition: at for each, at in moved.items()}
         # Only so that the broker's own tools show the group's lag.
         self._client.commit_async(

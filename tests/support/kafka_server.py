@@ -115,9 +115,15 @@ class Kafka(Server):
         """An admin client, for a `with` block."""
         return closing(KafkaAdminClient(bootstrap_servers=self.brokers))
 
-    def topic(self, partitions=1, configs=None):
+    def delete(self, topic):
+        with self.admin() as admin:
+            admin.delete_topics([topic])
+        first = self.folder / "data" / f"{topic}-0"
+        wait_until(lambda: not first.exists(), what=f"topic {topic} to go")
+
+    def topic(self, partitions=1, configs=None, name=None):
         """Make a new topic and return its name."""
-        name = f"events-{uuid.uuid4().hex[:8]}"
+        name = name or f"events-{uuid.uuid4().hex[:8]}"
         shape = {"num_partitions": partitions, "replication_factor": 1, "configs": configs or {}}
         with self.admin() as admin:
             admin.create_topics({name: shape})

@@ -65,6 +65,8 @@ offsets = sa.Table(
     required("position", sa.BigInteger),
     required("end_offset", sa.BigInteger),
     required("lost", sa.BigInteger, default=0),  # deleted by the broker before they were read
+    sa.Column("topic_id", sa.Text),
+    required("followed", sa.Boolean, server_default=sa.true()),  # false once gone or left
 )
 
 quarantine = sa.Table(
