@@ -1,4 +1,4 @@
-"""Are the learners who came regularly still being seen?
+"""Checks that the learners who came regularly are still seen.
 
 Even at Christmas a third of them come in any week, and nearly all within three weeks.
 """
@@ -7,54 +7,54 @@ import numpy as np
 
 from trustcast.alerts.baseline import Baseline
 from trustcast.alerts.feed_history import FeedHistory
-from trustcast.alerts.measurement import HANDFUL, Measurement, shortfall
+from trustcast.alerts.measurement import MIN_LEARNERS, Measurement, shortfall
 from trustcast.limits import MIN_CELL_SIZE
 
 LONG_DAYS = 21
 WINDING_DOWN_DAYS = 14
 
 
-def silence(now: FeedHistory, usual: Baseline, since: float, first: float) -> Measurement | None:
+def silence(now: FeedHistory, baseline: Baseline, since: float, first: float) -> Measurement | None:
     """Hardly anybody has been seen for a week."""
-    return _read("silence", now, usual, since, first, usually=0.7, tolerance=0.9)
+    return _measure("silence", now, baseline, since, first, usual_share=0.7, tolerance=0.9)
 
 
-def absence(now: FeedHistory, usual: Baseline, since: float, first: float) -> Measurement | None:
+def absence(now: FeedHistory, baseline: Baseline, since: float, first: float) -> Measurement | None:
     """A large part of the learners has not been seen for three weeks."""
     if now.day - first < LONG_DAYS:
         return None
-    return _read("absence", now, usual, since, first, usually=0.95, tolerance=0.3)
+    return _measure("absence", now, baseline, since, first, usual_share=0.95, tolerance=0.3)
 
 
-def _read(
-    symptom: str, now: FeedHistory, usual: Baseline, since: float, first: float,
-    usually: float, tolerance: float,
+def _measure(
+    symptom: str, now: FeedHistory, baseline: Baseline, since: float, first: float,
+    usual_share: float, tolerance: float,
 ) -> Measurement | None:  # fmt: skip
     never = not now.days_seen(0, since).any()
-    period = max(year.period for year in [now, *(usual.own_years if never else ())])
+    period = max(year.period for year in [now, *(baseline.own_years if never else ())])
     if first < 0 or now.day - first <= period:  # the next total may yet come
         return None
     observed, learners = _seen(now, since, first, now.day, everyone=never)
-    if learners < HANDFUL:
+    if learners < MIN_LEARNERS:
         return None
 
     def against(expected: float) -> Measurement:
-        departure, noise = shortfall(observed, expected, learners)
+        departure, standard_error = shortfall(observed, expected, learners)
         return Measurement(
-            symptom, observed, expected, departure, tolerance, noise, learners, first
+            symptom, observed, expected, departure, tolerance, standard_error, learners, first
         )
 
-    if (reading := against(usually)).fine:
-        return reading
+    if (measurement := against(usual_share)).fine:
+        return measurement
     # A lull that came at the same point of a past year is a holiday that nobody declared.
-    lulls = [
+    past_shares = [
         _seen(year, since + shift, first + shift, now.day + shift, everyone=never)
-        for year in usual.own_years
+        for year in baseline.own_years
         for shift in (-7, 0, 7)
         if first + shift >= 0
     ]
-    known = [share for share, among in lulls if among >= MIN_CELL_SIZE]
-    expected = min([usually, *known])
+    known = [share for share, among in past_shares if among >= MIN_CELL_SIZE]
+    expected = min([usual_share, *known])
     return None if expected < 0.1 or (never and not known) else against(expected)
 
 

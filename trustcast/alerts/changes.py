@@ -1,4 +1,4 @@
-"""What a list of changes of alerts amounts to."""
+"""What a year's alert changes, given oldest first, amount to."""
 
 from collections.abc import Iterable
 
@@ -7,13 +7,13 @@ from trustcast.results import Alert
 
 
 def firing(changes: Iterable[Alert]) -> list[Alert]:
-    """The alerts that are still firing after these changes, given oldest first."""
+    """The alerts that still fire, as worded when they began. A run's `firing` words them anew."""
     last = {(alert.kind, alert.scope): alert for alert in changes}
     return [alert for alert in last.values() if alert.state == "firing"]
 
 
 def newsworthy(changes: Iterable[Alert]) -> bool:
-    """Whether they need an e-mail. A drop already told that reaches one more class does not."""
+    """Whether they need an e-mail. A drop already mailed that reaches one more class does not."""
     return any(not alert.facts.get("follows") for alert in changes)
 
 
@@ -23,3 +23,22 @@ def ended_with_year(changes: Iterable[Alert], week: int) -> list[Alert]:
         worded(Alert(week, alert.kind, alert.scope, "resolved", "", {"reason": "year_ended"}))
         for alert in firing(changes)
     ]
+
+
+def unresolved_gaps(changes: Iterable[Alert]) -> list[Alert]:
+    """The data gaps that still fire, or that ended only because the year did."""
+    return firing(each for each in changes if each.kind == "data_gap" and not each.ended_with_year)
+
+
+def doubtful_weeks(changes: Iterable[Alert], last_week: int) -> set[int]:
+    """The weeks predicted from data in doubt: from the start of a gap until it was resolved."""
+    weeks: set[int] = set()
+    since: dict[str, int] = {}
+    for alert in changes:
+        if alert.kind != "data_gap" or alert.ended_with_year:
+            continue
+        if alert.state == "firing":
+            since[alert.scope] = alert.since_week
+        else:
+            weeks.update(range(since.pop(alert.scope, alert.week), alert.week))
+    return weeks.union(range(min(since.values(), default=last_week + 1), last_week + 1))

@@ -1,4 +1,4 @@
-"""`trust_drop`: new marks contradict what was said some weeks ago, or a level is under a floor."""
+"""`trust_drop`: new marks contradict an earlier week's predictions, or a level is under a floor."""
 
 from collections.abc import Mapping, Sequence
 
@@ -47,7 +47,7 @@ def watch(state: AlertState, week: int, levels: Mapping[str, Level], new_data: b
 
 
 def _recovered(drop: Drop, levels: Mapping[str, Level]) -> bool:
-    """Back within what healthy years show; well within it, unless a cause was found and mended."""
+    """Back within what healthy years show; well within it, unless a data gap explained it."""
     part = 1 if drop.explained else RECOVERY
     hit = [level for name, level in levels.items() if name in drop.classes]
     return all(level.revised >= level.given - part * level.allowed(WIDE) for level in hit)

@@ -1,4 +1,4 @@
-"""A snapshot as the checks on the feeds read it: holidays cut out, and no larger than they need."""
+"""A snapshot as the feed checks read it: without holidays, and sampled if it is large."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -22,6 +22,7 @@ class FeedHistory:
     start: Floats
     end: Floats
     left: Floats
+    submitted: Floats
     share: Floats
     due: Floats
     handed_in: Floats
@@ -45,6 +46,7 @@ class FeedHistory:
             "start": snapshot.start[rows],
             "end": snapshot.end[rows],
             "left": snapshot.left[rows],
+            "submitted": snapshot.submitted[rows],
             "due": snapshot.due[cells],
             "handed_in": snapshot.handed_in[cells],
             "marked": snapshot.marked[cells],
@@ -64,7 +66,7 @@ class FeedHistory:
     def size(self) -> int:
         return len(self.start)
 
-    @property
+    @cached_property
     def position(self) -> Floats:
         """How far into a learner's year each assessment is due, from 0 to 1."""
         length = np.maximum(self.end - self.start, 1)

@@ -19,12 +19,12 @@ _FIGURES = ("scope", "n", "level")
 class Level:
     given: float
     revised: float
-    noise: float  # how far chance alone would move it, were every outcome known today
+    standard_error: float  # of the level, if every outcome were known today
     judged: bool  # False for too few learners
     joined: float  # learners that the class has gained since
 
     def allowed(self, allowance: tuple[float, float]) -> float:
-        return allowance[0] + allowance[1] * self.noise
+        return allowance[0] + allowance[1] * self.standard_error
 
     def bound(self, allowance: tuple[float, float]) -> float:
         """NaN for too few learners."""
@@ -32,15 +32,17 @@ class Level:
 
 
 def compare(then: WeeklyResult, now: WeeklyResult, classes: Sequence[str]) -> dict[str, Level]:
-    said, revised = figures(then, then.week), figures(now, then.week)
+    live, revised = figures(then, then.week), figures(now, then.week)
     levels = {}
     for name in classes:
-        (before, given), (after, level) = said[name], revised[name]
+        (before, given), (after, level) = live[name], revised[name]
         probabilities = then.predictions[f"p_{name}"].to_numpy(float)
-        spread = np.sqrt((probabilities * (1 - probabilities) * (probabilities - given) ** 2).sum())
-        noise = float(spread / max(before, 1))
+        deviation = np.sqrt(
+            (probabilities * (1 - probabilities) * (probabilities - given) ** 2).sum()
+        )
+        standard_error = float(deviation / max(before, 1))
         levels[name] = Level(
-            given, level, noise, min(before, after) >= MIN_CELL_SIZE, after - before
+            given, level, standard_error, min(before, after) >= MIN_CELL_SIZE, after - before
         )
     return levels
 

@@ -1,13 +1,14 @@
-"""Are marks coming, at their usual height, and to the right learners?"""
+"""Checks that marks arrive, at their usual level, for the right learners."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from trustcast.alerts.baseline import Baseline, link
+from trustcast.alerts.baseline import Baseline, correlation
 from trustcast.alerts.feed_history import FeedHistory
-from trustcast.alerts.measurement import HANDFUL, SURE, Measurement, onset, shortfall
+from trustcast.alerts.measurement import MIN_LEARNERS, MIN_Z_SCORE, Measurement, onset, shortfall
 from trustcast.arrays import Flags, Floats, Ints
 from trustcast.limits import MIN_CELL_SIZE
 
@@ -16,22 +17,24 @@ LATE_TOLERANCE = 0.35
 SHIFT_TOLERANCE = 0.14  # of full marks
 FIRST_MARKS_SLACK, BORROWED_SLACK, WIDEST_TOLERANCE = 0.06, 0.03, 0.35
 SMALLEST_STAKE = 0.006  # of the final average: a light quiz has to be further off to matter
-STRAGGLERS = 0.05  # of the learners: too few marks to be worth reading
+STRAGGLERS = 0.05  # of the learners: too few marks to measure
 LIGHT = 0.04  # of the final average: lighter quizzes say little about a learner
-WEAKEST_LINK, STRONGEST_LINK = 0.25, 0.6  # of the correlations that are counted on
-LINK_TOLERANCE = 0.75  # the part of it that has gone
+MIN_CORRELATION, MAX_CORRELATION = 0.25, 0.6  # the range of the expected correlation
+CORRELATION_TOLERANCE = 0.75  # the part of it that has gone
 
 
-def late_marks(now: FeedHistory, usual: Baseline, since: float, first: float) -> Measurement | None:
+def late_marks(
+    now: FeedHistory, baseline: Baseline, since: float, first: float
+) -> Measurement | None:
     """Of the work whose marks are a week overdue, how much has been marked."""
-    overdue = now.handed_in + usual.marking_days + 7
+    overdue = now.handed_in + baseline.marking_days + 7
     awaited = (overdue >= first) & (overdue < now.day) & (now.share > 0)
     missing = awaited & np.isnan(now.marked)
     learners = int(awaited.any(axis=1).sum())
-    if learners < HANDFUL:
+    if learners < MIN_LEARNERS:
         return None
     observed = float(1 - missing.sum() / awaited.sum())
-    departure, noise = shortfall(observed, USUALLY_MARKED, int(awaited.sum()))
+    departure, standard_error = shortfall(observed, USUALLY_MARKED, int(awaited.sum()))
     counts = missing.sum(axis=0)
     return Measurement(
         "late_marks",
@@ -39,7 +42,7 @@ def late_marks(now: FeedHistory, usual: Baseline, since: float, first: float) ->
         USUALLY_MARKED,
         departure,
         LATE_TOLERANCE,
-        noise,
+        standard_error,
         learners,
         began=onset(overdue[awaited]) - 7,
         touched=float(missing.any(axis=1).mean()),
@@ -49,7 +52,7 @@ def late_marks(now: FeedHistory, usual: Baseline, since: float, first: float) ->
 
 
 def shifted_marks(
-    now: FeedHistory, usual: Baseline, since: float, first: float
+    now: FeedHistory, baseline: Baseline, since: float, first: float
 ) -> Measurement | None:
     """New marks against both past years' and the same learners' earlier ones.
 
@@ -57,75 +60,91 @@ def shifted_marks(
     """
     earlier = now.average_before(since)
 
-    def read(rows: Ints, columns: Ints) -> Measurement | None:
+    def measure(rows: Ints, columns: Ints) -> Measurement | None:
         marks, shares = now.mark[rows, columns], now.share[rows, columns]
-        gaps = [_mean(marks - known, shares) for known in (usual.mark[columns], earlier[rows])]
-        gaps = [gap for gap in gaps if not np.isnan(gap)]
-        if not gaps:
+        shifts = [_mean(marks - known, shares) for known in (baseline.mark[columns], earlier[rows])]
+        shifts = [shift for shift in shifts if not np.isnan(shift)]
+        if not shifts:
             return None
-        gap = sorted([0, gaps[0], gaps[-1]])[1]  # the smaller; 0 if they disagree
+        shift = sorted([0, shifts[0], shifts[-1]])[1]  # the smaller; 0 if they disagree
         observed = _mean(marks, shares)
-        unsure = FIRST_MARKS_SLACK * (len(gaps) < 2) + BORROWED_SLACK * (not usual.own_years)
+        slack = FIRST_MARKS_SLACK * (len(shifts) < 2) + BORROWED_SLACK * (not baseline.own_years)
         tolerance = max(
-            SHIFT_TOLERANCE + unsure,
-            SHIFT_TOLERANCE / 2 + 1.5 * _mean(usual.mark_doubt[columns], shares),
+            SHIFT_TOLERANCE + slack,
+            SHIFT_TOLERANCE / 2 + 1.5 * _mean(baseline.mark_sd[columns], shares),
             SMALLEST_STAKE / float(shares.mean()),
         )
         return Measurement(
-            "high_marks" if gap > 0 else "low_marks",
+            "high_marks" if shift > 0 else "low_marks",
             observed,
-            expected=observed - gap,
-            departure=abs(gap),
+            expected=observed - shift,
+            departure=abs(shift),
             tolerance=min(tolerance, WIDEST_TOLERANCE),
-            noise=max(float(marks.std()), 0.12) * float(np.linalg.norm(shares / shares.sum())),
+            standard_error=max(float(marks.std()), 0.12)
+            * float(np.linalg.norm(shares / shares.sum())),
             **_extent(now, rows, columns),
         )
 
-    return _worst(now, (now.marked >= first) & (now.share > 0), read)
+    return _worst(now, (now.marked >= first) & (now.share > 0), measure)
 
 
 def mixed_marks(
-    now: FeedHistory, usual: Baseline, since: float, first: float
+    now: FeedHistory, baseline: Baseline, since: float, first: float
 ) -> Measurement | None:
-    """Do the learners who did well before still get the better marks?"""
+    """The correlation of new marks with the same learners' earlier ones."""
     earlier = now.average_before(since, LIGHT)
     fresh = (now.marked >= first) & (now.share >= LIGHT) & ~np.isnan(earlier)[:, None]
 
-    def read(rows: Ints, columns: Ints) -> Measurement | None:
+    def measure(rows: Ints, columns: Ints) -> Measurement | None:
         marks = now.mark[rows, columns]
         means = np.bincount(columns, marks) / np.maximum(np.bincount(columns), 1)
-        observed = link(marks - means[columns], earlier[rows])
-        expected = min(float(usual.link[columns].mean()), STRONGEST_LINK)
-        if np.isnan(observed) or not expected >= WEAKEST_LINK:
+        observed = correlation(marks - means[columns], earlier[rows])
+        expected = min(float(baseline.correlation[columns].mean()), MAX_CORRELATION)
+        if np.isnan(observed) or not expected >= MIN_CORRELATION:
             return None
         return Measurement(
             "mixed_marks",
             observed,
             expected,
             departure=1 - observed / expected,
-            tolerance=LINK_TOLERANCE,
-            noise=len(marks) ** -0.5 / expected,
+            tolerance=CORRELATION_TOLERANCE,
+            standard_error=len(marks) ** -0.5 / expected,
             **_extent(now, rows, columns),
         )
 
-    return _worst(now, fresh, read)
+    return _worst(now, fresh, measure)
 
 
 def _worst(
-    now: FeedHistory, cells: Flags, read: Callable[[Ints, Ints], Measurement | None]
+    now: FeedHistory, cells: Flags, measure: Callable[[Ints, Ints], Measurement | None]
 ) -> Measurement | None:
-    """Read some marks together, and each assessment alone, lest sound marks hide a faulty paper."""
+    """Measure marks together and by assessment, so that sound marks cannot hide a faulty paper."""
     rows, columns = np.nonzero(cells & ~np.isnan(now.mark))
-    if _learners(rows) < max(HANDFUL, STRAGGLERS * now.size):
+    if _learners(rows) < max(MIN_LEARNERS, STRAGGLERS * now.size):
         return None
-    together = read(rows, columns)
-    if together and together.wrong:
-        return together
-    counts, least = np.bincount(columns), max(MIN_CELL_SIZE, STRAGGLERS * now.size)
-    parts = [columns == column for column in np.flatnonzero(counts >= least)]
-    alone = [read(rows[part], columns[part]) for part in parts if part.mean() < 1 - STRAGGLERS]
-    odd = [each for each in alone if each and not each.fine and each.sureness >= SURE]
-    return max(odd, key=lambda each: (each.wrong, each.sureness), default=together)
+    worst, counts = measure(rows, columns), np.bincount(columns)
+    alone = {
+        column: found
+        for column in np.flatnonzero(counts >= max(MIN_CELL_SIZE, STRAGGLERS * now.size))
+        if counts[column] / len(columns) < 1 - STRAGGLERS
+        and (found := measure(rows[columns == column], columns[columns == column]))
+        and not found.fine
+    }
+    if not (worst and worst.wrong):
+        sure = [each for each in alone.values() if each.z_score >= MIN_Z_SCORE]
+        worst = max(sure, key=lambda each: (each.wrong, each.z_score), default=worst)
+    if worst is None or worst.fine:
+        return worst
+    # The verdict stands, but its figures and names are those of the faulty assessments alone.
+    suspect = {column: each for column, each in alone.items() if each.symptom == worst.symptom}
+    beyond = [column for column, each in suspect.items() if each.departure >= each.tolerance]
+    faulty = beyond or list(suspect)
+    chosen = np.isin(columns, faulty)
+    if not (faulty and (part := measure(rows[chosen], columns[chosen]))):
+        return worst
+    in_order = sorted(faulty, key=lambda column: now.position[column])
+    titles = tuple(now.titles[in_order])
+    return replace(worst, observed=part.observed, expected=part.expected, assessments=titles)
 
 
 def _extent(now: FeedHistory, rows: Ints, columns: Ints) -> dict[str, Any]:

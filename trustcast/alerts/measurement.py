@@ -7,9 +7,9 @@ import numpy as np
 from trustcast.arrays import Floats
 from trustcast.limits import MIN_CELL_SIZE
 
-HANDFUL = 3  # learners; with fewer there is nothing to read
-SURE = 4  # standard errors. Many readings are taken in a year, and none may alarm by chance.
-WIDE = 0.15  # of the learners: what touches fewer is not a matter for the whole course
+MIN_LEARNERS = 3  # learners: fewer are not measured
+MIN_Z_SCORE = 4  # high, since a year takes many measurements and none may fire by chance
+MIN_TOUCHED = 0.15  # of the learners: a fault that touches fewer is not the whole course's
 
 
 @dataclass(frozen=True)
@@ -19,32 +19,32 @@ class Measurement:
     expected: float
     departure: float  # how far on the wrong side of what was expected
     tolerance: float  # the departure that healthy years stay within
-    noise: float  # the standard error of the departure
-    learners: int  # how many it was read from
-    began: float  # the term day on which most of what it read starts
+    standard_error: float  # of the departure
+    learners: int  # how many it was measured on
+    began: float  # the term day on which the measured data start, stragglers aside
     touched: float = 1  # the share of all the learners whom it concerns
-    stake: float = 1  # how much evidence it holds, beside another reading of the same check
+    stake: float = 1  # how much evidence it holds, beside another measurement of the same check
     assessments: tuple[str, ...] = ()
 
     @property
-    def sureness(self) -> float:
-        return self.departure / self.noise
+    def z_score(self) -> float:
+        return self.departure / self.standard_error
 
     @property
     def wrong(self) -> bool:
-        enough = self.learners >= MIN_CELL_SIZE and self.touched >= WIDE
-        return enough and self.departure >= self.tolerance and self.sureness >= SURE
+        enough = self.learners >= MIN_CELL_SIZE and self.touched >= MIN_TOUCHED
+        return enough and self.departure >= self.tolerance and self.z_score >= MIN_Z_SCORE
 
     @property
     def fine(self) -> bool:
-        """Well short of wrong, so that an alert does not come and go."""
+        """Well short of wrong, so that an alert does not flap."""
         return self.departure <= min(0.6 * self.tolerance, 0.35)
 
     @property
     def surely_fine(self) -> bool:
         """Close to what was expected, on enough learners for that not to be luck."""
-        close = self.departure <= self.tolerance / 3 + self.noise
-        sure = self.departure + 2 * self.noise <= self.tolerance
+        close = self.departure <= self.tolerance / 3 + self.standard_error
+        sure = self.departure + 2 * self.standard_error <= self.tolerance
         return close and sure and self.learners >= MIN_CELL_SIZE
 
 

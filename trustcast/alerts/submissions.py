@@ -1,10 +1,10 @@
-"""Is work being handed in as it was in past years?"""
+"""Checks that work is handed in as it was in past years."""
 
 import numpy as np
 
 from trustcast.alerts.baseline import REACH, Baseline
 from trustcast.alerts.feed_history import FeedHistory
-from trustcast.alerts.measurement import HANDFUL, Measurement, onset, shortfall
+from trustcast.alerts.measurement import MIN_LEARNERS, Measurement, onset, shortfall
 from trustcast.arrays import Flags, Floats
 
 TOLERANCE = 0.3
@@ -13,36 +13,36 @@ RUSH_DAYS = 7  # either side of the day on which half of the work is in
 
 
 def few_submissions(
-    now: FeedHistory, usual: Baseline, since: float, first: float
+    now: FeedHistory, baseline: Baseline, since: float, first: float
 ) -> Measurement | None:
     """Of the work that steady learners had still to hand in on day `first`, how much has come."""
-    opens, closes = (_outside_rush(day - now.due, usual) for day in (max(first, 0), now.day))
-    before, after = (_usually_in(lag, usual) for lag in (opens, closes))
+    opens, closes = (_outside_rush(day - now.due, baseline) for day in (max(first, 0), now.day))
+    before, after = (_usually_in(lag, baseline) for lag in (opens, closes))
     lag = now.handed_in - now.due
     waiting = _steady(now, since)[:, None] & (now.share > 0) & ~(lag < opens)
-    chance = np.where(waiting, (after - before) / np.maximum(1 - before, 1e-9), 0)
+    probability = np.where(waiting, (after - before) / np.maximum(1 - before, 1e-9), 0)
     came = waiting & (lag < closes)
-    expected, likely = chance.sum(), (chance**2).sum()
-    learners = float(np.minimum(chance.sum(axis=1), 1).sum())
-    if learners < HANDFUL:
+    expected, squares = probability.sum(), (probability**2).sum()
+    learners = float(np.minimum(probability.sum(axis=1), 1).sum())
+    if learners < MIN_LEARNERS:
         return None
-    pieces = expected**2 / likely  # as many pieces of work, were all as likely to come
-    departure, noise = shortfall(came.sum() / pieces, expected / pieces, int(pieces))
-    missing = (chance - came).sum(axis=0)
-    # Far from any due date the pace is loose: half a week more or less is no fault.
+    pieces = expected**2 / squares  # the effective sample size
+    departure, standard_error = shortfall(came.sum() / pieces, expected / pieces, int(pieces))
+    missing = (probability - came).sum(axis=0)
+    # Far from a due date, work that comes half a week earlier or later is no fault.
     rushed = (opens < 0) & (closes >= 0)
-    unhurried = chance[~rushed].sum() / expected
+    outside_rush = probability[~rushed].sum() / expected
     awaited_from = now.due + np.where(rushed, -RUSH_DAYS / 2, opens)
-    slack = float(unhurried) * RUSH_DAYS / 2 / (now.day - max(first, 0))
+    slack = float(outside_rush) * RUSH_DAYS / 2 / (now.day - max(first, 0))
     return Measurement(
         "few_submissions",
         observed=float(came.sum()),
         expected=float(expected),
         departure=departure,
-        tolerance=slack + (TOLERANCE if usual.own_years else BORROWED_TOLERANCE),
-        noise=noise,
+        tolerance=slack + (TOLERANCE if baseline.own_years else BORROWED_TOLERANCE),
+        standard_error=standard_error,
         learners=round(learners),
-        began=onset(awaited_from[chance >= likely / expected / 2]),
+        began=onset(awaited_from[probability >= squares / expected / 2]),
         touched=min(float(missing.sum()), learners) / now.size,
         stake=float(expected / now.size),
         assessments=tuple(now.titles[missing >= missing.max() / 2]),
@@ -57,13 +57,13 @@ def _steady(now: FeedHistory, day: float) -> Flags:
     return np.asarray(kept_up & np.isnan(now.left))
 
 
-def _outside_rush(lag: Floats, usual: Baseline) -> Floats:
+def _outside_rush(lag: Floats, baseline: Baseline) -> Floats:
     """The rush around a due date shifts between years, so it counts only once it is over."""
-    middle = (usual.handed_in < usual.handed_in[:, -1:] / 2).sum(axis=1) - REACH - 1
+    middle = (baseline.handed_in < baseline.handed_in[:, -1:] / 2).sum(axis=1) - REACH - 1
     rushing = (lag > -RUSH_DAYS) & (lag < np.maximum(middle, 0) + RUSH_DAYS)
     return np.where(rushing, -RUSH_DAYS, np.floor(lag))
 
 
-def _usually_in(lag: Floats, usual: Baseline) -> Floats:
+def _usually_in(lag: Floats, baseline: Baseline) -> Floats:
     days = np.clip(lag + REACH, 0, 2 * REACH - 1).astype(int)
-    return np.asarray(usual.handed_in[np.arange(lag.shape[1]), days])
+    return np.asarray(baseline.handed_in[np.arange(lag.shape[1]), days])

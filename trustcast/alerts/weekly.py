@@ -7,9 +7,9 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from trustcast.alerts import drops, gaps, transitions
-from trustcast.alerts.changes import firing
+from trustcast.alerts import drops, gaps
 from trustcast.alerts.levels import Level, compare
+from trustcast.alerts.transitions import Transition
 from trustcast.course.options import CourseOptions, Floor
 from trustcast.errors import InputError
 from trustcast.results import TRUST_GUIDES, WeeklyResult
@@ -24,7 +24,7 @@ def review(
     past: Sequence[Snapshot],
     options: CourseOptions,
 ) -> WeeklyResult:
-    """The week with its alerts, the bounds that it was held to, and what the next must remember.
+    """The week with its alerts, the bounds that were applied, and the state for the next run.
 
     `past` holds the other years that the model learnt from, as they were known at this run.
     """
@@ -35,29 +35,30 @@ def review(
 
     if state.classes != classes:
         state.classes, state.drop, state.sound_from = classes, None, week.week
-    mended = gaps.watch(state, now, past, bool(week.training.borrowed))
-    if mended and not state.drop and not drops.cause(state):
+    resolved = gaps.watch(state, now, past, bool(week.training.borrowed))
+    if resolved and not state.drop and not drops.cause(state):
         state.sound_from = week.week
     state.work = _work(now)
-    then = drops.judged_week(state, week.week, earlier)
-    levels = compare(then, week, classes) if then else {}
-    if then:
-        drops.watch(state, then.week, levels, new_data=bool(mended) or state.work != before.work)
+    judged_run = drops.judged_week(state, week.week, earlier)
+    levels = compare(judged_run, week, classes) if judged_run else {}
+    if judged_run:
+        drops.watch(
+            state, judged_run.week, levels, new_data=bool(resolved) or state.work != before.work
+        )
     if before.drop and not state.drop:
         state.sound_from = week.week
     state.under_floor = drops.under_floor(state, week, options.floors)
 
-    alerts = (
-        *transitions.of_gaps(week.week, before, state, mended, now.course.grading.scale),
-        *transitions.of_drops(week, before, state, levels, options.floors),
-    )
-    judged = then.week if then else None
+    scale = now.course.grading.scale
+    transition = Transition(week, before, state, resolved, levels, options.floors, scale)
+    alerts, firing = transition.alerts(earlier[-1].firing if earlier else ())
+    judged = judged_run.week if judged_run else None
     return replace(
         week,
         trust=_with_guides(week, judged, state, levels, options.floors),
         alerts=alerts,
         judged_week=judged,
-        firing=tuple(firing([*(earlier[-1].firing if earlier else ()), *alerts])),
+        firing=firing,
         state=replace(week.state, alerts=state),
     )
 

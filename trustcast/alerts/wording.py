@@ -1,12 +1,15 @@
 """An alert in plain words. Each language is one file of sentences."""
 
 import tomllib
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache
 from importlib.resources import files
 from typing import Any, NamedTuple
 
 from trustcast.results import Alert
+
+MOST_NAMED = 6  # assessments
 
 
 class Words(NamedTuple):
@@ -20,16 +23,16 @@ class Words(NamedTuple):
 
 
 def words(alert: Alert, language: str) -> Words:
-    """Worded from the alert's facts, so that a stored alert can be told in any language."""
-    book = sentences(language)
+    """Worded from the alert's facts, so that a stored alert can be shown in any language."""
+    texts = sentences(language)
     facts: dict[str, Any] = dict(alert.facts)
     if "reason" not in facts:
         return Words(alert.scope, alert.message)
-    reason = book["reasons"][facts["reason"]]
-    advice = book["reasons"][facts.get("cause", facts["reason"])]
-    blanks = facts | _figures(facts, book)
-    blanks["scope"] = book["names"].get(alert.scope, alert.scope.replace("_", " "))
-    blanks["assessments"] = ", ".join(facts.get("assessments", ()))
+    reason = texts["reasons"][facts["reason"]]
+    advice = texts["reasons"][facts.get("cause", facts["reason"])]
+    blanks = facts | _figures(facts, texts)
+    blanks["scope"] = texts["names"].get(alert.scope, alert.scope.replace("_", " "))
+    blanks["assessments"] = _listed(facts.get("assessments", ()), texts)
     parts = (reason["title"], reason["what"], advice.get("cause", ""), advice.get("check", ""))
     return Words(*(part.format_map(blanks) for part in parts))
 
@@ -44,14 +47,37 @@ def sentences(language: str) -> dict[str, Any]:
     return tomllib.loads((files(__package__) / f"{language}.toml").read_text("utf-8"))
 
 
-def _figures(facts: dict[str, Any], book: dict[str, Any]) -> dict[str, str]:
+def _listed(titles: Sequence[str], texts: dict[str, Any]) -> str:
+    named = ", ".join(titles[:MOST_NAMED])
+    rest = len(titles) - MOST_NAMED
+    return f"{named} {texts['mail']['more'].format(count=rest)}" if rest > 0 else named
+
+
+def _figures(facts: dict[str, Any], texts: dict[str, Any]) -> dict[str, str]:
+    """Each figure in every form that a sentence may use. One that is missing is a dash."""
     scale = facts.get("scale", 1)
     spelt = {"scale": f"{scale:g}"}
     for name in ("observed", "expected", "bound"):
-        value = facts.get(name)
-        spelt[name] = "–" if value is None else f"{value:.2f}"
-        if value is not None:
-            spelt[f"{name}_count"] = f"{value:.0f}"
-            spelt[f"{name}_percent"] = f"{100 * value:.0f}"
-            spelt[f"{name}_mark"] = f"{scale * value:.{1 if scale >= 10 else 2}f}"
-    return {name: text.replace(".", book["decimal"]) for name, text in spelt.items()}
+        value = facts.get(name, 0)
+        count = round(value)
+        forms = {
+            name: f"{value:.2f}",
+            f"{name}_count": str(count),
+            f"{name}_pieces": texts["pieces"]
+            .get(str(count), texts["pieces"]["many"])
+            .format(count),
+            f"{name}_percent": _percent(value),
+            f"{name}_mark": f"{scale * value:.{1 if scale >= 10 else 2}f}",
+        }
+        spelt |= forms if name in facts else dict.fromkeys(forms, "–")
+    return {name: text.replace(".", texts["decimal"]) for name, text in spelt.items()}
+
+
+def _percent(share: float) -> str:
+    """As on the pages, rounding never gives 0 or 100.
+
+    >>> _percent(0.354), _percent(0.001), _percent(0)
+    ('35', '<1', '0')
+    """
+    rounded = round(100 * share)
+    return {0: "<1", 100: ">99"}.get(rounded, str(rounded)) if 0 < share < 1 else str(rounded)

@@ -32,12 +32,22 @@ class Alert:
     message: str  # plain English
     facts: Facts = field(default_factory=lambda: Facts())
 
+    @property
+    def since_week(self) -> int:
+        """The one week to show after "since". A gap begins before the run that finds it."""
+        return self.facts.get("since_week", self.week)
+
+    @property
+    def ended_with_year(self) -> bool:
+        """Whether this change ends an alert that was never resolved, as its year closes."""
+        return self.facts.get("reason") == "year_ended"
+
 
 @dataclass(frozen=True)
 class Gap:
     """A feed that looks wrong, and the latest measurement that showed it."""
 
-    check: str  # an id in `alerts.gaps.FEEDS`
+    check: str  # an id in `alerts.gaps`
     since: float  # the term day from which it was measured
     found: float  # the term day of the run that found it
     week: int  # in which it began

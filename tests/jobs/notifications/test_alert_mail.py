@@ -33,7 +33,7 @@ def test_one_mail_tells_what_fell_the_cause_once_and_what_resolved():
         "[Trustcast] Alert – physics 2026, week 14 – Trust in “high risk” has dropped (and 3 more)"
     )
     for body in bodies:
-        assert "“medium risk” for week 12 fell from 0.52 to 0.31" in body
+        assert "“medium risk” for week 12 fell from 52% to 31%" in body
         assert "average 2.6 out of 20" in body
         assert body.count("wrong scale") == body.count("What to check") == 1
         assert "Activity is arriving again" in body
@@ -49,7 +49,7 @@ def test_a_recovery_says_so_and_urges_no_caution():
 def test_a_french_mail_is_french_throughout():
     subject, text, html = mail(drop(), gap(), language="fr")
     assert "Alerte – physics 2026, semaine 14" in subject
-    assert "est passé de 0,52 à 0,31" in text
+    assert "est passé de 52 % à 31 %" in " ".join(text.split())
     assert '<html lang="fr">' in html
     assert " the " not in text + html
 

@@ -58,7 +58,7 @@ def test_a_drop_fires_once_and_time_does_not_resolve_it():
 
 def test_a_drop_says_what_fell_from_what_to_what():
     [alert] = run(fall(), last=10)[-1].alerts
-    assert "“high risk” for week 6 fell from 0.60 to 0.20" in alert.message
+    assert "“high risk” for week 6 fell from 60% to 20%" in alert.message
     assert "Check the latest assessments" in alert.message
 
 
@@ -70,6 +70,18 @@ def test_the_judged_week_shows_its_expected_level_and_the_bound_that_was_applied
 
 def test_a_drop_resolves_once_when_the_level_is_back():
     assert changes(run(fall(until=14)))[1:] == [(14, "high_risk", "resolved")]
+
+
+def test_a_drop_that_goes_on_gives_today_s_level_and_keeps_its_week():
+    def level(week, today, name):
+        return fall(to={11: 0.1, 12: 0.48}.get(today, 0.2))(week, today, name)
+
+    weeks = run(level, last=12)
+    assert changes(weeks) == [(10, "high_risk", "firing")]
+    [worse], [better] = (week.firing for week in weeks[-2:])
+    assert worse.since_week == better.since_week == 10
+    assert "fell from 60% to 10%, under its bound" in worse.message
+    assert "is now 48%, against 60%" in better.message
 
 
 def test_a_level_that_comes_back_with_no_new_work_resolves_nothing():
@@ -144,7 +156,7 @@ def test_a_floor_holds_from_its_week_until_the_level_clears_it():
     floors = {"medium_risk": {"level": 0.5, "from_week": 8}}
     weeks = run(lambda week, today, name: 0.205 + week / 50, floors=floors)
     assert changes(weeks) == [(8, "medium_risk", "firing"), (16, "medium_risk", "resolved")]
-    assert "is 0.36, under the floor of 0.50" in weeks[7].alerts[0].message
+    assert "is 36%, under the floor of 50%" in weeks[7].alerts[0].message
     live = [week.trust.query("view == 'live'").alert_bound.max() for week in weeks[6:8]]
     np.testing.assert_array_equal(live, [np.nan, 0.5])
 

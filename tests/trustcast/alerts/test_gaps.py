@@ -133,7 +133,7 @@ def test_an_activity_feed_that_was_not_connected_this_year_is_a_gap():
 
 
 def test_another_course_having_an_activity_feed_says_nothing_of_this_one():
-    other = years(seed=5)[0].final()
+    other = replace(years(seed=5)[0].final(), name=YearId("art", "2025"))
     assert gap_changes(years()[1], [other], no_activity, borrowed=True) == []
 
 
@@ -186,13 +186,13 @@ def test_a_paper_that_is_hard_every_year_is_no_gap():
     assert changes(seen=hard) != []
 
 
-def test_a_year_with_no_assessment_yet_has_no_gap():
+def test_a_year_whose_assessments_are_announced_a_little_late_has_no_gap():
     def unplanned(now):
         lists = {name: getattr(now, name)[:0] for name in ("assessments", "titles", "weight")}
         cells = ("due", "handed_in", "marked", "mark", "excused")
         return replace(now, **lists, **{name: getattr(now, name)[:, :0] for name in cells})
 
-    assert changes(seen=unplanned) == []
+    assert changes(seen=lambda now: unplanned(now) if now.day <= 28 else now) == []
 
 
 def test_christmas_and_easter_in_a_real_course_are_no_gap_but_a_wrong_scale_is(shared):

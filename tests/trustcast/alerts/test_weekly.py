@@ -5,17 +5,18 @@ from dataclasses import replace
 from datetime import timedelta
 from functools import cache
 
+import numpy as np
 import pyarrow as pa
 import pytest
 
 from jobs.replay.run import replay
 from jobs.simulator.years import school
 from tests.support.alerting import NOW, years
-from trustcast.alerts import firing, newsworthy
+from trustcast.alerts import doubtful_weeks, firing, newsworthy, review, unresolved_gaps
 from trustcast.events import export
 from trustcast.events.check import check
 from trustcast.state.in_memory import InMemoryYears
-from trustcast.step import step
+from trustcast.step import realise, step
 from trustcast.store.runs import results
 from trustcast.training.history import History
 
@@ -68,6 +69,42 @@ def test_the_right_marks_sent_again_resolve_every_alert_in_one_run():
     assert any(alert.kind == "trust_drop" for alert in firing(alerts(weeks[:-1])))
     assert firing(alerts(weeks)) == []
     assert newsworthy(weeks[-1].alerts)
+
+
+def test_a_marks_alert_names_the_tests_that_are_faulty_now_and_is_not_started_again():
+    past, year = years()
+
+    def seen(week):
+        """Four tests are on the wrong scale, and the first is put right in week 24."""
+        now = year.as_of_week(week)
+        faulty = ["test-03"] * (week < 24) + ["test-04", "test-05", "test-06"]
+        return replace(now, mark=now.mark * np.where(np.isin(now.assessments, faulty), 0.2, 1))
+
+    weeks, finished = [], [past.final()]
+    for result in replayed()[:24]:
+        weeks.append(review(result, seen(result.week), weeks, finished, year.options))
+
+    [started] = [alert for alert in alerts(weeks) if alert.scope == "marks"]
+    before, after = ({a.scope: a for a in week.firing}["marks"] for week in weeks[-2:])
+    assert "for Test 3 average" in started.message
+    assert "for Test 3, Test 4, Test 5, Test 6 average" in before.message
+    assert "for Test 4, Test 5, Test 6 average" in after.message
+    assert (after.week, after.since_week) == (started.week, started.since_week)
+    assert after.facts["observed"] == pytest.approx(np.nanmean(seen(24).mark[:, 3:6]), abs=0.005)
+
+
+def test_closing_a_year_ends_its_alerts_once_and_its_gap_stays_known(store):
+    year, weeks = years("wrong_scale")[1], replayed("wrong_scale")
+    with store.write() as db:
+        for week in weeks:
+            results.publish(db, year.name, week, NOW, 1, "service")
+        for _ in range(2):
+            results.publish_realised(db, year.name, realise(year, weeks), 1)
+        stored = results.alerts(db, year.name)
+    assert firing(stored) == []
+    assert len(stored) == 2 * len(alerts(weeks))
+    [gap] = unresolved_gaps(stored)
+    assert doubtful_weeks(stored, year.weeks) == set(range(gap.since_week, year.weeks + 1))
 
 
 def test_renaming_the_classes_ends_the_drops_of_the_old_ones():

@@ -4,6 +4,7 @@ import msgspec
 import pytest
 
 from trustcast.alerts import FEEDS
+from trustcast.alerts.gaps import NO_DATA
 from trustcast.alerts.wording import sentences
 from trustcast.store import formats
 from trustcast.store.serialization import DocumentFormat
@@ -42,7 +43,8 @@ DOCUMENTS = {
 }
 REASONS = (
     "revised recovered under_floor over_floor void worse better few_submissions late_marks "
-    "low_marks high_marks mixed_marks silence absence resumed corrected new_data year_ended"
+    "low_marks high_marks mixed_marks silence absence resumed corrected new_data year_ended "
+    "recovering near_floor withheld withheld_firing no_submissions no_marks no_activity appeared"
 )
 
 
@@ -71,6 +73,7 @@ def test_the_documents_keep_their_fields():
 
 
 def test_the_checks_keep_their_ids():
+    assert NO_DATA == "no_data"
     assert {feed: set(checks) for feed, checks in FEEDS.items()} == {
         "submissions": {"few_submissions"},
         "marks": {"shifted_marks", "late_marks", "mixed_marks"},

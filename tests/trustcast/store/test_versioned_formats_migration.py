@@ -1,4 +1,4 @@
-"""Rows as migration 0002 left them, written here by hand, read through today's code."""
+"""Rows in the formats that came before migration 0003, read through today's code."""
 
 import pyarrow as pa
 import pytest
