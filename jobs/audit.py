@@ -6,31 +6,41 @@ from pathlib import Path
 import pandas as pd
 
 from consumers import tables
+from consumers.files.source_file import SourceFile
 from trustcast.errors import InputError
 from trustcast.evaluation import checks
+from trustcast.evaluation.columns import ColumnNames, Layout, is_header
 from trustcast.evaluation.predictions import Predictions
 
-_KEYS = ("predicted", "actual", "week", "course", "year")
+_WANTED = "a table of predictions, with columns such as predicted, p_pass and p_fail"
 
 
-def read(path: Path, more: Sequence[str] = ()) -> tuple[pd.DataFrame, Predictions]:
-    """The columns that an audit needs and those of `more` that the file has, then checked."""
-    table = tables.read(path, ["predicted"])
-    columns = table.columns({name: [tables.key(name)] for name in (*_KEYS, *more)})
-    labels = [name for name in columns if name != "week"]
-    for place, name in enumerate(map(checks.column_name, table.header)):
-        if name.startswith("p_") and columns.setdefault(name, place) != place:
-            raise InputError(f"{table.name} has two columns named {name}")
+def read(
+    path: Path, names: ColumnNames | None = None, compared: Sequence[str] = ()
+) -> tuple[pd.DataFrame, Predictions]:
+    """Those of the `compared` columns that the file has, and the checked predictions.
+
+    Learners are read only when there are columns to compare them by.
+    """
+    given = names or ColumnNames()
+    table = tables.find(SourceFile(path), lambda row: is_header(row, given), _WANTED)[0]
     try:
-        checks.class_names(columns)
+        layout = Layout.of(table.header, given)
     except InputError as error:
         raise InputError(f"{table.name}: {error}") from None
-    part = table.whole(columns, labels=[*labels, "week"])
-    if not len(part):
+    extra = table.named(*compared)
+    roles = {role: at for role, at in layout.roles.items() if compared or role != "learner"}
+    numeric = {*layout.probabilities.values(), *(at for r, at in roles.items() if r == "week")}
+    wanted = {table.header[at]: at for at in (*roles.values(), *extra.values(), *numeric)}
+    repeating = [name for name, at in wanted.items() if at not in layout.probabilities.values()]
+    chunk = table.whole(wanted, labels=repeating)
+    if not len(chunk):
         raise InputError(f"{table.name} has a header, but no predictions")
-    cells = {
-        name: part.text(name).to_pandas() if name in labels else part.numbers(name)
-        for name in columns
+    columns = {
+        at: pd.Series(
+            chunk.numbers(name) if at in numeric else chunk.text(name).to_pandas(), copy=False
+        )
+        for name, at in wanted.items()
     }
-    frame = pd.DataFrame(cells, copy=False)
-    return frame, checks.read(frame, part.place)
+    frame = pd.DataFrame({name: columns[at] for name, at in extra.items()}, copy=False)
+    return frame, checks.check(layout, columns, chunk.place, also_used=compared)

@@ -7,6 +7,20 @@ from functools import lru_cache
 
 # What a column may hold, and its usual headings, best first.
 KNOWN: dict[str, tuple[str, ...]] = {
+    "predicted": (
+        "predicted", "y pred", "predicted class", "predicted label", "prediction",
+        "prediction label", "pred class", "pred label", "y hat", "pred",
+    ),
+    "actual": (
+        "actual", "y true", "actual class", "actual label", "true class", "true label", "truth",
+        "ground truth", "y test", "y actual",
+    ),
+    "perhaps_actual": ("target", "label", "outcome", "observed", "y"),
+    "probability": (
+        "p", "y pred proba", "y pred prob", "predict proba", "pred proba", "pred prob",
+        "predicted probability", "y proba", "y prob", "y score", "probability of", "probability",
+        "probabilities", "proba", "prob",
+    ),
     "learner": (
         "learner id", "student id", "student number", "student no", "user id", "pupil id",
         "id student", "matriculation number", "registration number", "roll number", "roll no",

@@ -21,6 +21,7 @@ class Predictions:
     actual: Ints  # UNKNOWN where the true class is not known
     keys: pd.DataFrame  # those of `course`, `year` and `week` that were given
     learner: Ints  # numbered from 0; where learners were not given, each row is one
+    notes: tuple[str, ...] = ()  # for the user, on how their columns were read
 
     def __len__(self) -> int:
         return len(self.predicted)

@@ -24,66 +24,72 @@ ASSUMPTION = (
 )
 
 
-def trust_table(said: Predictions) -> pd.DataFrame:
+def trust_table(predictions: Predictions) -> pd.DataFrame:
     """Realised where true classes are known; live, over all its rows, for a week that lacks any."""
-    by, known = list(said.keys.columns), said.known
+    by, known = list(predictions.keys.columns), predictions.known
     if known.all():
-        table, notes = realised(said, by), []
+        table, notes = realised(predictions, by), []
     elif not known.any():
-        table, notes = live(said, by), [ASSUMPTION]
+        table, notes = live(predictions, by), [ASSUMPTION]
     else:
-        group = _groups(said, by)[0]
+        group = _groups(predictions, by)[0]
         lacking = np.bincount(group, ~known)[group] > 0
-        both = pd.concat([live(said[lacking], by), realised(said[known], by)])
+        both = pd.concat([live(predictions[lacking], by), realised(predictions[known], by)])
         table = both.sort_values([*by, "view"], kind="stable", ignore_index=True)
-        left_out = f"{(~known).sum():,} of {len(said):,} predictions have no `actual`"
+        left_out = f"{(~known).sum():,} of {len(predictions):,} predictions have no `actual`"
         notes = [ASSUMPTION, f"{left_out}, and are left out of the realised view."]
-    table.attrs["notes"] = notes
+    table.attrs["notes"] = [*notes, *predictions.notes]
     return table
 
 
-def realised(said: Predictions, by: Sequence[str]) -> pd.DataFrame:
+def realised(predictions: Predictions, by: Sequence[str]) -> pd.DataFrame:
     """The paper's indices, for predictions whose true classes are all known."""
-    (group, keys), m = _groups(said, by), len(said.classes)
+    (group, keys), m = _groups(predictions, by), len(predictions.classes)
     tallies = [
-        Tally.of(said.probabilities[rows], one_hot(said.actual[rows], m), said.predicted[rows])
+        Tally.of(
+            predictions.probabilities[rows],
+            one_hot(predictions.actual[rows], m),
+            predictions.predicted[rows],
+        )
         for rows in _members(group)
     ]
-    found = views.realised_rows(Tally.stack(tallies), range(len(keys)), said.classes)
-    table = _keyed(found, keys, said)
+    found = views.realised_rows(Tally.stack(tallies), range(len(keys)), predictions.classes)
+    table = _keyed(found, keys, predictions)
     years = table.groupby(["course", "year"], dropna=False)
     return table.assign(as_of_week=years.week.transform("max"))
 
 
-def live(said: Predictions, by: Sequence[str]) -> pd.DataFrame:
-    """The same indices, the probabilities taken as beliefs. Intervals allow for chance alone."""
-    (group, keys), tallies, doubts = _groups(said, by), [], []
+def live(predictions: Predictions, by: Sequence[str]) -> pd.DataFrame:
+    """The same indices, the probabilities taken as beliefs. Intervals cover sampling alone."""
+    (group, keys), tallies, variances = _groups(predictions, by), [], []
     for rows in _members(group):
-        probabilities, predicted = said.probabilities[rows], said.predicted[rows]
+        probabilities, predicted = predictions.probabilities[rows], predictions.predicted[rows]
         beliefs = probabilities / probabilities.sum(axis=1, keepdims=True)
         tallies.append(Tally.of(probabilities, beliefs, predicted))
-        doubts.append(Tally.of(probabilities, beliefs * (1 - beliefs), predicted))
-    book = WeeklyTallies(Tally.stack(tallies), Tally.stack(doubts))
-    figures = indices(book.tally) | intervals(book, drift=0)
+        variances.append(Tally.of(probabilities, beliefs * (1 - beliefs), predicted))
+    weekly = WeeklyTallies(Tally.stack(tallies), Tally.stack(variances))
+    figures = indices(weekly.tally) | intervals(weekly, drift=0)
     figures["n"] = figures["n"].round(9)  # a sum of beliefs that is whole should look it
-    table = _keyed(views.rows(figures, range(len(keys)), 0, "live", said.classes), keys, said)
+    table = _keyed(
+        views.rows(figures, range(len(keys)), 0, "live", predictions.classes), keys, predictions
+    )
     return table.assign(as_of_week=table.week)
 
 
-def _groups(said: Predictions, by: Sequence[str]) -> tuple[Ints, pd.DataFrame]:
+def _groups(predictions: Predictions, by: Sequence[str]) -> tuple[Ints, pd.DataFrame]:
     """The number of each row's group, and each group's keys, in order."""
-    group = np.zeros(len(said), np.int64)
+    group = np.zeros(len(predictions), np.int64)
     for name in by:
-        codes = said.turn if name == "week" else said.keys[name].cat.codes.to_numpy()
+        codes = predictions.turn if name == "week" else predictions.keys[name].cat.codes.to_numpy()
         group = pd.factorize(group * (int(codes.max()) + 1) + codes, sort=True)[0]
     member = np.zeros(group.max() + 1, int)
     member[group] = np.arange(len(group))
-    if len(member) * len(said.classes) ** 2 > MOST_CELLS:
+    if len(member) * len(predictions.classes) ** 2 > MOST_CELLS:
         raise InputError(
-            f"{len(member):,} weeks and courses of {len(said.classes)} classes are too many "
+            f"{len(member):,} weeks and courses of {len(predictions.classes)} classes are too many "
             "for one audit: split the predictions by course"
         )
-    return group, said.keys[list(by)].iloc[member]
+    return group, predictions.keys[list(by)].iloc[member]
 
 
 def _members(group: Ints) -> Iterator[Ints | slice]:
@@ -93,8 +99,8 @@ def _members(group: Ints) -> Iterator[Ints | slice]:
         yield slice(rows[0], rows[-1] + 1) if rows[-1] - rows[0] == len(rows) - 1 else rows
 
 
-def _keyed(rows: pd.DataFrame, keys: pd.DataFrame, said: Predictions) -> pd.DataFrame:
-    each = keys.iloc[np.arange(len(keys)).repeat(len(scopes(said.classes)))]
+def _keyed(rows: pd.DataFrame, keys: pd.DataFrame, predictions: Predictions) -> pd.DataFrame:
+    each = keys.iloc[np.arange(len(keys)).repeat(len(scopes(predictions.classes)))]
     kinds = {"course": "string", "year": "string", "week": "Int64"}
     named = each.reindex(columns=list(kinds)).astype(kinds).reset_index(drop=True)
     return named.join(rows.drop(columns="week"))[list(COLUMNS)]

@@ -40,7 +40,7 @@ def french(frame, path):
 
 
 def percentages(frame, path):
-    spelt = frame.filter(like="p_").map(lambda chance: f"{100 * chance:.4f}%")
+    spelt = frame.filter(like="p_").map(lambda share: f"{100 * share:.4f}%")
     frame.assign(**spelt).to_csv(path, sep="\t", encoding="utf-8-sig")
 
 
@@ -75,9 +75,9 @@ def test_a_fault_names_the_row_as_a_spreadsheet_numbers_it(tmp_path):
     ("text", "cause"),
     [
         ("predicted,p_a,p_b\n", "no predictions"),
-        ("predicted,p_a\na,1\n", "each class needs a column"),
-        ("predicted,p_a,p_a\na,1,0\n", "two columns named p_a"),
-        ("guess,p_a,p_b\na,1,0\n", "column predicted"),
+        ("predicted,actual\na,a\n", "each class needs a column"),
+        ("predicted,p_a,p_a\na,1,0\n", "two columns named `p_a`"),
+        ("guess,a,b\na,1,0\n", "columns such as predicted"),
     ],
 )
 def test_a_file_that_is_not_predictions_is_refused_by_name(text, cause, tmp_path):
@@ -86,7 +86,26 @@ def test_a_file_that_is_not_predictions_is_refused_by_name(text, cause, tmp_path
         printed(tmp_path / "f.csv")
 
 
-def test_the_assumption_is_said_in_every_format_and_never_spoils_the_data(tmp_path):
+def test_options_name_the_columns_and_the_others_are_listed(tmp_path):
+    rows = (
+        "Probability of leaving\n\nGuess,End,Risk,Town\nleft,left,80%,Metz\nstayed,left,0.1,Nancy\n"
+    )
+    (path := tmp_path / "f.csv").write_text(rows)
+    names = ["--predicted", "guess", "--actual", "End", "--probability", "left=Risk"]
+    done = run("audit", path, "--format", "json", *names)
+    assert json.loads(done.stdout)[0]["accuracy"] == 0.5
+    assert "not used: 'Town'." in done.stderr
+    with pytest.raises(InputError, match=r"f\.csv: there is no column 'Wk'"):
+        run("audit", path, *names, "--week", "Wk")
+
+
+def test_a_file_with_scikit_learn_s_names_gives_a_report(tmp_path):
+    (path := tmp_path / "f.csv").write_text("y_true,y_pred,y_pred_proba\n" + "1,1,.8\n1,0,.4\n" * 9)
+    run("audit", path, "--out", tmp_path / "new")
+    assert pd.read_csv(tmp_path / "new" / "trust.csv").accuracy[0] == 0.5
+
+
+def test_the_assumption_is_stated_in_every_format_and_never_spoils_the_data(tmp_path):
     FRAME.drop(columns="actual").to_csv(path := tmp_path / "f.csv")
     table, data = run("audit", path), run("audit", path, "--format", "json")
     assert table.stdout.split()[:5] == ["week", "view", "scope", "n", "accuracy"]

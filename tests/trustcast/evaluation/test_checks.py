@@ -35,7 +35,8 @@ def test_a_fault_is_named_with_its_row(column, value, cause):
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
-        (lambda f: f.drop(columns="predicted"), "no column `predicted`"),
+        (lambda f: f[["predicted", "actual"]], "each class needs a column"),
+        (lambda f: f.assign(predicted=None), "`predicted` is empty"),
         (lambda f: f.drop(columns=["p_success", "p_high_risk"]), "each class needs a column"),
         (lambda f: f.assign(Actual="x"), "two columns named `actual`"),
         (lambda f: f.assign(p_overall=0), "other than 'overall'"),
@@ -63,6 +64,8 @@ def test_a_small_excess_that_rounding_cannot_explain_is_refused():
     [
         (("0", "1"), [1.0, 0.0, np.nan]),
         (("False", "True"), [True, False, None]),
+        (("False", "True"), [1, "0", None]),
+        (("0", "1"), ["TRUE", False, None]),
         (("low_risk", "high_risk"), [" High Risk", "LOW_RISK", ""]),
         (("a", "A"), ["A", "a", None]),
         (("+", "-"), ["'-", "'+", None]),
