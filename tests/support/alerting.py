@@ -25,13 +25,13 @@ def years(fault=None, learners=300, seed=0, **more):
 
 
 def gap_changes(year, past, seen=lambda now: now, borrowed=False):
-    """(week, feed, symptom or how it was mended) for each change. `seen` alters each snapshot."""
+    """(week, feed, symptom or how it was resolved) for each change. `seen` alters each snapshot."""
     state, changes = AlertState(), []
     for week in range(1, year.weeks + 1):
         before = set(state.gaps)
-        mended = gaps.watch(state, seen(year.as_of_week(week)), past, borrowed)
+        resolved = gaps.watch(state, seen(year.as_of_week(week)), past, borrowed)
         new = {feed: gap.symptom for feed, gap in state.gaps.items() if feed not in before}
-        changes += [(week, feed, word) for feed, word in (new | mended).items()]
+        changes += [(week, feed, word) for feed, word in (new | resolved).items()]
     return changes
 
 

@@ -1,4 +1,4 @@
-"""Small hand-made events for one course, whose day 0 is Monday 7 September 2026."""
+"""Small events for one course, whose day 0 is Monday 7 September 2026."""
 
 from datetime import UTC, datetime, timedelta
 from itertools import count
@@ -19,8 +19,8 @@ def at(day):
 
 
 def event(kind, day=-1, /, **fields):
-    said = {"id": f"e{next(_numbers):06}", "type": kind, **NAME._asdict()}
-    return said | {"time": at(day).isoformat()} | fields
+    common = {"id": f"e{next(_numbers):06}", "type": kind, **NAME._asdict()}
+    return common | {"time": at(day).isoformat()} | fields
 
 
 def plan(**course):

@@ -7,12 +7,12 @@ USUAL = ("success", "medium_risk", "high_risk")
 
 
 def simulated(learners=200, weeks=6, classes=USUAL, seed=0):
-    """Each learner has one true class, and the chances close in on it week by week."""
+    """Each learner has one true class, and the probabilities close in on it week by week."""
     random, names, m = np.random.default_rng(seed), np.array(classes, object), len(classes)
     actual = np.tile(random.integers(m, size=learners), weeks)
     week = np.repeat(np.arange(1, weeks + 1), learners)
     sharpness = (0.4 + 0.4 * week)[:, None]
-    # The exact posterior of a noisy look at the true class, so the chances are calibrated.
+    # The exact posterior of a noisy look at the true class, so the probabilities are calibrated.
     odds = np.exp(sharpness * (sharpness * np.eye(m)[actual] + random.normal(size=(len(week), m))))
     probabilities = odds / odds.sum(axis=1, keepdims=True)
     return pd.DataFrame(

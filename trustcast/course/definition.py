@@ -53,34 +53,34 @@ class Course:
         (10.0,)
         """
         try:
-            said = msgspec.convert(fields, _Fields, strict=False)
+            parsed = msgspec.convert(fields, _Fields, strict=False)
         except msgspec.ValidationError as error:
             raise InputError(str(error).replace("$.", "")) from None
-        return cls(_calendar(said), _grading(said), said.total_weight)
+        return cls(_calendar(parsed), _grading(parsed), parsed.total_weight)
 
 
-def _calendar(said: _Fields) -> Calendar:
+def _calendar(parsed: _Fields) -> Calendar:
     try:
-        ZoneInfo(said.timezone)
+        ZoneInfo(parsed.timezone)
     except (KeyError, ValueError, OSError):
         raise InputError("`timezone` is not a zone name such as Europe/Paris") from None
-    if not limits.FIRST_YEAR <= said.start.year <= limits.LAST_YEAR:
+    if not limits.FIRST_YEAR <= parsed.start.year <= limits.LAST_YEAR:
         raise InputError(f"`start` is not between {limits.FIRST_YEAR} and {limits.LAST_YEAR}")
-    breaks = tuple((b.start, b.end) if isinstance(b, _Break) else b for b in said.breaks)
+    breaks = tuple((b.start, b.end) if isinstance(b, _Break) else b for b in parsed.breaks)
     if any(last < first for first, last in breaks):
         raise InputError("one of the `breaks` ends before it starts")
-    return Calendar(said.start, said.weeks, said.timezone, breaks)
+    return Calendar(parsed.start, parsed.weeks, parsed.timezone, breaks)
 
 
-def _grading(said: _Fields) -> Grading:
-    classes = said.classes
+def _grading(parsed: _Fields) -> Grading:
+    classes = parsed.classes
     if classes is None:
-        return Grading.usual(said.scale)
+        return Grading.usual(parsed.scale)
     if isinstance(classes, dict):
         classes = [_Class(name, at_least=bound) for name, bound in classes.items()]
     ranked = sorted(classes, key=_lower_bound, reverse=True)
     return Grading(
-        said.scale,
+        parsed.scale,
         tuple(each.name for each in ranked),
         tuple(_lower_bound(each) for each in ranked[:-1]),
         tuple(each.above is None for each in ranked[:-1]),

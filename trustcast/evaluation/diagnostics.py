@@ -11,16 +11,16 @@ from trustcast.evaluation.predictions import Predictions
 BINS = 10
 
 
-def calibration(said: Predictions, number: int) -> pd.DataFrame:
-    """For each tenth of a class's probability: the mean chance `said`, and the share `true`."""
-    chance = said.probabilities[:, number]
-    tenth = np.minimum((chance * BINS).astype(int), BINS - 1)
-    seen = np.zeros((BINS, said.learner.max() + 1), bool)
-    seen[tenth, said.learner] = True
+def calibration(predictions: Predictions, number: int) -> pd.DataFrame:
+    """For each tenth of a class's probability: its mean, `said`, and the share `true`."""
+    probability = predictions.probabilities[:, number]
+    tenth = np.minimum((probability * BINS).astype(int), BINS - 1)
+    seen = np.zeros((BINS, predictions.learner.max() + 1), bool)
+    seen[tenth, predictions.learner] = True
     rows = pd.Series(np.bincount(tenth, minlength=BINS))
     table = {
-        "said": np.bincount(tenth, chance, BINS) / rows,
-        "true": np.bincount(tenth, said.actual == number, BINS) / rows,
+        "said": np.bincount(tenth, probability, BINS) / rows,
+        "true": np.bincount(tenth, predictions.actual == number, BINS) / rows,
         "rows": rows,
         "learners": seen.sum(axis=1),
     }
@@ -38,18 +38,18 @@ class Finding:
     half_found: int | None  # the week by which half had been flagged
 
 
-def finding(said: Predictions, flagged: Flags, at_risk: Flags) -> Finding:
-    never = len(said.weeks)
-    first = np.full(said.learner.max() + 1, never)
-    np.minimum.at(first, said.learner[flagged], said.turn[flagged])
+def finding(predictions: Predictions, flagged: Flags, at_risk: Flags) -> Finding:
+    never = len(predictions.weeks)
+    first = np.full(predictions.learner.max() + 1, never)
+    np.minimum.at(first, predictions.learner[flagged], predictions.turn[flagged])
 
     def reached(rows: Flags) -> Floats:
-        firsts = first[said.per_learner(rows) > 0]
+        firsts = first[predictions.per_learner(rows) > 0]
         counts = np.bincount(firsts, minlength=never + 1)[:-1].cumsum()
         return np.asarray(counts / (len(firsts) or np.nan))
 
     found_by, right = reached(at_risk), int((flagged & at_risk).sum())
-    half = said.weeks[found_by >= 0.5]
+    half = predictions.weeks[found_by >= 0.5]
     return Finding(
         found_by,
         reached(~at_risk),
@@ -69,13 +69,21 @@ class Flips:
     each: Floats  # the number of flips of each learner who was predicted more than once
 
 
-def flips(said: Predictions) -> Flips:
-    order = np.argsort(said.learner * len(said.weeks) + said.turn, kind="stable")
-    learner, turn, predicted = said.learner[order], said.turn[order], said.predicted[order]
-    followed, flipped, undone = np.zeros((3, len(said)), bool)
+def flips(predictions: Predictions) -> Flips:
+    order = np.argsort(
+        predictions.learner * len(predictions.weeks) + predictions.turn, kind="stable"
+    )
+    learner, turn, predicted = (
+        predictions.learner[order],
+        predictions.turn[order],
+        predictions.predicted[order],
+    )
+    followed, flipped, undone = np.zeros((3, len(predictions)), bool)
     follows = (learner[1:] == learner[:-1]) & (turn[1:] > turn[:-1])
     changes = follows & (predicted[1:] != predicted[:-1])
     followed[order[1:]], flipped[order[1:]] = follows, changes
     undone[order[1:-1]] = changes[:-1] & changes[1:] & (predicted[2:] == predicted[:-2])
-    each = said.per_learner(flipped)[said.per_learner(followed) > 0]
-    return Flips(said.weekly(followed), said.weekly(flipped), said.weekly(undone), each)
+    each = predictions.per_learner(flipped)[predictions.per_learner(followed) > 0]
+    return Flips(
+        predictions.weekly(followed), predictions.weekly(flipped), predictions.weekly(undone), each
+    )

@@ -34,19 +34,21 @@ class Breakdown:
 
 
 def breakdowns(
-    said: Predictions, attributes: Mapping[str, pd.Categorical], risk: int | None
+    predictions: Predictions, attributes: Mapping[str, pd.Categorical], risk: int | None
 ) -> Iterator[tuple[str, Breakdown]]:
     """Each attribute gives every learner's set. `risk` is the class that must not be missed."""
-    weeks = said.per_learner(np.ones(len(said)))
+    weeks = predictions.per_learner(np.ones(len(predictions)))
     present = np.flatnonzero(weeks)
 
     def share_of_weeks(rows: Flags) -> Floats:
-        return said.per_learner(rows)[present] / weeks[present]
+        return predictions.per_learner(rows)[present] / weeks[present]
 
-    at_risk = said.actual == risk
-    level = _Measure(share_of_weeks(said.predicted == said.actual), weeks[present] > 0)
+    at_risk = predictions.actual == risk
+    level = _Measure(
+        share_of_weeks(predictions.predicted == predictions.actual), weeks[present] > 0
+    )
     missed = _Measure(
-        share_of_weeks(at_risk & (said.predicted != risk)), share_of_weeks(at_risk) > 0
+        share_of_weeks(at_risk & (predictions.predicted != risk)), share_of_weeks(at_risk) > 0
     )
     for name, every in attributes.items():
         sets = every[present].remove_unused_categories()
@@ -55,7 +57,7 @@ def breakdowns(
         rows = np.where(pooled, (~pooled).sum(), np.cumsum(~pooled) - 1)[sets.codes]
         table = level.by(rows, "level")
         for column in ("level", "level_low", "level_high"):
-            table[column] = table[column] + (1 - table[column]) / len(said.classes)
+            table[column] = table[column] + (1 - table[column]) / len(predictions.classes)
         table |= {} if risk is None else missed.by(rows, "missed")
         figures = pd.DataFrame({"learners": np.bincount(rows)} | table)
         yield name, Breakdown(pd.Series(sizes, sets.categories), pooled, figures)
@@ -71,7 +73,7 @@ class _Measure:
     def by(self, sets: Ints, name: str) -> dict[str, Floats]:
         count, sets = int(sets.max()) + 1, sets[self._counted]
         n, part = np.bincount(sets, minlength=count), np.bincount(sets, self._shares, count)
-        # A set that gives a few learners away needs the same cover as those few.
+        # A set that would disclose a few learners by subtraction is withheld like a small one.
         exposed = np.where(self._nearly_shown(sets, n), 1, n)
         shown = publishable(exposed)
         self._shown.append((sets, n, shown))

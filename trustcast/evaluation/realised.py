@@ -1,4 +1,4 @@
-"""The realised view of a closed year, and its upkeep when an outcome is corrected."""
+"""The realised view of a closed year, updated when an outcome is corrected."""
 
 from collections.abc import Sequence
 
@@ -6,13 +6,12 @@ import numpy as np
 import pandas as pd
 
 from trustcast.course.grading import Grading
-from trustcast.errors import InputError
 from trustcast.evaluation.revised import comparable
 from trustcast.results import Realised, RealisedState, WeeklyResult
 from trustcast.state import CourseYear
 from trustcast.trust.tally import one_hot
 from trustcast.trust.views import realised_rows
-from trustcast.trust.weekly_predictions import keys
+from trustcast.trust.weekly_predictions import WeeklyPredictions, keys
 from trustcast.trust.weekly_tallies import Beliefs, WeeklyTallies
 
 
@@ -25,12 +24,12 @@ def realise(
     One who has since been erased from it still counts as they did.
     """
     final, grading = year.final(), year.grading
-    weeks = comparable(weeks, grading.classes)
-    if not weeks:
-        raise InputError(f"{year} cannot be scored: its number of classes changed after it ran")
+    scored = {week.week: week.indexed for week in comparable(weeks, grading.classes)}
+    if not scored:  # the number of classes changed after the last run, so every figure is undefined
+        scored = {weeks[-1].week: WeeklyPredictions.empty(len(grading.classes))}
     actual = np.array(grading.classes, object)[grading.classify(final.average)]
     outcomes = pd.DataFrame({"learner": final.learners, "average": final.average, "actual": actual})
-    predictions, numbers = [week.indexed for week in weeks], [week.week for week in weeks]
+    predictions, numbers = list(scored.values()), list(scored)
     truth = _truth(outcomes, grading)
     if before and (before.state.classes, before.state.weeks) == (grading.classes, numbers):
         known = _truth(before.outcomes, grading)

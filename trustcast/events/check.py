@@ -1,4 +1,4 @@
-"""The one door for events: a raw table goes in, a checked batch comes out."""
+"""Validation, which every event passes: a raw table goes in, a checked batch comes out."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
@@ -24,16 +24,16 @@ def check(raw: pa.Table, place: Place) -> Batch:
     """
     if not raw.num_rows:
         return Batch()
-    reading = TypedColumns(raw)
-    good = np.ones(reading.size, bool)
-    good[list(reading.faults)] = False
-    batch = Batch(refused=list(_refusals(raw, reading.faults, place)))
+    typed = TypedColumns(raw)
+    good = np.ones(typed.size, bool)
+    good[list(typed.faults)] = False
+    batch = Batch(refused=list(_refusals(raw, typed.faults, place)))
     if not good.any():
         return batch
-    columns = reading.columns
+    columns = typed.columns
     if "id" in columns:
         columns["key"] = ids.keys(columns["id"])
-    is_click = reading.is_a("activity") & ~reading.has("days")
+    is_click = typed.is_a("activity") & ~typed.has("days")
     for year, rows in _by_year(columns, np.flatnonzero(good)):
         clicked = is_click[rows]
         batch.years[year] = Events(
@@ -52,8 +52,8 @@ def _refusals(raw: pa.Table, faults: dict[int, str], place: Place) -> Iterator[R
     if rows:
         spelt = {n: values.text(raw[n].take(rows).combine_chunks()) for n in raw.column_names}
         for row, event in zip(rows, pa.table(spelt).to_pylist(), strict=True):
-            said = {name: value for name, value in event.items() if value is not None}
-            yield Refusal(place(row), faults[row], msgspec.json.encode(said))
+            stated = {name: value for name, value in event.items() if value is not None}
+            yield Refusal(place(row), faults[row], msgspec.json.encode(stated))
 
 
 def _by_year(columns: dict[str, pa.Array], rows: Ints) -> Iterator[tuple[YearId, Ints]]:

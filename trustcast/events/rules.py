@@ -66,7 +66,7 @@ class TypedColumns:
         self._read_names()
         self._read_times()
         self._read_numbers()
-        self._check_needs()
+        self._check_required()
         self._read_details()
 
     def is_a(self, kind: str) -> Flags:
@@ -154,31 +154,33 @@ class TypedColumns:
     def _is_set(self, name: str) -> Flags:
         return truths(self.columns[name]) if name in self.columns else self._none
 
-    def _says(self, name: str, word: str) -> Flags:
+    def _equals(self, name: str, word: str) -> Flags:
         if name not in self.columns:
             return self._none
         words = pc.dictionary_encode(self.columns[name])
         return truths(pc.equal(words.dictionary, word).take(words.indices))
 
-    def _check_needs(self) -> None:
+    def _check_required(self) -> None:
         for name in ("course", "year", "time"):
             self._refuse(~self.has(name), f"`{name}` is missing")
         for kind, rows in self._kinds.items():
             for name in TYPES[kind][0]:
                 self._refuse(rows & ~self.has(name), f"`{name}` is missing")
-        everywhere = self._says("course", EVERY_YEAR.course) & self._says("year", EVERY_YEAR.year)
+        everywhere = self._equals("course", EVERY_YEAR.course) & self._equals(
+            "year", EVERY_YEAR.year
+        )
         self._refuse(
             everywhere & ~self.is_a("retraction"), "only a retraction can be for every year"
         )
         if "assessment" in self._kinds:
-            needy = self.is_a("assessment") & ~self._is_set("cancelled")
-            self._refuse(needy & ~self.has("weight"), "`weight` is missing")
+            required = self.is_a("assessment") & ~self._is_set("cancelled")
+            self._refuse(required & ~self.has("weight"), "`weight` is missing")
         if "mark" in self._kinds:
-            needy = self.is_a("mark") & ~self._is_set("excused")
+            required = self.is_a("mark") & ~self._is_set("excused")
             for name in ("score", "out_of"):
-                self._refuse(needy & ~self.has(name), f"`{name}` is missing")
+                self._refuse(required & ~self.has(name), f"`{name}` is missing")
             over = self._numbers("score") > limits.BONUS * self._numbers("out_of")
-            self._refuse(needy & over, f"`score` is more than {limits.BONUS} times `out_of`")
+            self._refuse(required & over, f"`score` is more than {limits.BONUS} times `out_of`")
 
     def _read_details(self) -> None:
         details: dict[int, str] = {}
@@ -188,17 +190,17 @@ class TypedColumns:
             if not present or not len(rows):
                 continue
             given = pa.table({name: values.text(self.raw[name].take(rows)) for name in present})
-            for row, said in zip(rows.tolist(), given.to_pylist(), strict=True):
+            for row, stated in zip(rows.tolist(), given.to_pylist(), strict=True):
                 try:
-                    details[row] = _detail(kind, said)
+                    details[row] = _detail(kind, stated)
                 except InputError as error:
                     self.faults.setdefault(row, str(error))
         if details:
             self.columns["detail"] = pa.array(map(details.get, range(self.size)), pa.string())
 
 
-def _detail(kind: str, said: dict[str, str | None]) -> str:
-    fields: dict[str, Any] = {name: word for name, word in said.items() if word is not None}
+def _detail(kind: str, stated: dict[str, str | None]) -> str:
+    fields: dict[str, Any] = {name: word for name, word in stated.items() if word is not None}
     for name in fields.keys() & {"classes", "breaks", "attributes"}:
         if len(fields[name]) > limits.DETAIL_LENGTH:
             raise InputError(f"`{name}` is over {limits.DETAIL_LENGTH} characters long")

@@ -22,7 +22,7 @@ from trustcast.training import dataset
 from trustcast.training.cohort import TrainingCohort
 from trustcast.training.fit import Fit, FitCache
 from trustcast.training.history import BORROW_BELOW, MIN_LEARNERS
-from trustcast.trust.between_year_variance import drift
+from trustcast.trust.between_year_variance import between_year_sd
 
 ENSEMBLE_SIZE = 3
 FOLDS = 3
@@ -127,7 +127,9 @@ def _fit(data: TrainingSet, real: Examples, augmented: Sequence[Examples]) -> Fi
 
     grading, years = data.course.grading, real.year if data.folds_by_year else None
     probabilities = _out_of_fold(fold_models, real.features, folds, grading).probabilities
-    sd = drift(probabilities, real.classes(grading), real.progress, years, bool(data.borrowed))
+    sd = between_year_sd(
+        probabilities, real.classes(grading), real.progress, years, bool(data.borrowed)
+    )
     return Fit(ensemble, tuple(fold_models), NextWorkModel.fit(ensemble, real, weights), sd)
 
 

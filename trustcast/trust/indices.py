@@ -9,7 +9,7 @@ from trustcast.arrays import Floats
 from trustcast.trust.tally import Tally
 
 Z90 = float(ndtri(0.95))
-_NOBODY = 1e-9  # what rounding leaves in a tally that has been emptied
+_EMPTY = 1e-9  # the rounding error left in a tally after everyone is subtracted
 
 
 def scopes(classes: Sequence[str]) -> list[str]:
@@ -22,8 +22,8 @@ def indices(tally: Tally) -> dict[str, Floats]:
 
     A class's accuracy is its recall: the share of its true members that were predicted in it.
 
-    >>> said = np.array([[0.8, 0.2], [0.6, 0.4], [0.3, 0.7], [0.1, 0.9]])
-    >>> indices(Tally.of(said, np.eye(2)[[0, 1, 1, 1]]))["level"].round(3).tolist()
+    >>> probabilities = np.array([[0.8, 0.2], [0.6, 0.4], [0.3, 0.7], [0.1, 0.9]])
+    >>> indices(Tally.of(probabilities, np.eye(2)[[0, 1, 1, 1]]))["level"].round(3).tolist()
     [0.875, 0.812, 0.8, 0.667]
     """
     right = np.diagonal(tally.confusion, axis1=-2, axis2=-1)
@@ -45,7 +45,7 @@ def indices(tally: Tally) -> dict[str, Floats]:
     none = np.full_like(n, np.nan)
     sizes = by_scope(n, n, members)
     found = {
-        "n": np.where(sizes > _NOBODY, sizes, 0),
+        "n": np.where(sizes > _EMPTY, sizes, 0),
         "accuracy": by_scope(accuracy, none, _share(right, members)),
         "precision": by_scope(none, none, _share(right, flagged)),
         "level": by_scope(overall, whole, levels),
@@ -54,7 +54,7 @@ def indices(tally: Tally) -> dict[str, Floats]:
 
 
 def prediction_level(right: Floats, class_level: Floats) -> Floats:
-    """The level of one prediction, from the chance that it is right and its class's level.
+    """The level of one prediction, from the probability that it is right and its class's level.
 
     >>> prediction_level(np.array([1.0, 0, 0.5]), np.array([0.6, 0.6, 0.6])).tolist()
     [1.0, 0.6, 0.8]
@@ -87,4 +87,4 @@ def wilson(share: Floats, n: Floats) -> tuple[Floats, Floats]:
 
 
 def _share(part: Floats, whole: Floats) -> Floats:
-    return np.clip(part / np.where(whole > _NOBODY, whole, np.nan), 0, 1)
+    return np.clip(part / np.where(whole > _EMPTY, whole, np.nan), 0, 1)

@@ -1,7 +1,7 @@
-"""90% intervals for indices that rest on beliefs: chance, plus one year differing from the next.
+"""90% intervals for indices that rest on beliefs: sampling variance plus between-year variance.
 
 A class's level and its accuracy are each the mean of some value x over its members. With V = Q(1−Q)
-and d = x − mean, chance gives that mean a variance of ΣV·d² / n². If the year's log-odds are all
+and d = x − mean, sampling gives that mean a variance of ΣV·d² / n². If the year's log-odds are all
 off by δ, the mean moves by δ·ΣV·d / n; if they are off by δ·d, by δ·ΣV·d² / n.
 """
 
@@ -14,35 +14,35 @@ from trustcast.trust.weekly_tallies import WeeklyTallies
 TILT = 2.0  # d runs over about half a unit, so a tilt as large as a shift has twice its slope
 
 
-def intervals(tallies: WeeklyTallies, drift: float) -> dict[str, Floats]:
+def intervals(tallies: WeeklyTallies, between_year_sd: float) -> dict[str, Floats]:
     """`accuracy_low`, `accuracy_high`, `level_low` and `level_high`, for each scope.
 
-    `drift` is the standard deviation of δ.
+    `between_year_sd` is the standard deviation of δ.
     """
     found, m = indices(tallies.tally), tallies.tally.given.shape[-1]
     right = np.maximum(np.diagonal(tallies.variance.confusion, axis1=-2, axis2=-1), 0)
 
-    def spread(chance: Floats, per_drift: Floats) -> Floats:
-        return np.asarray(np.sqrt(chance + drift**2 * per_drift))
+    def standard_error(sampling: Floats, per_unit: Floats) -> Floats:
+        return np.asarray(np.sqrt(sampling + between_year_sd**2 * per_unit))
 
-    levels = spread(*level_variances(tallies))
-    recalls = spread(*_variances(tallies, right, right, found["accuracy"][..., 2:]))
+    levels = standard_error(*level_variances(tallies))
+    recalls = standard_error(*_variances(tallies, right, right, found["accuracy"][..., 2:]))
     variance = right.sum(axis=-1)
-    overall = spread(variance, variance**2 / m) / np.maximum(found["n"][..., 0], 1e-9)
-    whole = np.hypot(_through_weakest(found["level"], levels), overall / 2)
-    spreads = {
+    overall = standard_error(variance, variance**2 / m) / np.maximum(found["n"][..., 0], 1e-9)
+    global_index = np.hypot(_through_weakest(found["level"], levels), overall / 2)
+    standard_errors = {
         "accuracy": np.concatenate([np.stack([overall, overall], -1), recalls], -1),
-        "level": np.concatenate([np.stack([overall * (1 - 1 / m), whole], -1), levels], -1),
+        "level": np.concatenate([np.stack([overall * (1 - 1 / m), global_index], -1), levels], -1),
     }
     return {
         f"{name}_{side}": np.clip(found[name] + sign * Z90 * each, 0, 1)
-        for name, each in spreads.items()
+        for name, each in standard_errors.items()
         for side, sign in (("low", -1), ("high", 1))
     }
 
 
 def level_variances(tallies: WeeklyTallies) -> tuple[Floats, Floats]:
-    """For each class's level: the variance from chance, and that for each unit of drift squared."""
+    """For each class's level: the sampling variance, and that per unit of between-year variance."""
     level = tallies.tally.given / _members(tallies)
     return _variances(tallies, tallies.variance.given, tallies.variance.squared, level)
 
@@ -59,8 +59,10 @@ def _members(tallies: WeeklyTallies) -> Floats:
     return np.asarray(np.maximum(tallies.tally.confusion.sum(axis=-1), 1e-9))
 
 
-def _through_weakest(level: Floats, spreads: Floats) -> Floats:
+def _through_weakest(level: Floats, standard_errors: Floats) -> Floats:
     """The global index moves with its weakest class, by the slope of the harmonic mean."""
     weakest = np.nan_to_num(level[..., 2:], nan=2).argmin(axis=-1)[..., None]
-    lowest, spread = (np.take_along_axis(x, weakest, -1)[..., 0] for x in (level[..., 2:], spreads))
-    return np.asarray(spread * (level[..., 1] / np.maximum(lowest, 1e-9)) ** 2 / 3)
+    lowest, standard_error = (
+        np.take_along_axis(x, weakest, -1)[..., 0] for x in (level[..., 2:], standard_errors)
+    )
+    return np.asarray(standard_error * (level[..., 1] / np.maximum(lowest, 1e-9)) ** 2 / 3)

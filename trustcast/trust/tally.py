@@ -12,11 +12,11 @@ from trustcast.arrays import Floats, Ints
 class Tally:
     """Sums over learners, for m classes. Leading axes, if any, stack several weeks.
 
-    A belief is a row of chances about a learner's true class; once that is known, it is one-hot.
+    A belief is a row of probabilities of a learner's true class; one-hot once that is known.
 
-    >>> said = np.array([[0.8, 0.2], [0.4, 0.6]])
-    >>> tally = Tally.of(said, beliefs=np.array([[1.0, 0], [1, 0]]))
-    >>> corrected = tally + Tally.of(said[1:], np.array([[0, 1.0]]) - np.array([[1.0, 0]]))
+    >>> probabilities = np.array([[0.8, 0.2], [0.4, 0.6]])
+    >>> tally = Tally.of(probabilities, beliefs=np.array([[1.0, 0], [1, 0]]))
+    >>> corrected = tally + Tally.of(probabilities[1:], np.array([[0, 1.0]]) - np.array([[1.0, 0]]))
     >>> corrected.confusion.tolist()
     [[1.0, 0.0], [0.0, 1.0]]
     """

@@ -24,14 +24,18 @@ TRUST_GUIDES = ("expected_level", "alert_bound")
 def believed_rows(
     tallies: WeeklyTallies,
     weeks: Sequence[int],
-    drift: float,
+    between_year_sd: float,
     expected: Floats,
     classes: Sequence[str],
 ) -> pd.DataFrame:
     """The revised rows of every week but the last, and the live ones of that."""
-    guide = np.full((len(weeks), len(expected)), np.nan)
-    guide[-1] = expected
-    figures = indices(tallies.tally) | intervals(tallies, drift) | {"expected_level": guide}
+    expected_levels = np.full((len(weeks), len(expected)), np.nan)
+    expected_levels[-1] = expected
+    figures = (
+        indices(tallies.tally)
+        | intervals(tallies, between_year_sd)
+        | {"expected_level": expected_levels}
+    )
     return rows(figures, weeks, weeks[-1], ["revised"] * (len(weeks) - 1) + ["live"], classes)
 
 

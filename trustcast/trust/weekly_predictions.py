@@ -21,8 +21,12 @@ class WeeklyPredictions:
         probabilities = np.column_stack(columns)
         return cls(pd.Index(keys(predictions.learner)), probabilities, probabilities.argmax(axis=1))
 
+    @classmethod
+    def empty(cls, classes: int) -> "WeeklyPredictions":
+        return cls(pd.Index(np.empty(0, np.uint64)), np.empty((0, classes)), np.empty(0, int))
+
     def tallies(self, learners: pd.Index, *beliefs: Floats) -> list[Tally]:
-        """Tally those of the learners who were predicted. It costs their number, not the week's."""
+        """Tally those of the learners who were predicted, in time that depends on them alone."""
         rows = self.keys.get_indexer(learners)
         found = np.flatnonzero(rows >= 0)
         probabilities, predicted = (
@@ -33,5 +37,5 @@ class WeeklyPredictions:
 
 
 def keys(learners: Texts | pd.Series) -> Keys:
-    """Numbers that stand for learners' ids, and are much quicker to look up."""
+    """Hashes of learners' ids, which are much quicker to look up."""
     return pd.util.hash_array(np.asarray(learners, object), categorize=False)

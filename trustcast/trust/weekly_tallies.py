@@ -13,7 +13,7 @@ from trustcast.trust.weekly_predictions import WeeklyPredictions
 
 @dataclass(frozen=True)
 class Beliefs:
-    """The chances of each learner's true class."""
+    """The probabilities of each learner's true class."""
 
     learners: Keys
     probabilities: Floats

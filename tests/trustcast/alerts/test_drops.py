@@ -28,11 +28,11 @@ def run(level, *, last=24, learners=100, seen=None, fault=None, **options):
         ]
         trust = pd.DataFrame(rows, columns=["week", "as_of_week", "view", "scope", "level"])
         trust = trust.assign(level=[0.6 if row[-1] is None else row[-1] for row in rows])
-        said = WeeklyResult(
+        result = WeeklyResult(
             today, predictions, trust.assign(n=learners), TRAINING, RunState(None, [], None, None)
         )
         now = seen(year, today) if seen else year.as_of_week(today)
-        weeks.append(review(said, now, weeks, past, CourseOptions(**options)))
+        weeks.append(review(result, now, weeks, past, CourseOptions(**options)))
     return weeks
 
 
@@ -42,7 +42,7 @@ def changes(weeks):
 
 
 def fall(scope="high_risk", to=0.2, at=10, until=99):
-    """What was said before week `at` is contradicted from then on."""
+    """What was predicted before week `at` is contradicted from then on."""
     return lambda week, today, name: to if name == scope and week < at <= today < until else None
 
 

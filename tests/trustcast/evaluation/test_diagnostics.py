@@ -27,20 +27,20 @@ def test_flips_follow_each_learner_and_see_those_taken_back():
 
 
 def test_a_learner_is_found_from_their_first_flag_and_one_who_left_unflagged_never():
-    said = of(["FPP:F", "PPF:F", "P  :F", "PFF:F", "PFP:P", "PPP:P"])
-    found = diagnostics.finding(said, said.predicted == 1, said.actual == 1)
+    predictions = of(["FPP:F", "PPF:F", "P  :F", "PFF:F", "PFP:P", "PPP:P"])
+    found = diagnostics.finding(predictions, predictions.predicted == 1, predictions.actual == 1)
     assert found.found_by.tolist() == [0.25, 0.5, 0.75]
     assert found.troubled_by.tolist() == [0, 0.5, 0.5]
     assert (found.recall, found.precision, found.half_found) == (0.4, 0.8, 2)
 
 
 def test_a_rule_that_flags_nobody_has_no_precision():
-    said = of(["PP:F", "PP:P"])
-    found = diagnostics.finding(said, said.predicted == 1, said.actual == 1)
+    predictions = of(["PP:F", "PP:P"])
+    found = diagnostics.finding(predictions, predictions.predicted == 1, predictions.actual == 1)
     assert (found.recall, found.half_found, np.isnan(found.precision)) == (0, None, True)
 
 
-def test_calibration_tells_honest_chances_from_boastful_ones():
+def test_calibration_tells_honest_probabilities_from_boastful_ones():
     frame = simulated(6000, 2, ("pass", "fail"))
     honest = diagnostics.calibration(checks.read(frame), 1)
     assert honest.true.to_numpy() == pytest.approx(honest.said.to_numpy(), abs=0.04)

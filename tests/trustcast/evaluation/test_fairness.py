@@ -12,8 +12,8 @@ from trustcast.limits import MIN_CELL_SIZE
 
 def compared(frame, **attributes):
     sets = {name: pd.Categorical(values) for name, values in attributes.items()}
-    said = checks.read(frame)
-    return dict(breakdowns(said, sets, len(said.classes) - 1))
+    predictions = checks.read(frame)
+    return dict(breakdowns(predictions, sets, len(predictions.classes) - 1))
 
 
 def test_a_set_that_is_missed_more_often_is_marked():

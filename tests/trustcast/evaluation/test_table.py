@@ -50,8 +50,8 @@ def test_live_intervals_hold_the_truth_nine_times_in_ten_when_chances_are_calibr
     frame = pd.concat(simulated(300, 2, seed=seed).assign(course=seed) for seed in range(100))
     live, true = trustcast.audit(frame.drop(columns="actual")), trustcast.audit(frame)
     for figure in ("accuracy", "level"):
-        held = true[figure].between(live[f"{figure}_low"], live[f"{figure}_high"])
-        assert 0.86 < held[true.scope != "global"].mean() < 0.94
+        covered = true[figure].between(live[f"{figure}_low"], live[f"{figure}_high"])
+        assert 0.86 < covered[true.scope != "global"].mean() < 0.94
 
 
 def test_each_course_and_year_is_audited_on_its_own():

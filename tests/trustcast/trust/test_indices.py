@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.stats import binom
 
-from trustcast.trust.between_year_variance import BORROWED, USUAL, drift
+from trustcast.trust.between_year_variance import BORROWED_PRIOR_SD, PRIOR_SD, between_year_sd
 from trustcast.trust.indices import indices, margin, wilson
 from trustcast.trust.intervals import intervals
 from trustcast.trust.tally import Tally, one_hot
@@ -54,14 +54,14 @@ def test_a_class_with_nobody_in_it_is_undefined_and_the_others_stand():
 
 
 def test_one_weak_class_cannot_hide_in_the_global_index():
-    said = np.array([[0.99, 0.01]] * 100)
-    level = indices(Tally.of(said, one_hot(np.array([0] * 99 + [1]), 2)))["level"]
+    probabilities = np.array([[0.99, 0.01]] * 100)
+    level = indices(Tally.of(probabilities, one_hot(np.array([0] * 99 + [1]), 2)))["level"]
     assert level[0] > 0.99
     assert level[1] < 0.05
 
 
 def test_certain_predictions_have_bounds_within_0_and_1():
-    bounds = intervals(live(one_hot(np.array([0, 1, 2, 2]), 3)), drift=0.4)
+    bounds = intervals(live(one_hot(np.array([0, 1, 2, 2]), 3)), between_year_sd=0.4)
     assert (bounds["level_low"] == 1).all()
     assert (bounds["level_high"] == 1).all()
     low, high = wilson(np.array([0.0, 1.0]), np.array(5))
@@ -71,8 +71,10 @@ def test_certain_predictions_have_bounds_within_0_and_1():
 @pytest.mark.parametrize("accuracy", [0, 1])
 def test_certain_predictions_that_are_all_wrong_or_all_right_have_every_figure(accuracy):
     truth = np.arange(12) % 3
-    said = one_hot((truth + 1 - accuracy) % 3, 3)
-    rows = realised_rows(Tally.stack([Tally.of(said, one_hot(truth, 3))]), [1], ["a", "b", "c"])
+    probabilities = one_hot((truth + 1 - accuracy) % 3, 3)
+    rows = realised_rows(
+        Tally.stack([Tally.of(probabilities, one_hot(truth, 3))]), [1], ["a", "b", "c"]
+    )
     scored = rows[rows.scope != "global"]
     assert scored.accuracy.tolist() == [accuracy] * 4
     assert scored.margin.tolist() == [0] * 4
@@ -85,18 +87,18 @@ def test_certain_predictions_that_are_all_wrong_or_all_right_have_every_figure(a
 def test_with_no_drift_the_intervals_hold_nine_times_in_ten(name):
     rng = np.random.default_rng(0)
     probabilities = rng.dirichlet([0.8, 0.5, 0.5], 600)
-    bounds = intervals(live(probabilities), drift=0)
+    bounds = intervals(live(probabilities), between_year_sd=0)
     years = [Tally.of(probabilities, one_hot(drawn(probabilities, rng), 3)) for _ in range(1000)]
     truth = indices(Tally.stack(years))[name]
-    held = ((bounds[f"{name}_low"] <= truth) & (truth <= bounds[f"{name}_high"])).mean(axis=0)
-    assert held[[0, 2, 3, 4]] == pytest.approx(0.9, abs=0.035)
+    covered = ((bounds[f"{name}_low"] <= truth) & (truth <= bounds[f"{name}_high"])).mean(axis=0)
+    assert covered[[0, 2, 3, 4]] == pytest.approx(0.9, abs=0.035)
 
 
 def test_drift_keeps_intervals_wide_however_many_learners_there_are():
-    book = live(np.random.default_rng(0).dirichlet([1, 1, 1], 100_000))
-    sampling, drifting = (intervals(book, each) for each in (0, USUAL))
+    tallies = live(np.random.default_rng(0).dirichlet([1, 1, 1], 100_000))
+    sampling, with_variance = (intervals(tallies, each) for each in (0, PRIOR_SD))
     assert (sampling["level_high"] - sampling["level_low"]).max() < 0.006
-    assert (drifting["level_high"] - drifting["level_low"]).min() > 0.02
+    assert (with_variance["level_high"] - with_variance["level_low"]).min() > 0.02
 
 
 def test_the_drift_follows_what_past_years_did_from_a_cautious_start():
@@ -105,8 +107,10 @@ def test_the_drift_follows_what_past_years_did_from_a_cautious_start():
     off = probabilities * [6, 1] / (probabilities * [6, 1]).sum(axis=1, keepdims=True)
 
     def found(truth, left_out=years, borrowed=False):
-        return drift(probabilities, drawn(truth, rng), np.ones(20_000), left_out, borrowed)
+        return between_year_sd(
+            probabilities, drawn(truth, rng), np.ones(20_000), left_out, borrowed
+        )
 
-    assert USUAL / 2 < found(probabilities) < USUAL < found(off)
-    assert found(off, None) == pytest.approx(USUAL)
-    assert found(off, None, borrowed=True) == pytest.approx(BORROWED)
+    assert PRIOR_SD / 2 < found(probabilities) < PRIOR_SD < found(off)
+    assert found(off, None) == pytest.approx(PRIOR_SD)
+    assert found(off, None, borrowed=True) == pytest.approx(BORROWED_PRIOR_SD)

@@ -9,7 +9,6 @@ from tests.support.replaying import latest, plain, simulated, years_of
 from trustcast.step import realise, step
 from trustcast.training.history import History
 from trustcast.trust.indices import indices
-from trustcast.trust.tally import Tally
 from trustcast.trust.weekly_predictions import WeeklyPredictions, keys
 from trustcast.trust.weekly_tallies import Beliefs, WeeklyTallies
 
@@ -43,7 +42,7 @@ def test_the_tally_equals_a_recomputation_after_any_additions_corrections_and_re
         np.testing.assert_allclose(ours, theirs, atol=1e-12)
 
 
-def test_a_corrected_outcome_is_tallied_for_that_learner_alone(monkeypatch):
+def test_a_corrected_outcome_is_tallied_without_reading_anyone_else_s_predictions():
     done, events = plain(), simulated()
     name, learner = (
         latest(events),
@@ -51,14 +50,26 @@ def test_a_corrected_outcome_is_tallied_for_that_learner_alone(monkeypatch):
     )
     outcome = {"id": "o", "type": "outcome", "learner": learner, "average": 2}
     year = years_of([*events, outcome | name._asdict() | {"time": "2026-11-01T00:00:00"}])[name]
-    afresh, tallied, of = realise(year, done.weeks), [], Tally.of
+    afresh = realise(year, done.weeks)
+    alone = [
+        replace(w, predictions=w.predictions[w.predictions.learner == learner]) for w in done.weeks
+    ]
 
-    monkeypatch.setattr(Tally, "of", lambda *parts: tallied.append(len(parts[0])) or of(*parts))
-    updated = realise(year, done.weeks, done.realised)
-    assert max(tallied) == 1
+    updated = realise(year, alone, done.realised)
     pd.testing.assert_frame_equal(updated.trust, afresh.trust)
     pd.testing.assert_frame_equal(updated.outcomes, afresh.outcomes)
     assert not np.allclose(updated.trust.n, done.realised.trust.n)
+
+
+def test_a_year_whose_number_of_classes_changed_after_its_last_run_closes_with_no_figures():
+    done, events = plain(), simulated()
+    course = next(e for e in events if e["type"] == "course" and e["year"] == done.year.name.year)
+    two = course | {"id": "two", "time": "2099-01-01", "classes": {"pass": 10, "fail": 0}}
+    year = years_of([*events, two])[done.year.name]
+    for before in (None, done.realised):
+        realised = realise(year, done.weeks, before)
+        assert set(realised.outcomes.actual) == {"pass", "fail"}
+        assert realised.trust.level.isna().all()
 
 
 def test_the_revised_view_carried_from_week_to_week_is_todays_beliefs_applied_afresh():
