@@ -11,6 +11,7 @@ from trustcast import clock
 from trustcast.alerts import FEEDS
 from trustcast.events.batch import YearId
 from trustcast.store import overview
+from trustcast.suppression import ShownCounts
 
 SHOWN_AFTER_CLOSING = timedelta(days=60)
 # For each column of the trust table: its metric, and what that means.
@@ -18,7 +19,7 @@ _TRUST = {
     "level": ("trust_level", "How far predictions can be trusted, from 0 to 1."),
     "level_low": ("trust_level_low", "Lower end of the level's 90% interval."),
     "level_high": ("trust_level_high", "Upper end of the level's 90% interval."),
-    "accuracy": ("accuracy", "Share predicted rightly; for a class, of those who end in it."),
+    "accuracy": ("accuracy", "Share predicted correctly; for a class, of those who end in it."),
     "accuracy_low": ("accuracy_low", "Lower end of the accuracy's 90% interval."),
     "accuracy_high": ("accuracy_high", "Upper end of the accuracy's 90% interval."),
     "precision": ("precision", "Share of those predicted in a class who end in it."),
@@ -29,6 +30,7 @@ _HELP = dict(_TRUST.values()) | {
     "trust_week": "The week that each view describes.",
     "learners": "Learners predicted in each class in the last run.",
     "learners_at_risk": "Learners predicted in the worst class in the last run.",
+    "withheld": "1 for a figure that has no series, under the rule on small numbers.",
     "alert_firing": "1 while an alert fires.",
     "last_run_timestamp_seconds": "When the last weekly run was published.",
     "run_duration_seconds": "How long the last weekly run took.",
@@ -48,18 +50,18 @@ Sample = tuple[str, dict[str, str], float | None]
 
 
 def exposition(context: Context) -> bytes:
-    return generate_latest(_FromStore(context))
+    return generate_latest(_StoreCollector(context))
 
 
-class _FromStore(Collector):
+class _StoreCollector(Collector):
     def __init__(self, context: Context) -> None:
         self._context = context
 
     def collect(self) -> Iterator[Metric]:
         families = {}
-        for name, meaning in _HELP.items():
+        for name, help_text in _HELP.items():
             kind = "counter" if name.endswith("_total") else "gauge"
-            families[name] = Metric(f"trustcast_{name.removesuffix('_total')}", meaning, kind)
+            families[name] = Metric(f"trustcast_{name.removesuffix('_total')}", help_text, kind)
         for name, labels, value in self._samples():
             if value is not None:
                 families[name].add_sample(f"trustcast_{name}", labels, value)
@@ -76,20 +78,20 @@ class _FromStore(Collector):
                 yield from self._timeliness(name, state, now)
             if state.run and state.run.origin == "service":
                 yield from _run(name, state, state.run)
-                if not state.withheld:
-                    yield from _figures(name, state, trust[name])
+                yield from _headcounts(name, state.run.shown_counts)
+                yield from _trust(name, trust[name])
         yield from _queues(queues, now)
         yield "alerts_by", {"channel": self._context.settings.alerts_by}, 1
 
     def _timeliness(
         self, name: YearId, state: overview.YearState, now: datetime
     ) -> Iterator[Sample]:
-        """From the calendar, not from the table of runs, so that a dead scheduler shows."""
+        """Computed from the calendar, so that a run is overdue even if no scheduler queues it."""
         timetable = state.year.timetable(self._context.settings.options(name.course))
         pending = state.pending.state if state.pending else None
         week = state.run.week + 1 if state.run else 1
-        owed = week <= timetable.weeks and state.year.learners and pending != "no_history"
-        due = max(timetable.due_at(week), state.year.first_stored) if owed else now
+        expected = week <= timetable.weeks and state.year.learners and pending != "no_history"
+        due = max(timetable.due_at(week), state.year.first_stored) if expected else now
         yield "run_overdue_seconds", name._asdict(), _age(due, now)
         yield "run_failed", name._asdict(), pending == "failed"
 
@@ -98,25 +100,33 @@ def _run(name: YearId, state: overview.YearState, run: overview.PublishedRun) ->
     labels, classes = name._asdict(), state.year.definition.grading.classes
     yield "last_run_timestamp_seconds", labels, run.finished_at.timestamp()
     yield "run_duration_seconds", labels, run.seconds
-    quiet = [("trust_drop", each) for each in classes] + [("data_gap", feed) for feed in FEEDS]
-    alerts = dict.fromkeys(quiet, 0) | {(alert.kind, alert.scope): 1 for alert in state.firing}
+    possible = [("trust_drop", each) for each in classes] + [("data_gap", feed) for feed in FEEDS]
+    alerts = dict.fromkeys(possible, 0) | {(alert.kind, alert.scope): 1 for alert in state.firing}
     for (kind, scope), firing in alerts.items():
         yield "alert_firing", labels | {"scope": scope, "kind": kind}, firing
 
 
-def _figures(
-    name: YearId, state: overview.YearState, rows: list[overview.TrustFigures]
-) -> Iterator[Sample]:
-    classes = state.year.definition.grading.classes
-    yield "learners_at_risk", name._asdict(), state.learners.get(classes[-1], 0)
-    for each in classes:
-        yield "learners", name._asdict() | {"class": each}, state.learners.get(each, 0)
+def _headcounts(name: YearId, counts: ShownCounts) -> Iterator[Sample]:
+    labels = name._asdict()
+    *_, at_risk = counts.classes.values()
+    yield "learners_at_risk", labels, at_risk
+    for scope, learners in counts.classes.items():
+        yield "learners", labels | {"class": scope}, learners
+        if learners is None:
+            yield "withheld", labels | {"scope": scope, "view": "live", "figure": "learners"}, 1
+
+
+def _trust(name: YearId, rows: list[overview.TrustFigures]) -> Iterator[Sample]:
     for view, week in {row.view: row.week for row in rows}.items():
         yield "trust_week", name._asdict() | {"view": view}, week
     for row in rows:
         labels = name._asdict() | {"scope": row.scope, "view": row.view}
         for column, (metric, _) in _TRUST.items():
             yield metric, labels, getattr(row, column)
+        if row.level_withheld:
+            yield "withheld", labels | {"figure": "level"}, 1
+        if row.accuracy_withheld:
+            yield "withheld", labels | {"figure": "accuracy"}, 1
 
 
 def _queues(queues: overview.Queues, now: datetime) -> Iterator[Sample]:

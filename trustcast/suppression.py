@@ -1,30 +1,67 @@
-"""Which parts of a whole are large enough to be shown."""
+"""The rule on small numbers, which every output follows.
 
+A figure about fewer than MIN_CELL_SIZE learners is withheld (primary suppression), and so is what
+would give it away by subtraction within one week's figures (complementary suppression).
+"""
+
+from collections import defaultdict
 from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import TypeVar
 
 import numpy as np
+import pandas as pd
 
-from trustcast.arrays import Flags, Ints
+from trustcast.arrays import Flags, Floats, Ints
 from trustcast.limits import MIN_CELL_SIZE
+from trustcast.results import TRUST_GUIDES, Training
 
 Part = TypeVar("Part", bound=Hashable)
+Predicted = Mapping[tuple[int, str], int]  # learners, by week and predicted class
+
+# Each flag of a row of the trust table, and the columns that it withholds. Those of the second
+# give each other away: n × accuracy = headcount × precision, and a margin or interval gives n.
+FLAGS = {
+    "level_withheld": ("level", "level_low", "level_high"),
+    "accuracy_withheld": ("n", "accuracy", "accuracy_low", "accuracy_high", "margin", "precision"),
+    "guides_withheld": TRUST_GUIDES,
+}
+# For each tenth of a prediction's trust, the percentage at which its band starts.
+_BANDS = ("0", "0", "0", "0", "0", "50", "50", "70", "70", "90")
 
 
-def publishable(sizes: Ints) -> Flags:
-    """The parts of at least FEWEST people. What is left out must also add up to FEWEST, or
-    subtracting the rest from the whole would give it away.
+@dataclass(frozen=True)
+class ShownCounts:
+    """A week's learners: in all, by predicted class and by band of trust. None is withheld."""
+
+    total: int | None
+    classes: dict[str, int | None]
+    bands: dict[str, int | None]
+
+
+def too_few(learners: float) -> bool:
+    """An expected number is rounded first, since ten probabilities may add up to 9.999….
+
+    >>> too_few(9.9), too_few(sum([0.1] * 100)), too_few(np.nan)
+    (True, False, True)
+    """
+    return not round(learners, 6) >= MIN_CELL_SIZE
+
+
+def publishable(sizes: Ints | Floats) -> Flags:
+    """The parts of a whole that are large enough. What is left out must also be, in total.
 
     >>> publishable(np.array([3, 40, 25])).tolist()
     [False, True, False]
     """
-    large = sizes >= MIN_CELL_SIZE
-    if large.any() and 0 < sizes[~large].sum() < MIN_CELL_SIZE:
+    large = sizes.round(6) >= MIN_CELL_SIZE
+    rest = sizes[~large].sum()
+    if large.any() and rest > 0 and too_few(rest):
         large[np.where(large, sizes, np.inf).argmin()] = False
     return large
 
 
-def shown(sizes: Mapping[Part, int]) -> list[Part]:
+def shown(sizes: Mapping[Part, float]) -> list[Part]:
     """The parts that are publishable or empty.
 
     >>> shown({"a": 40, "b": 12, "c": 3})
@@ -32,7 +69,7 @@ def shown(sizes: Mapping[Part, int]) -> list[Part]:
     >>> shown({"a": 40, "b": 8, "c": 3})
     ['a']
     """
-    large = publishable(np.array(list(sizes.values()), int))
+    large = publishable(np.array(list(sizes.values()), float))
     return [part for part, enough in zip(sizes, large, strict=True) if enough or not sizes[part]]
 
 
@@ -43,5 +80,79 @@ def headcounts(learners: Mapping[str, int], classes: Sequence[str]) -> dict[str,
     ({'a': 40, 'b': 0}, {'a': None, 'b': None})
     """
     counts = {name: learners.get(name, 0) for name in classes}
-    visible = shown(counts) if sum(counts.values()) >= MIN_CELL_SIZE else []
-    return {name: count if name in visible else None for name, count in counts.items()}
+    withheld = _withheld(counts)
+    return {name: None if name in withheld else count for name, count in counts.items()}
+
+
+def shown_counts(cells: Mapping[tuple[str, int], int], classes: Sequence[str]) -> ShownCounts:
+    """`cells` counts a week's learners by predicted class and tenth of trust."""
+    by_class, by_band = dict.fromkeys(classes, 0), dict.fromkeys(_BANDS, 0)
+    for (predicted, tenth), learners in cells.items():
+        by_class[predicted] += learners
+        by_band[_BANDS[tenth]] += learners
+    total = sum(cells.values())
+    return ShownCounts(
+        None if too_few(total) else total,
+        headcounts(by_class, classes),
+        headcounts(by_band, list(by_band)),
+    )
+
+
+def shown_training(training: Training, counts: ShownCounts) -> Training:
+    """The recalibration is fitted to the work of the year's own learners."""
+    return training if counts.total else replace(training, recalibration={})
+
+
+def trust_flags(trust: pd.DataFrame, predicted: Predicted) -> pd.DataFrame:
+    """The FLAGS of each row of a trust table, which holds every scope of its weeks."""
+    scopes, sizes, precisions = (trust[name].tolist() for name in ("scope", "n", "precision"))
+    keys = [trust[name].tolist() for name in ("week", "as_of_week", "view") if name in trust]
+    tables = defaultdict(list)
+    for row, key in enumerate(zip(*keys, strict=True)):
+        tables[key].append(row)
+    level, accuracy = np.ones((2, len(trust)), bool)
+    for (week, *_), rows in tables.items():
+        members = {scopes[row]: sizes[row] for row in rows}
+        classes = {name: n for name, n in members.items() if name not in ("overall", "global")}
+        counts = {name: predicted.get((week, name), 0) for name in classes}
+        flags = _scope_flags(classes, counts, {scopes[row]: precisions[row] for row in rows})
+        level[rows], accuracy[rows] = zip(*(flags[scope] for scope in members), strict=True)
+    guides = level.copy()
+    if "alert_bound" in trust:
+        # A revised row's expected level is that week's live one. It has no bound if that is small.
+        guides |= ((trust["view"] == "revised") & trust["alert_bound"].isna()).to_numpy()
+    return pd.DataFrame(dict(zip(FLAGS, (level, accuracy, guides), strict=True)), trust.index)
+
+
+def shown_trust(trust: pd.DataFrame, predicted: Predicted) -> pd.DataFrame:
+    """The trust table, with NaN for what is withheld."""
+    flags = trust_flags(trust, predicted)
+    masked = {
+        column: trust[column].mask(flags[flag].to_numpy())
+        for flag, columns in FLAGS.items()
+        for column in columns
+        if column in trust
+    }
+    return trust.assign(**masked)
+
+
+def _withheld(sizes: Mapping[str, float]) -> set[str]:
+    return set(sizes) if too_few(sum(sizes.values())) else set(sizes) - set(shown(sizes))
+
+
+def _scope_flags(
+    members: Mapping[str, float], predicted: Mapping[str, int], precision: Mapping[str, float]
+) -> dict[str, tuple[bool, bool]]:
+    """Whether each scope's level and accuracy are withheld, in one view of one week.
+
+    `members` and `predicted` are the row and column totals of its confusion matrix.
+    """
+    withheld = _withheld(members) | _withheld(predicted)
+    small = too_few(min(sum(members.values()), sum(predicted.values())))
+    # If all errors must be predictions of one withheld class, the overall accuracy gives its size.
+    used = {name for name, count in predicted.items() if count}
+    exact = all(round(precision[name], 9) == 1 for name in used - withheld)
+    overall = small or (exact and len(used & withheld) == 1)
+    # A level is a mean probability, which says nothing of a count. The global one mixes both.
+    flags = {name: (too_few(n), name in withheld) for name, n in members.items()}
+    return flags | {"overall": (overall, overall), "global": (bool(withheld), small)}

@@ -27,6 +27,9 @@ groups:
             The level is {{ . | first | value | printf "%.2f" }}
             {{- with printf "max(trustcast_trust_expected_level%s)" $of | query -}}
             , where {{ . | first | value | printf "%.2f" }} is expected{{ end }}. {{ end -}}
+            {{ if printf "trustcast_withheld{namespace=%q,course=%q,year=%q,scope=%q,view='revised',figure='level'}"
+            $labels.namespace $labels.course $labels.year $labels.scope | query -}}
+            The level is withheld, since too few learners are in this class. {{ end -}}
             Check the latest marks for a wrong scale or a missing batch, and ask teachers to treat
             these predictions with care.
           runbook: docs/runbook.md#trustcasttrustdrop

@@ -33,6 +33,24 @@ tests:
       - {eval_time: 36m, alertname: TrustcastTrustDrop}
       - {eval_time: 5m, alertname: TrustcastDataGap}
 
+  - name: a trust drop fires when its level is withheld, and says so
+    interval: 1m
+    input_series:
+      - {series: 'trustcast_alert_firing{course="art",year="2026",scope="high_risk",kind="trust_drop"}', values: 1x5}
+      - {series: 'trustcast_withheld{course="art",year="2026",scope="high_risk",view="revised",figure="level"}', values: 1x5}
+    alert_rule_test:
+      - eval_time: 5m
+        alertname: TrustcastTrustDrop
+        exp_alerts:
+          - exp_labels: {severity: warning, audience: managers, course: art, year: "2026", scope: high_risk, kind: trust_drop}
+            exp_annotations:
+              summary: Trust in the high risk predictions has dropped
+              description: >-
+                The level is withheld, since too few learners are in this class. Check the latest
+                marks for a wrong scale or a missing batch, and ask teachers to treat these
+                predictions with care.
+              runbook: docs/runbook.md#trustcasttrustdrop
+
   - name: a data gap fires only where Alertmanager is the channel
     interval: 1m
     input_series:

@@ -1,22 +1,25 @@
 """Courses, trust, alerts and predictions, to read."""
 
+from collections.abc import Mapping
 from datetime import datetime
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, get_args
+from urllib.parse import unquote
 
 import pandas as pd
-from fastapi import APIRouter, HTTPException, Query, Response
+from fastapi import APIRouter, Depends, HTTPException, Query, Request, Response
+from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 from pydantic import BaseModel
 
-from service.access.bearer import needs
+from service.access.bearer import allows, needs
 from service.dependencies import Current
 from trustcast.events.batch import YearId
 from trustcast.results import Alert, Training
 from trustcast.store import overview
-from trustcast.store.database import Connection
 from trustcast.store.runs import results
+from trustcast.suppression import shown_training
 
 router = APIRouter(prefix="/api/courses", tags=["courses"])
-_YEAR = "/{course:path}/{year}"
+_YEAR = "/{course:path}/{year:path}"
 _FIGURES = [needs("courses:read", unless_private=True)]
 View = Literal["live", "revised", "realised"]
 Week = Annotated[int | None, Query(ge=1, le=1000, description="Default: the last one published.")]
@@ -32,12 +35,13 @@ class Year(BaseModel):
     published_at: datetime | None
     training: Training | None
     predicted: dict[str, int]
+    withheld: list[str]  # the classes that `predicted` leaves out, though they may have learners
     firing: list[Alert]
     message: str | None
 
 
 class Trust(BaseModel):
-    """A row of trust.csv; null is undefined."""
+    """A row of trust.csv; null is undefined or withheld."""
 
     week: int
     as_of_week: int
@@ -56,29 +60,54 @@ class Trust(BaseModel):
     alert_bound: float | None
 
 
+def _sees_learners(
+    context: Current,
+    given: Annotated[HTTPAuthorizationCredentials | None, Depends(HTTPBearer(auto_error=False))],
+) -> bool:
+    """A token that may read each learner's predictions is exempt from the rule on small numbers."""
+    return given is not None and allows(context, given.credentials, "learners:read")
+
+
+Exempt = Annotated[bool, Depends(_sees_learners)]
+
+
+def _path_year(request: Request, context: Current, course: str, year: str) -> overview.YearState:
+    """Routing splits the decoded path at its last slash, which may be inside the year's name."""
+    sent = unquote(request.scope["raw_path"].split(b"/")[-2])
+    both = f"{course}/{year}"
+    names = [YearId(both.removesuffix(f"/{sent}"), sent), YearId(course, year)]
+    with context.store.read() as db:
+        for name in names:
+            if "\0" not in both and (found := overview.year(db, name)):
+                return found
+    raise HTTPException(404, "There is no such course and year")
+
+
+PathYear = Annotated[overview.YearState, Depends(_path_year)]
+
+
 @router.get("", dependencies=_FIGURES)
-def courses(context: Current) -> list[Year]:
+def courses(context: Current, exempt: Exempt) -> list[Year]:
     """Every year of every course, with its last run."""
     with context.store.read() as db:
         states = overview.years(db).values()
-    return [_year(state) for state in states if state.year.events or state.run]
+    return [_year(state, exempt) for state in states if state.year.events or state.run]
 
 
 @router.get(f"{_YEAR}/trust", dependencies=_FIGURES, response_model=list[Trust])
-def trust(course: str, year: str, context: Current, view: View | None = None) -> Response:
-    """The trust indices of every week; none for a year of fewer than ten learners."""
-    views = [view] if view else ["live", "revised", "realised"]
+def trust(state: PathYear, context: Current, exempt: Exempt, view: View | None = None) -> Response:
+    """The trust indices of every week, but for those in which all is withheld."""
+    views = [view] if view else get_args(View)
     with context.store.read() as db:
-        name = YearId(course, year)
-        return _json(results.trust(db, name, *([] if _known(db, name).withheld else views)))
+        rows = results.trust(db, _name(state), *views, withhold=not exempt)
+    return _json(rows[rows.groupby(["view", "as_of_week", "week"]).n.transform("count") > 0])
 
 
 @router.get(f"{_YEAR}/alerts", dependencies=_FIGURES)
-def alerts(course: str, year: str, context: Current) -> list[Alert]:
+def alerts(state: PathYear, context: Current) -> list[Alert]:
     """Each time that an alert fired or resolved, oldest first."""
     with context.store.read() as db:
-        _known(db, name := YearId(course, year))
-        return results.alerts(db, name)
+        return results.alerts(db, _name(state))
 
 
 @router.get(
@@ -87,39 +116,40 @@ def alerts(course: str, year: str, context: Current) -> list[Alert]:
     response_model=list[dict[str, Any]],
 )
 def predictions(
-    course: str, year: str, context: Current, week: Week = None, learner: str | None = None
+    state: PathYear, context: Current, week: Week = None, learner: str | None = None
 ) -> Response:
     """One week's predictions, with what each feature adds to the grade (`why_*`)."""
+    week = week or (state.run.week if state.run else 1)
     with context.store.read() as db:
-        last = _known(db, name := YearId(course, year)).run
-        week = week or (last.week if last else 1)
-        rows = results.sheet(db, name, week)
+        rows = results.sheet(db, _name(state), week)
     if rows is None:
         raise HTTPException(404, f"Week {week} is not published")
     return _json((rows if learner is None else rows[rows.learner == learner]).assign(week=week))
 
 
-def _known(db: Connection, name: YearId) -> overview.YearState:
-    found = None if "\0" in "".join(name) else overview.year(db, name)
-    if found is None:
-        raise HTTPException(404, "There is no such course and year")
-    return found
+def _name(state: overview.YearState) -> YearId:
+    return YearId(state.year.course, state.year.year)
 
 
-def _year(state: overview.YearState) -> Year:
-    row, run = state.year, state.run
+def _year(state: overview.YearState, exempt: bool) -> Year:
+    summary, run = state.year, state.run
+    training = run.training if run else None
+    counts: Mapping[str, int | None] = state.learners
+    if run and not exempt:
+        training, counts = shown_training(run.training, run.shown_counts), run.shown_counts.classes
     return Year(
-        course=row.course,
-        year=row.year,
+        course=summary.course,
+        year=summary.year,
         state=state.phase,
-        learners=row.learners,
-        weeks=row.weeks,
+        learners=summary.learners,
+        weeks=summary.weeks,
         week=run.week if run else None,
         published_at=run.finished_at if run else None,
-        training=run.training if run else None,
-        predicted={} if state.withheld else state.learners,
+        training=training,
+        predicted={name: count for name, count in counts.items() if count},
+        withheld=[name for name, count in counts.items() if count is None],
         firing=state.firing,
-        message=(state.pending.error if state.pending else None) or row.missing,
+        message=(state.pending.error if state.pending else None) or summary.missing,
     )
 
 

@@ -9,7 +9,6 @@ from service.pages.rendering import redirect, render
 from service.pages.routing import new_router
 from service.pages.year_status import YearStatus, year_statuses
 from trustcast.store import overview
-from trustcast.suppression import headcounts
 
 router = new_router()
 
@@ -31,7 +30,6 @@ def home(request: Request, context: Current, person: SignedIn) -> Response:
         current=sorted((year for year in years if not year.over), key=lambda year: year.rank),
         finished=[year for year in years if year.over],
         attended=attended,
-        headcounts=headcounts,
     )
 
 

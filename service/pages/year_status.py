@@ -14,7 +14,6 @@ from trustcast.course.definition import Course
 from trustcast.course.grading import Grading
 from trustcast.course.options import CourseOptions
 from trustcast.events.batch import YearId
-from trustcast.limits import MIN_CELL_SIZE
 from trustcast.store import overview
 from trustcast.store.database import Connection
 
@@ -73,10 +72,8 @@ class YearStatus:
         return -len(self.firing), not self.trouble, math.inf if level is None else level
 
     def figure(self, scope: str, column: str) -> float | None:
-        """Of the live view, unless it is withheld. A precision is about those predicted."""
-        row = self.live.get(scope)
-        about = self.state.learners.get(scope, 0) if column == "precision" else row.n if row else 0
-        return getattr(row, column, None) if (about or 0) >= MIN_CELL_SIZE else None
+        """Of the live view, unless it is withheld."""
+        return getattr(self.live.get(scope), column, None)
 
 
 def year_statuses(db: Connection, context: Context, which: overview.Selection) -> list[YearStatus]:

@@ -10,6 +10,7 @@ from trustcast.evaluation import checks
 from trustcast.evaluation.predictions import Predictions
 from trustcast.results import Realised, WeeklyResult
 from trustcast.state import CourseYear
+from trustcast.suppression import Predicted
 
 __all__ = ["audit_report", "year_report"]
 
@@ -21,11 +22,15 @@ def year_report(
     holdout: float | None = None,
     *,
     simulated: bool = False,
+    predicted: Predicted | None = None,
 ) -> str:
-    """The report of a year, which is open while it has no `realised` view."""
+    """The report of a year, which is open while it has no `realised` view.
+
+    `predicted` holds the headcounts as published, so that the report withholds what the pages do.
+    """
     if not of_year.reported(weeks, year.grading.classes):
         return layout.empty("Year report", str(year))
-    subject = of_year.subject(year, weeks, realised, holdout)
+    subject = of_year.subject(year, weeks, realised, holdout, predicted)
     if simulated:
         label = "This school is simulated: no learner or mark here is real."
         subject = replace(subject, notices=[label, *subject.notices])

@@ -15,6 +15,7 @@ from trustcast.evaluation.predictions import UNKNOWN, Predictions
 from trustcast.results import Alert, Realised, WeeklyResult
 from trustcast.state import CourseYear, Snapshot
 from trustcast.state.snapshot import LEAD
+from trustcast.suppression import Predicted
 
 
 def subject(
@@ -22,6 +23,7 @@ def subject(
     weeks: Sequence[WeeklyResult],
     realised: Realised | None,
     holdout: float | None,
+    headcounts: Predicted | None,
 ) -> Subject:
     final, classes = year.final(), year.grading.classes
     learners = pd.Index(final.learners)
@@ -46,9 +48,9 @@ def subject(
         title=str(year),
         who="we",
         predictions=predictions,
-        live=view(trust[trust.view == "live"], predictions),
-        realised=view(realised.trust, predictions) if realised else None,
-        revised=None if realised else view(weeks[-1].trust, predictions),
+        live=view(trust[trust.view == "live"], predictions, headcounts),
+        realised=view(realised.trust, predictions, headcounts) if realised else None,
+        revised=None if realised else view(weeks[-1].trust, predictions, headcounts),
         risk_class=classes[-1],
         notices=list(_notices(year, weeks, alerts, realised is not None, holdout)),
         facts=_facts(year, weeks[-1]),

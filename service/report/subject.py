@@ -9,14 +9,13 @@ import numpy as np
 import pandas as pd
 
 from service.presentation import palette, wording
-from trustcast import limits
+from trustcast import limits, suppression
 from trustcast.arrays import Flags, Floats
 from trustcast.evaluation.predictions import Predictions
-from trustcast.limits import MIN_CELL_SIZE
 from trustcast.results import TRUST_VALUES, Alert
 from trustcast.trust.indices import scopes
 
-# One view: for each scope, a row for each week. What rests on too few learners is NaN.
+# One view: for each scope, a row for each week. What is withheld is NaN.
 # Beside the columns of the table of trust, `right` counts the members who were predicted right.
 View = dict[str, pd.DataFrame]
 
@@ -80,23 +79,31 @@ class Subject:
         ranked = sorted(size, key=lambda each: (each != self.risk, -size[each]))
         return [each for each in self.classes if each in ranked[: limits.CLASSES]]
 
+    def size_shown(self, each: RiskClass) -> bool:
+        """Whether some week shows the class's size. If none does, no figure of the year may."""
+        return bool(self.best[each.scope].n.notna().any())
+
     @property
     def risk(self) -> RiskClass | None:
         return None if self.risk_class is None else self.classes[-1]
 
 
-def view(rows: pd.DataFrame, predictions: Predictions) -> View:
-    """Rows of the table of trust, one for each week and scope, with small classes withheld."""
+def view(
+    rows: pd.DataFrame, predictions: Predictions, headcounts: suppression.Predicted | None = None
+) -> View:
+    """Rows of the table of trust, one for each week and scope, with small numbers withheld."""
+    if headcounts is None:
+        headcounts = {
+            (int(predictions.weeks[turn]), predictions.classes[number]): int(count)
+            for (turn, number), count in np.ndenumerate(predicted_counts(predictions))
+        }
     names, columns = pd.Index(scopes(predictions.classes)), pd.Index([*TRUST_VALUES, "right"])
-    rows = rows[rows.week.isin(predictions.weeks)]
+    rows = suppression.shown_trust(rows[rows.week.isin(predictions.weeks)], headcounts)
     cells = names.get_indexer(pd.Index(rows.scope)), predictions.weeks.searchsorted(rows.week)
     table = np.full((len(columns), len(names), len(predictions.weeks)), np.nan)
     table[:-1, *cells] = rows[list(TRUST_VALUES)].to_numpy(float).T
     figures = dict(zip(columns, table, strict=True))
-    figures["right"][:] = np.nan_to_num(figures["n"] * figures["accuracy"])
-    figures["precision"][2:][predicted_counts(predictions).T < MIN_CELL_SIZE] = np.nan
-    for name in set(TRUST_VALUES) - {"n", "precision"}:
-        figures[name][figures["n"] < MIN_CELL_SIZE] = np.nan
+    figures["right"][:] = figures["n"] * np.nan_to_num(figures["accuracy"])
     return {
         x: pd.DataFrame(table[:, at].T, predictions.weeks, columns) for at, x in enumerate(names)
     }

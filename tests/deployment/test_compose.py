@@ -105,45 +105,24 @@ def test_a_trust_drop_travels_through_prometheus_and_alertmanager_to_a_mailbox(
 def test_every_metric_that_a_rule_names_is_exported_and_well_formed(service):
     page = service.http.get("/metrics").text
     named = set(re.findall(r"trustcast_[a-z_]+", RULES[0].read_text()))
-    assert named - set(re.findall(r"^trustcast_\w+", page, re.M)) == set()
+    assert named - set(re.findall(r"^(?:# TYPE )?(trustcast_\w+)", page, re.M)) == set()
     assert output("promtool", "check", "metrics", input=page) == ""
 
 
-def answer(query, kind, metrics, aggregates):
-    """The rows that a query gives. A variable's values are in the first column."""
-    if kind != "prometheus":
-        return aggregates.execute(query).fetchall()
-    if labels := re.fullmatch(r"label_values\((.*), (\w+)\)", query):
-        return sorted({(series[labels[2]],) for series, _ in metrics.query(labels[1])})
-    return metrics.query(query)
+def test_every_panel_has_something_to_draw_on_the_demo(metrics, aggregates):
+    panels = grafana.Grafana(metrics, aggregates).render()
+    drawn = {(each.dashboard, each.panel["id"]) for each in panels if each.message is None}
+    assert [each for each in panels if (each.dashboard, each.panel["id"]) not in drawn] == []
 
 
-def choices(variables, ask, chosen):
-    """Every combination of values that a reader can pick."""
-    if not variables:
-        yield chosen
-        return
-    first, *others = variables
-    values = ask(first["query"], first["datasource"], chosen)
-    assert values, f"{first['name']} has no value for {chosen}"
-    for (value,) in values:
-        yield from choices(others, ask, chosen | {first["name"]: value})
-
-
-@pytest.mark.parametrize("name", grafana.DASHBOARDS)
-def test_every_query_of_every_panel_returns_data_on_the_demo(name, metrics, aggregates):
-    def ask(query, datasource, chosen):
-        return answer(grafana.fill(query, chosen), datasource["type"], metrics, aggregates)
-
-    board = grafana.DASHBOARDS[name]
-    variables = [each for each in board["templating"]["list"] if each["type"] == "query"]
-    picks = list(choices(variables, ask, {}))
-    queries = [(panel, target) for panel in board["panels"] for target in panel.get("targets", [])]
-    assert queries
-    for panel, target in queries:
-        query = target.get("expr") or target["rawSql"]
-        rows = (row for chosen in picks for row in ask(query, panel["datasource"], chosen))
-        assert any(row[1] is not None for row in rows), f"{panel['title']}: {query}"
+def test_every_prometheus_query_returns_data_on_the_demo(metrics, aggregates):
+    viewer = grafana.Grafana(metrics, aggregates)
+    for name, dashboard in grafana.DASHBOARDS.items():
+        choices = viewer.choices(name)
+        targets = [target for panel in dashboard["panels"] for target in panel.get("targets", [])]
+        for target in targets:
+            if "expr" in target and target["legendFormat"] != "Withheld":
+                assert any(metrics.query(grafana.fill(target["expr"], c)) for c in choices), target
 
 
 def test_the_overview_has_each_running_course_once_and_the_faulty_one_first(metrics):

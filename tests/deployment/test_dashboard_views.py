@@ -28,23 +28,13 @@ def store(postgres):
     fill(EventWriter(opened), school(courses=1, learners=120, weeks=12, past_years=1, week=4))
     run_due(opened, lambda course: CourseOptions(), clock.now())
     with opened.write() as db:
-        small_course(db)
+        awkward_course(db)
         judged_course(db)
     yield opened
     opened.engine.dispose()
 
 
-def small_course(db):
-    """Week 1 has 9 learners. In week 2, 10 end in each class, and 9 are predicted to fail."""
-    counts = [(1, "fail", 9, 9), (2, "fail", 5, 9), (2, "pass", 7, 5), (2, "pass", 8, 6)]
-    for week, predicted, tenth, learners in counts:
-        row = {"week": week, "predicted": predicted, "tenth": tenth, "learners": learners}
-        db.execute(sa.insert(tables.headcounts).values(AWKWARD | row))
-    figures = dict.fromkeys(["level", "level_low", "level_high", "precision"], 0.5)
-    figures |= dict.fromkeys(["accuracy", "accuracy_low", "accuracy_high"], 0.5)
-    for week, scope, n in [(1, "fail", 9), (2, "fail", 10), (2, "pass", 10)]:
-        row = {"view": "live", "week": week, "as_of_week": week, "scope": scope, "position": 0}
-        db.execute(sa.insert(tables.trust).values(AWKWARD | row | figures | {"n": n}))
+def awkward_course(db):
     for week in (1, 2):
         row = {"week": week, "kind": "data_gap", "scope": "marks", "state": "firing", "facts": {}}
         db.execute(sa.insert(tables.alerts).values(AWKWARD | row | {"message": "Few marks"}))
@@ -55,7 +45,8 @@ def judged_course(db):
     same = {"course": "judged", "year": "2026", "view": "revised", "scope": "fail", "position": 2}
     for as_of_week, week, level, bound in [(2, 1, 0.2, 0.15), (3, 1, 0.3, None), (3, 2, 0.4, 0.25)]:
         row = {"as_of_week": as_of_week, "week": week, "level": level, "alert_bound": bound}
-        db.execute(sa.insert(tables.trust).values(same | row | {"n": 50}))
+        flags = {"level_withheld": False, "guides_withheld": bound is None}
+        db.execute(sa.insert(tables.trust).values(same | row | flags | {"n": 50}))
 
 
 @pytest.fixture(scope="module")
@@ -90,24 +81,6 @@ def test_the_role_cannot_write_through_a_view(reader):
     with reader.transaction(), pytest.raises(psycopg.errors.InsufficientPrivilege):
         reader.execute("SET TRANSACTION READ WRITE")
         reader.execute("DELETE FROM dashboard_alerts")
-
-
-def test_figures_for_fewer_than_ten_learners_are_withheld(reader):
-    def rows(columns, view):
-        query = f"SELECT {columns} FROM dashboard_{view} WHERE course = %(course)s ORDER BY 1, 2"
-        return reader.execute(query, AWKWARD).fetchall()
-
-    figures = "level, level_low, level_high, accuracy, accuracy_low, accuracy_high, precision"
-    assert rows(f"week, scope, {figures}", "trust") == [
-        (1, "fail", *[None] * 7),
-        (2, "fail", *[0.5] * 6, None),
-        (2, "pass", *[0.5] * 7),
-    ]
-    classes = rows("week, predicted, learners", "classes")
-    assert classes == [(1, "fail", None), (2, "fail", None), (2, "pass", 11)]
-    predictions = rows("week, trust_from, learners", "predictions")
-    assert predictions == [(1, 90, None), (2, 50, None), (2, 70, 11)]
-    assert rows("week, message", "alerts") == [(1, None), (2, "Few marks")]
 
 
 def test_a_week_has_one_revised_row_for_a_class_and_it_is_the_latest(reader, store):

@@ -50,7 +50,7 @@ def assert_kept(old, new):
 
 def may_be_withheld(series):
     """The running year has a class of under ten, which the rule on small numbers hides."""
-    by_class = any(f'"{name}"' in series for name in RISK_CLASSES)
+    by_class = any(f'"{name}"' in series for name in (*RISK_CLASSES, "global"))
     return by_class and not series.startswith("trustcast_alert_firing")
 
 

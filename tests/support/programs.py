@@ -11,6 +11,7 @@ SOURCES = {
     "amtool": "Debian's prometheus-alertmanager",
     "docker-compose": "conda-forge's docker-compose",
     "helm": "conda-forge's kubernetes-helm",
+    "node": "Debian's nodejs",
     "promtool": "Debian's prometheus",
 }
 

@@ -5,6 +5,7 @@ import pyarrow as pa
 from trustcast.events.batch import CLICKS, RECORDS, TIME
 from trustcast.results import PREDICTION_COLUMNS, Alert, Facts, RealisedState, RunState, Training
 from trustcast.store.serialization import DocumentFormat, TableFormat
+from trustcast.suppression import ShownCounts
 
 _TEXT, _NUMBER = pa.string(), pa.float64()
 
@@ -46,4 +47,5 @@ RUN_STATE = DocumentFormat("run state", RunState)
 REALISED_STATE = DocumentFormat("realised state", RealisedState)
 TRAINING = DocumentFormat("training record", Training)
 FIRING = DocumentFormat("firing alerts", tuple[Alert, ...])
+SHOWN_COUNTS = DocumentFormat("shown counts", ShownCounts)  # Grafana's views read its JSON
 ALERT_FACTS = DocumentFormat("alert facts", Facts)

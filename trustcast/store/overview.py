@@ -9,7 +9,7 @@ from typing import Any, Literal, NamedTuple, TypeVar
 import msgspec
 import sqlalchemy as sa
 
-from trustcast import clock, limits
+from trustcast import clock
 from trustcast.course.definition import Course
 from trustcast.course.options import CourseOptions
 from trustcast.course.timetable import Timetable
@@ -17,7 +17,9 @@ from trustcast.events.batch import EVERY_YEAR, YearId
 from trustcast.results import Alert, Training
 from trustcast.store import tables
 from trustcast.store.events.writer import IngestResult, counted
+from trustcast.store.runs import shown
 from trustcast.store.schema import of_year
+from trustcast.suppression import ShownCounts
 
 Phase = Literal["unknown", "history", "upcoming", "running", "closing", "closed"]
 _Record = TypeVar("_Record")
@@ -69,6 +71,7 @@ class PublishedRun:
     finished_at: datetime
     seconds: float
     training: Training
+    shown_counts: ShownCounts
     firing: tuple[Alert, ...]  # as this run worded them
 
 
@@ -81,7 +84,7 @@ class PendingRun:
 
 @dataclass(frozen=True)
 class TrustFigures:
-    """One scope of one week in one view. None is undefined."""
+    """One scope of one week in one view. None is undefined or withheld."""
 
     view: str
     week: int
@@ -97,6 +100,8 @@ class TrustFigures:
     level_high: float | None
     expected_level: float | None
     alert_bound: float | None
+    level_withheld: bool
+    accuracy_withheld: bool
 
 
 @dataclass
@@ -105,12 +110,9 @@ class YearState:
     run: PublishedRun | None = None  # the last one
     pending: PendingRun | None = None  # the first one
     firing: list[Alert] = field(default_factory=list)  # the alerts that fire now, as worded now
-    learners: dict[str, int] = field(default_factory=dict)  # by predicted class, in the last run
-
-    @property
-    def withheld(self) -> bool:
-        """Whether the year is so small that its figures would disclose a learner's own."""
-        return (self.year.learners or 0) < limits.MIN_CELL_SIZE
+    learners: dict[str, int] = field(
+        default_factory=dict
+    )  # by class in the last run, none withheld
 
     @property
     def phase(self) -> Phase:
@@ -188,21 +190,14 @@ def trust(db: sa.Connection, selection: Selection = EVERYTHING) -> dict[YearId, 
     table, last = tables.trust, _last_published(_conditions(selection))
     weeks = {"live": _runs.c.week, "revised": _runs.c.judged_week, "realised": _runs.c.week}
     joined = last.join(_runs, _same(_runs, last, "week")).join(table, _same(table, _runs))
-    query = _select(table, TrustFigures).select_from(joined).order_by(table.c.position)
+    figures = (shown.column(each.name) for each in fields(TrustFigures))
+    query = sa.select(table.c.course, table.c.year, *figures).select_from(joined)
     found = defaultdict(list)
     for view, week in weeks.items():
-        shown = (table.c.view == view, table.c.as_of_week == _runs.c.week, table.c.week == week)
-        for row in db.execute(query.where(*shown)):
+        latest = (table.c.view == view, table.c.as_of_week == _runs.c.week, table.c.week == week)
+        for row in db.execute(query.where(*latest).order_by(table.c.position)):
             found[_name(row)].append(_typed(row, TrustFigures))
     return found
-
-
-def headcounts(db: sa.Connection, name: YearId) -> dict[tuple[int, str], int]:
-    """How many learners were predicted, by week and class."""
-    table = tables.headcounts
-    summed = sa.select(table.c.week, table.c.predicted, sa.func.sum(table.c.learners))
-    rows = db.execute(summed.where(of_year(table, name)).group_by("week", "predicted"))
-    return {(week, predicted): learners for week, predicted, learners in rows}
 
 
 def courses(db: sa.Connection) -> list[str]:

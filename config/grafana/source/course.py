@@ -1,17 +1,23 @@
 """One course's class levels over time, from Prometheus alone."""
 
+from typing import Any
+
 from grafana_foundation_sdk.builders import dashboard, timeseries
 from grafana_foundation_sdk.models.common import LineInterpolation
 from grafana_foundation_sdk.models.dashboard import VariableSort
 
 from config.grafana.source.panels import (
     LEVEL,
+    SMALL_NUMBERS,
+    WITHHELD,
     Panel,
     board,
     panel,
+    when_empty,
     with_class_colours,
     with_guides,
     with_interval,
+    with_withheld,
 )
 from config.grafana.source.queries import METRICS, choice, every, label_is, promql, source_choice
 
@@ -22,6 +28,10 @@ SERIES = {
     "At most": "trustcast_trust_level_high",
     "Expected": "trustcast_trust_expected_level",
 }
+EMPTY = {
+    "live": "No week of this course was published in this period.",
+    "revised": "Predictions are checked from the second published week on.",
+}
 
 
 def latest(selector: str) -> str:
@@ -29,13 +39,26 @@ def latest(selector: str) -> str:
     return f"last_over_time({selector}[$__rate_interval] offset -$__interval)"
 
 
+def weekly(title: str, description: str, queries: list[Any], withheld: str, empty: str) -> Panel:
+    """Values that change once a week. `withheld` selects series of `trustcast_withheld`."""
+    shading = promql(f"max({latest(f'trustcast_withheld{{{withheld}}}')})", WITHHELD)
+    description = f"{description} {SMALL_NUMBERS}"
+    chart = panel(timeseries.Panel, title, description, [*queries, shading], 24)
+    return when_empty(with_withheld(chart), empty).line_interpolation(LineInterpolation.STEP_AFTER)
+
+
 def levels(view: str, title: str, description: str, series: dict[str, str]) -> Panel:
-    chosen = f'{{{YEAR}, {label_is("scope")}, view="{view}"}}'
-    queries = [promql(f"max({latest(metric + chosen)})", name) for name, metric in series.items()]
-    chart = panel(timeseries.Panel, f"$scope: {title}", f"{description} {LEVEL}", queries, 24)
+    labels = f'{YEAR}, {label_is("scope")}, view="{view}"'
+    queries = [
+        promql(f"max({latest(f'{metric}{{{labels}}}')})", name) for name, metric in series.items()
+    ]
+    withheld = f'{labels}, figure="level"'
+    chart = weekly(f"$scope: {title}", f"{description} {LEVEL}", queries, withheld, EMPTY[view])
     return (
         with_guides(with_interval(chart, "Level"))
-        .line_interpolation(LineInterpolation.STEP_AFTER)
+        .min(0)
+        .max(1)
+        .decimals(2)
         .repeat("scope")
         .repeat_direction("h")
         .max_per_row(3)
@@ -46,7 +69,8 @@ def build() -> dashboard.Dashboard:
     courses = choice("course", "Course", METRICS, "label_values(trustcast_trust_week, course)")
     of_course = f"trustcast_trust_week{{{label_is('course')}}}"
     years = choice("year", "Year", METRICS, f"label_values({of_course}, year)")
-    classes = f'trustcast_trust_level{{{YEAR}, scope!="overall", scope!="global"}}'
+    # Every class has this series, even one whose figures are withheld.
+    classes = f'trustcast_alert_firing{{{YEAR}, kind="trust_drop"}}'
     revised = levels(
         "revised",
         "recent predictions, checked by later marks",
@@ -60,12 +84,12 @@ def build() -> dashboard.Dashboard:
         SERIES,
     )
     headcount = latest(f"trustcast_learners{{{YEAR}}}")
-    learners = panel(
-        timeseries.Panel,
+    learners = weekly(
         "Learners by predicted class",
         "How many learners are heading for each class.",
         [promql(f"max by (class) ({headcount})", "{{class}}")],
-        24,
+        f'{YEAR}, figure="learners"',
+        EMPTY["live"],
     )
     return (
         board("course", "Course", "How trust in one running course has moved.")
@@ -76,5 +100,5 @@ def build() -> dashboard.Dashboard:
         .with_variable(every(choice("scope", "Class", METRICS, f"label_values({classes}, scope)")))
         .with_panel(revised)
         .with_panel(live)
-        .with_panel(with_class_colours(learners).min(0))
+        .with_panel(with_class_colours(learners).min(0).decimals(0))
     )

@@ -2,26 +2,44 @@
 
 from grafana_foundation_sdk.builders import common, dashboard, stat, timeseries
 
-from config.grafana.source.panels import BAD, DOUBTFUL, Panel, board, panel, steps, with_legend
+from config.grafana.source.panels import (
+    BAD,
+    DOUBTFUL,
+    Panel,
+    board,
+    panel,
+    steps,
+    when_empty,
+    with_legend,
+)
 from config.grafana.source.queries import METRICS, promql, source_choice
 
 YEARS = "{{course}} {{year}}"
 
 
-def figure(title: str, description: str, expression: str, colour: str, start: float = 1) -> Panel:
-    """A present value, which takes a colour from `start` upwards."""
+def figure(
+    title: str, description: str, expression: str, colour: str, threshold: float = 1
+) -> Panel:
+    """A present value, which takes a colour from `threshold` upwards."""
     return (
-        panel(stat.Panel, title, description, [promql(expression, now=True)], 4)
+        panel(stat.Panel, title, description, [promql(expression, instant=True)], 4)
         .height(4)
         .reduce_options(common.ReduceDataOptions().calcs(["lastNotNull"]))
-        .thresholds(steps("text", (start, colour)))
+        .thresholds(steps("text", (threshold, colour)))
         .no_value("–")
     )
 
 
-def history(title: str, description: str, expression: str, legend: str, unit: str) -> Panel:
+def history(
+    title: str,
+    description: str,
+    expression: str,
+    legend: str,
+    unit: str,
+    empty: str = "Prometheus has nothing from Trustcast in this period.",
+) -> Panel:
     chart = panel(timeseries.Panel, title, description, [promql(expression, legend)], 8)
-    return with_legend(chart).unit(unit).min(0)
+    return when_empty(with_legend(chart), empty).unit(unit).min(0)
 
 
 def figures() -> list[Panel]:
@@ -82,6 +100,7 @@ def histories() -> list[Panel]:
             "max by (topic, partition) (trustcast_consumer_lag)",
             "{{topic}} {{partition}}",
             "short",
+            "No Kafka topic was read in this period.",
         ),
         history(
             "Events in quarantine",
@@ -96,6 +115,7 @@ def histories() -> list[Panel]:
             "topk(10, max by (course, year) (trustcast_run_duration_seconds))",
             YEARS,
             "s",
+            "No weekly run has been published.",
         ),
         history(
             "Late weekly runs",
@@ -103,6 +123,7 @@ def histories() -> list[Panel]:
             "topk(10, max by (course, year) (trustcast_run_overdue_seconds))",
             YEARS,
             "s",
+            "No course was running in this period.",
         ),
         history(
             "E-mails waiting to leave",

@@ -7,12 +7,14 @@ from config.grafana.source.panels import (
     BAD,
     DOUBTFUL,
     LEVEL,
+    SMALL_NUMBERS,
     Panel,
     board,
     panel,
     steps,
     style,
     transform,
+    when_empty,
 )
 from config.grafana.source.queries import METRICS, promql, source_choice
 
@@ -23,14 +25,15 @@ LINK = (
 )
 
 
-def of_classes(expression: str) -> str:
-    """In the view that alerts judge, or in the live one until that exists."""
+def of_classes(*expressions: str) -> str:
+    """The first that has a value: in the view that alerts judge, or else in the live one."""
     classes = 'scope!="overall", scope!="global"'
     return " or ".join(
         f"max by (course, year, scope) ({expression})".replace(
-            "{}", f'{{view="{view}", {classes}}}'
+            "LABELS", f'view="{view}", {classes}'
         )
         for view in ("revised", "live")
+        for expression in expressions
     )
 
 
@@ -38,22 +41,28 @@ def of_course(metric: str) -> str:
     return f"max by (course, year) ({metric})"
 
 
-LEVELS = of_classes("trustcast_trust_level{}")
-GAPS = of_classes("trustcast_trust_level{} - trustcast_trust_expected_level{}")
+GAP = "trustcast_trust_level{LABELS} - trustcast_trust_expected_level{LABELS}"
+# NaN stands for a withheld figure, and the table shows it as that word.
+NAN_AS_WITHHELD = {
+    "type": "special",
+    "options": {"match": "nan", "result": {"text": "withheld", "color": "transparent"}},
+}
+LEVEL_WITHHELD = 'NaN * trustcast_withheld{LABELS, figure="level"}'
+COUNT_WITHHELD = of_course('NaN * trustcast_withheld{figure="learners"}')
 ALERTS = "sum by (course, year) (max by (course, year, kind, scope) (trustcast_alert_firing))"
 LATE = of_course("trustcast_run_overdue_seconds")
 ZERO = f"0 * {LATE}"
 # Alerts first, then runs that are over two hours late, then the class furthest below expectation.
 RANK = (
     f"100 * ({ALERTS} or {ZERO}) + 10 * ({LATE} > bool 7200)"
-    f" - (min by (course, year) ({GAPS}) or {ZERO})"
+    f" - (min by (course, year) ({of_classes(GAP)}) or {ZERO})"
 )
 COLUMNS = {
     "Rank": RANK,
     "Alerts": f"{ALERTS} or {ZERO}",
-    "Learners at risk": of_course("trustcast_learners_at_risk"),
-    "Level: $1": LEVELS,
-    "Against expected: $1": GAPS,
+    "Learners at risk": f"{of_course('trustcast_learners_at_risk')} or {COUNT_WITHHELD}",
+    "Level: $1": of_classes("trustcast_trust_level{LABELS}", LEVEL_WITHHELD),
+    "Against expected: $1": of_classes(GAP, LEVEL_WITHHELD),
     "Last run": f"time() - {of_course('trustcast_last_run_timestamp_seconds')}",
     "Run late by": LATE,
 }
@@ -65,29 +74,35 @@ def courses() -> Panel:
         promql(
             f'label_replace(({expression}) unless on (course, year) {CLOSED}, "column", "{title}",'
             ' "scope", "(.*)")',
-            now=True,
+            instant=True,
         )
         for title, expression in COLUMNS.items()
     ]
     description = (
         "Courses with an alert come first, then those with a late run, then those furthest below "
-        f"what is expected. Click a course for its history. {LEVEL}"
+        f"what is expected. Click a course for its history. {LEVEL} {SMALL_NUMBERS}"
     )
+    title = "Can teachers rely on this week's predictions?"
     return (
-        panel(
-            table.Panel, "Can teachers rely on this week's predictions?", description, queries, 24
-        )
+        when_empty(panel(table.Panel, title, description, queries, 24), "No course is running.")
         .height(20)
-        .no_value("–")
-        .with_transformation(transform("joinByLabels", join=["course", "year"], value="column"))
+        .with_transformation(
+            transform(
+                "labelsToFields", keepLabels=["course", "year", "column"], valueLabel="column"
+            )
+        )
+        .with_transformation(transform("filterFieldsByName", exclude={"names": ["Time"]}))
+        .with_transformation(transform("merge"))
         .with_transformation(transform("sortBy", sort=[{"field": "Rank", "desc": True}]))
         .with_transformation(transform("organize", excludeByName={"Rank": True}))
         .override_by_name("course", style(links=[{"title": "Trust over time", "url": LINK}]))
+        .override_by_field_type("number", style(mappings=[NAN_AS_WITHHELD]))
         .override_by_name("Alerts", shaded(steps("transparent", (1, BAD))))
         .override_by_regexp("Level: .*", style(decimals=2))
         .override_by_regexp(
             "Against expected: .*",
-            style(decimals=2) + shaded(steps(DOUBTFUL, (-0.1, "transparent"))),
+            # An empty cell takes the lowest step's colour, and no difference is under -1.
+            style(decimals=2) + shaded(steps("transparent", (-1, DOUBTFUL), (-0.1, "transparent"))),
         )
         .override_by_name("Last run", style(unit="dtdurations"))
         .override_by_name(

@@ -22,6 +22,7 @@ from grafana_foundation_sdk.models.dashboard import (
 from config.grafana.source.queries import METRICS, STORE, Sql
 from service.presentation.palette import GREY, looks
 from trustcast.course.grading import Grading
+from trustcast.limits import MIN_CELL_SIZE
 
 # The SDK's panel builders share their methods, but no base class.
 Panel = Any
@@ -32,6 +33,11 @@ LEVEL = (
     "the learners who end in it: 1 is perfect. It is low early in a year, so read it against "
     "what is expected."
 )
+SMALL_NUMBERS = (
+    f"A figure about fewer than {MIN_CELL_SIZE} learners is withheld, as is one that would give "
+    "it away."
+)
+WITHHELD = "Withheld"  # the name of a series that is 1 where a figure is withheld
 
 
 def board(name: str, title: str, description: str) -> dashboard.Dashboard:
@@ -79,8 +85,27 @@ def transform(name: str, **options: object) -> DataTransformerConfig:
     return DataTransformerConfig(name, options=options)
 
 
+def when_empty(chart: Panel, sentence: str) -> Panel:
+    """Grafana shows the default `noValue` for an empty result, and a field's own for a null."""
+    return chart.no_value(sentence).override_by_field_type("number", style(noValue="–"))
+
+
+def with_withheld(chart: Panel) -> Panel:
+    """Shade the chart's whole height where the series WITHHELD has a value."""
+    shading = style(
+        color=fixed(GREY.colour),
+        min=0,
+        max=1,
+        mappings=[{"type": "value", "options": {"1": {"text": "too few learners"}}}],
+        custom_axisPlacement="hidden",
+        custom_lineWidth=0,
+        custom_fillOpacity=20,
+    )
+    return chart.override_by_name(WITHHELD, shading)
+
+
 def with_interval(chart: Panel, line: str) -> Panel:
-    """Draw `line`, between 0 and 1, in a band from the series "At least" to "At most"."""
+    """Draw `line` in a band from the series "At least" to "At most"."""
     unlisted = {"legend": True, "tooltip": False, "viz": False}
     edge = style(
         color=fixed(GREY.colour),
@@ -90,7 +115,7 @@ def with_interval(chart: Panel, line: str) -> Panel:
     )
     band = style(custom_fillBelowTo="At least", custom_fillOpacity=25)
     return (
-        with_legend(chart.min(0).max(1).decimals(2))
+        with_legend(chart)
         .override_by_name(line, style(color=fixed("text"), custom_lineWidth=2))
         .override_by_name("At least", edge)
         .override_by_name("At most", edge + band)
@@ -98,7 +123,7 @@ def with_interval(chart: Panel, line: str) -> Panel:
 
 
 def with_guides(chart: Panel) -> Panel:
-    """Draw the series "Expected" and "Alert below" as yardsticks."""
+    """Draw the series "Expected" and "Alert below" as broken lines."""
     guides = {"Expected": (GREY.colour, "dash", [8, 6]), "Alert below": (BAD, "dot", [0, 6])}
     for name, (colour, fill, dash) in guides.items():
         line = {"fill": fill, "dash": dash}

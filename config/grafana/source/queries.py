@@ -1,7 +1,7 @@
 """The two data sources, their queries, and the variables that a reader picks."""
 
+import re
 from dataclasses import dataclass
-from inspect import cleandoc
 from typing import Self
 
 from grafana_foundation_sdk.builders import dashboard, prometheus
@@ -14,9 +14,9 @@ METRICS = DataSourceRef("prometheus", "${metrics}")
 STORE = DataSourceRef("grafana-postgresql-datasource", "${store}")
 
 
-def promql(expression: str, legend: str = "", *, now: bool = False) -> prometheus.Dataquery:
+def promql(expression: str, legend: str = "", *, instant: bool = False) -> prometheus.Dataquery:
     query = prometheus.Dataquery().expr(expression).legend_format(legend)
-    return query.instant() if now else query.range()
+    return query.instant() if instant else query.range()
 
 
 @dataclass
@@ -35,7 +35,12 @@ class Sql(Dataquery, Builder[Dataquery]):
 
     def to_json(self) -> dict[str, object]:
         editing = {"editorMode": "code", "rawQuery": True}
-        return {"refId": self.name, "rawSql": cleandoc(self.text), "format": "table", **editing}
+        return {
+            "refId": self.name,
+            "rawSql": re.sub(r"\s*\n\s*", "\n", self.text.strip()),
+            "format": "table",
+            **editing,
+        }
 
 
 def label_is(*variables: str) -> str:

@@ -5,32 +5,44 @@ from grafana_foundation_sdk.models.common import StackingMode
 
 from config.grafana.source.panels import (
     LEVEL,
+    SMALL_NUMBERS,
+    WITHHELD,
     Panel,
     board,
     fixed,
     panel,
     style,
     transform,
+    when_empty,
     with_class_colours,
     with_guides,
     with_interval,
     with_legend,
+    with_withheld,
 )
 from config.grafana.source.queries import STORE, Sql, choice, column_is, every, source_choice
+from service.presentation.palette import GREY
 
 YEAR, CLASS = column_is("course", "year"), column_is("course", "year", "scope")
-WITHHELD = "Figures for fewer than 10 learners are left out."
+PLACEHOLDER = "(placeholder)"
+NO_WEEK = "No week has been published yet."
 VIEWS = {
     "live": (
         "As estimated that week",
         "The model's own estimate, made with the predictions. The band is a 90% interval.",
+        NO_WEEK,
     ),
     "revised": (
         "Checked by later marks",
         "Each week, seen with all the marks that came since. The band is a 90% interval, and the "
         "dotted line is the bound that alerts used when they judged that week.",
+        "Predictions are checked from the second published week on.",
     ),
-    "realised": ("As it turned out", "Each week against final results, once the year has closed."),
+    "realised": (
+        "As it turned out",
+        "Each week against final results, once the year has closed.",
+        "This is known once the year has closed.",
+    ),
 }
 # The realised view once there is one, and the live one until then.
 BEST_VIEW = f"""view = (SELECT max(view) FROM dashboard_trust WHERE {YEAR} AND view <> 'revised')"""
@@ -42,72 +54,104 @@ BANDS = {
 }
 
 
-def by_week(title: str, description: str, query: str, span: int = 8) -> Panel:
-    return panel(trend.Panel, title, f"{description} {WITHHELD}", [Sql(query)], span)
+def by_week(title: str, description: str, query: str, empty: str, span: int = 8) -> Panel:
+    """A line for each series of a query that gives rows of (week, series, value, position).
 
-
-def spread(chart: Panel, lines: str, value: str) -> Panel:
-    """Turn rows of (week, `lines`, `value`) into a line for each distinct `lines`."""
-    matrix = {"rowField": "week", "columnField": lines, "valueField": value, "emptyValue": "null"}
-    corner = f"week\\{lines}"
+    The data source drops the columns of an empty result, and a trend panel then reports a missing
+    x field. So each result has a placeholder row. Once that is removed, an empty result still has
+    its x field, and the panel shows the sentence `empty`.
+    """
+    sql = f"""
+        SELECT week, series, value::float8
+        FROM ({query} UNION ALL SELECT 0, '{PLACEHOLDER}', 0, 0)
+             AS cells (week, series, value, position)
+        WHERE value IS NOT NULL ORDER BY week, position
+    """
+    matrix = {"rowField": "week", "columnField": "series", "valueField": "value"}
+    week_zero = {"fieldName": "Week", "config": {"id": "equal", "options": {"value": 0}}}
+    names = {"renameByName": {"week\\series": "Week"}, "excludeByName": {PLACEHOLDER: True}}
+    chart = panel(trend.Panel, title, f"{description} {SMALL_NUMBERS}", [Sql(sql)], span)
     return (
-        chart.with_transformation(transform("groupingToMatrix", **matrix))
-        .with_transformation(transform("organize", renameByName={corner: "Week"}))
-        .min(0)
+        when_empty(with_legend(chart), empty)
+        .with_transformation(transform("groupingToMatrix", **matrix, emptyValue="null"))
+        .with_transformation(transform("organize", **names))
+        .with_transformation(
+            transform("filterByValue", type="exclude", match="any", filters=[week_zero])
+        )
+        .override_by_name("Week", style(decimals=0, custom_axisLabel="Week"))
     )
 
 
+def with_y_axis(chart: Panel, **properties: object) -> Panel:
+    """A trend panel's defaults would also apply to its x field."""
+    return with_withheld(chart.override_by_regexp("/^(?!Week$)/", style(min=0, **properties)))
+
+
+def figures(view: str, flag: str, series: dict[str, str]) -> str:
+    """The query for one class. `series` gives each line's column, and `flag` withholds them."""
+    columns = series | {WITHHELD: f"CASE WHEN {flag} THEN 1 END"}
+    cells = ", ".join(
+        f"('{name}', {column}, {n})" for n, (name, column) in enumerate(columns.items())
+    )
+    return f"""
+        SELECT week, cell.* FROM dashboard_trust, LATERAL (VALUES {cells}) AS cell
+        WHERE {CLASS} AND {view}
+    """
+
+
 def level(view: str) -> Panel:
-    title, description = VIEWS[view]
-    query = f"""
-        SELECT week AS "Week", level AS "Level", level_low AS "At least", level_high AS "At most",
-               expected_level AS "Expected", alert_bound AS "Alert below"
-        FROM dashboard_trust WHERE {CLASS} AND view = '{view}' ORDER BY week
-    """
-    chart = by_week(title, f"{description} {LEVEL}", query)
-    empty = "Known once the year has closed" if view == "realised" else "Nothing yet"
-    return with_guides(with_interval(chart, "Level")).no_value(empty)
+    title, description, empty = VIEWS[view]
+    series = {"Level": "level", "At least": "level_low", "At most": "level_high"}
+    series |= {"Expected": "expected_level", "Alert below": "alert_bound"}
+    query = figures(f"view = '{view}'", "level_withheld", series)
+    chart = with_y_axis(by_week(title, f"{description} {LEVEL}", query, empty), max=1, decimals=2)
+    return with_guides(with_interval(chart, "Level"))
 
 
-def found() -> Panel:
-    query = f"""
-        SELECT week AS "Week", accuracy AS "Found", accuracy_low AS "At least",
-               accuracy_high AS "At most"
-        FROM dashboard_trust WHERE {CLASS} AND {BEST_VIEW} ORDER BY week
-    """
-    title = "Of those who end in this class, how many are found?"
-    return with_interval(by_week(title, "Estimated until the year has closed.", query), "Found")
+def share(title: str, series: dict[str, str], empty: str) -> Panel:
+    query = figures(BEST_VIEW, "accuracy_withheld", series)
+    chart = by_week(title, "Estimated until the year has closed.", query, empty)
+    chart = with_y_axis(chart, max=1, unit="percentunit", decimals=0)
+    return with_interval(chart, next(iter(series)))
 
 
-def confirmed() -> Panel:
-    query = f"""
-        SELECT week AS "Week", precision AS "Right"
-        FROM dashboard_trust WHERE {CLASS} AND {BEST_VIEW} ORDER BY week
-    """
+def recall() -> Panel:
+    series = {"Found": "accuracy", "At least": "accuracy_low", "At most": "accuracy_high"}
+    return share("Of those who end in this class, how many are found?", series, NO_WEEK)
+
+
+def precision() -> Panel:
     title = "Of those predicted in this class, how many end in it?"
-    return with_interval(by_week(title, "Estimated until the year has closed.", query), "Right")
+    empty = "This is given for one class at a time, once someone is predicted in it."
+    return share(title, {"Right": "precision"}, empty)
 
 
 def over_earlier_years() -> Panel:
     query = f"""
-        SELECT week, year, level FROM dashboard_trust JOIN dashboard_years USING (course, year)
+        SELECT week, year, level, rank() OVER (ORDER BY starts_at DESC)
+        FROM dashboard_trust JOIN dashboard_years USING (course, year)
         WHERE {column_is("course", "scope")} AND view = 'live'
-          AND starts_at <= (SELECT starts_at FROM dashboard_years WHERE {YEAR})
-        ORDER BY week, starts_at DESC
+          AND ({column_is("year")}
+               OR starts_at < (SELECT starts_at FROM dashboard_years WHERE {YEAR}))
+        UNION ALL {figures("view = 'live'", "level_withheld", {})}
     """
     description = (
         "The level as estimated each week. `trustcast replay --save` adds a year that was over "
         "before Trustcast came."
     )
-    chart = by_week("This year over earlier ones", description, query)
-    return with_legend(spread(chart, "year", "level")).max(1).decimals(2)
+    chart = by_week("This year over earlier ones", description, query, NO_WEEK)
+    return with_y_axis(chart, max=1, decimals=2)
 
 
 def learners() -> Panel:
-    query = f"SELECT week, predicted, learners FROM dashboard_classes WHERE {YEAR} ORDER BY 1, 2"
+    query = f"""
+        SELECT week, predicted, learners, position FROM dashboard_classes WHERE {YEAR}
+        UNION ALL SELECT week, '{WITHHELD}', 1, max(position) FROM dashboard_classes
+        WHERE {YEAR} AND learners IS NULL GROUP BY week
+    """
     description = "How many learners were heading for each class."
-    chart = by_week("Learners by predicted class", description, query, 12)
-    return with_class_colours(spread(chart, "predicted", "learners"))
+    chart = by_week("Learners by predicted class", description, query, NO_WEEK, 12)
+    return with_class_colours(with_y_axis(chart, decimals=0))
 
 
 def predictions() -> Panel:
@@ -116,14 +160,18 @@ def predictions() -> Panel:
         for start, (name, _) in BANDS.items()
     )
     query = f"""
-        SELECT week::text AS "Week", {columns}
-        FROM dashboard_predictions WHERE {YEAR} GROUP BY week ORDER BY week
+        SELECT week::text AS "Week", {columns},
+               nullif(total - coalesce(sum(learners), 0), 0) AS "{WITHHELD}"
+        FROM dashboard_predictions WHERE {YEAR} AND total IS NOT NULL
+        GROUP BY week, total ORDER BY week
     """
-    description = f"Each week's predictions, by their chance of being right. {WITHHELD}"
+    description = f"Each week's predictions, by their chance of being right. {SMALL_NUMBERS}"
     chart = panel(barchart.Panel, "How sure were the predictions?", description, [Sql(query)])
-    for name, colour in BANDS.values():
+    for name, colour in (*BANDS.values(), (WITHHELD, GREY.colour)):
         chart.override_by_name(name, style(color=fixed(colour)))
-    return with_legend(chart).x_field("Week").stacking(StackingMode.NORMAL)
+    empty = "No week has been published, or each is withheld: too few learners."
+    chart = when_empty(with_legend(chart), empty)
+    return chart.x_field("Week").stacking(StackingMode.NORMAL).min(0).decimals(0)
 
 
 def alerts() -> Panel:
@@ -136,7 +184,7 @@ def alerts() -> Panel:
     wrapped = style(custom_wrapText=True, custom_cellOptions={"type": "auto", "wrapText": True})
     return (
         listed.height(7)
-        .no_value("None")
+        .no_value("No alert has fired in this year.")
         .override_by_regexp("(Week|Alert|About|State)", style(custom_width=120))
         .override_by_name("What happened", wrapped)
     )
@@ -161,6 +209,6 @@ def build() -> dashboard.Dashboard:
         .with_panel(alerts())
         .with_row(dashboard.Row("$scope").repeat("scope"))
     )
-    for chart in (*map(level, VIEWS), found(), confirmed(), over_earlier_years()):
+    for chart in (*map(level, VIEWS), recall(), precision(), over_earlier_years()):
         built.with_panel(chart)
     return built

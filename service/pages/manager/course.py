@@ -18,8 +18,7 @@ from trustcast.alerts.wording import words
 from trustcast.store import overview
 from trustcast.store.database import Connection
 from trustcast.store.events import loading
-from trustcast.store.runs import results
-from trustcast.suppression import headcounts
+from trustcast.store.runs import results, shown
 
 router = new_router()
 
@@ -35,7 +34,7 @@ def course_page(
             for other in year_statuses(db, context, overview.Selection(courses=[name.course]))
             if other.name != name and (person.manages or person.teaches(other.name))
         ]
-        shown = _trust(db, year, week) if year.run and year.summary.details else {}
+        trust = _trust(db, year, week) if year.run and year.summary.details else {}
         changes = [(alert, words(alert, "en")) for alert in results.alerts(db, name)]
         past = figures.past_results(db, name._replace(year=""))
     return render(
@@ -43,7 +42,7 @@ def course_page(
         "manager/course.html",
         year=year,
         others=others,
-        shown=shown,
+        shown=trust,
         changes=changes,
         past=past,
     )
@@ -57,18 +56,17 @@ def report(context: Current, _: Manager, name: PathYear) -> Response:
             raise HTTPException(404, "A report needs the year’s predictions and its events.")
         year = loading.load(db, name, context.settings.options(name.course))
         weeks, realised = results.weeks(db, name), results.realised(db, name)
-    page = year_report(year, weeks, realised, simulated=context.demo)
+        predicted = shown.predicted(db, name)
+    page = year_report(year, weeks, realised, simulated=context.demo, predicted=predicted)
     return served_report(page, shell.POLICY)
 
 
 def _trust(db: Connection, year: YearStatus, week: int | None) -> dict[str, Any]:
     """One week's figures, in the best view that there is of it, and the charts of every week."""
-    predicted = overview.headcounts(db, year.name)
-    trust = results.trust(db, year.name, "live", "revised", "realised")
+    trust = results.trust(db, year.name, "live", "revised", "realised", withhold=True)
     trust = trust[(trust.view != "revised") | (trust.as_of_week == trust.as_of_week.max())]
     if trust.empty:
         return {}
-    trust = figures.withheld(trust, predicted)
     views = {str(view): rows for view, rows in trust.groupby("view")}
     best = pd.concat(views[v] for v in ("realised", "revised", "live") if v in views)
     best = best.drop_duplicates(["week", "scope"]).sort_values("week", kind="stable")
@@ -85,7 +83,7 @@ def _trust(db: Connection, year: YearStatus, week: int | None) -> dict[str, Any]
         "view": scopes["overall"].view,
         "scopes": scopes,
         "classes": classes,
-        "counts": headcounts({c: predicted.get((week, c), 0) for c in classes}, classes),
+        "counts": shown.counts(db, year.name, week).classes,
         "charts": {scope: _chart(views, scope, looks[scope]) for scope in classes},
         "by_week": {each: list(rows.itertuples()) for each, rows in best.groupby("week")},
     }

@@ -14,6 +14,9 @@ def values(subject: Subject) -> Values | None:
         return None
     tables = {each: calibration(subject.predictions, each.number) for each in subject.drawn}
     tables = {each: table[table.learners >= MIN_CELL_SIZE] for each, table in tables.items()}
+    tables = {
+        each: table if subject.size_shown(each) else table[:0] for each, table in tables.items()
+    }
     pooled = pd.concat(tables.values())
     if pooled.empty:
         return {"chart": None}

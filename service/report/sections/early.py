@@ -1,10 +1,12 @@
 """How early learners at risk were found, beside the rule "idle for 7 days"."""
 
+import numpy as np
+
 from service.presentation import charts, palette
 from service.report.sections import Values
 from service.report.subject import Subject
 from trustcast.evaluation.diagnostics import finding
-from trustcast.limits import MIN_CELL_SIZE
+from trustcast.suppression import too_few
 
 RULE = "Idle for 7 days"
 
@@ -15,17 +17,21 @@ def values(subject: Subject) -> Values | None:
         return None
     at_risk = predictions.actual == risk.number
     learners = predictions.count_learners(at_risk)
-    if min(learners, predictions.count_learners(~at_risk)) < MIN_CELL_SIZE:
+    others = predictions.count_learners(~at_risk)
+    if too_few(min(learners, others)) or not subject.size_shown(risk):
         return {"ways": {}}
     ways = {"The model": finding(predictions, predictions.predicted == risk.number, at_risk)}
     if subject.idle is not None:
         ways[RULE] = finding(predictions, subject.idle, at_risk)
 
+    # Together, the two curves would give a week's withheld headcount.
+    withheld = subject.best[risk.scope].n.isna().to_numpy()
+
     def chart(curve: str) -> charts.Figure:
         traces = [
             charts.line(
                 predictions.weeks,
-                getattr(way, curve),
+                np.where(withheld, np.nan, getattr(way, curve)),
                 name,
                 palette.GREY if name == RULE else risk.look,
             )

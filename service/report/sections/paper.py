@@ -76,7 +76,11 @@ def _counts(subject: Subject, weeks: list[int]) -> charts.Figure:
     wrong = predicted_counts(predictions)[turns] - right
     dated = "week" in predictions.keys
     names = [str(week) if dated else "" for week in weeks]
-    traces = [charts.bars(names, right.sum(axis=1).round(), "Right: level 100%", _RIGHT)]
+    traces = [
+        charts.bars(
+            names, subject.best["overall"].right[weeks].round(), "Right: level 100%", _RIGHT
+        )
+    ]
     for each in subject.drawn:
         levels = map(wording.percent, subject.best[each.scope].level[weeks])
         traces.append(

@@ -33,7 +33,7 @@ def client(context):
 
 @pytest.fixture
 def three_weeks(context):
-    for batch in school(courses=1, learners=120, weeks=12, past_years=1, fault=None, week=3):
+    for batch in school(courses=1, learners=200, weeks=12, past_years=1, fault=None, week=3):
         context.writer.append(batch)
     tasks.run_due(context, NOW)
 
@@ -88,7 +88,7 @@ def test_anything_about_a_learner_needs_a_token(client, three_weeks):
 
 
 def test_metrics_show_the_last_run_and_pass_promtool(client, three_weeks):
-    live = client.get(f"{YEAR}/trust?view=live").json()
+    live = client.get(f"{YEAR}/trust?view=live", headers=KEY).json()
     [level] = [row["level"] for row in live if (row["week"], row["scope"]) == (3, "high_risk")]
     assert series(client, "trust_level", view="live", scope="high_risk") == [pytest.approx(level)]
     assert series(client, "trust_week", view="live") == [3]

@@ -39,6 +39,7 @@ DOCUMENTS = {
     "realised state": (1, f"classes {TALLIES} weeks"),
     "training record": (1, "borrowed learners model recalibration rows version"),
     "firing alerts": (1, f"facts({FACTS}) kind message scope state week"),
+    "shown counts": (1, "bands classes total"),
     "alert facts": (1, FACTS),
 }
 REASONS = (

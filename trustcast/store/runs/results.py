@@ -9,7 +9,7 @@ from typing import Any
 import pandas as pd
 import sqlalchemy as sa
 
-from trustcast import clock
+from trustcast import clock, suppression
 from trustcast.alerts import ended_with_year
 from trustcast.events.batch import YearId
 from trustcast.results import (
@@ -23,6 +23,7 @@ from trustcast.results import (
 from trustcast.store import tables
 from trustcast.store.database import upsert
 from trustcast.store.formats import ARTIFACTS
+from trustcast.store.runs import shown
 from trustcast.store.schema import of_year
 
 _FIGURES = (*TRUST_VALUES, *TRUST_GUIDES)
@@ -37,6 +38,7 @@ def publish(
     origin: str,
 ) -> None:
     key = name._asdict() | {"week": week.week}
+    cells, classes = _headcounts(week.predictions), week.trust.scope.unique().tolist()[2:]
     run = {
         "origin": origin,
         "state": "published",
@@ -45,6 +47,7 @@ def publish(
         "finished_at": clock.now(),
         "seconds": seconds,
         "training": week.training,
+        "shown_counts": suppression.shown_counts(cells, classes),
         "judged_week": week.judged_week,
         "run_state": week.state,
         "firing": week.firing,
@@ -53,8 +56,9 @@ def publish(
     db.execute(insert.on_conflict_do_update(index_elements=list(key), set_=run))
     frames = {"predictions": week.predictions, **week.memory}
     _insert(db, tables.run_artifacts, key, [_artifact(*each) for each in frames.items()])
-    _insert(db, tables.trust, name._asdict(), _trust_rows(week.trust))
-    _insert(db, tables.headcounts, key, _headcounts(week.predictions))
+    counts = [{"predicted": c, "tenth": tenth, "learners": n} for (c, tenth), n in cells.items()]
+    _insert(db, tables.headcounts, key, counts)
+    _insert_trust(db, name, week.trust)
     told = {"told": origin != "service"}
     _insert(db, tables.alerts, key | told, [asdict(alert) for alert in week.alerts])
 
@@ -66,7 +70,7 @@ def publish_realised(db: sa.Connection, name: YearId, realised: Realised, versio
     db.execute(sa.update(years).where(of_year(years, name)).values(state))
     db.execute(sa.delete(trust).where(of_year(trust, name), trust.c.view == "realised"))
     db.execute(sa.delete(artifacts).where(of_year(artifacts, name), artifacts.c.week == 0))
-    _insert(db, trust, name._asdict(), _trust_rows(realised.trust))
+    _insert_trust(db, name, realised.trust)
     _insert(db, artifacts, name._asdict() | {"week": 0}, [_artifact("outcomes", realised.outcomes)])
     ended = ended_with_year(alerts(db, name), realised.state.weeks[-1])
     _insert(db, tables.alerts, name._asdict() | {"told": True}, [asdict(each) for each in ended])
@@ -153,9 +157,10 @@ def sheet(
     return None if data is None else ARTIFACTS[title].unpack_frame(data, columns)
 
 
-def trust(db: sa.Connection, name: YearId, *views: str) -> pd.DataFrame:
+def trust(db: sa.Connection, name: YearId, *views: str, withhold: bool = False) -> pd.DataFrame:
+    """With `withhold`, what the rule on small numbers withholds is NaN."""
     table, columns = tables.trust, [*TRUST_KEYS, *_FIGURES]
-    query = sa.select(*(table.c[column] for column in columns))
+    query = sa.select(*(shown.column(each) if withhold else table.c[each] for each in columns))
     query = query.where(of_year(table, name), table.c.view.in_(views))
     rows = db.execute(query.order_by(*table.c["as_of_week", "view", "week", "position"])).all()
     return pd.DataFrame(rows, columns=columns).astype(dict.fromkeys(_FIGURES, float))
@@ -178,14 +183,17 @@ def _insert(db: sa.Connection, table: sa.Table, key: dict[str, Any], rows: list[
         db.execute(sa.insert(table), [key | row for row in rows])
 
 
-def _trust_rows(frame: pd.DataFrame) -> list[Any]:
-    rows = frame.reindex(columns=[*TRUST_KEYS, *_FIGURES]).assign(
-        position=frame.scope.factorize()[0]
-    )
-    return rows.astype(object).where(rows.notna(), None).to_dict("records")
+def _insert_trust(db: sa.Connection, name: YearId, frame: pd.DataFrame) -> None:
+    """With what is withheld of each row, which depends on the stored headcounts of its week."""
+    rows = frame.reindex(columns=[*TRUST_KEYS, *_FIGURES]).reset_index(drop=True)
+    rows = rows.assign(position=rows.scope.factorize()[0])
+    rows = rows.join(suppression.trust_flags(rows, shown.predicted(db, name)))
+    records = rows.astype(object).where(rows.notna(), None).to_dict("records")
+    _insert(db, tables.trust, name._asdict(), records)
 
 
-def _headcounts(predictions: pd.DataFrame) -> list[Any]:
+def _headcounts(predictions: pd.DataFrame) -> dict[Any, int]:
+    """By predicted class and tenth of trust."""
     tenths = (predictions.trust * 10).clip(upper=9).astype(int).rename("tenth")
     counts = predictions.groupby([predictions.predicted, tenths], observed=True).size()
-    return counts.reset_index(name="learners").to_dict("records")
+    return counts.to_dict()

@@ -5,6 +5,7 @@ import sqlalchemy as sa
 from trustcast.results import TRUST_GUIDES, TRUST_VALUES
 from trustcast.store import formats
 from trustcast.store.schema import Document, UtcDateTime, metadata, required, serial, year_columns
+from trustcast.suppression import FLAGS
 
 # `state` is waiting, running, failed, no_history, skipped or published; `origin` is service or
 # replay. `held_until` is in Unix seconds on the machine's own clock.
@@ -22,6 +23,7 @@ runs = sa.Table(
     sa.Column("finished_at", UtcDateTime),
     sa.Column("seconds", sa.Float),
     sa.Column("training", Document(formats.TRAINING)),
+    sa.Column("shown_counts", Document(formats.SHOWN_COUNTS)),
     sa.Column("judged_week", sa.Integer),
     sa.Column("run_state", Document(formats.RUN_STATE)),
     sa.Column("firing", Document(formats.FIRING)),  # the alerts that fire, as this run worded them
@@ -47,6 +49,7 @@ trust = sa.Table(
     sa.Column("scope", sa.Text, primary_key=True),
     required("position", sa.Integer),  # the scope's place: overall, global, then best class first
     *[sa.Column(name, sa.Float) for name in (*TRUST_VALUES, *TRUST_GUIDES)],
+    *[required(flag, sa.Boolean, server_default=sa.true()) for flag in FLAGS],
 )
 
 # How many learners were predicted in each class, by tenth of the prediction's trust (0 to 9).

@@ -2,19 +2,14 @@ import html
 import re
 from datetime import timedelta
 
-import numpy as np
-import pandas as pd
 import pytest
 import sqlalchemy as sa
-from hypothesis import given
-from hypothesis import strategies as st
 
 from jobs.replay import saving
 from jobs.replay.run import replay
 from jobs.simulator.years import school as simulate
 from jobs.weekly import summary
 from jobs.weekly.scheduler import run_due
-from service.pages import figures
 from service.pages.links import learner_link, year_link
 from service.presentation import wording
 from tests.support import events, page_school, study_school
@@ -166,18 +161,3 @@ def test_a_saved_replay_is_shown_and_labelled_as_one(empty, events_stored):
     assert "like a typical learner" not in words(listed)
     for address in re.findall(r'href="([^"#]*/learners/[^"#]+)"', listed.text)[:1]:
         assert "Heading for about" in words(client.get(address))
-
-
-@given(st.lists(st.integers(0, 40), min_size=2, max_size=5))
-def test_no_count_under_ten_is_shown_or_left_to_be_worked_out(sizes):
-    counts = {str(place): size for place, size in enumerate(sizes)}
-    shown = figures.headcounts(counts, list(counts))
-    visible = [count for count in shown.values() if count is not None]
-    assert not any(0 < count < 10 for count in visible)
-    assert not visible or not 0 < sum(sizes) - sum(visible) < 10
-
-
-def test_recall_is_withheld_by_those_in_the_class_and_precision_by_those_predicted_in_it():
-    trust = pd.DataFrame({"week": 1, "scope": ["a", "b"], "n": [9.9, 10]})
-    shown = figures.withheld(trust.assign(**dict.fromkeys(figures.FIGURES, 0.5)), {(1, "a"): 10})
-    np.testing.assert_equal(shown[["accuracy", "precision"]].values, [[np.nan, 0.5], [0.5, np.nan]])

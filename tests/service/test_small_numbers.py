@@ -1,0 +1,316 @@
+"""Every way out keeps the rule on small numbers, even for a reader who puts them all together.
+
+Each reader lists the figures that it is shown, by week: (view, as_of_week, week, scope, column).
+The attempt at subtraction is then given their exact values.
+"""
+
+import html
+import json
+import re
+from collections import Counter, defaultdict
+
+import numpy as np
+import pytest
+from fastapi.testclient import TestClient
+from prometheus_client.parser import text_string_to_metric_families
+
+from service import tasks
+from service.app import create_app
+from service.pages.links import year_link
+from tests.support import grafana, visiting
+from tests.support.running import TOKEN, context_of, mailing
+from tests.support.small_school import CLOSED, NOW, add_course, at
+from tests.support.smtp_sink import SmtpSink
+from tests.support.subtraction import small_counts, small_remainder
+
+CLASSES = ["success", "medium_risk", "high_risk"]
+KEYS = ("view", "as_of_week", "week", "scope")
+EXEMPT = {"Authorization": f"Bearer {TOKEN}"}
+METRICS = {"trust_level": "level", "trust_expected_level": "expected_level"}
+METRICS |= {name: name for name in ("accuracy", "accuracy_low", "precision")}
+
+
+def generated_courses():
+    rng = np.random.default_rng(0)
+    yield "one-started", {"learners": 12, "started": 1, "week": 3}
+    for seed, (low, high) in enumerate(
+        [(4, 10), (10, 16), (16, 30), (35, 60), (60, 90), (90, 130)]
+    ):
+        for week in (6, CLOSED):
+            fault = rng.choice([None, "wrong_scale", "inflated_marks"])
+            settings = {"learners": int(rng.integers(low, high)), "week": week, "fault": fault}
+            yield f"course-{seed}-{week}", settings | {"seed": seed}
+
+
+COURSES = dict(generated_courses())
+
+
+class School:
+    def __init__(self, context, database, mails):
+        app = create_app(context)
+        self.api, self.database, self.mails = TestClient(app, context.settings.url), database, mails
+        self.manager = visiting.signed_in(app, visiting.add_user(context, "m@a.example", "manager"))
+        self.home = self.manager.get("/").text
+        families = text_string_to_metric_families(self.api.get("/metrics").text)
+        self.samples = [sample for family in families for sample in family.samples]
+
+
+@pytest.fixture(scope="module")
+def school(postgres):
+    with SmtpSink() as smtp, at():
+        context = context_of(postgres.database(), **mailing(smtp))
+        for course, settings in COURSES.items():
+            add_course(context, course, **settings)
+        tasks.run_due(context, NOW)
+        tasks.send(context)
+        with grafana.reader(postgres, context.store.url) as database:
+            yield School(context, database, list(smtp.messages))
+        context.store.engine.dispose()
+
+
+class Year:
+    """The full figures of one year, and what each way out shows of them."""
+
+    def __init__(self, school, course):
+        self.school, self.course, self.path = school, course, f"/api/courses/{course}/2026"
+        rows = school.api.get(f"{self.path}/trust", headers=EXEMPT).json()
+        self.full = {tuple(row[key] for key in KEYS): row for row in rows}
+        self.last = max(row["week"] for row in rows)
+        self.closed = any(row["view"] == "realised" for row in rows)
+        self.predicted = {
+            week: Counter(
+                row["predicted"]
+                for row in school.api.get(
+                    f"{self.path}/predictions?week={week}", headers=EXEMPT
+                ).json()
+            )
+            for week in range(1, self.last + 1)
+        }
+
+    def figure(self, view, week, scope, column):
+        return view, week if view == "live" else self.last, week, scope, column
+
+    def headcount(self, week, scope):
+        return self.figure("live", week, scope, "learners")
+
+    def api(self):
+        for row in self.school.api.get(f"{self.path}/trust").json():
+            key = tuple(row.pop(name) for name in KEYS)
+            yield from ((*key, column) for column, value in row.items() if value is not None)
+        summary = self.summary()
+        yield from (self.headcount(self.last, x) for x in CLASSES if x not in summary["withheld"])
+        assert not summary["predicted"].keys() & summary["withheld"]
+        if summary["training"]["recalibration"]:
+            yield self.figure("live", self.last, "global", "n")
+
+    def summary(self, **headers):
+        years = self.school.api.get("/api/courses", headers=headers).json()
+        return next(x for x in years if (x["course"], x["year"]) == (self.course, "2026"))
+
+    def samples(self, name):
+        return [
+            sample
+            for sample in self.school.samples
+            if (sample.name, sample.labels.get("course")) == (f"trustcast_{name}", self.course)
+        ]
+
+    def metrics(self):
+        weeks = {each.labels["view"]: int(each.value) for each in self.samples("trust_week")}
+        for name, column in METRICS.items():
+            for view, scope in ((x.labels["view"], x.labels["scope"]) for x in self.samples(name)):
+                yield self.figure(view, weeks[view], scope, column)
+        yield from (self.headcount(self.last, x.labels["class"]) for x in self.samples("learners"))
+        yield from (
+            self.headcount(self.last, "high_risk") for _ in self.samples("learners_at_risk")
+        )
+
+    def rows(self, columns, view):
+        query = f"SELECT {columns} FROM dashboard_{view} WHERE course = %s AND year = '2026'"
+        return self.school.database.execute(query, [self.course]).fetchall()
+
+    def views(self):
+        for column in ("level", "level_low", "accuracy", "precision"):
+            rows = self.rows(f"view, week, scope, {column}", "trust")
+            yield from (self.figure(*row[:3], column) for row in rows if row[3] is not None)
+        counts = {row[:2]: row[2] for row in self.rows("week, predicted, learners", "classes")}
+        for week, predicted in self.predicted.items():
+            # A class that had no row would be known to be empty.
+            yield from (
+                self.headcount(week, x) for x in CLASSES if counts.get((week, x), 0) is not None
+            )
+            bands = [n for of, n in self.rows("week, learners", "predictions") if of == week]
+            assert small_remainder(predicted.total(), bands) == []
+
+    def pages(self):
+        claims = {"are being found|were found": "accuracy", "end in it\\. <small>": "precision"}
+        claims["Trust level: "] = "level"
+        for week in self.predicted:
+            page = self.school.manager.get(f"/courses/{self.course}/2026?week={week}").text
+            view = "realised" if self.closed else "live" if week == self.last else "revised"
+            head, *cards = page.split('<span class="chip"')[:4]
+            if "predictions were right" in head or "should prove right" in head:
+                yield self.figure(view, week, "overall", "accuracy")
+            if re.search(r"trust index</a> is [\d<>&]", head):
+                yield self.figure(view, week, "global", "level")
+            for scope, card in zip(reversed(CLASSES), cards, strict=True):
+                card = card.partition("</section>")[0]
+                if re.search(r"\d learners? predicted", card):
+                    yield self.headcount(week, scope)
+                for claim, column in claims.items():
+                    if re.search(claim, card.replace("How many are found", "")):
+                        yield self.figure(view, week, scope, column)
+        row = self.school.home.partition(f">{self.course} 2026<")[2].partition("</tr>")[0]
+        if re.search(r"\d learners?<small>of", row):
+            yield self.headcount(self.last, "high_risk")
+
+    def report(self):
+        response = self.school.manager.get(year_link((self.course, "2026"), "report"))
+        assert response.status_code == 200
+        page, view = response.text, "realised" if self.closed else "live"
+        body = re.sub(r"<script.*?</script>", "", page, flags=re.S)
+        assert not re.search(r"\bnan\b", body, re.I)
+        for title, chart in re.findall(r'aria-label="([^"]*)"><script[^>]*>(.*?)</script>', page):
+            for trace in json.loads(chart)["data"]:
+                weeks = [x for x, y in zip(trace["x"], trace["y"], strict=True) if y is not None]
+                for scope, column in _drawn(html.unescape(title), trace.get("name", "")):
+                    yield from (self.figure(view, int(week), scope, column) for week in weeks)
+        week = re.search(r"<h3>In week (\d+)</h3>(.*?)</table>", body, re.S)
+        for scope in CLASSES if week else ():
+            if re.search(rf"{scope.replace('_', ' ')}</th>\s*<td>\d", week[2], re.I):
+                yield self.figure(view, int(week[1]), scope, "n")
+        if "learners who ended at high risk had been" in body or "were ever flagged" in body:
+            shown = {x for x in self.api() if x[0] == view and x[3:] == ("high_risk", "n")}
+            assert shown, "The year's total gives a count that every week withholds"
+
+    def alerts(self):
+        """The API's, which the views, the pages and the e-mails repeat."""
+        alerts = self.school.api.get(f"{self.path}/alerts").json()
+        messages = [alert["message"] for alert in alerts]
+        assert sorted(text for (text,) in self.rows("message", "alerts")) == sorted(messages)
+        for mail in self.school.mails:
+            if f"{self.course} 2026" in mail["Subject"]:
+                numbers = re.findall(
+                    r"\b\d+\.\d+\b(?!\.\d)", mail.get_body(("plain",)).get_content()
+                )
+                assert all(x in str(messages) for x in numbers if x != "0.1")
+        for alert in (*alerts, *({**each, "week": self.last} for each in self.summary()["firing"])):
+            facts, week = alert["facts"], alert["week"]
+            if alert["kind"] == "trust_drop" and "observed" in facts:
+                judged = facts["judged_week"]
+                yield "live", judged, judged, alert["scope"], "level"
+                yield "revised", week, judged, alert["scope"], "level"
+            elif "observed" in facts:
+                yield self.figure("live", week, "global", "n")
+
+
+def _drawn(title, name):
+    """The figures that a trace of a report's chart gives."""
+    for scope in CLASSES:
+        words = scope.replace("_", " ")
+        if title.endswith(f"Learners found: {words}") and name == "Found, with margin":
+            yield from ((scope, "accuracy"), (scope, "margin"), (scope, "n"))
+        if name == f"Wrongly {words}":
+            yield scope, "precision"
+        if title.startswith("Figure 5") and name == words:
+            yield scope, "level"
+    if title.endswith("flagged so far") and name == "The model":
+        yield from (("high_risk", "accuracy"), ("high_risk", "precision"))
+    if name.startswith("Right"):
+        yield "overall", "accuracy"
+    if name == "Global index":
+        yield "global", "level"
+
+
+WAYS = (Year.api, Year.metrics, Year.views, Year.pages, Year.report, Year.alerts)
+
+
+@pytest.fixture(scope="module")
+def years(school):
+    return {course: Year(school, course) for course in COURSES}
+
+
+@pytest.fixture(scope="module")
+def shown(years):
+    return {
+        course: {way.__name__: set(way(year)) for way in WAYS} for course, year in years.items()
+    }
+
+
+@pytest.mark.parametrize("course", COURSES)
+def test_no_small_number_is_shown_or_can_be_worked_out(years, shown, course):
+    year, tables, headcounts = years[course], defaultdict(dict), defaultdict(dict)
+    for view, as_of_week, week, scope, column in set().union(*shown[course].values()):
+        predicted = year.predicted[week]
+        assert predicted.total() >= 10, (week, scope, column)
+        if column == "learners":
+            headcounts[week][scope] = predicted[scope]
+            continue
+        row = year.full[view, as_of_week, week, scope]
+        described = predicted[scope] if column == "precision" else row["n"]
+        assert round(described, 6) >= 10 or described == 0, (view, week, scope, column)
+        if row[column] is not None:
+            tables[view, as_of_week, week][scope, column] = row[column]
+    for (view, as_of_week, week), figures in tables.items():
+        total = year.predicted[week].total()
+        assert small_counts(CLASSES, total, headcounts[week], figures) == {}, (view, week)
+        sizes = [year.full[view, as_of_week, week, scope]["n"] for scope in CLASSES]
+        if any(0 < size < 9.999 for size in sizes):
+            assert ("global", "level") not in figures
+
+
+def test_each_way_out_shows_some_figures_and_the_courses_have_small_ones_to_withhold(
+    school, years, shown
+):
+    for way in WAYS:
+        assert any(each[way.__name__] for each in shown.values()), way.__name__
+    for way in ("api", "metrics", "views", "pages", "report"):
+        columns = {figure[-1] for each in shown.values() for figure in each[way]}
+        assert columns >= {"level", "accuracy", "precision"}, way
+    assert school.mails
+    for view in ("live", "revised", "realised"):
+        sizes = Counter(
+            (course, *figure[:3])
+            for course, each in shown.items()
+            for figure in each["api"]
+            if figure[0] == view and figure[3] in CLASSES and figure[4] == "accuracy"
+        )
+        assert 1 in sizes.values(), f"No {view} week shows one class and withholds two"
+
+
+def test_of_twelve_enrolled_the_one_who_has_started_is_not_shown(years, shown):
+    year = years["one-started"]
+    assert (year.summary()["learners"], year.predicted[3].total()) == (12, 1)
+    assert not any(shown["one-started"].values())
+    assert (year.summary()["predicted"], year.summary()["withheld"]) == ({}, CLASSES)
+    assert year.school.api.get(f"{year.path}/trust").json() == []
+    withheld = {(x.labels["scope"], x.labels["figure"]) for x in year.samples("withheld")}
+    assert withheld >= {
+        (x, figure) for x in CLASSES for figure in ("learners", "level", "accuracy")
+    }
+
+
+def test_a_token_that_may_read_learners_is_given_the_full_figures(years):
+    for year in years.values():
+        summary = year.summary(**EXEMPT)
+        assert (summary["predicted"], summary["withheld"]) == (year.predicted[year.last], [])
+        assert summary["training"]["recalibration"]
+
+
+def test_a_class_has_either_a_series_or_a_sign_that_it_is_withheld(years):
+    for year in years.values():
+        for figure, metric in (("learners", "learners"), ("level", "trust_level")):
+            labels = [x.labels for x in year.samples(metric)]
+            labels += [x.labels for x in year.samples("withheld") if x.labels["figure"] == figure]
+            live = [x.get("class") or x["scope"] for x in labels if x.get("view", "live") == "live"]
+            assert sorted(x for x in live if x in CLASSES) == sorted(CLASSES)
+
+
+def test_that_an_alert_fires_is_never_withheld(years):
+    firing = 0
+    for year in years.values():
+        full = {(x["kind"], x["scope"]) for x in year.summary(**EXEMPT)["firing"]}
+        series = [x.labels for x in year.samples("alert_firing") if x.value]
+        assert {(x["kind"], x["scope"]) for x in year.summary()["firing"]} == full
+        assert {(x["kind"], x["scope"]) for x in series} == full
+        firing += bool(full and year.summary()["withheld"])
+    assert firing

@@ -1,0 +1,35 @@
+"""What the rule on small numbers is applied to, and what it decided at publication."""
+
+from typing import Any
+
+import sqlalchemy as sa
+
+from trustcast.events.batch import YearId
+from trustcast.store import tables
+from trustcast.store.schema import of_year
+from trustcast.suppression import FLAGS, Predicted, ShownCounts
+
+
+def predicted(db: sa.Connection, name: YearId) -> Predicted:
+    """The full headcounts, with nothing withheld."""
+    table = tables.headcounts
+    summed = sa.select(table.c.week, table.c.predicted, sa.func.sum(table.c.learners))
+    rows = db.execute(summed.where(of_year(table, name)).group_by("week", "predicted"))
+    return {(week, scope): learners for week, scope, learners in rows}
+
+
+def counts(db: sa.Connection, name: YearId, week: int) -> ShownCounts:
+    """Of a week that is published."""
+    runs = tables.runs
+    query = sa.select(runs.c.shown_counts).where(of_year(runs, name), runs.c.week == week)
+    found: ShownCounts = db.execute(query).scalar_one()
+    return found
+
+
+def column(name: str) -> sa.ColumnElement[Any]:
+    """A column of the trust table, null where it is withheld."""
+    table = tables.trust
+    for flag, columns in FLAGS.items():
+        if name in columns:
+            return sa.case((~table.c[flag], table.c[name])).label(name)
+    return table.c[name]
