@@ -10,13 +10,17 @@ from fastapi.responses import JSONResponse
 from service import api, pages
 from service.api import health
 from service.context import Context
+from service.ingestion.cors import XapiCors
+from service.ingestion.intake import Intake
 from trustcast.errors import StoreUnavailableError
 
 
 def create_app(context: Context) -> FastAPI:
     modules = [import_module(f"{api.__name__}.{each.name}") for each in iter_modules(api.__path__)]
     app = _app(context, [module.router for module in modules])
+    app.state.intake = Intake(context.writer)
     pages.install(app)
+    app.add_middleware(XapiCors, origins=context.settings.ingestion.xapi_origins)
     return app
 
 

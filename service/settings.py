@@ -20,6 +20,7 @@ from consumers.common.options import ReadingOptions
 from consumers.kafka.options import KafkaOptions
 from jobs.notifications.options import THIS_MACHINE, MailOptions
 from service.access.options import AccessOptions
+from service.ingestion.options import IngestionOptions
 from trustcast import text
 from trustcast.course.options import CourseOptions
 from trustcast.errors import InputError
@@ -46,6 +47,7 @@ class Settings(BaseSettings):
     smtp: MailOptions = MailOptions()
     reading: ReadingOptions = ReadingOptions()
     access: AccessOptions = AccessOptions()
+    ingestion: IngestionOptions = IngestionOptions()
     defaults: CourseOptions = CourseOptions()
     courses: dict[str, CourseOptions] = {}
 

@@ -3,18 +3,29 @@
 from fastapi import APIRouter, HTTPException, Response
 
 from consumers.streams import caliper, messages
-from service.access.bearer import needs
 from service.dependencies import Body, Current
+from service.ingestion import signatures
+from service.ingestion.credentials import sender
+from service.ingestion.intake import CurrentIntake
 from trustcast import limits
+from trustcast.events.batch import Batch
 
 router = APIRouter(tags=["events"])
 _PLACE = "/caliper"
 
 
-@router.post(_PLACE, dependencies=[needs("events:write")], response_class=Response)
-def post_envelope(body: Body, context: Current) -> None:
-    """Take a Caliper envelope or event. Events that cannot be used go to the quarantine."""
-    if reason := messages.why_not(caliper, body):
-        raise HTTPException(400, f"This is not a Caliper envelope or event: {reason}")
-    reading = context.settings.reading
-    context.writer.append(messages.read([body], lambda _: _PLACE, reading, limits.BODY_BYTES))
+@router.post(_PLACE, dependencies=[sender(token_in_url=True)], response_class=Response)
+async def post_envelope(body: Body, context: Current, intake: CurrentIntake) -> None:
+    """Take a Caliper envelope or event, plain or signed by Canvas.
+
+    The token may also be the query parameter `token`. Events that cannot be used go to the
+    quarantine.
+    """
+
+    def parse(body: bytes) -> Batch:
+        body = signatures.payload(body, context.settings.ingestion.canvas_keys_url)
+        if reason := messages.why_not(caliper, body):
+            raise HTTPException(400, f"This is not a Caliper envelope or event: {reason}")
+        return messages.read([body], lambda _: _PLACE, context.settings.reading, limits.BODY_BYTES)
+
+    await intake.store(body, parse)

@@ -6,9 +6,12 @@ from consumers.files import sources
 from service.app import create_app
 from tests.support.events import clicks_in, stored_year
 from tests.support.platforms import COURSE_ID, caliper_event, envelope, scored, statement, voiding
+from tests.support.ralph_server import Ralph
 from tests.support.reading import course_file, marks_seen
-from tests.support.running import TOKEN, catch_up, context_of, on_topic, send
+from tests.support.running import TOKEN, catch_up, context_of, on_topic, queues, send
+from tests.support.servers import or_skip
 from tests.support.trustcast_server import Trustcast
+from tests.support.waiting import wait_until
 from trustcast.store.events import quarantine
 
 PATH, LOGIN = "/xapi/statements", ("moodle", TOKEN)
@@ -96,6 +99,46 @@ def test_a_caliper_sensor_sends_envelopes_with_a_bearer_token(client, context):
     assert [client.post("/caliper", json=sent, headers=key).status_code for _ in "12"] == [200, 200]
     assert client.post("/caliper", json={"hello": 1}, headers=key).status_code == 400
     assert clicks_in(context.store) == 1
+
+
+def test_a_put_needs_no_statement_id_and_takes_one_in_capitals(client, context):
+    one, other = statement("ada"), statement("ada")
+    assert client.put(PATH, json=one, auth=LOGIN).status_code == 204
+    named = {"statementId": other["id"].upper()}
+    assert client.put(PATH, params=named, json=other, auth=LOGIN).status_code == 204
+    assert clicks_in(context.store) == 2
+
+
+def test_learning_locker_s_full_document_is_the_same_as_its_statement(client, context):
+    mark = scored("ada", 5)
+    record = {"_id": "5f00", "voided": False, "timestamp": "2026-11-11T00:00Z", "statement": mark}
+    assert client.post(PATH, json=record, auth=LOGIN).json() == [mark["id"]]
+    client.post(PATH, json={"statements": [mark], "more": ""}, auth=LOGIN)
+    assert list(marks_seen(stored_year(context.store), 3).values()) == [0.25]
+    assert (queues(context.store).events["repeated"], refused(context)) == (3, 0)
+
+
+def test_a_forwarded_statement_with_no_timestamp_is_of_the_time_it_was_stored(client, context):
+    sent = statement("ada") | {"timestamp": None, "stored": "2026-09-08T10:00:00Z"}
+    client.post(PATH, json=sent, auth=LOGIN)
+    assert stored_year(context.store).as_of_week(1).activity.sum() == 1
+
+
+def test_all_that_ralph_forwards_is_stored(context, plan):
+    variables = {"TRUSTCAST_DATABASE_URL": context.store.url, "TRUSTCAST_TOKEN": TOKEN}
+    variables["TRUSTCAST_READING__COURSE_FILES"] = f'["{plan}"]'
+    put, mistake = statement("bob"), scored("ada", 20, "2026-09-26T10:00:00Z")
+    with (
+        Trustcast(["serve", "--web-only"], variables) as service,
+        or_skip(Ralph, f"http://{service.address}{PATH}", TOKEN) as ralph,
+    ):
+        posted = [statement("ada"), scored("ada", 15), mistake, voiding(mistake)]
+        ralph.send("POST", posted)
+        ralph.send("PUT", put, statementId=put["id"])
+        # Five statements, two implied enrolments and an implied assessment, after the course.
+        wait_until(lambda: queues(context.store).events["stored"] == 9, 30, "the statements")
+    assert list(marks_seen(stored_year(context.store), 4).values()) == [0.75]
+    assert (clicks_in(context.store), refused(context)) == (2, 0)
 
 
 def test_a_running_service_takes_statements_from_kafka_and_from_moodle(context, plan, kafka):

@@ -1,0 +1,32 @@
+"""A sender's token, in each form that learning platforms can send one."""
+
+from typing import Annotated, Any
+
+from fastapi import Depends, HTTPException, Request
+from fastapi.security import (
+    HTTPAuthorizationCredentials,
+    HTTPBasic,
+    HTTPBasicCredentials,
+    HTTPBearer,
+)
+
+from service.access.bearer import allows
+from service.dependencies import Current
+
+_Basic = Annotated[HTTPBasicCredentials | None, Depends(HTTPBasic(auto_error=False))]
+_Bearer = Annotated[HTTPAuthorizationCredentials | None, Depends(HTTPBearer(auto_error=False))]
+_CHALLENGE = {"WWW-Authenticate": 'Basic realm="Trustcast", Bearer'}
+
+
+def sender(*, token_in_url: bool = False, headers: dict[str, str] | None = None) -> Any:
+    """A route's dependency. `token_in_url` is for Canvas, whose only setting is an address."""
+
+    def check(request: Request, context: Current, basic: _Basic, bearer: _Bearer) -> None:
+        token = basic.password if basic else bearer.credentials if bearer else None
+        if token_in_url:
+            token = token or request.query_params.get("token")
+        if not token or not allows(context, token, "events:write"):
+            detail = "Send a token with the scope events:write, as the password or a bearer token"
+            raise HTTPException(401, detail, _CHALLENGE | (headers or {}))
+
+    return Depends(check)
