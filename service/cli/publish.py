@@ -1,7 +1,6 @@
 """`publish`: files onto the Kafka topic."""
 
-from collections.abc import Iterator
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
@@ -12,24 +11,18 @@ from service.cli.app import Sources, app
 def publish(
     sources: Sources,
     per_message: Annotated[int, typer.Option(min=1, help="Events in each Kafka message.")] = 100,
+    wait: Annotated[
+        float, typer.Option(min=0, help="Seconds that a gradebook waits for the store to catch up.")
+    ] = 30,
 ) -> None:
     """Put the events of files onto the Kafka topic. Publishing a file twice is harmless."""
-    from consumers.files import sources as files
-    from consumers.kafka import topic
-    from service import settings
-    from trustcast.errors import InputError
-    from trustcast.events import export
+    from jobs.imports import publish as publishing
+    from service.context import Context
+    from service.settings import load
 
-    chosen = settings.load()
-    # What is on a topic cannot be taken back, so read everything once before sending any of it.
-    for batch in files.read(sources or [], chosen.reading, need_ids=False):
-        if batch.refused:
-            first = batch.refused[0]
-            raise InputError(f"{first.place}: {first.reason}. Nothing was published.")
-
-    def events() -> Iterator[dict[str, Any]]:
-        for batch in files.read(sources or [], chosen.reading):
-            yield from export.events(batch)
-
-    count = topic.publish(chosen.kafka, events(), per_message)
-    print(f"Published {count:,} events to {chosen.kafka.topic}.")
+    settings = load()
+    count = publishing.run(
+        sources or [], settings.reading, settings.kafka, lambda: Context.open(settings).store,
+        per_message, wait,
+    )  # fmt: skip
+    print(f"Published {count:,} events to {settings.kafka.topic}.")

@@ -93,3 +93,11 @@ def reached(db: sa.Connection, ends: Mapping[str, Mapping[str, int]]) -> bool:
         row.position >= min(ends.get(row.topic, {}).get(str(row.partition), 0), row.end_offset)
         for row in db.execute(sa.select(offsets).where(offsets.c.followed))
     )
+
+
+def has_read(db: sa.Connection, topic: str, watermarks: TopicWatermarks) -> bool:
+    """Whether the store holds every message within these watermarks."""
+    this = sa.select(offsets.c.partition, offsets.c.position).where(offsets.c.topic == topic)
+    same_id = offsets.c.topic_id.is_(None) | (offsets.c.topic_id == watermarks.topic_id)
+    stored = dict(db.execute(this.where(same_id)).all())
+    return all(max(stored.get(p, 0), first) >= end for p, (first, end) in watermarks.items())
