@@ -47,7 +47,7 @@ class YearStatus:
     @property
     def warnings(self) -> list[tuple[int, Words]]:
         """Each alert that fires, and the week in which it began."""
-        return [(alert.week, words(alert, "en")) for alert in self.firing]
+        return [(alert.since_week, words(alert, "en")) for alert in self.firing]
 
     @property
     def borrowed(self) -> list[str]:

@@ -14,7 +14,6 @@ def templates_in(*folders: Path, used_once: bool = False) -> jinja2.Environment:
         loader=jinja2.FileSystemLoader(folders),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
         lstrip_blocks=True,
         auto_reload=False,
         optimized=not used_once,  # for one use, compiling is most of a template's cost
