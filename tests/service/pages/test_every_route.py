@@ -24,7 +24,7 @@ SIGNED_IN = MANAGERS | TEACHERS | LEARNERS | {"other course’s teacher", "other
 READER, WRITER = {"learners:read"}, {"events:write"}
 ANYONE = SIGNED_IN | READER | WRITER | {"nobody"}
 YEAR = "/courses/{course}/{year}"
-API = "/api/courses/{course:path}/{year}"
+API = "/api/courses/{course:path}/{year:path}"
 
 ALLOWED = {
     "GET /healthz": ANYONE,
