@@ -85,45 +85,45 @@ class Settings(BaseSettings):
         """A course's own settings over the defaults. Variables cannot keep a name's case."""
         options = self.defaults
         for name in (course, course.lower()):
-            if own := self.courses.get(name):
+            if overrides := self.courses.get(name):
                 options = options.model_copy(
-                    update={f: getattr(own, f) for f in own.model_fields_set}
+                    update={f: getattr(overrides, f) for f in overrides.model_fields_set}
                 )
         return options
 
 
 def load() -> Settings:
     """Read the settings. Any variable can be given as `<NAME>_FILE`, the path of its value."""
-    stated = os.environ.get("TRUSTCAST_CONFIG")
-    path = Path(stated or "trustcast.toml")
+    configured = os.environ.get("TRUSTCAST_CONFIG")
+    path = Path(configured or "trustcast.toml")
     try:
-        values = tomllib.loads(text.read(path)) if stated or path.exists() else {}
+        values = tomllib.loads(text.read(path)) if configured or path.exists() else {}
     except (OSError, ValueError) as error:
         raise InputError(f"{path}: {error}") from None
     for name, value in os.environ.items():
         if name.startswith(PREFIX) and name not in _READ_ELSEWHERE:
-            _take_variable(name, value, values)
+            _read_variable(name, value, values)
     try:
         return Settings(**values)
     except ValidationError as error:
-        raise InputError("Settings: " + "; ".join(map(_fault, error.errors()))) from None
+        raise InputError("Settings: " + "; ".join(map(_describe, error.errors()))) from None
     except ValueError as error:
         raise InputError(f"Settings: {error}: a list or a table is written as JSON") from None
 
 
-def _fault(fault: Mapping[str, Any]) -> str:
-    cause = "no such setting" if fault["type"] == "extra_forbidden" else fault["msg"]
-    name = ".".join(map(str, fault["loc"]))
+def _describe(error: Mapping[str, Any]) -> str:
+    cause = "no such setting" if error["type"] == "extra_forbidden" else error["msg"]
+    name = ".".join(map(str, error["loc"]))
     return ": ".join(filter(None, [name, cause.removeprefix("Value error, ")]))
 
 
-def _take_variable(name: str, value: str, values: dict[str, Any]) -> None:
+def _read_variable(name: str, value: str, values: dict[str, Any]) -> None:
     """Refuse an unknown variable, and put the content of a `_FILE` one among the values."""
     *sections, last = name.removeprefix(PREFIX).removesuffix("_FILE").lower().split("__")
     if not _exists(Settings, [*sections, last]):
         raise InputError(f"Settings: {name}: no such setting")
     if name.endswith("_FILE"):
-        section = reduce(lambda inside, key: inside.setdefault(key, {}), sections, values)
+        section = reduce(lambda table, key: table.setdefault(key, {}), sections, values)
         try:
             section[last] = text.read(Path(value)).strip()
         except (OSError, UnicodeError) as error:
