@@ -30,6 +30,7 @@ class WorkFeatures:
     handed_in: Flags
     late: Floats  # in days
     due: Flags
+    expected: Flags  # False where it fell due before the learner joined
     days_past_due: Floats  # 0 until it is due
     recency: Floats  # 1 until it is due, then fading over about three weeks
     peer_rate: Floats  # the share of classmates who handed it in, once it is due
@@ -37,28 +38,23 @@ class WorkFeatures:
     @classmethod
     def of(cls, snapshot: Snapshot) -> "WorkFeatures":
         columns = np.asarray(snapshot.share.any(axis=0))
-        mark, handed_in, due = (
-            each.T[columns] for each in (snapshot.mark, snapshot.handed_in, snapshot.due)
-        )
-        marked, handed, days_past_due = (
-            ~np.isnan(mark),
-            ~np.isnan(handed_in),
-            np.maximum(snapshot.day - due, 0),
-        )
-        late = np.clip(np.where(handed, handed_in - due, 0), -14, 28)
-        peer_rate = _mean(handed.T, ((days_past_due > 0) & np.isnan(snapshot.left)).T, 0)[:, None]
-        recency = np.exp(-np.minimum(days_past_due / 20, 50))
-        mark = np.where(marked, mark, 0)
+        mark, due = snapshot.mark.T[columns], snapshot.due.T[columns]
+        handed_in_on = snapshot.handed_in.T[columns]
+        marked, handed_in = ~np.isnan(mark), ~np.isnan(handed_in_on)
+        days_past_due = np.maximum(snapshot.day - due, 0)
+        expected = ~_due_before_joining(snapshot, due, handed_in_on)
+        counted = (days_past_due > 0) & expected & np.isnan(snapshot.left)
         return cls(
-            columns,
-            marked,
-            mark,
-            handed,
-            late,
-            days_past_due > 0,
-            days_past_due,
-            recency,
-            peer_rate,
+            columns=columns,
+            marked=marked,
+            mark=np.where(marked, mark, 0),
+            handed_in=handed_in,
+            late=np.clip(np.where(handed_in & expected, handed_in_on - due, 0), -14, 28),
+            due=days_past_due > 0,
+            expected=expected,
+            days_past_due=days_past_due,
+            recency=np.exp(-np.minimum(days_past_due / 20, 50)),
+            peer_rate=_mean(handed_in.T, counted.T, 0)[:, None],
         )
 
     def extract(self, share: Floats) -> dict[str, Floats]:
@@ -70,13 +66,9 @@ class WorkFeatures:
         """The gaps are to classmates' marks on the same work, so they allow for its difficulty."""
         mark, weight = self.mark, share * self.marked
         cohort_mean = _mean(mark.ravel(), weight.ravel(), _DEFAULT_MARK)
-        gap = (
-            mark
-            - (
-                (mark.sum(axis=1) + _PRIOR_MARKS * cohort_mean)
-                / (self.marked.sum(axis=1) + _PRIOR_MARKS)
-            )[:, None]
-        )
+        prior = _PRIOR_MARKS * cohort_mean
+        by_assessment = (mark.sum(axis=1) + prior) / (self.marked.sum(axis=1) + _PRIOR_MARKS)
+        gap = mark - by_assessment[:, None]
         mean, recent = _mean(mark, weight, cohort_mean), np.sqrt(weight * self.recency)
         total = np.round(weight.sum(axis=0), 12)
         return {
@@ -90,25 +82,28 @@ class WorkFeatures:
         }
 
     def _handing_in(self, share: Floats) -> dict[str, Floats]:
-        """Missed work is weighted by the share of classmates who handed it in."""
-        missing, root = self.due & ~self.handed_in, np.sqrt(share)
-        unusual, due, handed = missing * self.peer_rate, root * self.due, root * self.handed_in
+        """Habits, from the work expected of the learner. A rare miss counts for more."""
+        owed, root = self.due & self.expected, np.sqrt(share)
+        missing, handed = owed & ~self.handed_in, root * self.handed_in
+        unusual, due, timed = missing * self.peer_rate, root * owed, handed * self.expected
+        damped_late = self.late / np.sqrt(1 + abs(self.late))
         return {
             "done": np.sqrt((self.handed_in & (share > _MINOR_SHARE)).sum(axis=0)),
             "ahead": np.sign((handed * ~self.due).sum(axis=0)),
             "due_share": (share * self.due).sum(axis=0),
             "overdue_for": _mean(np.minimum(self.days_past_due, 42), share * missing, 0),
-            "missed": _mean(missing, share * self.due, 0),
+            "missed": _mean(missing, share * owed, 0),
             "missed_last": _mean(unusual, due * self.recency, 0),
             "behind": _mean(unusual * (1 - self.recency), due, 0),
-            "lateness": _mean(self.late, handed, 0),
-            "last_lateness": _mean(
-                self.late / np.sqrt(1 + abs(self.late)), handed * self.recency, 0
-            ),
+            "lateness": _mean(self.late, timed, 0),
+            "last_lateness": _mean(damped_late, timed * self.recency, 0),
         }
 
     def _open(self, share: Floats) -> dict[str, Floats]:
-        """What the weight that is not marked yet is made of."""
+        """What the weight that is not marked yet is made of.
+
+        Work due before a learner joined is overdue here, since it counts as 0 unless excused.
+        """
         part = share * ~self.marked / np.maximum(1 - (share * self.marked).sum(axis=0), 1e-9)
         overdue = part * (self.due & ~self.handed_in)
         return {
@@ -118,6 +113,19 @@ class WorkFeatures:
             "largest": part.max(axis=0, initial=0),
             "lumpiness": (part**2).sum(axis=0),
         }
+
+
+def _due_before_joining(snapshot: Snapshot, due: Floats, handed_in_on: Floats) -> Flags:
+    """Work that fell due before a learner's start, or before they joined a class under way.
+
+    An enrolment's date counts only if most classmates were enrolled by the due date and the
+    learner had handed nothing in yet. Otherwise it is the roster that came late.
+    """
+    if not due.size:
+        return np.zeros(due.shape, bool)
+    joined = np.where((handed_in_on < snapshot.joined).any(axis=0), -np.inf, snapshot.joined)
+    under_way = np.median(snapshot.joined) <= due
+    return np.asarray((due < snapshot.start) | ((due < joined) & under_way))
 
 
 def _mean(values: Floats | Flags, weights: Floats | Flags, default: Floats | float) -> Floats:

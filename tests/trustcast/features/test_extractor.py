@@ -60,3 +60,26 @@ def test_room_is_kept_for_work_that_last_year_had_and_that_is_not_announced_yet(
     assert with_plan_of(last, first_only.as_of_week(4)).share.tolist() == [[0.5], [0.5]]
     assert with_plan_of(last, first_only.as_of_week(9)).share.tolist() == [[1], [1]]
     np.testing.assert_array_equal(with_plan_of(last, year_of(whole).as_of_week(4)).share, 0.5)
+
+
+HABITS = ["missed", "missed_last", "behind", "overdue_for", "lateness", "last_lateness"]
+
+
+@pytest.mark.parametrize(
+    "enrolment",
+    [event("enrolment", learner="cy", start="2026-10-05"), event("enrolment", 28, learner="cy")],
+    ids=["a later start", "enrolled later"],
+)
+@pytest.mark.parametrize("catches_up", [False, True])
+def test_work_due_before_a_learner_joined_is_neither_missed_nor_late(enrolment, catches_up):
+    fixed_dates = [event("assessment", 0, assessment="t1", weight=1, due="2026-09-27")]
+    events = [*plan(), *fixed_dates, mark(20, 15), enrolment, *[mark(33, 15, "cy")] * catches_up]
+    features = extracted(events, 5)
+    assert not features.loc["cy", HABITS].any()
+    assert features.missed["bob"] == 1
+    assert features.overdue["cy"] == (0 if catches_up else 0.5)
+
+
+def test_a_roster_that_came_late_does_not_hide_missing_work():
+    events = [*plan()[:3], *(event("enrolment", 28, learner=who) for who in ("ada", "bob"))]
+    assert extracted([*events, mark(20, 15)], 5).missed.tolist() == [0, 1]
