@@ -25,12 +25,15 @@ class StoredFormatError(InputError):
 class NoHistoryError(InputError):
     """There is no finished learner to learn from, so nothing can be predicted."""
 
-    def __init__(self, course: str, year: str) -> None:
-        super().__init__(course, year)
+    def __init__(self, course: str, year: str, *excluded: str) -> None:
+        super().__init__(course, year, *excluded)
 
     def __str__(self) -> str:
+        course, year, *excluded = self.args
+        if excluded:
+            return f"No predictions for {course} {year}. {' '.join(excluded)}"
         return (
-            f"No predictions for {self.args[0]} {self.args[1]}: there is no finished year to learn "
+            f"No predictions for {course} {year}: there is no finished year to learn "
             "from. Import a past year of this or any other course with `trustcast import FILE`, "
             "or try a single finished year with `trustcast replay --holdout 0.2`."
         )

@@ -22,6 +22,7 @@ def lines(replay: Replay) -> Iterator[str]:
         yield f"Holdout: {percent(replay.holdout)} of the year's learners, learnt from the others."
     if borrowed := sorted({course for week in weeks for course in week.training.borrowed}):
         yield f"Too little history of its own: it learnt from {listing(borrowed)}."
+    yield from dict.fromkeys(str(year) for week in weeks for year in week.training.excluded)
     if weeks[0].week > 1:
         yield f"There was nothing to learn from before week {weeks[0].week}."
     if replay.realised is None:

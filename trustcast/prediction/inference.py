@@ -17,7 +17,7 @@ from trustcast.models.estimator import OutcomeEstimator
 from trustcast.models.forecast import Forecast
 from trustcast.models.interface import PredictorInput
 from trustcast.prediction.recalibration import gather_evidence, recalibrate
-from trustcast.results import WeeklyResult, WorkEvidence
+from trustcast.results import ExcludedYear, WeeklyResult, WorkEvidence
 from trustcast.state import CourseYear, Snapshot
 from trustcast.training.cohort import input_attributes
 from trustcast.training.dataset import progress
@@ -31,8 +31,10 @@ class Inference:
 
     snapshot: Snapshot
     other_years: list[Snapshot]  # those that were learnt from, as they were known at this run
+    excluded: tuple[ExcludedYear, ...]
     trained: TrainedModel
     evidence: WorkEvidence
+    attributes: pd.DataFrame
     features: Features
     scored: Flags  # who is predicted this week
 
@@ -40,7 +42,7 @@ class Inference:
     def of(
         cls, year: CourseYear, week: int, history: History, earlier: Sequence[WeeklyResult]
     ) -> "Inference":
-        snapshot, cohorts = year.as_of_week(week), history.before(year, week)
+        snapshot, (cohorts, excluded) = year.as_of_week(week), history.before(year, week)
         trained = train(TrainingSet(tuple(cohorts), year.name.course, year.course), history.fits)
         if own := [cohort for cohort in cohorts if cohort.name.course == year.name.course]:
             snapshot = with_plan_of(own[0].snapshot, snapshot)
@@ -48,8 +50,10 @@ class Inference:
         return cls(
             snapshot=snapshot,
             other_years=[cohort.snapshot for cohort in cohorts if cohort.name != year.name],
+            excluded=tuple(excluded),
             trained=trained,
             evidence=gather_evidence(snapshot, earlier),
+            attributes=attributes,
             features=trained.extractor.extract(snapshot, attributes),
             scored=history.scored(snapshot),
         )

@@ -20,4 +20,5 @@ def training_record(model: str, inference: Inference, output: PredictorOutput) -
         learners=sum(data.sizes),
         borrowed=data.borrowed,
         recalibration={"persistence": estimator.persistence, "marking": estimator.marking},
+        excluded=inference.excluded,
     )

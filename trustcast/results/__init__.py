@@ -2,7 +2,13 @@
 
 from trustcast.results.alerts import Alert, Facts
 from trustcast.results.run_state import Quality, RealisedState, RunState, WorkEvidence
-from trustcast.results.weekly import PREDICTION_COLUMNS, Realised, Training, WeeklyResult
+from trustcast.results.weekly import (
+    PREDICTION_COLUMNS,
+    ExcludedYear,
+    Realised,
+    Training,
+    WeeklyResult,
+)
 from trustcast.trust.views import TRUST_GUIDES, TRUST_KEYS, TRUST_VALUES
 
 __all__ = [
@@ -11,6 +17,7 @@ __all__ = [
     "TRUST_KEYS",
     "TRUST_VALUES",
     "Alert",
+    "ExcludedYear",
     "Facts",
     "Quality",
     "Realised",

@@ -13,6 +13,21 @@ PREDICTION_COLUMNS = ("grade", "grade_low", "grade_high", "trust")
 
 
 @dataclass(frozen=True)
+class ExcludedYear:
+    """A year that is not learnt from, because its stated outcomes contradict its marks."""
+
+    course: str
+    year: str
+    reason: str
+
+    def __str__(self) -> str:
+        return (
+            f"{self.course} {self.year} is not learnt from: {self.reason}. "
+            "Correct its `outcome` events, or its `scale`."
+        )
+
+
+@dataclass(frozen=True)
 class Training:
     """What a run learnt from."""
 
@@ -22,6 +37,7 @@ class Training:
     learners: int
     borrowed: tuple[str, ...] = ()  # other courses whose history was used
     recalibration: dict[str, float] = field(default_factory=dict)
+    excluded: tuple[ExcludedYear, ...] = ()
 
 
 @dataclass(frozen=True)

@@ -45,7 +45,7 @@ ARTIFACTS = _by_name(
 
 RUN_STATE = DocumentFormat("run state", RunState)
 REALISED_STATE = DocumentFormat("realised state", RealisedState)
-TRAINING = DocumentFormat("training record", Training)
+TRAINING = DocumentFormat("training record", Training, (lambda v1: v1 | {"excluded": []},))
 FIRING = DocumentFormat("firing alerts", tuple[Alert, ...])
 SHOWN_COUNTS = DocumentFormat("shown counts", ShownCounts)  # Grafana's views read its JSON
 ALERT_FACTS = DocumentFormat("alert facts", Facts)

@@ -1,6 +1,7 @@
 """A year as training data."""
 
 import hashlib
+from collections.abc import Iterator
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
 
@@ -11,6 +12,7 @@ from trustcast.arrays import Flags
 from trustcast.events.batch import YearId
 from trustcast.state import CourseYear, Snapshot
 from trustcast.state.snapshot import LEAD
+from trustcast.training import outcomes
 from trustcast.trust.weekly_predictions import keys
 
 MAX_ROWS = 105_000  # learners × weeks: a larger year is sampled
@@ -57,6 +59,11 @@ class TrainingCohort:
         changed = (self.usable != later.usable) | (later.usable & (old.average != new.average))
         return bool(changed.sum() <= REFIT_SHARE * later.usable.sum())
 
+    @cached_property
+    def mismatch(self) -> str | None:
+        """Why it must not be learnt from, if its stated outcomes contradict its marks."""
+        return outcomes.mismatch(self.snapshot, self.usable)
+
     def __eq__(self, other: object) -> bool:
         return isinstance(other, TrainingCohort) and self.digest == other.digest
 
@@ -65,16 +72,24 @@ class TrainingCohort:
 
     @cached_property
     def digest(self) -> str:
-        """A hash of all that training reads: every numeric array, up to the last usable week."""
+        """A hash of all that training reads: every array, up to the last usable week."""
         days = LEAD + int(self.snapshot.end[self.usable].max()) + 7
         snapshot = replace(self.snapshot, activity=self.snapshot.activity[:, :days])
-        values = (getattr(snapshot, field.name) for field in fields(snapshot))
-        arrays = [each for each in values if isinstance(each, np.ndarray) and each.dtype != object]
+        values = tuple(getattr(snapshot, field.name) for field in fields(snapshot))
         digest = hashlib.sha1(repr((self.name, snapshot.course)).encode(), usedforsecurity=False)
         digest.update(self.attributes.to_csv().encode() if self.attributes.size else b"")
-        for array in (keys(snapshot.learners), self.usable, *arrays):
+        for array in _arrays((self.usable, values)):
             digest.update(np.ascontiguousarray(array).data)
         return digest.hexdigest()
+
+
+def _arrays(value: object) -> Iterator[np.ndarray]:
+    """The arrays in nested tuples, with text replaced by its hashes."""
+    if isinstance(value, np.ndarray):
+        yield keys(value) if value.dtype == object else value
+    elif isinstance(value, tuple):
+        for item in value:
+            yield from _arrays(item)
 
 
 def input_attributes(year: CourseYear, snapshot: Snapshot, names: tuple[str, ...]) -> pd.DataFrame:

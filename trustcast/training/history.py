@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import chain, islice, zip_longest
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -10,6 +11,7 @@ import pandas as pd
 from trustcast.arrays import Flags, Texts
 from trustcast.errors import InputError, NoHistoryError
 from trustcast.events.batch import YearId
+from trustcast.results import ExcludedYear
 from trustcast.state import CourseYear, Snapshot
 from trustcast.training.cohort import TrainingCohort
 from trustcast.training.fit import FitCache
@@ -21,6 +23,15 @@ MAX_YEARS = 5
 MAX_CANDIDATES = 40  # years of other courses, so that a run does not read the whole school
 
 
+class Selection(NamedTuple):
+    cohorts: list[TrainingCohort]
+    excluded: list[ExcludedYear]  # years that would have been used, but for their outcomes
+
+    @property
+    def learners(self) -> int:
+        return sum(int(cohort.usable.sum()) for cohort in self.cohorts)
+
+
 class History:
     """The years of a school, which are read only when a run needs them, and any saved fits."""
 
@@ -29,19 +40,20 @@ class History:
         self._latest: dict[YearId, TrainingCohort] = {}
         self._checkpoints: dict[tuple[YearId, float, tuple[str, ...]], TrainingCohort | None] = {}
 
-    def before(self, year: CourseYear, week: int) -> list[TrainingCohort]:
+    def before(self, year: CourseYear, week: int) -> Selection:
         """What the run for `week` learns from: the course's latest years, else other courses'."""
-        cohorts = self._cohorts(self._own(year), year, week)
-        if _size(cohorts) < BORROW_BELOW:
-            cohorts += self._cohorts(self._others(year), year, week)
-        if _size(cohorts) < MIN_LEARNERS:
-            raise NoHistoryError(*year.name)
-        return cohorts
+        chosen = self._select(self._own(year), year, week)
+        if chosen.learners < BORROW_BELOW:
+            others = self._select(self._others(year), year, week)
+            chosen = Selection(chosen.cohorts + others.cohorts, chosen.excluded + others.excluded)
+        if chosen.learners < MIN_LEARNERS:
+            raise NoHistoryError(*year.name, *map(str, chosen.excluded))
+        return chosen
 
     def needed(self, year: CourseYear) -> list[CourseYear]:
         """The years that any run of `year` may learn from."""
         own = self._own(year)
-        borrows = _size(self._cohorts(own, year, 1)) < BORROW_BELOW
+        borrows = self._select(own, year, 1).learners < BORROW_BELOW
         return [*own, *(self._others(year) if borrows else ())]
 
     def scored(self, snapshot: Snapshot) -> Flags:
@@ -65,12 +77,17 @@ class History:
     def _allowed(self, names: Iterable[YearId]) -> Iterator[CourseYear]:
         return (y for y in readable(self._years, names) if y.name.year not in y.options.leave_out)
 
-    def _cohorts(
-        self, years: Iterable[CourseYear], served: CourseYear, week: int
-    ) -> list[TrainingCohort]:
-        instant = served.calendar.week_end(week)
+    def _select(self, years: Iterable[CourseYear], served: CourseYear, week: int) -> Selection:
+        instant, chosen = served.calendar.week_end(week), Selection([], [])
         cohorts = (self._cohort(year, year.calendar.day(instant), served) for year in years)
-        return [self._interned(cohort) for cohort in islice(filter(None, cohorts), MAX_YEARS)]
+        for cohort in map(self._interned, filter(None, cohorts)):
+            if cohort.mismatch:
+                chosen.excluded.append(ExcludedYear(*cohort.name, cohort.mismatch))
+            else:
+                chosen.cohorts.append(cohort)
+            if len(chosen.cohorts) == MAX_YEARS:
+                break
+        return chosen
 
     def _interned(self, cohort: TrainingCohort) -> TrainingCohort:
         """Last week's object if it is equal, so that its cached properties are reused."""
@@ -104,17 +121,18 @@ class Holdout(History):
         if not 0 < share < 1:
             raise InputError("The share to hold out must lie between 0 and 1, such as 0.2")
         final = year.final()
-        order = np.argsort(keys(final.learners))
-        self._held_out: Texts = final.learners[order[: round(share * len(order))]]
+        self._held_out = _stratified_sample(final, share)
         cohort = TrainingCohort.among(year, final, ~self._is_held_out(final), year.options.inputs)
-        if cohort is None or _size([cohort]) < MIN_LEARNERS or not len(self._held_out):
+        if cohort is None or cohort.usable.sum() < MIN_LEARNERS or not len(self._held_out):
             raise InputError(
                 f"{year} has too few learners with marks to hold out {share:g} of them"
             )
+        if cohort.mismatch:
+            raise InputError(str(ExcludedYear(*year.name, cohort.mismatch)))
         self._training = cohort
 
-    def before(self, year: CourseYear, week: int) -> list[TrainingCohort]:
-        return [self._training]
+    def before(self, year: CourseYear, week: int) -> Selection:
+        return Selection([self._training], [])
 
     def scored(self, snapshot: Snapshot) -> Flags:
         return snapshot.active & self._is_held_out(snapshot)
@@ -133,5 +151,16 @@ def readable(years: Mapping[YearId, CourseYear], names: Iterable[YearId]) -> Ite
         yield year
 
 
-def _size(cohorts: Iterable[TrainingCohort]) -> int:
-    return sum(int(cohort.usable.sum()) for cohort in cohorts)
+def _stratified_sample(final: Snapshot, share: float) -> Texts:
+    """That share of each class, to the nearest learner, taken evenly by time spent in the course.
+
+    So each week's learners are sampled in about the same proportions, whoever has withdrawn.
+    """
+    classes = final.course.grading.classify(final.average)
+    order = np.lexsort((keys(final.learners), np.nan_to_num(final.left, nan=np.inf), classes))
+    sample = []
+    for number in np.unique(classes):
+        members = order[classes[order] == number]
+        size = round(share * len(members))
+        sample += list(members[((np.arange(size) + 0.5) * len(members) / max(size, 1)).astype(int)])
+    return final.learners[sample]

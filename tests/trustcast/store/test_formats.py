@@ -37,7 +37,10 @@ DOCUMENTS = {
         f"quality(accuracy confusion grade_error learners) tallied {TALLIES}",
     ),
     "realised state": (1, f"classes {TALLIES} weeks"),
-    "training record": (1, "borrowed learners model recalibration rows version"),
+    "training record": (
+        2,
+        "borrowed excluded(course reason year) learners model recalibration rows version",
+    ),
     "firing alerts": (1, f"facts({FACTS}) kind message scope state week"),
     "shown counts": (1, "bands classes total"),
     "alert facts": (1, FACTS),

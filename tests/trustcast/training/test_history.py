@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 
 from jobs.replay.run import replay
@@ -11,7 +12,7 @@ THIS, LAST = YearId("physics", "2026"), YearId("physics", "2025")
 
 def cohorts_of(events, week=1, **options):
     years = years_of(events, **options)
-    return History(years).before(years[THIS], week)
+    return History(years).before(years[THIS], week).cohorts
 
 
 def new_course():
@@ -47,7 +48,9 @@ def test_a_year_whose_marks_were_never_imported_is_not_learnt_as_all_zeros():
 
 def test_a_later_year_is_never_learnt_from():
     years = years_of(simulated(past_years=2))
-    assert [cohort.name.year for cohort in History(years).before(years[LAST], 1)] == ["2024"]
+    assert [cohort.name.year for cohort in History(years).before(years[LAST], 1).cohorts] == [
+        "2024"
+    ]
 
 
 @pytest.mark.parametrize(("learners", "learnt"), [(1, False), (20, True)])
@@ -68,7 +71,7 @@ def test_a_run_reads_only_a_few_of_a_large_schools_years():
             return super().__getitem__(name)
 
     running = {YearId(f"c{n}", "2026"): years[YearId("history", "2026")] for n in range(500)}
-    cohorts = History(Counted(years | running)).before(years[THIS], 1)
+    cohorts = History(Counted(years | running)).before(years[THIS], 1).cohorts
     assert [cohort.name for cohort in cohorts] == [lent.name]
     assert len(read) <= MAX_CANDIDATES + 1
 
@@ -76,10 +79,22 @@ def test_a_run_reads_only_a_few_of_a_large_schools_years():
 def test_a_holdout_scores_only_the_learners_that_it_did_not_learn_from():
     years = years_of(simulated(past_years=0))
     name = latest(simulated(past_years=0))
-    (cohort,) = Holdout(years[name], 0.2).before(years[name], 1)
+    (cohort,) = Holdout(years[name], 0.2).before(years[name], 1).cohorts
     held_out = set(scored(replay(years, name, holdout=0.2, now=NOW)).learner)
     assert 25 <= len(held_out) <= 30
     assert held_out.isdisjoint(cohort.snapshot.learners[cohort.usable])
+
+
+@pytest.mark.parametrize("share", [0.1, 0.2, 0.5, 0.7])
+@pytest.mark.parametrize("name", [LAST, THIS], ids=" ".join)
+def test_a_holdout_takes_its_share_of_every_class_among_those_who_stayed_too(name, share):
+    year = years_of(simulated())[name]
+    final = year.final()
+    classes, stayed = year.grading.classify(final.average), np.isnan(final.left)
+    (cohort,) = Holdout(year, share).before(year, 1).cohorts
+    held_out = stayed & ~cohort.usable
+    expected = share * np.bincount(classes[stayed], minlength=3)
+    assert np.abs(np.bincount(classes[held_out], minlength=3) - expected).max() <= 1
 
 
 @pytest.mark.parametrize("share", [0, 1, 20, float("nan"), 0.001, 0.99])

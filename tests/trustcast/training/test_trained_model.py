@@ -46,7 +46,7 @@ def test_the_fit_to_a_very_small_history_is_shrunk():
     def shrinkage(events):
         years = years_of(events)
         year = years[latest(events)]
-        data = TrainingSet(tuple(History(years).before(year, 1)), "physics", year.course)
+        data = TrainingSet(tuple(History(years).before(year, 1).cohorts), "physics", year.course)
         return train(data).fit.estimator.shrinkage
 
     kept = {f"sim-physics-2025-{number:04}" for number in range(1, 16)}

@@ -1,15 +1,20 @@
 import json
 import re
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 
 import sqlalchemy as sa
 
+from jobs.weekly.scheduler import run_due
+from tests.support.events import batch_of
 from tests.support.replaying import assert_same, latest, plain, simulated, years_of
 from trustcast import clock
+from trustcast.course.options import CourseOptions
 from trustcast.events.batch import YearId
 from trustcast.step import step
 from trustcast.store import tables
 from trustcast.store.database import Store
+from trustcast.store.events.writer import EventWriter
+from trustcast.store.privacy.erasure import erase
 from trustcast.store.runs.fits import FORMAT, StoredFits
 from trustcast.training.history import History
 from trustcast.training.trained_model import TrainingSet, train
@@ -20,7 +25,9 @@ ONE, OTHER, CLOSED = (YearId(course, "2026") for course in ("one", "other", "clo
 def fit_of(events, **options):
     years = years_of(events, **options)
     year = years[latest(events)]
-    return train(TrainingSet(tuple(History(years).before(year, 1)), "physics", year.course)).fit
+    return train(
+        TrainingSet(tuple(History(years).before(year, 1).cohorts), "physics", year.course)
+    ).fit
 
 
 def rows(store):
@@ -37,6 +44,22 @@ def test_a_store_opened_again_gives_the_same_week_to_the_bit_without_training(st
     assert len(saved) == 1
     assert rows(store) == saved
     reopened.engine.dispose()
+
+
+def test_weekly_runs_share_a_fit_until_a_learner_that_it_was_trained_on_is_erased(store):
+    def fits_after(week):
+        now = datetime(2026, 5, 20, tzinfo=UTC) + timedelta(weeks=week)
+        run_due(store, lambda _: CourseOptions(), now)
+        return [row for row in rows(store) if row.year == "2026"]
+
+    writer = EventWriter(store)
+    with writer.transaction() as transaction:
+        transaction.append(batch_of(simulated()))
+    (first,) = fits_after(1)
+    assert fits_after(2) == [first]
+    erase(writer, ["sim-physics-2025-0007"])
+    (second,) = fits_after(3)
+    assert second.data != first.data
 
 
 def test_a_saved_fit_has_no_text_and_the_same_size_however_many_learners_there_were():
