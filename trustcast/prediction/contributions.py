@@ -1,55 +1,68 @@
-"""Why a model gives a learner their grade: each topic's part, against a typical classmate."""
+"""Why a model gives a learner their grade: the exact Shapley value of each group of features."""
+
+from math import comb
 
 import numpy as np
 
-from trustcast.arrays import Floats
+from trustcast.arrays import Flags, Floats
 from trustcast.features import NAMES, Features
 from trustcast.features.groups import FEATURE_GROUPS, INPUTS
 from trustcast.features.table import column
 from trustcast.models.interface import GradeFunction
 
-_AT_ONCE = 1000
+_BATCH_ROWS = 4096
 
 
-def contributions(grade: GradeFunction, features: Features, scale: float) -> dict[str, Floats]:
-    """The `why_` and `value_` columns. `why_base` and the other `why_` add up to the grade.
-
-    The typical learner is turned into this one a topic at a time, in one order and then in the
-    opposite one, and each topic gets the mean change that it made. That is the Shapley value where
-    topics interact in pairs, at the cost of two predictions for each topic.
-    """
-    topics = {
-        name: [NAMES.index(c) for c in topic.columns] for name, topic in FEATURE_GROUPS.items()
-    }
-    if features.shape[1] > len(NAMES):
-        topics[INPUTS] = list(range(len(NAMES), features.shape[1]))
-    grades = scale * _along_paths(grade, features, list(topics.values()))
-    count = len(topics)
-    forward = grades[: count + 1]
-    backward = np.vstack([grades[:1], grades[count + 1 :], forward[-1:]])
-    shares = -(np.diff(forward, axis=0) + np.diff(backward, axis=0)[::-1]) / 2
-    why = {f"why_{name}": share for name, share in zip(topics, shares, strict=True)}
-    return why | {"why_base": forward[-1]} | {f"value_{t}": _value(features, t) for t in topics}
-
-
-def _along_paths(grade: GradeFunction, features: Features, topics: list[list[int]]) -> Floats:
-    """Grades as topics become typical: none, then one more in order, then one more in reverse."""
-    kept = np.array([~np.isin(np.arange(features.shape[1]), columns) for columns in topics])
-    forward, backward = (np.logical_and.accumulate(order) for order in (kept, kept[::-1]))
-    paths = np.vstack([np.ones_like(kept[0]), forward, backward[:-1]])
-    grades = np.empty((len(paths), len(features)))
-    typical = np.median(features, axis=0) if len(features) else 0
-    for start in range(0, len(features), _AT_ONCE):
-        rows = slice(start, start + _AT_ONCE)
-        mixed = np.where(paths[:, None, :], features[rows], typical).reshape(-1, features.shape[1])
-        grades[:, rows] = grade(mixed).reshape(len(paths), -1)
-    return grades
-
-
-def _value(features: Features, topic: str) -> Floats:
-    if topic == INPUTS:
-        return np.full(len(features), np.nan)
-    values = column(features, FEATURE_GROUPS[topic].value_column)
+def contributions(
+    grade: GradeFunction, features: Features, reference: Floats, scale: float
+) -> dict[str, Floats]:
+    """The `why_` and `value_` columns. `why_base`, the reference's grade, and the rest add up."""
+    groups = {name: np.isin(NAMES, group.columns) for name, group in FEATURE_GROUPS.items()}
+    inputs = features.shape[1] - len(NAMES)
+    groups = {name: np.pad(columns, (0, inputs)) for name, columns in groups.items()}
+    if inputs:
+        groups[INPUTS] = np.arange(features.shape[1]) >= len(NAMES)
+    base, values = shapley_values(grade, features, reference, np.array(list(groups.values())))
     return (
-        np.where(column(features, "has_marks") > 0, values, np.nan) if topic == "marks" else values
+        {f"why_{name}": scale * value for name, value in zip(groups, values.T, strict=True)}
+        | {"why_base": scale * base}
+        | {f"value_{name}": _value(features, name) for name in groups}
     )
+
+
+def shapley_values(
+    function: GradeFunction, features: Features, reference: Floats, groups: Flags
+) -> tuple[Floats, Floats]:
+    """The function at the reference, and [row, group] values. `groups` is [group, column].
+
+    A coalition takes its groups' columns from the row, and the others from the reference.
+
+    >>> product, groups = lambda x: x[:, 0] * x[:, 1] + x[:, 2], np.eye(3, dtype=bool)
+    >>> shapley_values(product, np.array([[2.0, 3, 5]]), np.zeros(3), groups)[1].round(9).tolist()
+    [[3.0, 3.0, 5.0]]
+    """
+    count = len(groups)
+    members = (np.arange(2**count)[:, None] >> np.arange(count) & 1).astype(bool)
+    own_columns, results = members @ groups, np.empty((len(features), len(members)))
+    batch = _BATCH_ROWS // len(members)
+    for start in range(0, len(features), batch):
+        mixed = np.where(own_columns, features[start : start + batch, None], reference)
+        flat = function(mixed.reshape(-1, len(reference)))
+        results[start : start + batch] = flat.reshape(-1, len(members))
+
+    values = np.empty((len(features), count))
+    for group in range(count):
+        without = np.flatnonzero(~members[:, group])
+        weights = [1 / (count * comb(count - 1, size)) for size in members[without].sum(axis=1)]
+        gains = results[:, without + 2**group] - results[:, without]
+        values[:, group] = (gains * weights).sum(axis=1)
+    return results[:, 0], values
+
+
+def _value(features: Features, group: str) -> Floats:
+    if group == INPUTS:
+        return np.full(len(features), np.nan)
+    values = column(features, FEATURE_GROUPS[group].value_column)
+    if group == "marks":
+        return np.where(column(features, "has_marks") > 0, values, np.nan)
+    return values

@@ -7,6 +7,7 @@ from trustcast.arrays import Flags, Floats, Ints, Texts
 from trustcast.models.interface import PredictorOutput
 from trustcast.prediction.contributions import contributions
 from trustcast.prediction.inference import Inference
+from trustcast.prediction.reference import reference_features
 
 COVERAGE = 0.9  # how often a set of classes, or an interval of grades, holds the truth
 _ALWAYS_INCLUDED = 0.35  # a class that is believed this likely is in the set
@@ -32,7 +33,8 @@ def prediction_table(
         "could_be": pd.Series(_labels(class_sets(beliefs, predicted), names), dtype=str),
     }
     if explain:
-        columns |= contributions(output.grade_function, inference.features[rows], grading.scale)
+        features, reference = inference.features[rows], reference_features(inference)
+        columns |= contributions(output.grade_function, features, reference, grading.scale)
         columns |= {"earned": forecast.earned * grading.scale, "open_share": forecast.open_share}
     return pd.DataFrame(columns)
 
