@@ -12,14 +12,14 @@ BINS = 10
 
 
 def calibration(predictions: Predictions, number: int) -> pd.DataFrame:
-    """For each tenth of a class's probability: its mean, `said`, and the share `true`."""
+    """For each tenth of a class's probability: its mean, `forecast`, and the share `true`."""
     probability = predictions.probabilities[:, number]
     tenth = np.minimum((probability * BINS).astype(int), BINS - 1)
     seen = np.zeros((BINS, predictions.learner.max() + 1), bool)
     seen[tenth, predictions.learner] = True
     rows = pd.Series(np.bincount(tenth, minlength=BINS))
     table = {
-        "said": np.bincount(tenth, probability, BINS) / rows,
+        "forecast": np.bincount(tenth, probability, BINS) / rows,
         "true": np.bincount(tenth, predictions.actual == number, BINS) / rows,
         "rows": rows,
         "learners": seen.sum(axis=1),

@@ -21,7 +21,7 @@ def values(subject: Subject) -> Values | None:
     if pooled.empty:
         return {"chart": None}
     traces = [charts.line([0.0, 1.0], [0.0, 1.0], "Perfect", palette.GREY, "dot", hoverinfo="skip")]
-    traces += [charts.line(t.said, t.true, each.name, each.look) for each, t in tables.items()]
+    traces += [charts.line(t.forecast, t.true, each.name, each.look) for each, t in tables.items()]
     chart = charts.figure(
         traces, "Chance given", "Share that came true",
         xaxis=charts.SHARES, yaxis=charts.SHARES, hovermode="closest", height=360,
@@ -30,7 +30,7 @@ def values(subject: Subject) -> Values | None:
     each = each or next(each for each, table in tables.items() if len(table))
     return {
         "chart": chart,
-        "gap": ((pooled.said - pooled.true).abs() * pooled.rows).sum() / pooled.rows.sum(),
-        "example": tables[each].iloc[int((tables[each].said - 0.75).abs().argmin())],
+        "gap": ((pooled.forecast - pooled.true).abs() * pooled.rows).sum() / pooled.rows.sum(),
+        "example": tables[each].iloc[int((tables[each].forecast - 0.75).abs().argmin())],
         "place": each.place,
     }

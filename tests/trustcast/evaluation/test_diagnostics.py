@@ -43,9 +43,9 @@ def test_a_rule_that_flags_nobody_has_no_precision():
 def test_calibration_tells_honest_probabilities_from_boastful_ones():
     frame = simulated(6000, 2, ("pass", "fail"))
     honest = diagnostics.calibration(checks.read(frame), 1)
-    assert honest.true.to_numpy() == pytest.approx(honest.said.to_numpy(), abs=0.04)
+    assert honest.true.to_numpy() == pytest.approx(honest.forecast.to_numpy(), abs=0.04)
     boastful = diagnostics.calibration(checks.read(certain(**frame)), 1).iloc[-1]
-    assert boastful.said == 1
+    assert boastful.forecast == 1
     assert boastful.true == pytest.approx(
         (frame.actual[frame.predicted == "fail"] == "fail").mean()
     )
