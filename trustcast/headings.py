@@ -46,7 +46,8 @@ KNOWN: dict[str, tuple[str, ...]] = {
     "profile": (
         "institution", "institucion", "instituicao", "department", "departement", "departamento",
         "abteilung", "phone", "mobile phone", "telephone", "city", "city/town", "country",
-        "section", "class", "gender", "age", "date of birth", "comments", "notes", "remarks",
+        "section", "class", "course", "year", "role", "status",
+        "gender", "age", "date of birth", "comments", "notes", "remarks",
     ),
     "time": (
         "timestamp", "datetime", "time created", "event time", "time", "date", "day", "created at",
@@ -67,8 +68,11 @@ KNOWN: dict[str, tuple[str, ...]] = {
     "excused": ("excused", "exempt"),
     "count": ("count", "clicks", "views", "page views", "times viewed", "sum click"),
     "total": (
-        "total", "totals", "subtotal", "overall", "average", "mean", "sum", "moyenne", "promedio",
-        "media", "gesamt", "summe",
+        "total", "totals", "subtotal", "overall", "average", "avg", "moyenne", "promedio", "gesamt",
+    ),
+    "final_mark": (
+        "final grade", "final mark", "final score", "course grade", "letter grade", "mean", "sum",
+        "media", "summe", "note finale", "nota final",
     ),
 }  # fmt: skip
 

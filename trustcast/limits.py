@@ -6,6 +6,7 @@ FILE_BYTES = 8 * 2**30
 UNPACKED_BYTES = 8 * 2**30
 WORKBOOK_BYTES = 2**30
 WORKBOOK_CELLS = 30_000_000
+TEXT_BYTES = 2**29  # in a workbook's or a Parquet file's cells, with repeats counted
 DOCUMENT_BYTES = 2**30
 NESTING = 64
 NAME_LENGTH = 512

@@ -32,7 +32,7 @@ _COLUMNS = {
     "platform": ("id",),
     "id_number": ("sis_user_id",),
     "login": ("sis_login_id",),
-    "group": ("section", "seccion", "secao"),
+    "group": ("section", "seccion", "secao", "abschnitt"),
 }
 _ASSIGNMENT = re.compile(r"(.*?)\s*\((\d+)\)", re.DOTALL)
 # A total can end in a grading period whose name is a number.
@@ -89,9 +89,12 @@ def _is_total(title: str, maximum: object) -> bool:
 def _item(chunk: Chunk, top: Chunk, column: str, heading: re.Match[str]) -> GradeItem:
     out_of = top.beside({"Points Possible": top[column]}).numbers("Points Possible")[0]
     scores = chunk.text(column).cast(pa.string())
-    not_assigned = pc.equal(pc.utf8_upper(scores), "N/A")  # it leaves the average, as if excused
+    not_assigned = pc.equal(pc.utf8_upper(scores), "N/A")
+    # Work that is not assigned leaves the average, as if excused. But N/A for everyone is how
+    # Canvas hides the marks of an anonymous assignment until they are posted.
+    meaning = "-" if not_assigned.true_count == len(chunk) else "EX"
     marks = Chunk(
-        chunk.source, pa.table({"score": pc.if_else(not_assigned, "EX", scores)}), chunk.rows
+        chunk.source, pa.table({"score": pc.if_else(not_assigned, meaning, scores)}), chunk.rows
     )
     known = None if np.isnan(out_of) else float(out_of)
     return GradeItem(

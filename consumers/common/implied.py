@@ -11,7 +11,7 @@ from trustcast.events.batch import Batch, YearId
 from trustcast.events.check import check_each
 
 Event = dict[str, Any]
-# The time of what holds for the whole year, and of what anything stated must override.
+# The time of events that hold for the whole year, and an earlier one for defaults.
 ALWAYS = f"{limits.FIRST_YEAR}-01-02T00:00:00Z"
 _BEFORE_ALWAYS = f"{limits.FIRST_YEAR}-01-01T00:00:00Z"
 

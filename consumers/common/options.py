@@ -29,10 +29,9 @@ class ReadingOptions(Strict):
     date_order: DateOrder | None = None
     encoding: Annotated[str, AfterValidator(_known_encoding)] | None = None
     course_files: tuple[str, ...] = ()  # paths or patterns; xAPI and Caliper are read by these
-    courses: dict[str, str] = Field(
-        default={}
-    )  # the platform's id of a course, and Trustcast's name for it
+    courses: dict[str, str] = Field(default={})  # the course of each platform id
     year_starts: Annotated[str, AfterValidator(_day_of_year)] = "08-01"  # with no course file
+    new_learners: bool = False  # accept exports that share hardly any learners with the store
     other_courses: Literal["refuse", "ignore"] = "refuse"
 
 

@@ -1,4 +1,4 @@
-"""Names, and the accounts that are nobody."""
+"""Comparing names, and recognising guest and test accounts."""
 
 import unicodedata
 from functools import lru_cache

@@ -8,13 +8,14 @@ from itertools import pairwise
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import pyarrow.compute as pc
 
 from consumers.common import people
 from consumers.common.people import folded
-from consumers.course_file.draft import CHECK, FILL_IN, Draft
+from consumers.course_file.draft import CHECK, FILL_IN, Draft, Undecided
 from consumers.course_file.survey import CourseActivity, Survey
-from consumers.exports import logs, scores
+from consumers.exports import item_headings, logs, scores
 from consumers.exports.parsed import ActivityLog, Gradebook, GradeItem
 from trustcast import headings, limits
 from trustcast.errors import InputError
@@ -28,7 +29,7 @@ def infer(survey: Survey, stated: dict[str, Any], today: date) -> Draft:
     """`stated` holds the values that the user gave."""
     draft = Draft({"scale": 20, "marking_days": 14, "date_order": survey.hints.date_order} | stated)
     draft.values["platform_ids"] = [survey.platform_id] if survey.platform_id else []
-    draft.values["tables"] = [each.model_dump(exclude_defaults=True) for each in survey.mappings]
+    draft.values["tables"] = survey.mappings
     _assessments(draft, survey)
     _calendar(draft, survey.seen, today)
     _name(draft, survey, today)
@@ -42,6 +43,10 @@ def infer(survey: Survey, stated: dict[str, Any], today: date) -> Draft:
         draft.to_do["total_weight"] = FILL_IN, "or list the work that is still to come"
     if survey.mappings:
         draft.to_do["tables"] = CHECK, "guessed from the headings"
+    for number, entry in enumerate(survey.mappings, 1):
+        for name, value in entry.items():
+            if isinstance(value, Undecided):
+                draft.to_do[f"{name} of table {number}"] = FILL_IN, value.why
     if not survey.books and not survey.logs:
         del draft.values["marking_days"]
     return draft
@@ -52,8 +57,8 @@ def _name(draft: Draft, survey: Survey, today: date) -> None:
         draft.values["course"] = "-".join(headings.words(survey.seen.title or ""))[:60] or "course"
         draft.to_do["course"] = CHECK, "every year of the course must have this name"
     if "year" not in draft.values:
-        taken = (book.taken for book in survey.books if book.taken)
-        draft.values["year"] = str((draft.values.get("start") or next(taken, today)).year)
+        exported_at = (book.exported_at for book in survey.books if book.exported_at)
+        draft.values["year"] = str((draft.values.get("start") or next(exported_at, today)).year)
         if "start" not in draft.values:
             draft.to_do["year"] = CHECK, "the year of the export"
 
@@ -85,9 +90,14 @@ def _calendar(draft: Draft, seen: CourseActivity, today: date) -> None:
 
 def _assessments(draft: Draft, survey: Survey) -> None:
     seen, found = survey.seen, dict[str, dict[str, Any]]()
-    items = defaultdict(list)
+    items, totals = defaultdict(list), dict[str, None]()
     for item in (item for book in survey.books for item in book.items if item.out_of != 0):
-        items[item.id or folded(item.names[0])].append(item)
+        if not item.left_out:
+            items[item.id or folded(item.names[0])].append(item)
+        elif item.left_out == item_headings.TOTAL:
+            totals[item.names[0]] = None
+    if totals:
+        draft.to_do["totals"] = CHECK, f"left out, as totals: {', '.join(totals)[:300]}"
     for identity, copies in items.items():
         found[identity] = {"name": copies[0].names[0], "id": copies[0].id, "weight": None}
         found[identity] |= {"out_of": _maximum(draft, copies), "due": _due(seen, copies[0].names)}
@@ -125,7 +135,8 @@ def _maximum(draft: Draft, copies: list[GradeItem]) -> float | None:
             examples = ", ".join(pc.unique(words.cast("string"))[:8].to_pylist())[:200]
             draft.to_do["letters"] = FILL_IN, f"some marks are words: {examples}"
         percent = scores.percentages(item)
-        if stated := out_of[out_of > 0].tolist() or [item.out_of] * bool(item.out_of):
+        in_heading = item.out_of or item.heading_out_of
+        if stated := out_of[out_of > 0].tolist() or [in_heading] * bool(in_heading):
             return float(max(stated))
         if (percent > 0).any() and (
             ratio := (score * 100)[np.nanargmax(percent)] / np.nanmax(percent)
@@ -160,7 +171,7 @@ def _day(written: object) -> date | None:
 
 def _people(draft: Draft, survey: Survey) -> None:
     whole = [book for book in survey.books if book.complete]
-    if survey.logs and not whole:
+    if survey.logs and not whole and not _names_match(survey):
         draft.values["learner_id"] = "platform"
     elif whole and "id_number" in whole[0].known_by:
         for name in ("id_number", "email"):
@@ -173,6 +184,14 @@ def _people(draft: Draft, survey: Survey) -> None:
     elif odd := [name for plain, name in named.items() if _may_not_be_learner(plain, survey.seen)]:
         draft.to_do["not_learners"] = CHECK, f"are these learners? {', '.join(odd[:8])}"
     _namesakes(draft, whole, survey.logs)
+
+
+def _names_match(survey: Survey) -> bool:
+    """Whether a school's own table calls learners as the log does."""
+    people = pd.concat([book.people for book in survey.books]) if survey.books else None
+    known = () if people is None else {*people.name.dropna(), *people.platform.dropna()}
+    logged = {folded(name) for log in survey.logs for name in log.rows.name.dropna().unique()}
+    return not logged.isdisjoint(map(folded, known))
 
 
 def _namesakes(draft: Draft, books: list[Gradebook], logged: list[ActivityLog]) -> None:

@@ -46,11 +46,14 @@ class TableMapping(Strict):
     """Which column of a school's own table holds which field."""
 
     type: Literal["activity", "mark", "submission", "enrolment", "withdrawal", "outcome"]
+    file: Name | None = None  # a pattern, where the columns do not tell the files apart
     learner: Name
     time: Name | None = None
+    time_of_day: Name | None = None  # where `time` is a date only
     assessment: Name | None = None
     score: Name | None = None
     out_of: Name | None = None
+    excused: Name | None = None
     count: Name | None = None
     average: Name | None = None
     start: Name | None = None
@@ -58,14 +61,23 @@ class TableMapping(Strict):
     email: Name | None = None
     group: Name | None = None
     days: int | None = Field(default=None, ge=1, le=limits.PERIOD_DAYS)
-    only: dict[str, str] = Field(
-        default={}
-    )  # rows count only where these columns have these values
+    only: dict[str, str] = Field(default={})  # the values that a row must have to count
     enrols: bool = False
 
     @property
     def headings(self) -> dict[str, str]:
-        return self.model_dump(exclude={"type", "days", "only", "enrols"}, exclude_none=True)
+        return self.model_dump(
+            exclude={"type", "file", "days", "only", "enrols"}, exclude_none=True
+        )
+
+    @property
+    def all_headings(self) -> list[str]:
+        return [*self.headings.values(), *self.only]
+
+    @property
+    def is_wide(self) -> bool:
+        """Marks, with a column for each assessment."""
+        return self.type == "mark" and not self.assessment
 
 
 class CourseFile(Strict):
@@ -85,9 +97,7 @@ class CourseFile(Strict):
     learner_id: Literal["id_number", "email", "name", "platform"] | None = None
     enrol: Literal["anyone", "stated"] = "anyone"
     not_learners: tuple[Name, ...] = ()
-    moodle_ids: dict[str, str] = Field(
-        default={}
-    )  # a Moodle user id and its learner, to tell namesakes apart
+    moodle_ids: dict[str, str] = Field(default={})  # the learner of a Moodle user id
     letters: dict[str, Amount] = Field(default={})  # marks that are words, as percentages
     tables: tuple[TableMapping, ...] = ()
     assessments: tuple[Assessment, ...] = Field(default=(), max_length=limits.ASSESSMENTS)

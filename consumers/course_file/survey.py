@@ -1,7 +1,7 @@
 """What some exports show of their course, with no course file to read them by."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import date
@@ -9,17 +9,21 @@ from datetime import date
 import pandas as pd
 
 from consumers import tables
+from consumers.course_file import table_guess
+from consumers.course_file.draft import Undecided
 from consumers.course_file.schema import TableMapping
 from consumers.exports import formats, logs, mapped
+from consumers.exports.mapped import MappedTable
 from consumers.exports.parsed import ActivityLog, DateHints, Gradebook
 from consumers.files import json_files
 from consumers.files.source_file import SourceFile, UnknownFormatError
+from consumers.moodle import gradebook as moodle_gradebook
 from consumers.streams import messages
 from consumers.streams.statement import MALFORMED, Action, AssessmentRef, RefusedError
 from consumers.streams.years import ANY_COURSE
-from consumers.tables import Table, events
+from consumers.tables import Chunk, Table, events
 from consumers.tables.dates import AmbiguousDatesError
-from trustcast import limits
+from trustcast import headings, limits
 from trustcast.errors import InputError
 from trustcast.events import values
 from trustcast.events.batch import Batch
@@ -44,7 +48,7 @@ class Survey:
     ) -> None:
         self.books: list[Gradebook] = []
         self.logs: list[ActivityLog] = []
-        self.mappings: list[TableMapping] = []
+        self.mappings: list[table_guess.Entry] = []
         self.hints, self.platform_id = hints, platform_id
         self.streams: defaultdict[str, CourseActivity] = defaultdict(CourseActivity)
         self.seen = CourseActivity()
@@ -69,30 +73,33 @@ class Survey:
             found = formats.tables_in(file, ())
         except UnknownFormatError:
             wanted = "a known export, nor a table with a column such as 'Learner' or 'Student ID'"
-            guessed = ((t, mapped.guess(t.header)) for t in tables.find(file, mapped.guess, wanted))
-            found = [(table, columns) for table, columns in guessed if columns]
+            found = [(table, mapped) for table in tables.find(file, table_guess.is_header, wanted)]
         for table, kind in found:
-            if isinstance(kind, TableMapping):
-                self._read_mapped(table, kind)
+            if kind is mapped or (kind is moodle_gradebook and _has_own_ids(table.header)):
+                self._read_mapped(table)
             elif kind is not events:
                 export = kind.read(table, self.hints)
-                self._read_log(export) if isinstance(export, ActivityLog) else self.books.append(
-                    export
-                )
+                if isinstance(export, ActivityLog):
+                    self._read_log(export)
+                elif isinstance(export, Gradebook):
+                    self.books.append(export)
         return None
 
-    def _read_mapped(self, table: Table, columns: TableMapping) -> None:
-        if columns.type == "mark":
-            book = mapped.gradebook(table, columns, self.hints)
-            self.books.append(book)
-            chunks = [item.marks for item in book.items if columns.time]
-        else:
-            chunks = list(mapped.rows(table, columns, self.hints, Batch()))
-        for chunk in chunks:
-            times = values.time(chunk["time"])[0].to_pandas()
-            self._note_activity(times, chunk.text("learner").to_pandas())
-        if columns not in self.mappings:
-            self.mappings.append(columns)
+    def _read_mapped(self, table: Table) -> None:
+        entry = table_guess.guess(table)
+        if not any(isinstance(value, Undecided) for value in entry.values()):
+            mapping = TableMapping.model_validate(entry)
+            for chunk in self._dated_rows(MappedTable(table, mapping, [mapping])):
+                times = values.time(chunk["time"])[0].to_pandas()
+                self._note_activity(times, chunk.text("learner").to_pandas())
+        if entry not in self.mappings:
+            self.mappings.append(entry)
+
+    def _dated_rows(self, entry: MappedTable) -> Iterable[Chunk]:
+        if entry.mapping.type != "mark":
+            return entry.rows(self.hints, Batch()) if entry.mapping.time else ()
+        self.books.append(entry.gradebook(self.hints))
+        return [item.marks for item in self.books[-1].items if entry.mapping.time]
 
     def _read_log(self, log: ActivityLog) -> None:
         logs.of_course(log, (self.platform_id,) if self.platform_id else ())
@@ -106,7 +113,9 @@ class Survey:
         for context, name, time in work[["context", "name", "time"]].itertuples(index=False):
             self.seen.handed_in[context][name] = time.date()
         pages = rows.context.dropna().value_counts().index
-        titles = [p.partition(":") for p in pages if tables.key(p).startswith(("cours", "curso"))]
+        titles = [
+            p.partition(":") for p in pages if tables.key(p).startswith(("cours", "curso", "kurs"))
+        ]
         self.seen.title = self.seen.title or next((title.strip() for *_, title in titles), None)
 
     def _note_activity(self, times: "pd.Series[pd.Timestamp]", who: "pd.Series[str]") -> None:
@@ -153,3 +162,9 @@ class Survey:
         self.seen.active |= {(day, who) for day, who in own.active if who not in own.staff}
         self.seen.staff |= own.staff
         self.seen.handed_in.update(own.handed_in)
+
+
+def _has_own_ids(header: list[str]) -> bool:
+    """A school's own table can have first and last names too."""
+    has_ids = any(headings.is_known(each, "learner") for each in header)
+    return has_ids and not moodle_gradebook.is_certain(header)

@@ -1,8 +1,8 @@
-"""Who a gradebook shows to have joined, and to have left."""
+"""Who a gradebook and its logs show to have joined, left and come back."""
 
 from collections import Counter
 from collections.abc import Iterator
-from datetime import datetime
+from datetime import datetime, timedelta
 
 import numpy as np
 import pandas as pd
@@ -17,7 +17,9 @@ from trustcast.events.batch import Batch
 
 # If more than this share of the learners go missing at once, the export is of one group only.
 _MAX_LEAVING_SHARE = 0.2
+_MIN_GROUP = 3
 _PARTIAL = "too many learners are missing for them all to have withdrawn: is it one group's export?"
+_SECOND = timedelta(seconds=1)
 
 
 def joined(
@@ -25,34 +27,86 @@ def joined(
 ) -> Iterator[Batch]:
     """Those in the first export were there from the start, unless a log says when they came."""
     excluded = pa.table({"learner": pa.array(rows.excluded.dropna())})
-    yield versions.retract("enrolment", excluded, timing.taken, datetime.fromisoformat(ALWAYS))
+    yield versions.retract(
+        "enrolment", excluded, timing.exported_at, datetime.fromisoformat(ALWAYS)
+    )
     rows = rows.dropna(subset="learner").drop_duplicates("learner", keep="last")
     eve = course_file.calendar.instant(-1).replace(tzinfo=None)
-    unlogged = np.datetime64(timing.previous or eve, "us")
-    logged = timing.last("enrolled", rows.learner)
-    times = pd.DatetimeIndex(np.where(np.isnat(logged), unlogged, logged), tz="UTC")
-    people = rows[["row", "learner", "name", "email", "group"]].assign(time=times)
+    # An enrolment that is dated after a withdrawal would undo it.
+    default = np.datetime64(timing.previous or min(eve, timing.exported_at - _SECOND), "us")
+    first_change = timing.first(("suspended", "unenrolled"), rows.learner)
+    unlogged = np.fmin(default, first_change - np.timedelta64(_SECOND))
+    logged = timing.first(("enrolled",), rows.learner)
+    times = np.where(np.isnat(logged) | (logged > first_change), unlogged, logged)
+    people = rows[["row", "learner", "name", "email", "group"]]
+    people = people.assign(time=pd.DatetimeIndex(times, tz="UTC"))
     if timing.previous:
-        people = people.assign(received=pd.Timestamp(timing.taken, tz="UTC"))
-    yield versions.assign_ids(checked("enrolment", course_file, source, people), timing.taken)
+        people = people.assign(received=pd.Timestamp(timing.exported_at, tz="UTC"))
+    yield versions.assign_ids(checked("enrolment", course_file, source, people), timing.exported_at)
 
 
 def left(
-    source: str, rows: pd.DataFrame, course_file: CourseFile, timing: MarkTiming, versions: Versions
+    source: str,
+    rows: pd.DataFrame,
+    earlier: pd.DataFrame,
+    course_file: CourseFile,
+    timing: MarkTiming,
+    versions: Versions,
 ) -> Iterator[Batch]:
-    """Those who are suspended, or no longer listed. Whoever is listed again is back."""
-    rows, at = rows.dropna(subset="learner"), timing.taken
-    active = pa.table({"learner": pa.array(rows.learner[~rows.suspended])})
-    yield versions.retract("withdrawal", active, at, at)
-    enrolled, gone = (
-        set(versions.before(kind, at)["learner"].to_pylist())
-        for kind in ("enrolment", "withdrawal")
-    )
-    missing = enrolled - gone - set(rows.learner.tolist())
-    if len(missing) > max(1, _MAX_LEAVING_SHARE * len(enrolled - gone)):
-        yield Batch(ignored=Counter({_PARTIAL: len(missing)}))
-        missing = set()
+    """Those who are suspended, or enrolled `earlier` and no longer listed. The others are back."""
+    rows, at = rows.dropna(subset="learner"), timing.exported_at
+    # A change that is logged before the last export, or their last enrolment, is not this one.
+    exports = (timing.previous, versions.last_read("retraction", before=at))
+    last_export = np.datetime64(max(filter(None, exports), default=None), "us")
+    stored = versions.before("withdrawal", at).select(["learner", "time"]).to_pandas()
+    returned = stored.learner[timing.last("enrolled", stored.learner) > stored.time]
+    back = {*rows.learner[~rows.suspended], *returned}
+    yield versions.retract("withdrawal", pa.table({"learner": sorted(back)}), at, at)
+
+    earlier = earlier[~earlier.learner.isin(set(stored.learner) - back)]
+    missing = set(earlier.learner) - set(rows.learner)
     leavers = pd.Series(sorted({*rows.learner[rows.suspended], *missing}), dtype="str")
-    times = pd.Series(timing.last("suspended", leavers)).where(~leavers.isin(missing)).fillna(at)
-    people = pd.DataFrame({"row": 1, "learner": leavers, "time": times.dt.tz_localize("UTC")})
+    is_missing = leavers.isin(missing).to_numpy()
+    logged = np.where(
+        is_missing, timing.last("unenrolled", leavers), timing.last("suspended", leavers)
+    )
+    dated = ~np.isnat(logged) & ~(logged <= np.fmax(timing.last("enrolled", leavers), last_export))
+    times = pd.DatetimeIndex(np.where(dated, logged, np.datetime64(at, "us")), tz="UTC")
+    people = pd.DataFrame({"row": 1, "learner": leavers, "time": times})
+    unexplained = is_missing & ~dated
+    if _is_partial(earlier, earlier.learner.isin(leavers[unexplained])):
+        yield Batch(ignored=Counter({_PARTIAL: int(unexplained.sum())}))
+        people = people[~unexplained]
     yield versions.assign_ids(checked("withdrawal", course_file, source, people), at)
+
+
+def _is_partial(enrolled: pd.DataFrame, missing: "pd.Series[bool]") -> bool:
+    """Whether too many are missing, or a whole group is, for them to have withdrawn."""
+    groups = missing.groupby(enrolled.group).agg(["all", "size"])
+    whole_group = (groups["all"] & (groups["size"] >= _MIN_GROUP)).any()
+    return bool(whole_group or missing.sum() > max(1, _MAX_LEAVING_SHARE * len(enrolled)))
+
+
+def logged_changes(facts: pd.DataFrame, *, with_last: bool) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The rows of a log in which a learner is unenrolled, and those in which they come back.
+
+    Someone who is enrolled in two ways stays until both have ended. Unless `with_last`, an
+    unenrolment with no return is left for the gradebook to confirm.
+    """
+    changes = facts[facts.action.isin(["enrolled", "unenrolled"])]
+    changes = changes[changes.learner.isin(changes.learner[changes.action == "unenrolled"])]
+    left, back = [], []
+    newest_first = changes.sort_values(["time", "row"], ascending=[True, False])
+    for _, own in newest_first.groupby("learner"):
+        ways, gone = int(own.action.iloc[0] == "unenrolled"), None
+        for index, action in own.action.items():
+            ways = max(0, ways + (1 if action == "enrolled" else -1))
+            if not ways and gone is None:
+                gone = index
+            elif ways and gone is not None:
+                left.append(gone)
+                back.append(index)
+                gone = None
+        left += [gone] if with_last and gone is not None else []
+    columns = ["row", "learner", "time"]
+    return facts.loc[left, columns], facts.loc[back, columns]

@@ -12,8 +12,9 @@ from consumers.common import people
 from consumers.common.implied import Implied
 from consumers.common.people import folded
 from consumers.course_file.schema import LEAD, CourseFile
+from consumers.exports import enrolments, overlap
 from consumers.exports.parsed import ActivityLog
-from consumers.exports.roster import NAMESAKE, NameIndex
+from consumers.exports.roster import NAMESAKE, STRANGER, NameIndex
 from consumers.exports.validation import checked, in_utc
 from trustcast.errors import InputError
 from trustcast.events.batch import Batch, Refusal
@@ -71,12 +72,31 @@ def by_user_id(course_file: CourseFile, logs: list[ActivityLog], implied: Implie
 def by_name(names: NameIndex, logs: list[ActivityLog]) -> Finder:
     for log in logs:
         for name, user in accounts(log).itertuples(index=False):
-            names.meet(name, user)
+            names.add_account(name, user)
     return names.find
 
 
+def check_names(log: ActivityLog, names: NameIndex) -> None:
+    """A log whose names are not the learners' would be ignored whole, as that of staff."""
+    rows = log.rows
+    active = rows[~rows.name.isin(teachers(log).name) & rows.action.ne("enrolled")]
+    accounts = active[["name", "user"]].drop_duplicates("name").dropna(subset="name")
+    found = {name: names.find(name, user) for name, user in accounts.itertuples(index=False)}
+    strangers = [name for name, (_, why) in found.items() if why == STRANGER and name != "-"]
+    shared = sum(bool(learner) or why == NAMESAKE for learner, why in found.values())
+    affected = (names.find(name, None)[1] != STRANGER for name in rows.other_name.dropna().unique())
+    none = strangers and not shared and not any(affected)
+    if none or overlap.is_slight(shared, shared + len(strangers), len(names)):
+        raise InputError(
+            f"{log.source}: {shared:,} of its {shared + len(strangers):,} names are learners'. The "
+            f"log has {strangers[0]!r}, and the learners include {names.example!r}. If it is this "
+            "course's log, export both with the same names, say who is who under [moodle_ids], or "
+            f"list staff in not_learners. To read it as it is, {overlap.HOW_TO_INSIST}"
+        )
+
+
 def attribute(log: ActivityLog, course_file: CourseFile, find: Finder) -> pd.DataFrame:
-    """Keep the rows that are a learner's, and return what the log tells of learners' work."""
+    """Keep the rows that are a learner's, and return those on learners' work and enrolment."""
     rows = log.rows
     facts = _facts(rows[rows.action.notna()], course_file, find)
     inside = rows.time.between(
@@ -107,6 +127,9 @@ def events(log: ActivityLog, facts: pd.DataFrame, course_file: CourseFile) -> It
     yield checked(
         "submission", course_file, log.source, work[["row", "learner", "assessment", "time"]]
     )
+    left, back = enrolments.logged_changes(facts, with_last=course_file.learner_id == "platform")
+    yield checked("withdrawal", course_file, log.source, left)
+    yield checked("enrolment", course_file, log.source, back)
 
 
 def evidence(facts: list[pd.DataFrame], course_file: CourseFile) -> pd.DataFrame:
@@ -134,7 +157,7 @@ def _facts(rows: pd.DataFrame, course_file: CourseFile, find: Finder) -> pd.Data
         and folded(found.name) not in twins
     }
     facts = rows.assign(learner=learner, assessment=rows.context.astype("str").map(listed))
-    timely = facts.action.isin(["enrolled"]) | (
+    timely = facts.action.isin(["enrolled", "unenrolled"]) | (
         facts.time >= pd.Timestamp(course_file.start - LEAD)
     )
     kept = facts[timely & learner.notna()]

@@ -1,14 +1,16 @@
 """A school's own table of marks or activity, read through the course file's `[[tables]]`."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from consumers.common.people import folded
-from consumers.course_file.schema import TableMapping
+from consumers.course_file.schema import CourseFile, TableMapping
+from consumers.exports import item_headings
 from consumers.exports.parsed import (
     NO_LEARNER,
     DateHints,
@@ -17,117 +19,172 @@ from consumers.exports.parsed import (
     people_of,
     time_in_name,
 )
+from consumers.files.source_file import SourceFile
 from consumers.tables import Chunk, Table, events, key
 from consumers.tables.dates import DateParser
 from trustcast import headings
 from trustcast.arrays import Flags
 from trustcast.errors import InputError
+from trustcast.events import values
 from trustcast.events.batch import Batch
 from trustcast.events.values import truths
 
-_FILTERED = "the course file's `only` leaves the row out"
-_USUAL_HEADINGS = {
-    "learner": (
-        "learner", "learner_id", "student_id", "student_number", "user_id", "userid", "username",
-        "id_number", "student", "user", "email",
-    ),
-    "time": ("time", "timestamp", "date", "day", "datetime", "timecreated", "graded_at"),
-    "assessment": ("assessment", "assignment", "test", "quiz", "item", "task"),
-    "score": ("score", "mark", "grade", "points", "result"),
-    "out_of": ("out_of", "max", "maximum", "max_score", "max_points", "points_possible"),
-    "count": ("count", "clicks", "views", "page_views", "times_viewed"),
-    "name": ("name", "student_name", "full_name"),
-}  # fmt: skip
+FILTERED = "the course file's `only` leaves the row out"
+# In a table that several entries read, a row has no such event where this cell is empty.
+_DEFINING_FIELD = {"outcome": "average", "withdrawal": "time", "submission": "time"}
 
 
-def fits(columns: TableMapping, header: list[str]) -> bool:
-    return all(
-        headings.find(header, [heading]) for heading in (*columns.headings.values(), *columns.only)
+def fits(mapping: TableMapping, file: SourceFile, header: Sequence[str]) -> bool:
+    if mapping.file and not file.where.match(mapping.file):
+        return False
+    return all(headings.find(header, [each]) for each in mapping.all_headings)
+
+
+def entries_for(table: Table, course_file: CourseFile) -> list["MappedTable"]:
+    """Every entry that fits the table, except those that another entry shows to be for others."""
+    fitting = [m for m in course_file.tables if fits(m, table.file, table.header)]
+    chosen: list[TableMapping] = []
+    for mapping in fitting:
+        others = [each for each in fitting if each != mapping]
+        if mapping not in chosen and not _gives_way(mapping, others, table, course_file):
+            chosen.append(mapping)
+    for at, one in enumerate(chosen):
+        for other in chosen[:at]:
+            if _conflict(one, other):
+                raise InputError(
+                    f"{table.name} fits two [[tables]] entries alike, of type {other.type} and "
+                    f'{one.type}. Give each its file, as in file = "{table.file.where.name}"'
+                )
+    return [MappedTable(table, mapping, chosen) for mapping in chosen]
+
+
+def _gives_way(
+    mapping: TableMapping, others: list[TableMapping], table: Table, course_file: CourseFile
+) -> bool:
+    if mapping.file or not others:
+        return False
+    if mapping.is_wide and any(not each.is_wide for each in others):
+        left = _unnamed(table, [mapping, *others]).values()
+        items = [item_headings.parse(heading) for heading in left]
+        if course_file.assessments:
+            return not any(course_file.assessment(None, *item.names) for item in items)
+        per_learner = all(each.type in ("enrolment", "withdrawal", "outcome") for each in others)
+        return not per_learner or all(item.left_out for item in items)
+    if mapping.only:
+        others = [each for each in others if each.only == mapping.only]
+    if mapping.type == "enrolment" and any(each.type == "activity" for each in others):
+        return True  # a log also names staff: `enrols` says if it enrols
+    # An entry for marks by column may itself give way, so only its like gives way to it.
+    return any(
+        _keys(mapping) < _keys(each) and (mapping.is_wide or not each.is_wide) for each in others
     )
 
 
-def guess(header: list[str]) -> TableMapping | None:
-    """A mapping for a table whose columns have usual names."""
-    by_key = {key(heading): heading.strip() for heading in header}
-    found = {
-        name: next(by_key[key(each)] for each in usual if key(each) in by_key)
-        for name, usual in _USUAL_HEADINGS.items()
-        if not by_key.keys().isdisjoint(map(key, usual))
-    }
-    if "learner" not in found or not all(each.isprintable() for each in found.values()):
-        return None
-    if "time" in found and "score" not in found:
-        kept = {name: found[name] for name in found.keys() & {"learner", "time", "count"}}
-        return TableMapping.model_validate({"type": "activity", **kept})
-    long = {"assessment", "score"} <= found.keys()
-    kept = {n: h for n, h in found.items() if n in ("learner", "name") or (long and n != "count")}
-    return TableMapping.model_validate({"type": "mark", **kept})
+def _conflict(one: TableMapping, other: TableMapping) -> bool:
+    if (one.file and other.file) or one.only != other.only or one.is_wide != other.is_wide:
+        return False
+    return _keys(one) == _keys(other)
 
 
-def gradebook(table: Table, columns: TableMapping, hints: DateHints) -> Gradebook:
-    """Marks, one to a row; or, where no column names the assessment, one column for each."""
-    about = _positions(table, columns)
-    wide = {} if columns.assessment else _others(table, about)
-    if columns.assessment and not columns.score:
-        raise InputError(f"{table.name}: its [[tables]] entry names no column for `score`")
-    every = table.whole(about | {str(at): at for at in wide})
-    chosen = _chosen(every, columns)
-    chunk = every.take(chosen & truths(every.text("learner").is_valid()))
-    if columns.time:
-        chunk = chunk.beside(
-            {"time": DateParser(table, {"time": about["time"]}, *hints).iso(chunk, "time")}
+def _keys(mapping: TableMapping) -> set[str]:
+    return set(map(key, mapping.headings.values()))
+
+
+def _unnamed(table: Table, mappings: Sequence[TableMapping]) -> dict[int, str]:
+    """The columns that none of the entries names, by position."""
+    wanted = {each: [each] for mapping in mappings for each in mapping.all_headings}
+    named = set(table.columns(wanted).values())
+    return {at: name for at, name in enumerate(table.header) if name and at not in named}
+
+
+@dataclass(frozen=True)
+class MappedTable:
+    table: Table
+    mapping: TableMapping
+    entries: Sequence[TableMapping]  # all that read this table
+
+    def gradebook(self, hints: DateHints) -> Gradebook:
+        """Marks, one to a row; or, where no column names the assessment, one column for each."""
+        table, mapping, named = self.table, self.mapping, self._positions()
+        wide = self._mark_columns()
+        if mapping.assessment and not mapping.score:
+            raise InputError(f"{table.name}: its [[tables]] entry names no column for `score`")
+        ignored: Counter[str] = Counter()
+        every = table.whole(named | {str(at): at for at in wide})
+        chosen = self._chosen(every, ignored)
+        chunk = every.take(chosen & truths(every.text("learner").is_valid()))
+        ignored[NO_LEARNER] += int(chosen.sum()) - len(chunk)
+        if mapping.time:
+            dates = DateParser(table, {"time": named["time"]}, *hints)
+            chunk = chunk.beside({"time": dates.iso(chunk, "time")})
+        items = [_by_column(chunk, str(at), heading) for at, heading in wide.items()]
+        return Gradebook(
+            table.file,
+            people_of(chunk, platform=chunk.ids("learner").cast(pa.string())),
+            items if mapping.is_wide else list(_by_assessment(chunk)),
+            ("platform",),
+            time_in_name(table.file),
+            complete=False,
+            mark_per_row=not mapping.is_wide,
+            ignored=ignored,
         )
-    everyone = np.arange(len(chunk))
-    items = [
-        GradeItem((name,), None, None, everyone, chunk.beside({"score": chunk[str(at)]}))
-        for at, name in wide.items()
-    ]
-    ignored = {_FILTERED: (~chosen).sum(), NO_LEARNER: chosen.sum() - len(chunk)}
-    return Gradebook(
-        table.file,
-        people_of(chunk, platform=chunk.ids("learner").cast(pa.string())),
-        items + list(_by_assessment(chunk) if columns.assessment else ()),
-        ("platform",),
-        time_in_name(table.file),
-        complete=False,
-        ignored=Counter({reason: int(count) for reason, count in ignored.items()}),
-    )
+
+    def rows(self, hints: DateHints, skipped: Batch) -> Iterator[Chunk]:
+        """Any other table, with a column for each field of its events."""
+        ragged = skipped.refused if self.mapping == self.entries[0] else []
+        needed = ["count"] * bool(self.mapping.count)
+        if self.entries[1:] and self.mapping.type in _DEFINING_FIELD:
+            needed.append(_DEFINING_FIELD[self.mapping.type])
+        for chunk, raw in events.fields(self.table, self._positions(), ragged, *hints):
+            chosen = self._chosen(chunk, skipped.ignored)
+            for name in filter(raw.__contains__, needed):
+                present = truths(chunk.text(name).is_valid())
+                what = f"no {self.mapping.headings[name]!r}" if name != "count" else "no count"
+                skipped.ignored[f"the row has {what}"] += int((chosen & ~present).sum())
+                chosen &= present
+            yield chunk.beside(raw).take(chosen)
+
+    def _positions(self) -> dict[str, int]:
+        filters = {f"only {heading}": heading for each in self.entries for heading in each.only}
+        wanted = self.mapping.headings | filters
+        return self.table.columns({name: [heading] for name, heading in wanted.items()})
+
+    def _mark_columns(self) -> dict[int, str]:
+        columns = _unnamed(self.table, self.entries) if self.mapping.is_wide else {}
+        for name, times in Counter(map(folded, columns.values())).items():
+            if times > 1:
+                raise InputError(f"{self.table.name} has two columns named {name}")
+        return columns
+
+    def _chosen(self, chunk: Chunk, ignored: Counter[str]) -> Flags:
+        """This entry's rows. Those that no entry keeps are counted, once."""
+        kept = [_kept(chunk, each) for each in self.entries]
+        if self.mapping == self.entries[0]:
+            ignored[FILTERED] += int((~np.logical_or.reduce(kept)).sum())
+        return kept[self.entries.index(self.mapping)]
 
 
-def rows(table: Table, columns: TableMapping, hints: DateHints, skipped: Batch) -> Iterator[Chunk]:
-    """Any other table, with a column for each field of its events."""
-    for chunk, raw in events.fields(table, _positions(table, columns), skipped.refused, *hints):
-        chosen = _chosen(chunk, columns)
-        skipped.ignored[_FILTERED] += int((~chosen).sum())
-        if columns.count:
-            counted = truths(chunk.text("count").is_valid())
-            skipped.ignored["the row has no count"] += int((chosen & ~counted).sum())
-            chosen &= counted
-        yield chunk.beside(raw).take(chosen)
-
-
-def _positions(table: Table, columns: TableMapping) -> dict[str, int]:
-    wanted = columns.headings | {f"only {heading}": heading for heading in columns.only}
-    return table.columns({name: [heading] for name, heading in wanted.items()})
-
-
-def _others(table: Table, about: dict[str, int]) -> dict[int, str]:
-    others = {at: name for at, name in enumerate(table.header) if name and at not in about.values()}
-    for name, times in Counter(map(folded, others.values())).items():
-        if times > 1:
-            raise InputError(f"{table.name} has two columns named {name}")
-    return others
-
-
-def _chosen(chunk: Chunk, columns: TableMapping) -> Flags:
-    chosen = np.ones(len(chunk), bool)
-    for heading, value in columns.only.items():
+def _kept(chunk: Chunk, mapping: TableMapping) -> Flags:
+    kept = np.ones(len(chunk), bool)
+    for heading, value in mapping.only.items():
         cells = pc.utf8_lower(chunk.text(f"only {heading}").cast(pa.string()))
-        chosen &= truths(pc.equal(cells, value.strip().lower()))
-    return chosen
+        kept &= truths(pc.equal(cells, value.strip().lower()))
+    return kept
+
+
+def _by_column(chunk: Chunk, column: str, heading: str) -> GradeItem:
+    names, maximum, left_out = item_headings.parse(heading)
+    marks = chunk.beside({"score": chunk[column]})
+    return GradeItem(names, None, None, np.arange(len(chunk)), marks, maximum, left_out)
 
 
 def _by_assessment(chunk: Chunk) -> Iterator[GradeItem]:
+    excused = truths(values.flag(pc.replace_substring_regex(
+        chunk.text("excused").cast(pa.string()), "^t$", "true"  # as PostgreSQL writes it
+    )))  # fmt: skip
+    if excused.any():
+        scores = chunk.text("score").cast(pa.string())
+        chunk = chunk.beside({"score": pc.if_else(excused, "EX", scores)})
     names = pc.dictionary_encode(chunk.text("assessment"))
     chunk.require(names.is_valid(), "assessment", "names no assessment")
     spellings: dict[str, list[int]] = {}

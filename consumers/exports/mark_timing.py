@@ -1,5 +1,6 @@
 """When a mark that has no date could first have been known. Times are in UTC, with no zone."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
@@ -14,24 +15,32 @@ NEVER = np.datetime64("NaT", "us")
 @dataclass(frozen=True)
 class MarkTiming:
     facts: pd.DataFrame  # from logs: `learner`, `assessment`, `action` and `time`
-    taken: datetime  # when the gradebook was exported
-    previous: datetime | None  # when the one before it was, if the year was then running
+    exported_at: datetime
+    previous: (
+        datetime | None
+    )  # when the gradebook before it was exported, if the year was then running
     marking_days: int
 
     def last(self, action: str, learners: "pd.Series[str]", assessment: str | None = None) -> Times:
-        """When the log last shows this deed before the export."""
-        facts = self.facts[(self.facts.action == action) & (self.facts.time <= self.taken)]
+        """When the log last shows this action before the export."""
+        facts = self._before_export((action,))
         if assessment:
             facts = facts[facts.assessment == assessment]
-        times = facts.groupby("learner").time.max().reindex(learners)
-        return times.to_numpy("datetime64[us]")
+        return facts.groupby("learner").time.max().reindex(learners).to_numpy("datetime64[us]")
+
+    def first(self, actions: Sequence[str], learners: "pd.Series[str]") -> Times:
+        times = self._before_export(actions).groupby("learner").time.min()
+        return times.reindex(learners).to_numpy("datetime64[us]")
+
+    def _before_export(self, actions: Sequence[str]) -> pd.DataFrame:
+        return self.facts[self.facts.action.isin(actions) & (self.facts.time <= self.exported_at)]
 
     def marks(
         self, learners: "pd.Series[str]", assessment: str, due: np.datetime64
     ) -> tuple[Times, Times]:
         """Each mark's `time` and `received`. The time is NaT where nothing at all suggests one.
 
-        The log's word is taken where it has one: the marking, or the end of a quiz attempt. Else
+        The log's time is used where it has one: the marking, or the end of a quiz attempt. Else
         the mark is put `marking_days` after the work was both due and handed in. A mark that the
         previous export lacked is later than that, and is received only with this one.
         """
@@ -41,11 +50,11 @@ class MarkTiming:
         )
         logged = np.fmax(graded, attempted)
         estimate = np.fmax(submitted, due) + np.timedelta64(self.marking_days, "D")
-        taken = np.datetime64(self.taken, "us")
+        exported_at = np.datetime64(self.exported_at, "us")
         if not self.previous:
             time = np.where(np.isnat(logged), estimate, logged)
-            return np.minimum(time, taken), np.full(len(time), NEVER)
+            return np.minimum(time, exported_at), np.full(len(time), NEVER)
         since = np.datetime64(self.previous, "us") + np.timedelta64(1, "s")
         sure = logged >= since
-        guessed = np.fmin(np.maximum(estimate, since), taken)
-        return np.where(sure, logged, guessed), np.where(sure, NEVER, taken)
+        guessed = np.fmin(np.maximum(estimate, since), exported_at)
+        return np.where(sure, logged, guessed), np.where(sure, NEVER, exported_at)

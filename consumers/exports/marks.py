@@ -20,7 +20,9 @@ from trustcast.events.batch import Batch, Refusal
 from trustcast.events.ids import Numbering
 
 NO_MARK = "the mark is not a number, nor a word under [letters] in the course file"
-_CELLS = 2**18  # settled at a time
+EMPTY_ROW = "the row has no mark"
+_UNLISTED = "is not among the course file's assessments"
+_CELLS = 2**18  # compared with the store at a time
 _FIELDS = ["row", "learner", "assessment", "score", "out_of", "excused", "time", "received"]
 
 
@@ -36,7 +38,7 @@ def events(
     unlisted, absent = [], {each.identity: each for each in course_file.assessments}
     for item in book.items:
         listed = course_file.assessment(item.id, *item.names)
-        if not course_file.assessments:
+        if not course_file.assessments and not item.left_out:
             listed = Assessment.model_construct(name=item.names[0], id=item.id, weight=0)
             implied.assessment(course_file.name, listed.identity, listed.name, None)
         if listed and course_file.assessments and not absent.pop(listed.identity, None):
@@ -46,10 +48,10 @@ def events(
             )
         if listed and item.out_of != 0:
             found.append(_cells(item, listed, learners, course_file, timing, skipped))
-        elif count := int((~scores.of(item, {}).empty).sum()):
-            why = "is worth no points" if listed else "is not among the course file's assessments"
+        elif count := _unused_cells(item, book, learners):
+            why = "is worth no points" if listed else item.left_out or _UNLISTED
             skipped.ignored[f"{item.names[0]!r} {why}"] += count
-            unlisted += [] if listed else [item.names[0]]
+            unlisted += [] if listed or item.left_out else [item.names[0]]
     if unlisted:
         _check_names(book, course_file, timing, unlisted, list(absent.values()))
     yield skipped
@@ -65,12 +67,18 @@ def events(
         )
 
 
+def _unused_cells(item: GradeItem, book: Gradebook, learners: "pd.Series[str]") -> int:
+    """The rows of those who are not learners have been counted already."""
+    filled = book.mark_per_row | ~scores.is_empty(item)
+    return int((filled & learners.iloc[item.who].notna().to_numpy()).sum())
+
+
 def _check_dates(
     found: list[pd.DataFrame], book: Gradebook, course_file: CourseFile, timing: MarkTiming
 ) -> None:
     undated = [cells.title[cells.time.isna() & ~cells["empty"]] for cells in found]
     marks = sum(int((~cells["empty"]).sum()) for cells in found)
-    if sum(map(len, undated)) > marks / 2 and timing.taken.date() >= course_file.end:
+    if sum(map(len, undated)) > marks / 2 and timing.exported_at.date() >= course_file.end:
         names = _some([titles.iloc[0] for titles in undated if len(titles)])
         raise InputError(
             f"{book.file} has no dates, so nothing could be learnt about the weeks of "
@@ -87,7 +95,7 @@ def _check_names(
 ) -> None:
     """Work that was renamed on the platform alone would count as 0 for everyone."""
     only_source = book.complete and not any(each.type == "mark" for each in course_file.tables)
-    overdue = [a for a in absent if a.deadline and a.deadline.date() < timing.taken.date()]
+    overdue = [a for a in absent if a.deadline and a.deadline.date() < timing.exported_at.date()]
     if len(absent) == len(course_file.assessments) or (overdue and only_source):
         lacking = _some([each.name for each in overdue or absent])
         raise InputError(
@@ -105,7 +113,7 @@ def _cells(
     skipped: Batch,
 ) -> pd.DataFrame:
     score, out_of, empty, excused = scores.of(item, course_file.letters)
-    out_of = np.where(np.isnan(out_of), listed.out_of or np.nan, out_of)
+    out_of = np.where(np.isnan(out_of), listed.out_of or item.heading_out_of or np.nan, out_of)
     percent = scores.percentages(item)
     by_percent = np.isnan(score * out_of) & ~np.isnan(percent)
     score, out_of = np.where(by_percent, percent, score), np.where(by_percent, 100, out_of)
@@ -158,9 +166,11 @@ def _versioned(
 ) -> Iterator[Batch]:
     marks = cells[~cells["empty"]]
     marks = marks.assign(
-        time=marks.time.fillna(timing.taken).dt.tz_localize("UTC"),
+        time=marks.time.fillna(timing.exported_at).dt.tz_localize("UTC"),
         received=marks.received.dt.tz_localize("UTC"),
     )[_FIELDS]
+    if book.mark_per_row:
+        yield Batch(ignored=Counter({EMPTY_ROW: len(cells) - len(marks)}))
     if not book.complete:  # a school's own table may hold several marks for one piece of work
         marks = marks.sort_values(["time", "row"])
         earlier = marks.duplicated(["learner", "assessment"], keep="last")
@@ -170,8 +180,10 @@ def _versioned(
         marks = marks[~earlier]
     else:
         cleared = pa.Table.from_pandas(cells[cells["empty"]][["learner", "assessment"]])
-        yield versions.retract("mark", cleared, timing.taken, timing.taken)
-    yield versions.assign_ids(checked("mark", course_file, str(book.file), marks), timing.taken)
+        yield versions.retract("mark", cleared, timing.exported_at, timing.exported_at)
+    yield versions.assign_ids(
+        checked("mark", course_file, str(book.file), marks), timing.exported_at
+    )
 
 
 def _some(names: list[str]) -> str:

@@ -1,4 +1,4 @@
-"""What the reader of an export is told, and what it gives back."""
+"""Gradebooks, logs and lists of participants, as each platform's reader gives them."""
 
 import re
 from collections import Counter
@@ -34,6 +34,8 @@ class GradeItem(NamedTuple):
     out_of: float | None
     who: Ints  # each mark's position among the gradebook's people
     marks: Chunk  # `score`; and `percent`, `out_of` and `time` where the export has them
+    heading_out_of: float | None = None  # the course file's maximum overrides this one
+    left_out: str | None = None  # why it is no assessment, unless the course file lists it
 
 
 @dataclass
@@ -42,8 +44,9 @@ class Gradebook:
     people: pd.DataFrame  # PERSON, `suspended` and `row`
     items: list[GradeItem]
     known_by: tuple[str, ...]  # what identifies a learner unless the course file says, best first
-    taken: datetime | None = None  # when it was exported; with no zone, on the course's clock
+    exported_at: datetime | None = None  # with no zone, on the course's clock
     complete: bool = True  # it lists everyone who is enrolled
+    mark_per_row: bool = False
     ignored: Counter[str] = field(default_factory=Counter)
 
 
@@ -57,6 +60,18 @@ class ActivityLog:
     date_order: DateOrder | None
     ignored: Counter[str] = field(default_factory=Counter)
     refused: list[Refusal] = field(default_factory=list)
+
+
+@dataclass
+class Participants:
+    """Everyone in a course, teachers included."""
+
+    file: SourceFile
+    people: pd.DataFrame
+    ignored: Counter[str]
+
+
+Export = Gradebook | ActivityLog | Participants
 
 
 def people_of(chunk: Chunk, **columns: pa.Array) -> pd.DataFrame:

@@ -1,7 +1,7 @@
 """The exports of one year, read together."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from datetime import datetime, timedelta
 
 import pandas as pd
@@ -10,12 +10,13 @@ import pyarrow.compute as pc
 
 from consumers.common import people
 from consumers.common.implied import Implied
-from consumers.common.options import DateOrder
+from consumers.common.options import ReadingOptions
 from consumers.course_file.schema import CourseFile, TableMapping
-from consumers.exports import enrolments, logs, mapped, marks, roster
+from consumers.exports import enrolments, groups, logs, mapped, marks, overlap, roster
 from consumers.exports.formats import TableFormat
+from consumers.exports.mapped import MappedTable
 from consumers.exports.mark_timing import MarkTiming
-from consumers.exports.parsed import ActivityLog, DateHints, Gradebook
+from consumers.exports.parsed import ActivityLog, DateHints, Export, Gradebook, Participants
 from consumers.exports.validation import checked_chunk, in_utc
 from consumers.exports.versions import Versions
 from consumers.tables import Chunk, Table
@@ -23,87 +24,103 @@ from trustcast.errors import InputError
 from trustcast.events.batch import Batch, Events
 from trustcast.events.ids import Numbering
 
-_YEAR_WEEKS = 50
-
-
-def hints(order: DateOrder | None, course_file: CourseFile) -> DateHints:
-    middle = course_file.start + (course_file.end - course_file.start) / 2
-    return DateHints(
-        course_file.date_order or order, middle if course_file.weeks <= _YEAR_WEEKS else None
-    )
+_YEAR_WEEKS = 50  # in a longer course, a date with no year could be in either of two
 
 
 class ExportReader:
     def __init__(
-        self, course_file: CourseFile, versions: Versions, implied: Implied, now: datetime
+        self,
+        course_file: CourseFile,
+        options: ReadingOptions,
+        versions: Versions,
+        implied: Implied,
+        now: datetime,
     ) -> None:
-        self._course_file, self._versions, self._implied, self._now = (
-            course_file,
-            versions,
-            implied,
-            now,
+        self._course_file, self._options = course_file, options
+        self._versions, self._implied, self._now = versions, implied, now
+        middle = course_file.start + (course_file.end - course_file.start) / 2
+        self._hints = DateHints(
+            course_file.date_order or options.date_order,
+            middle if course_file.weeks <= _YEAR_WEEKS else None,
         )
+        self._rosters = [versions.stored_learners()]
+        self._stored_learners = set(self._rosters[0].learner)
 
-    def events(
-        self, found: Sequence[tuple[Table, TableFormat]], hints: DateHints
-    ) -> Iterator[Batch]:
-        exports: list[Gradebook | ActivityLog] = []
+    def events(self, found: Sequence[tuple[Table, TableFormat]]) -> Iterator[Batch]:
+        exports: list[Export] = []
         for table, kind in found:
-            if not isinstance(kind, TableMapping):
-                exports.append(kind.read(table, hints))
-            elif kind.type == "mark":
-                exports.append(mapped.gradebook(table, kind, hints))
-            else:
-                yield from map(Numbering(), self._mapped(table, kind, hints))
+            if kind is not mapped:
+                exports.append(kind.read(table, self._hints))
+            for entry in mapped.entries_for(table, self._course_file) if kind is mapped else ():
+                if entry.mapping.type == "mark":
+                    exports.append(entry.gradebook(self._hints))
+                else:
+                    yield from map(Numbering(), self._mapped(entry))
         books = self._in_order([each for each in exports if isinstance(each, Gradebook)])
-        rosters = [roster.learners(book, self._course_file) for _, book in books]
+        rosters = [self._roster(book) for _, book in books]
         logged = [each for each in exports if isinstance(each, ActivityLog)]
         facts = self._attribute(logged, rosters)
         for log, own in zip(logged, facts, strict=True):
             yield from map(Numbering(), logs.events(log, own, self._course_file))
         yield from self._gradebooks(books, rosters, logs.evidence(facts, self._course_file))
+        lists = [each for each in exports if isinstance(each, Participants)]
+        yield from groups.events(lists, self._course_file, self._versions)
+
+    def _check_overlap(self, source: str, learners: Collection[str]) -> None:
+        if not self._options.new_learners:
+            overlap.check(source, learners, self._stored_learners, self._course_file.label)
+
+    def _roster(self, book: Gradebook) -> pd.DataFrame:
+        rows = roster.learners(book, self._course_file)
+        own_ids = {each.id for each in self._course_file.assessments if each.id}
+        if own_ids.isdisjoint(item.id for item in book.items):  # no other course has these ids
+            self._check_overlap(str(book.file), set(rows.learner.dropna()))
+        return rows
 
     def _in_order(self, books: list[Gradebook]) -> list[tuple[datetime, Gradebook]]:
         """With the time of each export. One that does not say is taken to be of now."""
         whole = [book for book in books if book.complete]
-        if len({book.taken is None for book in whole}) > 1:
+        if len({book.exported_at is None for book in whole}) > 1:
             raise InputError(
-                f"{next(book.file for book in whole if not book.taken)} does not say when it was "
-                "exported, as the other gradebooks do. Put the time in its name: 2026-10-05T0900"
+                f"{next(book.file for book in whole if not book.exported_at)} does not say when "
+                "it was exported, as the others do. Put the time in its name: 2026-10-05T0900"
             )
         timed = []
         for book in sorted(books, key=lambda book: book.file.path.stat().st_mtime):
-            stated = (
-                book.taken
-                and in_utc(pa.array([book.taken.isoformat()]), self._course_file)[0].item()
-            )
-            timed.append((stated or self._now, book))
+            stated = pa.array([book.exported_at and book.exported_at.isoformat()], pa.string())
+            timed.append((in_utc(stated, self._course_file)[0].item() or self._now, book))
         return sorted(timed, key=lambda pair: pair[0])
 
     def _attribute(
         self, logged: list[ActivityLog], rosters: list[pd.DataFrame]
     ) -> list[pd.DataFrame]:
-        course_file = self._course_file
         if not logged:
             return []
         for log in logged:
-            logs.of_course(log, course_file.platform_ids)
-        if course_file.learner_id == "platform":
-            find = logs.by_user_id(course_file, logged, self._implied)
-        elif names := roster.NameIndex(course_file, rosters, self._versions.current("enrolment")):
-            find = logs.by_name(names, logged)
-        else:
+            logs.of_course(log, self._course_file.platform_ids)
+        if self._course_file.learner_id == "platform":
+            return self._attribute_by_user_id(logged)
+        names = roster.NameIndex(self._course_file, [*self._rosters, *rosters])
+        if not names:
             raise InputError(
                 f"{logged[0].source} does not say who is a learner. Give the gradebook with it, or "
                 'set learner_id = "platform" in the course file to go by Moodle\'s user ids'
             )
+        find = logs.by_name(names, logged)
+        for log in () if self._options.new_learners else logged:
+            logs.check_names(log, names)
+        return [logs.attribute(log, self._course_file, find) for log in logged]
+
+    def _attribute_by_user_id(self, logged: list[ActivityLog]) -> list[pd.DataFrame]:
+        course_file = self._course_file
+        find = logs.by_user_id(course_file, logged, self._implied)
         facts = [logs.attribute(log, course_file, find) for log in logged]
-        for log in (
-            logged if course_file.learner_id == "platform" and course_file.enrol == "anyone" else ()
-        ):
+        for log in logged:
             first = log.rows.sort_values("time").drop_duplicates("learner")
+            self._check_overlap(log.source, set(first.learner))
             for learner, time, name in first[["learner", "time", "name"]].itertuples(index=False):
-                self._implied.learner(course_file.name, learner, time.isoformat(), name=name)
+                if course_file.enrol == "anyone":
+                    self._implied.learner(course_file.name, learner, time.isoformat(), name=name)
         return facts
 
     def _gradebooks(
@@ -113,38 +130,48 @@ class ExportReader:
         facts: pd.DataFrame,
     ) -> Iterator[Batch]:
         course_file, versions = self._course_file, self._versions
-        for (taken, book), rows in zip(books, rosters, strict=True):
+        for (exported_at, book), rows in zip(books, rosters, strict=True):
             # Each group's export is a file of its own, made within a day of the others.
-            same_day = [abs(time - taken) < timedelta(days=1) for time, _ in books]
+            same_day = [abs(time - exported_at) < timedelta(days=1) for time, _ in books]
             earlier = [time for (time, _), near in zip(books, same_day, strict=True) if not near]
-            stored = versions.last_read("enrolment", "mark", before=taken - timedelta(days=1))
-            previous = max((t for t in (*earlier, stored) if t and t < taken), default=None)
+            stored = versions.last_read("enrolment", "mark", before=exported_at - timedelta(days=1))
+            previous = max((t for t in (*earlier, stored) if t and t < exported_at), default=None)
             running = previous and previous.date() < course_file.end
             timing = MarkTiming(
-                facts, taken, previous if running else None, course_file.marking_days
+                facts, exported_at, previous if running else None, course_file.marking_days
             )
             yield Batch(ignored=+book.ignored)
-            yield from enrolments.joined(str(book.file), rows, course_file, timing, versions)
+            enrolled = versions.enrolled(exported_at)
+            grouped = groups.carried_over(rows, enrolled)
+            yield from enrolments.joined(str(book.file), grouped, course_file, timing, versions)
             if book.complete:
                 listed = pd.concat(r for r, near in zip(rosters, same_day, strict=True) if near)
                 listed = pd.concat([rows, listed[~listed.learner.isin(rows.learner)]])
-                yield from enrolments.left(str(book.file), listed, course_file, timing, versions)
+                enrolled = enrolled[~enrolled.learner.isin(rows.excluded)]
+                yield from enrolments.left(
+                    str(book.file), listed, enrolled, course_file, timing, versions
+                )
             yield from marks.events(
                 book, rows.learner, course_file, timing, versions, self._implied
             )
 
-    def _mapped(self, table: Table, columns: TableMapping, hints: DateHints) -> Iterator[Batch]:
-        course_file, skipped = self._course_file, Batch()
-        for chunk in mapped.rows(table, columns, hints, skipped):
-            batch = checked_chunk(
-                columns.type, course_file, self._completed(chunk, columns, skipped.ignored)
-            )
-            if columns.enrols:
-                self._enrol(batch.years.get(course_file.name, Events()))
+    def _mapped(self, entry: MappedTable) -> Iterator[Batch]:
+        mapping, skipped, learners = entry.mapping, Batch(), set()
+        for chunk in entry.rows(self._hints, skipped):
+            completed = self._completed(chunk, mapping, skipped.ignored)
+            batch = checked_chunk(mapping.type, self._course_file, completed)
+            events = batch.years.get(self._course_file.name, Events())
+            learners.update(pc.unique(completed["learner"]).to_pylist())
+            if mapping.type == "enrolment":
+                self._rosters.append(events.records.select(["learner", "name"]).to_pandas())
+            elif mapping.enrols:
+                self._enrol(events)
             yield batch
+        if mapping.type != "enrolment":  # a list of newcomers shares nobody
+            self._check_overlap(entry.table.name, learners - {None})
         yield skipped
 
-    def _completed(self, chunk: Chunk, columns: TableMapping, ignored: Counter[str]) -> Chunk:
+    def _completed(self, chunk: Chunk, mapping: TableMapping, ignored: Counter[str]) -> Chunk:
         """The rows of learners, with what the course file adds to them."""
         course_file = self._course_file
         learners = chunk.text("learner").cast(pa.string())
@@ -152,16 +179,14 @@ class ExportReader:
         kept = ~pc.is_in(learners, pa.array(listed, pa.string())).to_numpy(zero_copy_only=False)
         ignored[people.EXCLUDED] += int((~kept).sum())
         chunk, more = chunk.take(kept), {}
-        if columns.days:
-            more["days"] = pa.repeat(columns.days, len(chunk))
-        if not columns.time and columns.type in ("enrolment", "outcome"):
-            day = -1 if columns.type == "enrolment" else 7 * course_file.weeks
+        if mapping.days:
+            more["days"] = pa.repeat(mapping.days, len(chunk))
+        if not mapping.time and mapping.type in ("enrolment", "outcome"):
+            day = -1 if mapping.type == "enrolment" else 7 * course_file.weeks
             more["time"] = pa.repeat(course_file.calendar.instant(day), len(chunk))
-        if columns.assessment:
+        if mapping.assessment:
             names = pc.dictionary_encode(chunk.text("assessment"))
-            found = [
-                (course_file.assessment(None, name), name) for name in names.dictionary.to_pylist()
-            ]
+            found = [(course_file.assessment(None, n), n) for n in names.dictionary.to_pylist()]
             identities = [listed.identity if listed else name for listed, name in found]
             more["assessment"] = pa.array(identities, pa.string()).take(names.indices)
         return chunk.beside(more)

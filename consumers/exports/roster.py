@@ -1,12 +1,12 @@
 """Who the rows of gradebooks and logs are about. A log and a gradebook share only the name."""
 
+import re
 from collections import defaultdict
 from collections.abc import Callable
 from functools import reduce
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 
 from consumers.common import people
 from consumers.common.people import folded
@@ -15,21 +15,26 @@ from consumers.exports.parsed import NO_LEARNER, Gradebook
 from trustcast.arrays import Flags
 from trustcast.errors import InputError
 
-_SUMS = ("total", "totals", "average", "mean", "moyenne", "promedio", "média")
+# What a row of statistics or of maxima is called, where a learner's id or name would be.
+_SUMMARY = re.compile(
+    r"((class|overall|grand|group) )?(totals?|average|mean|median|moyenne|promedio|média)"
+    r"|maximum|max(imum)? (marks?|points|score)|minimum|out of|points possible|weight",
+    re.IGNORECASE,
+)
 STRANGER = "staff and others who are in no gradebook are not learners"
 NAMESAKE = "two people have this name: say who is who under [moodle_ids] in the course file"
 
 
 def learners(book: Gradebook, course_file: CourseFile) -> pd.DataFrame:
-    """The gradebook's people with their `learner` id, which is missing for those who are none."""
+    """The gradebook's people with their `learner` id, which only learners have."""
     rows = book.people.assign(learner=_identities(book, course_file))
     if rows.empty:
         raise InputError(f"{book.file} lists no learners")
     nobody, excluded = _each(rows.name, people.is_nobody), np.zeros(len(rows), bool)
     for known_as in (rows.learner, rows.name, rows.email) if course_file.not_learners else ():
         excluded |= _each(known_as, course_file.excludes)
-    sums = rows.learner.str.lower().isin(_SUMS).to_numpy()
-    left_out = {people.NOBODY: nobody, people.EXCLUDED: excluded, NO_LEARNER: sums}
+    sums = (_each(rows.learner, _is_summary) | _each(rows.name, _is_summary)) & ~nobody & ~excluded
+    left_out = {people.NOBODY: nobody, people.EXCLUDED: excluded & ~nobody, NO_LEARNER: sums}
     book.ignored.update({reason: int(which.sum()) for reason, which in left_out.items()})
     kept = ~nobody & ~excluded & ~sums
     _check_distinct(book, rows[kept] if book.complete else rows[kept].drop_duplicates("learner"))
@@ -60,6 +65,10 @@ def _check_distinct(book: Gradebook, rows: pd.DataFrame) -> None:
         )
 
 
+def _is_summary(label: str) -> bool:
+    return bool(_SUMMARY.fullmatch(folded(label)))
+
+
 def _each(words: "pd.Series[str]", test: Callable[[str], bool]) -> Flags:
     return np.asarray(words.isin(list(filter(test, words.dropna().unique()))))
 
@@ -67,27 +76,25 @@ def _each(words: "pd.Series[str]", test: Callable[[str], bool]) -> Flags:
 class NameIndex:
     """Finds the learner behind a name and a Moodle user id in a log."""
 
-    def __init__(
-        self, course_file: CourseFile, rosters: list[pd.DataFrame], enrolled: pa.Table
-    ) -> None:
+    def __init__(self, course_file: CourseFile, rosters: list[pd.DataFrame]) -> None:
         self._course_file = course_file
-        self._learners: dict[str, defaultdict[str, set[str]]] = {
-            "name": defaultdict(set),
-            "other_name": defaultdict(set),
+        self._learners = {  # by what a log may call them, best first
+            column: defaultdict[str, set[str]](set) for column in ("name", "other_name", "learner")
         }
-        for rows in [enrolled.select(["learner", "name"]).to_pandas(), *rosters]:
-            for column in self._learners.keys() & set(rows):
-                pairs = rows[["learner", column]].dropna().drop_duplicates()
-                for learner, name in zip(
-                    pairs.learner.tolist(), pairs[column].tolist(), strict=True
-                ):
-                    self._learners[column][folded(name)].add(learner)
+        self.example: str | None = None
+        for column, index in self._learners.items():
+            for rows in (
+                each.dropna(subset=["learner", column]) for each in rosters if column in each
+            ):
+                for learner, name in zip(rows.learner.tolist(), rows[column].tolist(), strict=True):
+                    index[folded(name)].add(learner)
+                    self.example = self.example or name
         self._users: defaultdict[str, set[str]] = defaultdict(set)
 
-    def __bool__(self) -> bool:
-        return bool(self._learners["name"])
+    def __len__(self) -> int:
+        return len(self._learners["learner"])
 
-    def meet(self, name: str, user: str) -> None:
+    def add_account(self, name: str, user: str) -> None:
         if user not in self._course_file.moodle_ids:
             self._users[folded(name)].add(user)
 
@@ -99,7 +106,7 @@ class NameIndex:
         if self._course_file.excludes(name):
             return None, people.EXCLUDED
         key = folded(name)
-        found = self._learners["name"].get(key) or self._learners["other_name"].get(key)
+        found = next((index[key] for index in self._learners.values() if key in index), None)
         if not found:
             return None, STRANGER
         if len(found) > 1 or len(self._users[key]) > 1:

@@ -10,15 +10,15 @@ import pyarrow.compute as pc
 from consumers.common.people import folded
 from consumers.exports.parsed import GradeItem
 from consumers.tables import Chunk, numbers
-from trustcast.arrays import Flags, Floats
+from trustcast.arrays import Flags, Floats, Ints
 from trustcast.events import values
 
-_NO_MARK = ("-", "n/a", "na", "nan")
+_NO_MARK = ("-", "--", "n/a", "#n/a", "na", "nan", "null", "none")
 _EXCUSED = ("ex", "excused", "exempt", "dispensé", "exento", "dispensado")
 
 
 class Scores(NamedTuple):
-    """A cell that is none of these holds a word that nobody can mark by."""
+    """A cell that is none of these holds an unknown word."""
 
     score: Floats
     out_of: Floats  # NaN where neither the cell, its row nor its column says
@@ -29,12 +29,9 @@ class Scores(NamedTuple):
 def of(item: GradeItem, letters: Mapping[str, float]) -> Scores:
     """A cell may be 13, 13,5, 13/20, 65 %, EX, or a word that is among `letters`."""
     marks = item.marks
-    cells = pc.dictionary_encode(pc.fill_null(marks.text("score").cast(pa.string()), "-"))
-    words = [word.replace(",", "\0") for word in cells.dictionary.to_pylist()]
-    words = [folded(word).replace("\0", ",") for word in words]
+    words, codes = _distinct(item)
     worth = {folded(letter): percent for letter, percent in letters.items()}
     halves = [_halves(word, worth) for word in words]
-    codes = cells.indices.to_numpy()
     score, stated = (
         _numbers(pa.array([pair[half] for pair in halves], pa.string()).take(codes), marks)
         for half in (0, 1)
@@ -47,6 +44,18 @@ def of(item: GradeItem, letters: Mapping[str, float]) -> Scores:
         np.isin(words, _NO_MARK)[codes],
         np.isin(words, _EXCUSED)[codes],
     )
+
+
+def is_empty(item: GradeItem) -> Flags:
+    words, codes = _distinct(item)
+    return np.asarray(np.isin(words, _NO_MARK)[codes])
+
+
+def _distinct(item: GradeItem) -> tuple[list[str], Ints]:
+    """The distinct cells, folded but for their decimal commas, and which each row has."""
+    cells = pc.dictionary_encode(pc.fill_null(item.marks.text("score").cast(pa.string()), "-"))
+    words = [folded(word.replace(",", "\0")) for word in cells.dictionary.to_pylist()]
+    return [word.replace("\0", ",") for word in words], cells.indices.to_numpy()
 
 
 def percentages(item: GradeItem) -> Floats:

@@ -11,6 +11,7 @@ from collections.abc import Sequence
 from datetime import datetime, timedelta
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -37,6 +38,14 @@ class Versions:
         self.year = year
         self._stored = RECORDS.empty_table() if stored is None else stored.select(RECORDS.names)
 
+    def stored_learners(self) -> pd.DataFrame:
+        """The `learner` and `name` of each enrolment from any source, less those retracted."""
+        kind = self._stored["type"]
+        enrolments = self._stored.filter(pc.equal(kind, "enrolment"))
+        targets = self._stored["target"].filter(pc.equal(kind, "retraction")).combine_chunks()
+        kept = enrolments.filter(pc.invert(pc.is_in(enrolments["id"], targets)))
+        return pd.DataFrame(kept.select(["learner", "name"]).to_pandas())
+
     def current(
         self, kind: str, at: datetime | None = None, like: pa.Table | None = None
     ) -> pa.Table:
@@ -54,6 +63,12 @@ class Versions:
     def before(self, kind: str, at: datetime, like: pa.Table | None = None) -> pa.Table:
         stored = self.current(kind, at, like)
         return stored[: _count_until(stored, at)]
+
+    def enrolled(self, at: datetime | None = None) -> pd.DataFrame:
+        """Each learner's latest version of their enrolment."""
+        stored = self.before("enrolment", at) if at else self.current("enrolment")
+        people = stored.select(["learner", "name", "email", "group", "time"]).to_pandas()
+        return pd.DataFrame(people.drop_duplicates("learner", keep="last"))
 
     def last_read(self, *kinds: str, before: datetime | None = None) -> datetime | None:
         """The time of the latest file that changed anything of these types."""
@@ -86,7 +101,7 @@ class Versions:
         )
 
     def retract(self, kind: str, gone: pa.Table, at: datetime, time: datetime) -> Batch:
-        """Retract, from `time` on, what is held about these `learner`s and `assessment`s."""
+        """Retract, from `time` on, what is stored about these `learner`s and `assessment`s."""
         if not len(gone):
             return Batch()
         stored = self.before(kind, at, gone)
@@ -129,7 +144,7 @@ class Versions:
 
 
 def _timed(new: pa.Table, earlier: pa.Table, later: pa.Table, at: datetime) -> pa.Table:
-    """A correction keeps the time of what it corrects. A changed mark is news since then."""
+    """A correction keeps the time of what it corrects. A changed mark is dated after it."""
     old = truths(earlier["id"].is_valid())
     corrected = old & _equal(new, earlier, ("score", "excused"))
     stamps = pc.strptime(pc.utf8_slice_codeunits(earlier["id"], 0, _STAMP_LENGTH), _STAMP, "us")

@@ -12,8 +12,8 @@ from consumers.common.options import ReadingOptions
 from consumers.course_file import discovery
 from consumers.course_file import events as course_events
 from consumers.course_file.schema import CourseFile, is_course_file, load
-from consumers.exports import formats
-from consumers.exports.reader import ExportReader, hints
+from consumers.exports import formats, mapped
+from consumers.exports.reader import ExportReader
 from consumers.exports.versions import Versions
 from consumers.files import json_files, source_file
 from consumers.files.source_file import SourceFile, UnknownFormatError
@@ -78,34 +78,32 @@ class Collection:
         beside = [owner for owner in self._course_files if owner.where.parent == file.where.parent]
         candidates = listed_by or beside or list(self._course_files)
         mappings = [columns for owner in candidates for columns in self._course_files[owner].tables]
-        for table, kind in formats.tables_in(file, mappings):
+        other_sheets: list[str] = []
+        for table, kind in formats.tables_in(file, mappings, other_sheets):
             if kind is events:
                 self._tables.append(table)
                 continue
             if not candidates:
                 raise InputError(
-                    f"{file} is {getattr(kind, 'NAME', '')}, which does not say what course it is "
-                    "of. Write a course file with `trustcast init`, and give that as the source"
+                    f"{file} is {kind.NAME}, which does not say what course it is of. Write a "
+                    "course file with `trustcast init`, and give that as the source"
                 )
-            if len(candidates) > 1 and not (listed_by and self._is_shared(kind)):
+            if candidates[1:] and not (listed_by and self._is_shared(table, kind, candidates)):
                 raise InputError(
                     f"{file} may belong to {' or '.join(map(str, candidates[:2]))}: list it in the "
                     "`exports` of one of them"
                 )
             for owner in candidates:
-                own = (
-                    formats.tables_in(file, self._course_files[owner].tables)
-                    if candidates[1:]
-                    else []
-                )
-                self._exports[owner] += [p for p in own if p[0].name == table.name] or [
-                    (table, kind)
-                ]
+                self._exports[owner].append((table, kind))
+        self._skipped.update(f"{name} holds no known table" for name in other_sheets)
         return None
 
-    def _is_shared(self, kind: formats.TableFormat) -> bool:
-        """A log or a school's own table can hold several courses or years."""
-        return kind is moodle_log or bool(getattr(kind, "only", None))
+    def _is_shared(self, table: Table, kind: formats.TableFormat, owners: list[SourceFile]) -> bool:
+        """A log can hold several courses or years, and so can a table that each of them filters."""
+        if kind is not mapped:
+            return kind is moodle_log
+        entries = [mapped.entries_for(table, self._course_files[owner]) for owner in owners]
+        return all(entries) and any(each.mapping.only for own in entries for each in own)
 
     def events(self) -> Iterator[Batch]:
         yield Batch(ignored=self._skipped)
@@ -115,10 +113,8 @@ class Collection:
         for owner, course_file in self._course_files.items():
             versions = Versions(course_file.name, self._stored and self._stored(course_file.name))
             yield from course_events.read(course_file, str(owner), versions, implied, now)
-            exports = ExportReader(course_file, versions, implied, now)
-            yield from exports.events(
-                self._exports[owner], hints(self._options.date_order, course_file)
-            )
+            exports = ExportReader(course_file, self._options, versions, implied, now)
+            yield from exports.events(self._exports[owner])
         yield implied.batch()
         if self._documents:
             yield from self._read_documents()

@@ -4,9 +4,10 @@ from collections.abc import Iterator
 
 import msgspec
 
-from consumers.files.source_file import BLOCK, SourceFile
+from consumers.files.source_file import BLOCK, SourceFile, read_document
 from consumers.streams import decoding
 from consumers.streams.decoding import Place
+from consumers.tables import json_rows
 from trustcast import limits
 from trustcast.errors import InputError
 
@@ -22,6 +23,8 @@ class _Statements(msgspec.Struct):
 
 def recognises(file: SourceFile) -> bool:
     if file.head.startswith((b"PK\3\4", b"PAR1", b"\xd0\xcf")):
+        return False
+    if json_rows.recognises(file):
         return False
     start = file.opening.lstrip()
     if file.where.suffix.lower() in (".json", *_BY_LINE):
@@ -55,11 +58,7 @@ def _lines(file: SourceFile) -> Iterator[tuple[list[bytes], Place]]:
 
 
 def _items(file: SourceFile) -> Iterator[tuple[list[bytes], Place]]:
-    if file.size > limits.DOCUMENT_BYTES:
-        most = limits.DOCUMENT_BYTES // 2**20
-        raise InputError(f"{file} is over {most:,} MiB of JSON: write one event to a line")
-    with file.open_text() as text:
-        content = text.read().encode()
+    content = read_document(file)
     try:
         document = msgspec.json.decode(content, type=list[msgspec.Raw] | _Statements)
     except RecursionError:

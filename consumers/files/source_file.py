@@ -104,6 +104,15 @@ class SourceFile:
             return stream.read(BLOCK)
 
 
+def read_document(file: SourceFile) -> bytes:
+    """A file that is one JSON document, as UTF-8."""
+    if file.size > limits.DOCUMENT_BYTES:
+        most = limits.DOCUMENT_BYTES // 2**20
+        raise InputError(f"{file} is over {most:,} MiB of JSON: write one event to a line")
+    with file.open_text() as stream:
+        return stream.read().encode()
+
+
 def listed(paths: Sequence[Path], encoding: str | None = None) -> list[SourceFile]:
     """Each file once, with folders and zips opened. Hidden files in them are left out."""
     found = []

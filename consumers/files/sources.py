@@ -23,7 +23,7 @@ def read(
 ) -> Iterator[Batch]:
     """Every event of the sources. A lone copy of OULAD that is not stored can do without ids.
 
-    `stored` gives a year's stored records, from which a gradebook's news is told.
+    `stored` gives a year's stored records, with which gradebooks are compared.
     """
     datasets, others = dataset.find(source_file.listed(paths, options.encoding))
     lone = len(datasets) == 1 and not any(file.holds_data for file in others)

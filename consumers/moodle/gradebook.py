@@ -1,4 +1,4 @@
-"""Moodle's gradebook export, in English, French, Spanish or Portuguese."""
+"""Moodle's gradebook export, and its list of participants, in five languages."""
 
 import re
 import unicodedata
@@ -6,20 +6,24 @@ from collections import Counter
 from datetime import UTC, datetime
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from consumers.exports import item_headings
 from consumers.exports.parsed import (
     NO_LEARNER,
     DateHints,
     Gradebook,
     GradeItem,
+    Participants,
     numbered,
     people_of,
     time_in_name,
 )
 from consumers.tables import Chunk, Table, key
 from trustcast import headings
+from trustcast.arrays import Flags
 from trustcast.errors import InputError
 from trustcast.events.values import truths
 
@@ -29,67 +33,107 @@ _COLUMNS = {
     "first": headings.KNOWN["first_name"],
     "last": headings.KNOWN["last_name"],
     **{name: headings.KNOWN[name] for name in ("id_number", "email", "group")},
-    "suspended": ("suspended", "suspendu", "suspendido", "suspenso"),
+    "suspended": ("suspended", "suspendu", "suspendido", "suspenso", "gesperrt"),
 }  # fmt: skip
-_TAKEN = re.compile("lastdownloaded|derniertelechargement|ultim[ao](descarga|download|export)")
+_DOWNLOADED = re.compile(
+    "lastdownloaded|derniertelechargement|zuletztaus|ultim[ao](descarga|download|export)"
+)
 _OTHER_REPORTS = {"started_on", "time_taken", "commence_le", "comenzado_el", "iniciado_em"}
 _SHOWN_AS = {
-    "score": ("real", "brut", "reel"),
-    "percent": ("percentage", "pourcentage", "porcentaje", "porcentagem", "percentagem"),
-    "letter": ("letter", "lettre", "letra"),
+    "score": ("real", "brut", "reel", "punkte"),
+    "percent": (
+        "percentage",
+        "pourcentage",
+        "porcentaje",
+        "porcentagem",
+        "percentagem",
+        "prozentsatz",
+    ),
+    "letter": ("letter", "lettre", "letra", "note"),
     "feedback": ("feedback", "retroalimentacion", "comentarios", "comentario", "retroaction"),
 }
 _DISPLAY = {word: display for display, words in _SHOWN_AS.items() for word in words}
+_GROUPS = ("groups", "groupes", "grupos", "gruppen")
+_YES = ("yes", "oui", "sí", "si", "sim", "ja", "1", "true")
 _HEADING = re.compile(r"(.*?)\s*\(([^()]*)\)", re.DOTALL)
-_TOTAL = re.compile(r"total( [^:]*)?|[^:]* total", re.IGNORECASE)
+_COURSE_TOTAL = re.compile(r"course total|total d[eou]l? (cours|curso)|kurs gesamt", re.IGNORECASE)
+# A category's name can hold a colon, as an activity's heading does after its kind.
+_ENGLISH_TOTAL = re.compile(
+    r"(?!(assignment|quiz|lesson|workshop|forum|glossary|database|external tool|h5p|scorm package"
+    r"|interactive content|attendance):)(.* )?total",
+    re.IGNORECASE,
+)
+_OTHER_TOTAL = re.compile(r"total( .*)?|summe für .*|(?!(aufgabe|test):).* gesamt", re.IGNORECASE)
 
 
 def recognises(header: list[str]) -> bool:
     return all(headings.find(header, _COLUMNS[name]) for name in ("first", "last"))
 
 
-def read(table: Table, hints: DateHints) -> Gradebook:
+def read(table: Table, hints: DateHints) -> Gradebook | Participants:
     if headings.find(table.header, _OTHER_REPORTS):
         raise InputError(f"{table.name} is a quiz's results: export the gradebook in its place")
     about = table.columns(_COLUMNS)
-    about |= table.columns({"taken": [each for each in table.header if _TAKEN.match(key(each))]})
+    about |= table.columns(
+        {"exported_at": [each for each in table.header if _DOWNLOADED.match(key(each))]}
+    )
     graded = _graded(table, set(about.values()))
     wanted = {str(at): at for shown in graded.values() for at in shown.values()}
     every = table.whole(about | wanted)
-    chunk = every.take(
-        truths(every.text("first").is_valid()) & truths(every.text("last").is_valid())
-    )
-    first, last = (chunk.text(name).cast(pa.string()) for name in ("first", "last"))
-    suspended = pc.utf8_lower(chunk.text("suspended").cast(pa.string()))
-    people = people_of(
-        chunk,
-        name=pc.binary_join_element_wise(first, last, " "),
-        other_name=pc.binary_join_element_wise(last, first, " "),
-        suspended=pc.is_in(suspended, pa.array(["yes", "oui", "sí", "si", "sim", "1", "true"])),
-    )
+    chunk = every.take(_names_someone(every))
+    people, ignored = _people(chunk), Counter({NO_LEARNER: len(every) - len(chunk)})
+    items = [_item(chunk, name, shown, table) for name, shown in graded.items()]
+    if _is_participants(table, about, items):
+        return Participants(table.file, people, ignored)
+    exported_at = _export_time(chunk) or time_in_name(table.file)
     return Gradebook(
-        table.file,
-        people,
-        [_item(chunk, name, shown) for name, shown in graded.items()],
-        ("id_number", "email", "name"),
-        _taken(chunk) or time_in_name(table.file),
-        ignored=Counter({NO_LEARNER: len(every) - len(chunk)}),
+        table.file, people, items, ("id_number", "email", "name"), exported_at, ignored=ignored
     )
 
 
-def _graded(table: Table, taken: set[int]) -> dict[str, dict[str, int]]:
+def is_certain(header: list[str]) -> bool:
+    """Whether this is Moodle's own, and not just a table that has first and last names."""
+    return any(_DOWNLOADED.match(key(each)) or _split(each)[1] for each in header)
+
+
+def _is_participants(table: Table, about: dict[str, int], items: list[GradeItem]) -> bool:
+    if "exported_at" in about or not all(item.left_out for item in items):
+        return False
+    return (
+        bool(headings.find(table.header, _GROUPS))
+        or "participants" in table.file.where.name.lower()
+    )
+
+
+def _names_someone(chunk: Chunk) -> Flags:
+    """Someone may have one name only, but a footer has neither an id nor an address."""
+    first, last, number, email = (
+        truths(chunk.text(name).is_valid()) for name in ("first", "last", "id_number", "email")
+    )
+    return (first & last) | ((first | last) & (number | email))
+
+
+def _people(chunk: Chunk) -> pd.DataFrame:
+    first, last = (chunk.text(name).cast(pa.string()) for name in ("first", "last"))
+    name, other_name = (
+        pc.coalesce(pc.binary_join_element_wise(*pair, " "), *pair)
+        for pair in ((first, last), (last, first))
+    )
+    suspended = pc.is_in(pc.utf8_lower(chunk.text("suspended").cast(pa.string())), pa.array(_YES))
+    return people_of(chunk, name=name, other_name=other_name, suspended=suspended)
+
+
+def _graded(table: Table, used: set[int]) -> dict[str, dict[str, int]]:
     """For each item, the column of each way in which it is shown. Older exports name no way."""
-    columns = {
-        at: _split(heading)
-        for at, heading in enumerate(table.header)
-        if at not in taken
-        and key(heading)
-        and not headings.is_known(heading, "profile", "username")
-    }
+    columns = {at: _split(each) for at, each in enumerate(table.header) if each and at not in used}
     plain = not any(display for _, display in columns.values())
     graded: dict[str, dict[str, int]] = {}
     for way in (None,) if plain else ("score", "percent", "letter"):
-        shown = {at: n for at, (n, d) in columns.items() if d == way and not _TOTAL.fullmatch(n)}
+        shown = {
+            at: name
+            for at, (name, display) in columns.items()
+            if display == way and not _COURSE_TOTAL.fullmatch(name)
+        }
         for at, name in zip(shown, numbered(shown.values()), strict=True):
             graded.setdefault(name, {})[way or "score"] = at
     return graded
@@ -102,19 +146,38 @@ def _split(heading: str) -> tuple[str, str | None]:
     return (found[1], display) if found and display else (heading, None)
 
 
-def _item(chunk: Chunk, name: str, shown: dict[str, int]) -> GradeItem:
-    score = next(shown[display] for display in _SHOWN_AS if display in shown)
-    cells = {"score": score} | {d: at for d, at in shown.items() if d == "percent"}
-    marks = pa.table({field: chunk[str(at)] for field, at in cells.items()})
+def _item(chunk: Chunk, name: str, shown: dict[str, int], table: Table) -> GradeItem:
+    column = next(shown[display] for display in _SHOWN_AS if display in shown)
+    scores = _unescaped(chunk, column)
+    if (negative := pc.match_substring_regex(scores, r"^-\d")).true_count:
+        # The item's minimum is below 0, and only its percentages tell by how much.
+        column = shown.get("percent", column)
+        scores = (
+            _unescaped(chunk, column) if "percent" in shown else pc.if_else(negative, "0", scores)
+        )
+    cells = {"score": scores} | {
+        d: _unescaped(chunk, at) for d, at in shown.items() if d == "percent"
+    }
+    marks = Chunk(chunk.source, pa.table(cells), chunk.rows)
     names = (name, name.partition(":")[2].strip() or name)
-    out_of = 100 if score == shown.get("percent") else None
-    return GradeItem(
-        names, None, out_of, np.arange(len(chunk)), Chunk(chunk.source, marks, chunk.rows)
-    )
+    out_of = 100 if column == shown.get("percent") else None
+    item = GradeItem(names, None, out_of, np.arange(len(chunk)), marks)
+    total = _ENGLISH_TOTAL if headings.find(table.header, ["first name"]) else _OTHER_TOTAL
+    if total.fullmatch(re.sub(r" #\d+$", "", name)):
+        return item._replace(left_out=item_headings.TOTAL)
+    if _split(table.header[column])[1] or names[0] != names[1]:
+        return item
+    (_, title), maximum, left_out = item_headings.parse(name)  # perhaps a school's own column
+    return item._replace(names=(name, title), heading_out_of=maximum, left_out=left_out)
 
 
-def _taken(chunk: Chunk) -> datetime | None:
+def _unescaped(chunk: Chunk, column: int) -> pa.Array:
+    """Moodle puts an apostrophe before what a spreadsheet could take for a formula."""
+    return pc.utf8_ltrim(chunk.text(str(column)).cast(pa.string()), "'")
+
+
+def _export_time(chunk: Chunk) -> datetime | None:
     """A spreadsheet may have rounded these seconds to 1.6E+09, which says too little."""
-    stamps = pc.unique(chunk.text("taken").cast(pa.string())).drop_null().to_pylist()
+    stamps = pc.unique(chunk.text("exported_at").cast(pa.string())).drop_null().to_pylist()
     seconds = [int(stamp[:10]) for stamp in stamps if re.fullmatch(r"[1-3]\d{9}(\.0+)?", stamp)]
     return datetime.fromtimestamp(max(seconds), UTC) if seconds else None

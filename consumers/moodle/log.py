@@ -1,4 +1,4 @@
-"""Moodle's Logs report, in English, French, Spanish or Portuguese.
+"""Moodle's Logs report, in any language.
 
 Headers and event names are translated. Descriptions stay in English, and hold the users' ids.
 """
@@ -24,25 +24,27 @@ from trustcast.events.values import truths
 NAME = "a Moodle log"
 
 _COLUMNS = {
-    "time": ("time", "heure", "hora"),
+    "time": ("time", "heure", "hora", "zeit"),
     "name": (
         "user_full_name", "nom_complet", "nom_complet_de_l_utilisateur",
         "nombre_completo_del_usuario", "nome_completo", "nome_completo_do_usuario",
-        "nome_completo_do_utilizador",
+        "nome_completo_do_utilizador", "vollstandiger_name",
     ),
     "other_name": (
         "affected_user", "utilisateur_touche", "utilisateur_concerne", "usuario_afectado",
-        "usuario_afetado", "utilizador_afetado",
+        "usuario_afetado", "utilizador_afetado", "betroffene_r_nutzer_in", "betroffener_nutzer",
     ),
     "context": (
         "event_context", "contexte_de_l_evenement", "contexto_del_evento", "contexto_do_evento",
+        "ereigniskontext",
     ),
     "event": (
         "event_name", "nom_de_l_evenement", "nombre_evento", "nombre_del_evento", "nome_do_evento",
+        "ereignisname",
     ),
-    "description": ("description", "descripcion", "descricao"),
-    "origin": ("origin", "origine", "origen", "origem"),
-    "course": ("course", "cours", "curso"),
+    "description": ("description", "descripcion", "descricao", "beschreibung"),
+    "origin": ("origin", "origine", "origen", "origem", "herkunft"),
+    "course": ("course", "cours", "curso", "kurs"),
 }  # fmt: skip
 # What a row can be besides a click: its English event name, and words of its description.
 ACTIONS = {
@@ -50,6 +52,7 @@ ACTIONS = {
     "attempted": ("quiz attempt submitted", "has submitted the attempt"),
     "graded": ("the submission has been graded", "has graded the submission"),
     "enrolled": ("user enrolled in course", "' enrolled the user"),
+    "unenrolled": ("user unenrolled from course", "' unenrolled the user"),
     "suspended": ("user enrolment updated", "updated the enrolment for the user"),
     "taught": (
         "(log report|grader report|grading table|grading form) viewed"
@@ -58,6 +61,9 @@ ACTIONS = {
         "|' (created|updated|deleted) (the '[a-z0-9]+' activity|the course with|section number)",
     ),
 }
+_LAYOUT = (
+    "time", "name", "other_name", "context", "component", "event", "description", "origin", "ip",
+)  # fmt: skip
 _ID = r"user with (?:the )?id \W(?P<id>-?\d+)"
 
 
@@ -65,8 +71,21 @@ def recognises(header: list[str]) -> bool:
     return all(headings.find(header, _COLUMNS[name]) for name in ("time", "name", "event"))
 
 
+def has_layout(header: list[str]) -> bool:
+    """In a language whose headings are not known, the columns are told by their order."""
+    return len(header) == len(_LAYOUT) and "ip" in header[-1].lower()
+
+
+def has_descriptions(table: Table) -> bool:
+    heading = table.header[_LAYOUT.index("description")]
+    return bool(pc.match_substring_regex(table.sample([heading], 100)[heading], _ID).true_count)
+
+
 def read(table: Table, hints: DateHints) -> ActivityLog:
-    columns = table.columns(_COLUMNS)
+    by_order = {name: at for at, name in enumerate(_LAYOUT) if name in _COLUMNS}
+    columns = table.columns(_COLUMNS) if recognises(table.header) else {}
+    if has_layout(table.header) and all(by_order.get(n) == at for n, at in columns.items()):
+        columns = by_order
     dates = DateParser(table, {"time": columns["time"]}, *hints)
     ignored: Counter[str] = Counter()
     refused: list[Refusal] = []
@@ -110,10 +129,10 @@ def _rows(
 def _actions(events: pa.Array, descriptions: pa.Array) -> pa.Array:
     codes = np.full(len(events), -1, np.int32)
     informative = _matches(descriptions, "|".join(words for _, words in ACTIONS.values()))
-    explicit = _label(descriptions.filter(informative).cast(pa.string()))
+    matching = _label(descriptions.filter(informative).cast(pa.string()))
     for code, (name, words) in enumerate(ACTIONS.values()):
         codes[_matches(events, rf"^({name})\.?$")] = code
-        codes[np.flatnonzero(informative)[_matches(explicit, words)]] = code
+        codes[np.flatnonzero(informative)[_matches(matching, words)]] = code
     return pa.DictionaryArray.from_arrays(codes, list(ACTIONS), mask=codes < 0)
 
 

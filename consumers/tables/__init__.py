@@ -9,7 +9,7 @@ from itertools import islice
 from pathlib import Path
 
 from consumers.files.source_file import SourceFile, UnknownFormatError
-from consumers.tables import delimited
+from consumers.tables import delimited, json_rows
 from consumers.tables.grid import Grid
 from consumers.tables.table import Chunk, Table
 from trustcast import headings
@@ -27,16 +27,25 @@ def read(source: Path | SourceFile, needs: Sequence[str]) -> Table:
     return find(file, lambda row: all(headings.find(row, [name]) for name in needs), wanted)[0]
 
 
-def find(file: SourceFile, is_header: Callable[[list[str]], object], wanted: str) -> list[Table]:
+def find(
+    file: SourceFile,
+    is_header: Callable[[list[str]], object],
+    wanted: str,
+    other_sheets: list[str] | None = None,
+) -> list[Table]:
     """The recognised table of each sheet. `wanted` tells the user what the file should be."""
     found: dict[str, Table] = {}
     widest: list[str] = []
+    names = set()
     for grid in _grids(file):
+        names.add(grid.name)
         for number, row in enumerate(() if grid.name in found else grid.top):
             if is_header(row):
                 found[grid.name] = Table(file, grid, number)
                 break
             widest = max(widest, [cell.strip() for cell in row if cell.strip()], key=len)
+    if found and other_sheets is not None:
+        other_sheets += sorted(names - found.keys())
     if found:
         return list(found.values())
     if not widest:
@@ -54,5 +63,7 @@ def _grids(file: SourceFile) -> Iterator[Grid]:
         from consumers.tables import workbook
 
         yield from workbook.sheets(file)
+    elif json_rows.recognises(file):
+        yield json_rows.JsonGrid(file)
     else:
         yield from delimited.grids(file)

@@ -1,4 +1,4 @@
-"""Dates as people write them, respelt as ISO 8601. Their order is decided once for a file."""
+"""Dates as people write them, rewritten as ISO 8601. Their order is decided once for a file."""
 
 import re
 from collections.abc import Iterable, Mapping
@@ -15,10 +15,10 @@ from trustcast import headings
 from trustcast.errors import InputError
 from trustcast.events import values
 
-# How each month's name begins in English, French, Spanish and Portuguese.
+# How each month's name begins in English, French, German, Spanish and Portuguese.
 _MONTHS = (
     "jan|ene", "feb|fev", "mar(?!di|tes)", "apr|avr|abr", "may|mai", "jun|juin", "jul|juil",
-    "aug|aou|ago", "sep|set", "oct|out", "nov", "dec|dic|dez",
+    "aug|aou|ago", "sep|set", "oct|out|okt", "nov", "dec|dic|dez",
 )  # fmt: skip
 _MONTH = re.compile("(?<![a-z])(?:" + "|".join(f"({names})" for names in _MONTHS) + ")")
 _NUMERIC = re.compile(r"(\d{1,2})[/.-] ?(\d{1,2})(?:[/.-] ?(\d{4}|\d\d))?")
@@ -55,6 +55,8 @@ class DateParser:
 
     def iso(self, chunk: Chunk, name: str) -> pa.Array:
         """A column as times or ISO 8601 text. What is no date stays as it is."""
+        if name == "time" and "time_of_day" in chunk.cells.column_names:
+            chunk = chunk.beside({name: _with_clock(chunk.text(name), chunk.text("time_of_day"))})
         column = chunk[name]
         if pa.types.is_temporal(column.type):
             return column
@@ -134,6 +136,12 @@ class DateParser:
         if not (around := self._around):
             raise ValueError
         return around.year + round((around.month - month + (around.day - day) / 31) / 12)
+
+
+def _with_clock(days: pa.Array, clocks: pa.Array) -> pa.Array:
+    """A workbook holds a date as its midnight."""
+    days = pc.replace_substring_regex(days.cast(pa.string()), r"[ T]00:00(:00(\.0+)?)?$", "")
+    return pc.coalesce(pc.binary_join_element_wise(days, clocks.cast(pa.string()), " "), days)
 
 
 def _split(words: pa.Array) -> tuple[pa.Array, pa.Array]:

@@ -15,9 +15,10 @@ import pyarrow.compute as pc
 from pyarrow import csv as arrow
 
 from consumers.files.source_file import BLOCK, SourceFile
-from consumers.tables.grid import CHUNK_ROWS, LABEL, TOP_ROWS, Selection, gather
+from consumers.tables.grid import CHUNK_ROWS, LABEL, NULLS, TOP_ROWS, Selection, gather
 from trustcast.arrays import Ints
 from trustcast.errors import InputError
+from trustcast.events.values import truths
 
 SEPARATORS = ",;\t|:"
 _BLOCK = 2**23
@@ -94,22 +95,23 @@ class DelimitedGrid:
             self._report_ragged(wanted, row, text, width)
 
     def _blocks(self, wanted: Selection, width: int, ragged: dict[int, str]) -> Iterator[Any]:
-        """Columns are named by position. Arrow may note misfits ahead of the block it gives."""
+        """Columns are named by position. Arrow may report ragged rows ahead of their block."""
         lines = self._top[wanted.header_row][1]
         types = {str(width - 1): pa.string()} | {
             str(at): LABEL if name in wanted.labels else pa.string()
             for name, at in wanted.columns.items()
         }
 
-        def set_aside(row: Any) -> str:
+        def note_ragged(row: Any) -> str:
             ragged[row.number - lines + wanted.header_row + 1] = row.text
             return "skip" if len(ragged) < CHUNK_ROWS else "error"
 
         read = arrow.ReadOptions(use_threads=False, block_size=_BLOCK, skip_rows=lines)
         read.column_names, read.encoding = list(map(str, range(width))), self._file.encoding
-        parse = arrow.ParseOptions(delimiter=self._separator, invalid_row_handler=set_aside)
+        parse = arrow.ParseOptions(delimiter=self._separator, invalid_row_handler=note_ragged)
         parse.newlines_in_values, parse.ignore_empty_lines = True, False
         convert = arrow.ConvertOptions(column_types=types, include_columns=list(types))
+        convert.null_values, convert.strings_can_be_null = list(NULLS), True
         with self._file.open() as stream:
             try:
                 yield from arrow.open_csv(stream, read, parse, convert)
@@ -136,6 +138,6 @@ class DelimitedGrid:
         data = getattr(last, "dictionary", last).buffers()[2].to_pybytes()
         if b"\n" in data or b"\r" in data:
             last = last.cast(pa.string())
-            for at in np.flatnonzero(pc.match_substring_regex(last, "[\r\n]")):
+            for at in np.flatnonzero(truths(pc.match_substring_regex(last, "[\r\n]"))):
                 if self._holds_rows(last[at].as_py(), width):
                     raise InputError(f"{self.name}, row {rows[at]}: a quotation mark is not closed")

@@ -45,6 +45,8 @@ def fields(
             raw[name] = chunk.ids(name)
         for name in filter(raw.__contains__, _DATES):
             raw[name] = dates.iso(chunk, name)
+        if "count" in raw:
+            raw["count"] = numbers.ungrouped(raw["count"])
         for name in filter(raw.__contains__, _NUMBERS):
             raw[name] = numbers.plain(raw[name], chunk.place)
         yield chunk, raw

@@ -6,11 +6,13 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from trustcast.arrays import Ints
 
 TOP_ROWS = 40
 CHUNK_ROWS = 2**16
+NULLS = ("\\N", "NULL")  # as databases write an empty cell
 LABEL = pa.dictionary(pa.int32(), pa.string())
 
 
@@ -20,7 +22,7 @@ class Selection(NamedTuple):
     header_row: int  # counted from 0
     columns: Mapping[str, int]  # a name for each column's position
     labels: Sequence[str]  # those with few distinct values, which may come dictionary-encoded
-    on_ragged: Callable[[int, str], None]  # told of each row that has too many or too few cells
+    on_ragged: Callable[[int, str], None]  # called for each row that has too many or too few cells
 
 
 class Grid(Protocol):
@@ -41,4 +43,5 @@ def gather(
     rows = iter(rows)
     while some := list(islice(rows, CHUNK_ROWS)):
         cells = {name: pa.array([row[at] for _, row in some]) for name, at in columns.items()}
+        cells = {n: pc.if_else(pc.is_in(c, pa.array(NULLS)), None, c) for n, c in cells.items()}
         yield pa.table(cells), np.array([number for number, _ in some])

@@ -12,6 +12,7 @@ from trustcast.errors import InputError
 from trustcast.events import values
 
 _EITHER = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
+_THOUSANDS = r"^[1-9]\d{0,2}[.,]([1-9]\d\d|\d[1-9]\d|\d\d[1-9])$"  # 2.000 could be 2
 _SPACE = re.compile(r"(?<=\d)[ '’](?=\d{3}(?!\d))")
 _SPELLINGS = {
     decimal: re.compile(
@@ -22,7 +23,7 @@ _SPELLINGS = {
 
 
 def plain(column: pa.Array, place: Callable[[int], str]) -> pa.Array:
-    """The column with its numbers respelt for `float`. Other words stay as they are.
+    """The column with its numbers rewritten for `float`. Other words stay as they are.
 
     What `1,250` means is told from the rest of the column.
 
@@ -56,6 +57,21 @@ def plain(column: pa.Array, place: Callable[[int], str]) -> pa.Array:
         for word, mark, original in zip(tidy, marks, written, strict=True)
     ]
     return pa.array(rewritten, pa.string()).take(words.indices)
+
+
+def ungrouped(column: pa.Array) -> pa.Array:
+    """A column of whole numbers, in which `1,250` and `1.250` can only be 1250.
+
+    >>> ungrouped(pa.array(["1.250", "2.000", "7"])).to_pylist()
+    ['1250', '2000', '7']
+    """
+    words = getattr(column, "dictionary", column)
+    if (
+        not pa.types.is_string(words.type)
+        or not pc.match_substring_regex(words, _THOUSANDS).true_count
+    ):
+        return column
+    return pc.replace_substring_regex(column.cast(pa.string()), r"^(\d{1,3})[.,](\d{3})$", r"\1\2")
 
 
 def _decimal_mark(word: str) -> str | None:

@@ -15,6 +15,7 @@ from trustcast.arrays import Ints
 from trustcast.errors import InputError
 
 _CHUNK_BYTES = 2**28
+_MAX_EXPANSION = 1000  # times the file's size
 
 
 class ParquetGrid:
@@ -30,21 +31,31 @@ class ParquetGrid:
         source_file.check_unpacked_size(file, size, limits.UNPACKED_BYTES)
 
     def fetch(self, wanted: Selection) -> Iterator[tuple[pa.Table, Ints]]:
+        """Texts are read as dictionaries, to see their size before they are expanded."""
         names = {name: self.top[0][at] for name, at in wanted.columns.items()}
-        first = 1
+        first, text_bytes = 1, 0
+        allowed = max(limits.TEXT_BYTES, _MAX_EXPANSION * self._file.size)
         with self._file.open() as stream:
             reader = parquet.ParquetFile(stream, read_dictionary=self._texts)
             for cells in reader.iter_batches(2 * CHUNK_ROWS, columns=sorted(set(names.values()))):
                 cells.validate(full=True)
+                size = sum(_text_bytes(cells[at]) for at in names.values())
+                text_bytes += size
+                if size > _CHUNK_BYTES or text_bytes > allowed:
+                    raise InputError(f"{self.name} has columns whose texts are far too long")
                 rows = np.arange(first, first + len(cells))
                 first += len(cells)
-                yield pa.table({n: self._plain(cells[at]) for n, at in names.items()}), rows
+                yield pa.table({name: _expanded(cells[at]) for name, at in names.items()}), rows
 
-    def _plain(self, column: pa.Array) -> pa.Array:
-        """Texts are read as dictionaries, to see their size before they are spelt out."""
-        if not pa.types.is_dictionary(column.type):
-            return column
-        words = column.dictionary.cast(pa.string())
-        if (pc.sum(pc.binary_length(words).take(column.indices)).as_py() or 0) > _CHUNK_BYTES:
-            raise InputError(f"{self.name} has a column whose texts are far too long")
-        return words.take(column.indices)
+
+def _text_bytes(column: pa.Array) -> int:
+    if not pa.types.is_dictionary(column.type):
+        return 0
+    lengths = pc.binary_length(column.dictionary.cast(pa.string()))
+    return int(pc.sum(lengths.take(column.indices)).as_py() or 0)
+
+
+def _expanded(column: pa.Array) -> pa.Array:
+    if not pa.types.is_dictionary(column.type):
+        return column
+    return column.dictionary.cast(pa.string()).take(column.indices)

@@ -19,6 +19,7 @@ from trustcast.events.batch import Refusal
 
 RAGGED = "the row has more or fewer cells than the header"
 NOTHING = ("?", "-", "na", "n/a", "#n/a", "nan", "null", "none")
+_GROUPED = r"^\d{1,3}(,\d{3})*$"
 _MAX_RAGGED = 10_000
 
 
@@ -53,9 +54,14 @@ class Chunk:
         return pa.nulls(len(self), pa.string()) if absent else values.text(self[name])
 
     def ids(self, name: str) -> pa.Array:
-        """Text that a spreadsheet may have taken for numbers: 1042.0 is 1042 again."""
+        """Text that a spreadsheet may have taken for numbers: 1042.0 and 1,042 are 1042 again."""
         column = self.text(name)
         words = getattr(column, "dictionary", column)
+        if (
+            pc.match_substring(words, ",").true_count
+            and not pc.match_substring_regex(words, _GROUPED).false_count
+        ):
+            return pc.replace_substring(column.cast(pa.string()), ",", "")
         if not pc.match_substring(words, ".").true_count:
             return column
         column = column.cast(pa.string())
@@ -66,7 +72,7 @@ class Chunk:
         return pc.utf8_slice_codeunits(column, 0, -2)
 
     def numbers(self, name: str) -> Floats:
-        """NaN where empty or a word for nothing. 85% is 0.85. Any other word is an error."""
+        """NaN where empty or a word such as NA. 85% is 0.85. Any other word is an error."""
         column = self[name]
         if pa.types.is_dictionary(column.type):
             read = values.number(column.dictionary)
@@ -139,13 +145,30 @@ class Table:
                 composed = {name: _composed(cells[name]) for name in cells.column_names}
                 yield Chunk(self.name, pa.table(composed), rows)
 
+    def sample(self, header: Sequence[str], rows: int) -> dict[str, pa.Array]:
+        """The first cells below some of the headings, as text."""
+        columns = {heading: self.header.index(heading) for heading in header}
+        first = next(self.chunks(columns, ragged=[]), None) or Chunk(
+            self.name, pa.table({}), np.empty(0, int)
+        )
+        return {heading: first.text(heading)[:rows].cast(pa.string()) for heading in header}
+
     def whole(self, columns: Mapping[str, int], *, labels: Sequence[str] = ()) -> Chunk:
-        chunks = list(self.chunks(columns, labels=labels))
+        """All the rows, less the headers of further exports that were pasted below the first."""
+        chunks = [self._without_headers(c, columns) for c in self.chunks(columns, labels=labels)]
         if not chunks:
             nothing = pa.table(dict.fromkeys(columns, pa.array([], pa.string())))
             return Chunk(self.name, nothing, np.empty(0, int))
         cells = pa.concat_tables(chunk.cells for chunk in chunks).unify_dictionaries()
         return Chunk(self.name, cells.combine_chunks(), np.concatenate([p.rows for p in chunks]))
+
+    def _without_headers(self, chunk: Chunk, columns: Mapping[str, int]) -> Chunk:
+        is_header = np.full(len(chunk), len(columns) > 1)
+        for name, at in columns.items():
+            is_header &= values.truths(pc.equal(chunk.text(name), self.header[at]))
+            if not is_header.any():
+                return chunk
+        return chunk.take(~is_header)
 
 
 def _composed(column: pa.ChunkedArray) -> pa.ChunkedArray | pa.Array:

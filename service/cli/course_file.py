@@ -81,6 +81,11 @@ def rollover(
     from consumers.course_file.rollover import roll_over
     from consumers.files.source_file import SourceFile
 
+    if others := [path for path in exports or [] if path.suffix.lower() == ".toml"]:
+        raise InputError(
+            "rollover takes one course file, and then the new year's exports: run it again for "
+            f"{others[0]}"
+        )
     listed = _seen_from(out or course_file, exports or [])
     draft = roll_over(
         schema.load(SourceFile(course_file)), start.date() if start else None, year, listed

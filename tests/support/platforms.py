@@ -33,6 +33,10 @@ _LOGGED = {
         "User enrolled in course",
         "The user with id '{}' enrolled the user with id '{}' using the method 'manual'.",
     ),
+    "unenrolled": (
+        "User unenrolled from course",
+        "The user with id '{}' unenrolled the user with id '{}' using the method 'manual'.",
+    ),
     "suspended": (
         "User enrolment updated",
         "The user with id '{}' updated the enrolment for the user with id '{}' in the course.",

@@ -1,8 +1,10 @@
 import pytest
 
 from consumers.common import people
+from consumers.files import sources
 from tests.support.reading import course_file, read, write
 from trustcast.errors import InputError
+from trustcast.state.in_memory import InMemoryYears
 
 HEADER = "Student,ID,SIS User ID,SIS Login ID,Section,Essay (11),Final (12),Current Score (2026)\n"
 MAXIMA = "    Points Possible,,,,,20.00,10.00,(read only)\n"
@@ -42,6 +44,12 @@ def test_excused_or_unassigned_work_leaves_the_average_and_missing_work_is_0(tmp
     assert read_book(tmp_path, HEADER + MAXIMA + rows).year.final().average.tolist() == [15, 7.5]
 
 
+def test_an_assignment_that_is_n_a_for_everyone_is_not_marked_yet(tmp_path):
+    rows = "Ada,1,,ada,A,15,N/A,75\nBob,2,,bob,A,10,N/A,50\n"
+    found = read_book(tmp_path, HEADER + ",,,,,,Manual Posting,\n" + MAXIMA + rows)
+    assert found.marks == [("1", "Essay", 15, 20), ("2", "Essay", 10, 20)]
+
+
 def test_the_test_student_is_no_learner_in_any_language(tmp_path):
     rows = f'"Byron, Ada",1,,ada,A,1,1,\n"Student, Test",2,,x,A,1,1,\nProbe,3,,{"a0" * 20},A,1,1,\n'
     found = read_book(tmp_path, HEADER + MAXIMA + rows)
@@ -61,3 +69,15 @@ def test_split_names_semicolons_and_decimal_commas(tmp_path):
 def test_without_its_maxima_it_is_refused(tmp_path):
     with pytest.raises(InputError, match="has no row 'Points Possible'"):
         read_book(tmp_path, HEADER + "Ada,1,,ada,A,1,1,\n")
+
+
+def test_every_mark_of_a_large_course_is_read_once(tmp_path):
+    header = "Student,ID,Section," + ",".join(f"Quiz {n} ({n})" for n in range(70))
+    rows = "".join(f"L{n},{n},A{',5' * 70}\n" for n in range(4000))
+    book = write(tmp_path / "g.csv", f"{header}\nPoints Possible,,{',10' * 70}\n{rows}")
+    listed = [f'[[assessments]]\nname="Quiz {n}"\nweight=1\ndue=2026-09-20\n' for n in range(70)]
+    (year,) = InMemoryYears(
+        sources.read([course_file(tmp_path, "", "".join(listed)), book])
+    ).values()
+    assert year.final().mark.shape == (4000, 70)
+    assert (year.final().mark == 0.5).all()

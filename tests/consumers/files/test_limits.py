@@ -10,7 +10,7 @@ import pyarrow as pa
 import pytest
 from pyarrow import parquet
 
-from tests.support.reading import open_document
+from tests.support.reading import course_file, open_document
 from trustcast import limits
 
 CAPPED = """
@@ -59,7 +59,30 @@ def repeated_text(path):
     parquet.write_table(table, path, store_schema=False, dictionary_pagesize_limit=2**24)
 
 
+def shared_string(path):
+    row = '<row r="{}">' + '<c t="s"><v>0</v></c>' * 10 + "</row>"
+    parts = {
+        "xl/workbook.xml": "<workbook/>",
+        "xl/sharedStrings.xml": f"<sst><si><t>{'x' * 32_000}</t></si></sst>",
+        "xl/worksheets/sheet1.xml": "".join(map(row.format, range(1, 9000))),
+    }
+    with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, content in parts.items():
+            archive.writestr(name, content)
+
+
+def repeated_in_many_rows(path):
+    long = pa.DictionaryArray.from_arrays(pa.repeat(0, 2_000_000), ["x" * 500])
+    table = pa.table(dict.fromkeys(("learner", "Essay"), long))
+    parquet.write_table(table, path.parent.parent / "many.parquet", store_schema=False)
+    mapping = 'exports = ["../many.parquet"]\ntables = [{ type = "mark", learner = "learner" }]'
+    course_file(path.parent, mapping, name=path.name)
+
+
 PAST_A_LIMIT = {
+    "shared.xlsx": (shared_string, "more than 512 MiB of text"),
+    "shared.ods": (lambda path: open_document(path, [(["x" * 32_000], 10**5)]), "MiB of text"),
+    "many.toml": (repeated_in_many_rows, "texts are far too long"),
     "huge.csv": (sparse(HEADER, limits.FILE_BYTES + 1), "is more than 8,192 MiB"),
     "endless-row.csv": (sparse(HEADER + b"a,b,c,d\n", 2**31), "has a row that is over 8 MiB long"),
     "endless-line.jsonl": (sparse(b'{"id":1}\n{', 2**31), "line 2 is over 8 MiB long"),
@@ -76,7 +99,8 @@ PAST_A_LIMIT = {
 
 @pytest.fixture(scope="module")
 def answers(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("limits")
+    folder = tmp_path_factory.mktemp("limits") / "files"
+    folder.mkdir()
     for name, (make, _) in PAST_A_LIMIT.items():
         make(folder / name)
     # These would otherwise reserve a gigabyte that they never use, and that counts under the cap.

@@ -74,6 +74,13 @@ def test_a_folder_s_other_files_are_passed_over_but_a_stray_table_is_an_error(tm
         read(tmp_path)
 
 
+def test_a_sheet_that_is_not_read_is_named(tmp_path):
+    with pd.ExcelWriter(tmp_path / "e.xlsx") as book:
+        pd.DataFrame(EVENTS).to_excel(book, sheet_name="Autumn")
+        pd.DataFrame(EVENTS).rename(columns={"type": "tpye"}).to_excel(book, sheet_name="Spring")
+    assert read(tmp_path).ignored == {f"{tmp_path}/e.xlsx, sheet Spring holds no known table": 1}
+
+
 def test_an_empty_folder_is_an_error(tmp_path):
     with pytest.raises(InputError, match="nothing to read"):
         read(tmp_path)

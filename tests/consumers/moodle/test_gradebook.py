@@ -54,9 +54,10 @@ def test_the_french_sample_has_learners_and_no_marks(shared, tmp_path):
         "Prénom;Nom;Numéro d’identification;Devoir\xa0: Essay (Brut);Total du cours (Brut)",
         "Nombre;Apellido(s);Número de ID;Tarea: Essay (Real);Total del curso (Real)",
         "Nome;Sobrenome;Número de identificação;Tarefa: Essay (Real);Total do curso (Real)",
+        "Vorname;Nachname;ID-Nummer;Aufgabe: Essay (Punkte);Kurs gesamt (Punkte)",
     ],
 )
-def test_headers_in_four_languages(tmp_path, header):
+def test_headers_in_five_languages(tmp_path, header):
     plan = course_file(
         tmp_path, "", '[[assessments]]\nname="Essay"\nweight=1\nout_of=20\ndue=2026-09-20'
     )
@@ -131,3 +132,45 @@ def test_a_name_that_fits_two_items_is_an_error(tmp_path):
     book = moodle_gradebook(TAKEN, [("Ada Byron", 7, 10, 3)]).replace("Final", "Essay")
     with pytest.raises(InputError, match="two assessments that the course file could mean"):
         read(plan, write(tmp_path / "g.csv", book))
+
+
+def marked_work(folder, *headings, assessments=""):
+    shown = [f"{heading} ({way})" for heading in headings for way in ("Real", "Percentage")]
+    book = moodle_gradebook("2026-10-01", [("Ada Byron", 7, *[5, "50 %"] * len(headings))], shown)
+    found = read(course_file(folder, "", assessments), write(folder / "g.csv", book))
+    return found.of("mark", "assessment"), found.ignored
+
+
+def test_manual_items_are_assessments_whatever_their_names_begin_with(tmp_path):
+    names = ["Country report", "Departmental exam", "Phonetics test", "Total recall"]
+    assert marked_work(tmp_path, *names) == (names, {})
+
+
+def test_a_category_s_total_is_no_assessment_unless_the_course_file_lists_it(tmp_path):
+    names = ["Assignment: Grand total", "Labs total", "Unit 1: Forces total"]
+    assert marked_work(tmp_path, *names) == (names[:1], {f"{n!r} is a total": 1 for n in names[1:]})
+    listed = 'assessments = [{ name = "Labs total", weight = 1 }]'
+    assert marked_work(tmp_path, *names, assessments=listed)[0] == ["Labs total"]
+
+
+def test_a_negative_grade_counts_as_0_or_as_its_percentage(tmp_path):
+    rows = [("Ada Byron", 7, "'-1.00", "'-"), ("Bob Ray", 8, "4.00", "'-")]
+    found = read_book(tmp_path, moodle_gradebook(TAKEN, rows))
+    assert (found.of("mark", "score", "out_of"), found.refused) == ([(0, 20), (4, 20)], {})
+    shown = ["Assignment: Essay (Real)", "Assignment: Essay (Percentage)"]
+    book = moodle_gradebook(TAKEN, [("Ada Byron", 7, "'-1.00", "16.00 %")], shown)
+    assert read_book(tmp_path, book).of("mark", "score", "out_of") == [(16, 100)]
+
+
+def test_a_learner_may_have_one_name_only(tmp_path):
+    book = "First name,Last name,ID number,Quiz: Final\nSuharto,,7,5\nAverage,,,5\n"
+    assert read_book(tmp_path, book).of("enrolment", "learner", "name") == [("7", "Suharto")]
+
+
+def test_moodle_s_own_folder_of_exports_gives_its_learners_and_no_teacher(shared, tmp_path):
+    folder = shared / "moodle/exports/QUIZ"
+    plan = write(tmp_path / "c.toml", 'course="c"\nyear="2024"\nstart=2024-09-02\nweeks=30')
+    exports = [*folder.glob("*.csv"), folder / "real-percentage"]
+    roster = read(plan, *exports).year.roster()
+    assert len(roster) == 25
+    assert "Evening" in set(roster.group)

@@ -1,3 +1,4 @@
+import msgspec
 import pytest
 
 from consumers.common import people
@@ -78,6 +79,8 @@ def test_a_date_with_no_year_may_be_in_the_next(tmp_path):
         "Hora;Nombre completo del usuario;Usuario afectado;Contexto del evento;Componente;"
         "Nombre evento",
         "Hora;Nome completo;Usuário afetado;Contexto do Evento;Componente;Nome do evento",
+        "Zeit;Vollständiger Name;Betroffene/r Nutzer/in;Ereigniskontext;Komponente;Ereignisname",
+        "Tijd;Volledige naam;Betrokken gebruiker;Gebeurteniscontext;Component;Gebeurtenis",
     ],
 )
 def test_a_translated_log_is_understood_by_its_descriptions(tmp_path, header):
@@ -168,3 +171,42 @@ def test_a_row_with_no_date_is_refused_by_its_number(tmp_path):
     assert [(r.place[-5:], r.reason) for r in found.refusals] == [
         ("row 3", "the time is not a date")
     ]
+
+
+def test_a_log_in_json_is_read_as_the_same_log_in_csv(tmp_path):
+    rows = [logged(NOON, ADA), logged(NOON, BOB, "submitted", "Assignment: Essay")]
+    keys = [heading.lower().replace(" ", "") for heading in LOG_HEADER]
+    as_json = msgspec.json.encode([[dict(zip(keys, row, strict=True)) for row in rows]])
+    found = read_logs(tmp_path, as_json)
+    assert found.of("activity", "learner") == ["7", "8"]
+    assert found.events == read_logs(tmp_path, moodle_log(rows)).events
+    with pytest.raises(InputError, match="rows have no headings: download it as CSV"):
+        read_logs(tmp_path, msgspec.json.encode([rows]))
+
+
+def test_a_log_in_which_no_name_matches_shows_a_name_from_each_side(tmp_path):
+    log = moodle_log([logged(NOON, ("Ada Byron S7", 70))])
+    with pytest.raises(
+        InputError, match="has 'Ada Byron S7', and the learners include 'Ada Byron'"
+    ):
+        read_logs(tmp_path, log)
+
+
+def test_a_log_of_a_course_that_is_still_being_prepared_is_no_error(tmp_path):
+    log = moodle_log([logged(NOON, TEACHER), logged(NOON, TEACHER, "enrolled", whom=ADA)])
+    assert read_logs(tmp_path, log).ignored == {STRANGER: 2}
+
+
+@pytest.mark.parametrize(
+    ("mapping", "table"),
+    [
+        ('type="mark", learner="Id"', "Id,Quiz: Final\nAda Byron,5\n"),
+        ('type="mark", learner="Id", name="Name"', "Id,Name,Quiz: Final\nk1,Ada Byron,5\n"),
+        ('type="enrolment", learner="Id", name="Name"', "Id,Name\nk1,Ada Byron\n"),
+    ],
+)
+def test_a_school_s_own_table_can_say_who_is_a_learner(tmp_path, mapping, table):
+    log = write(tmp_path / "log.csv", moodle_log([logged(NOON, ADA)]))
+    plan = course_file(tmp_path, f"tables = [{{ {mapping} }}]")
+    found = read(plan, log, write(tmp_path / "t.csv", table))
+    assert found.of("activity", "learner") == found.learners != []

@@ -5,7 +5,6 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from consumers.common.options import DEFAULT_OPTIONS
-from consumers.exports import marks
 from jobs.imports import files
 from tests.support.events import stored_year
 from tests.support.platforms import TEACHER, logged, moodle_gradebook, moodle_log
@@ -108,8 +107,7 @@ def test_each_week_sees_what_its_export_said_whatever_changed(tmp_path_factory, 
     assert [marks_seen(at_once, week).get(ESSAY) for week in (4, 5, 6, 7)] == said
 
 
-def test_a_mark_that_changes_back_wins_again(school, monkeypatch):
-    monkeypatch.setattr(marks, "_CELLS", 1)  # an assessment at a time, as in a large course
+def test_a_mark_that_changes_back_wins_again(school):
     for week, essay in ((4, 5), (5, 10), (6, 5)):
         school.load(school.gradebook(week, essay))
     assert school.essay(4, 5, 6) == [0.25, 0.5, 0.25]

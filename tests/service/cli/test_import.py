@@ -192,3 +192,8 @@ def test_rollover_moves_every_date_and_keeps_the_rest(folder):
         "breaks": [[date(2027, 11, 1), date(2027, 11, 7)]],
         "assessments": [essay | {"due": date(2027, 9, 26)}, final | {"due": date(2027, 11, 14)}],
     }
+
+
+def test_rollover_takes_no_second_course_file_for_an_export(folder):
+    with pytest.raises(InputError, match=r"takes one course file.*art\.toml"):
+        run("rollover", course_file(folder), course_file(folder, name="art.toml"))
