@@ -105,7 +105,8 @@ def test_a_trust_drop_travels_through_prometheus_and_alertmanager_to_a_mailbox(
 def test_every_metric_that_a_rule_names_is_exported_and_well_formed(service):
     page = service.http.get("/metrics").text
     named = set(re.findall(r"trustcast_[a-z_]+", RULES[0].read_text()))
-    assert named - set(re.findall(r"^(?:# TYPE )?(trustcast_\w+)", page, re.M)) == set()
+    assert named - set(re.findall(r"^trustcast_\w+", page, re.M)) <= {"trustcast_withheld"}
+    assert "# TYPE trustcast_withheld gauge" in page  # it has series only for small classes
     assert output("promtool", "check", "metrics", input=page) == ""
 
 

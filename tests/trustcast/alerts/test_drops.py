@@ -14,7 +14,7 @@ CLASSES = ("success", "medium_risk", "high_risk")
 TRAINING = Training("projection", "1", 1, 1)
 
 
-def run(level, *, last=24, learners=100, seen=None, fault=None, **options):
+def run(level, *, last=24, learners=100, seen=None, fault=None, small_from=99, **options):
     """`level(week, as_of_week, class)` gives each level; None stands for the usual 0.6."""
     past, year = years(fault)
     past, weeks = [past.final()], []
@@ -28,8 +28,9 @@ def run(level, *, last=24, learners=100, seen=None, fault=None, **options):
         ]
         trust = pd.DataFrame(rows, columns=["week", "as_of_week", "view", "scope", "level"])
         trust = trust.assign(level=[0.6 if row[-1] is None else row[-1] for row in rows])
+        size = learners if today < small_from else 9
         result = WeeklyResult(
-            today, predictions, trust.assign(n=learners), TRAINING, RunState(None, [], None, None)
+            today, predictions, trust.assign(n=size), TRAINING, RunState(None, [], None, None)
         )
         now = seen(year, today) if seen else year.as_of_week(today)
         weeks.append(review(result, now, weeks, past, CourseOptions(**options)))
@@ -172,3 +173,15 @@ def test_a_class_that_has_dropped_and_is_under_its_floor_has_one_alert():
 def test_a_floor_for_a_class_that_does_not_exist_is_refused():
     with pytest.raises(InputError, match=r"'high-risk', but the classes are success, medium_risk"):
         run(fall(), floors={"high-risk": {"level": 0.5}})
+
+
+def test_an_alert_whose_class_has_become_small_goes_on_and_ends_with_no_level():
+    weeks = run(fall(until=16), small_from=14)
+    fired, resolved = (alert for week in weeks for alert in week.alerts)
+    [lasting] = weeks[13].firing
+    assert (fired.facts["observed"], resolved.state) == (0.2, "resolved")
+    assert (lasting.facts, resolved.facts) == (
+        {"reason": "withheld_firing"},
+        {"reason": "withheld"},
+    )
+    assert not any(character.isdigit() for character in lasting.message + resolved.message)
