@@ -11,7 +11,7 @@ SOURCES = {
     "amtool": "Debian's prometheus-alertmanager",
     "docker-compose": "conda-forge's docker-compose",
     "helm": "conda-forge's kubernetes-helm",
-    "node": "Debian's nodejs",
+    "node": "conda-forge's nodejs",
     "promtool": "Debian's prometheus",
 }
 
