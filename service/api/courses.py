@@ -2,18 +2,19 @@
 
 from collections.abc import Mapping
 from datetime import datetime
+from types import GenericAlias
 from typing import Annotated, Any, Literal, get_args
 from urllib.parse import unquote
 
 import pandas as pd
 from fastapi import APIRouter, Depends, HTTPException, Query, Request, Response
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
-from pydantic import BaseModel
+from pydantic import BaseModel, create_model
 
 from service.access.bearer import allows, needs
 from service.dependencies import Current
 from trustcast.events.batch import YearId
-from trustcast.results import Alert, Training
+from trustcast.results import TRUST_GUIDES, TRUST_VALUES, Alert, Training
 from trustcast.store import overview
 from trustcast.store.runs import results
 from trustcast.suppression import shown_training
@@ -40,24 +41,16 @@ class Year(BaseModel):
     message: str | None
 
 
-class Trust(BaseModel):
-    """A row of trust.csv; null is undefined or withheld."""
-
-    week: int
-    as_of_week: int
-    view: View
-    scope: str
-    n: float | None
-    accuracy: float | None
-    precision: float | None
-    level: float | None
-    margin: float | None
-    accuracy_low: float | None
-    accuracy_high: float | None
-    level_low: float | None
-    level_high: float | None
-    expected_level: float | None
-    alert_bound: float | None
+_VALUES: dict[str, Any] = dict.fromkeys([*TRUST_VALUES, *TRUST_GUIDES], (float | None, ...))
+Trust = create_model(
+    "Trust",
+    __doc__="A row of trust.csv; null is undefined or withheld.",
+    week=(int, ...),
+    as_of_week=(int, ...),
+    view=(View, ...),
+    scope=(str, ...),
+    **_VALUES,
+)
 
 
 def _sees_learners(
@@ -94,7 +87,7 @@ def courses(context: Current, exempt: Exempt) -> list[Year]:
     return [_year(state, exempt) for state in states if state.year.events or state.run]
 
 
-@router.get(f"{_YEAR}/trust", dependencies=_FIGURES, response_model=list[Trust])
+@router.get(f"{_YEAR}/trust", dependencies=_FIGURES, response_model=GenericAlias(list, Trust))
 def trust(state: PathYear, context: Current, exempt: Exempt, view: View | None = None) -> Response:
     """The trust indices of every week, but for those in which all is withheld."""
     views = [view] if view else get_args(View)
