@@ -7,6 +7,7 @@ import pandas as pd
 from jobs.replay.run import Replay
 from service.presentation.wording import class_name, counted, listing, percent
 from trustcast.alerts import firing
+from trustcast.state.unused import unused
 
 _SHOWN_WEEKS = 5
 
@@ -23,6 +24,7 @@ def lines(replay: Replay) -> Iterator[str]:
     if borrowed := sorted({course for week in weeks for course in week.training.borrowed}):
         yield f"Too little history of its own: it learnt from {listing(borrowed)}."
     yield from dict.fromkeys(str(year) for week in weeks for year in week.training.excluded)
+    yield from (f"{fault}." for fault in unused(replay.year))
     if weeks[0].week > 1:
         yield f"There was nothing to learn from before week {weeks[0].week}."
     if replay.realised is None:

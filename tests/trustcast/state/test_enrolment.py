@@ -4,6 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.support.events import at, event, plan, year_of
+from trustcast.state.unused import unused
 
 
 def enrol(day, learner="ada", **fields):
@@ -101,6 +102,7 @@ def test_one_start_in_the_wrong_year_is_taken_for_a_slip(slip):
     year = with_starts(0, 0, 7, slip)
     assert (year.weeks, year.stray_starts) == (11, 1)
     assert year.as_of_week(2).active.all()
+    assert unused(year) == ["1 learner's start is far from the others' and taken for a slip"]
 
 
 def test_a_slip_that_was_put_right_is_no_longer_counted():
