@@ -179,5 +179,5 @@ def _served(app: FastAPI) -> Iterator[httpx.Client]:
 
 def _clicks(context: Context) -> int:
     with context.store.read() as db:
-        stored = map(blocks.table_of, blocks.each(db, tables.blocks.c.part == "clicks"))
+        stored = map(blocks.active_table, blocks.each(db, tables.blocks.c.part == "clicks"))
         return sum(int(table["count"].to_numpy().sum()) for table in stored)

@@ -17,7 +17,7 @@ from trustcast.store.runs import results
 
 def fill(writer: EventWriter, school: Iterable[Batch]) -> None:
     """Store the school, unless it is there already. It is never mixed with real events."""
-    with writer.transaction(exclusive=True) as transaction:
+    with writer.transaction() as transaction:
         if simulated.is_simulated(transaction.db):
             return
         if not simulated.is_empty(transaction.db):

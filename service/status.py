@@ -6,11 +6,14 @@ from rich.console import Console
 from rich.table import Table
 
 from jobs.weekly import summary
+from jobs.weekly.outcome import in_words
 from service.context import Context
 from service.settings import Settings
 from trustcast import clock
 from trustcast.events.batch import YearId
 from trustcast.store import overview
+from trustcast.store.runs import revisions
+from trustcast.store.runs.queue import REVISION
 
 _LAST_IMPORTS = 10
 
@@ -20,6 +23,7 @@ def show(context: Context) -> None:
     with context.store.read() as db:
         years, queues = overview.years(db), overview.queues(db)
         imports = overview.last_imports(db, _LAST_IMPORTS)
+        revised = revisions.latest(db)
     years = {name: state for name, state in years.items() if state.year.events or state.run}
     console = Console(markup=False, highlight=False, emoji=False)
     print(f"Store: {context.store}")
@@ -30,6 +34,8 @@ def show(context: Context) -> None:
     for name, state in years.items():
         for line in _remarks(name, state, context.settings):
             print(f"{' '.join(name)}: {line}")
+        if last := revised.get(name):
+            print(f"{' '.join(name)}: {last.published_at:%Y-%m-%d %H:%M} UTC: {in_words(last)}")
     for each in imports:
         result = "undone" if each.undone_at else f"{each.stored:,} events"
         print(f"Import {each.id}, {each.at:%Y-%m-%d %H:%M} UTC: {each.sources} ({result})")
@@ -59,6 +65,8 @@ def _remarks(name: YearId, state: overview.YearState, settings: Settings) -> Ite
         yield f"its events wait: {year.missing}" if not year.details else year.missing
     if state.pending and state.pending.error:
         yield state.pending.error
+    elif state.pending and state.pending.week == REVISION:
+        yield "published weeks wait to be checked or run again; `trustcast run` does that"
     elif year.learners and not year.history:
         due = year.timetable(options).weeks_due(clock.now())
         if owed := len(due[state.run.week if state.run else 0 :]):
@@ -73,7 +81,11 @@ def _remarks(name: YearId, state: overview.YearState, settings: Settings) -> Ite
 
 
 def _queues(queues: overview.Queues, settings: Settings) -> Iterator[str]:
-    counts = [f"{total:,} {result}" for result, total in queues.events.items()]
+    counts = [
+        f"{total:,} {result}"
+        for result, total in queues.events.items()
+        if total or result != "corrected"
+    ]
     yield f"Events so far: {', '.join(counts)}"
     if queues.quarantined:
         yield f"In the quarantine: {queues.quarantined:,}; `trustcast quarantine` says why"

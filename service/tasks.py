@@ -8,7 +8,7 @@ from jobs import maintenance
 from jobs.notifications import sending
 from jobs.notifications.notify import MailConfig
 from jobs.weekly import scheduler
-from jobs.weekly.year_run import Outcome
+from jobs.weekly.outcome import Outcome
 from service.context import Context
 from trustcast import clock
 
@@ -19,12 +19,12 @@ def run_due(context: Context, now: datetime, *, force: bool = False) -> list[Out
     settings, kafka = context.settings, context.settings.kafka
     topic = scheduler.Topic(kafka.topic, partial(watermarks, kafka))
     setup = scheduler.Setup(
-        post=MailConfig(settings.url, settings.smtp.templates)
+        mail=MailConfig(settings.url, settings.smtp.templates)
         if settings.alerts_by == "outbox"
         else None,
         topic=topic if kafka.brokers else None,
         cluster=settings.dask_address,
-        hold_seconds=_HOLD_TICKS * settings.tick_seconds,
+        lease_seconds=_HOLD_TICKS * settings.tick_seconds,
         force=force,
     )
     return scheduler.run_due(context.store, settings.options, now, setup)
@@ -37,6 +37,6 @@ def send(context: Context) -> int:
 
 def tidy(context: Context) -> None:
     settings = context.settings
-    maintenance.tidy(
+    maintenance.maintain(
         context.store, clock.now(), settings.keep_ids_days, settings.keep_quarantine_days
     )

@@ -1,28 +1,17 @@
 """Files into the store."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from pathlib import Path
-
-import pyarrow as pa
 
 from consumers.common.options import ReadingOptions
 from consumers.files import sources
-from trustcast.events.batch import Batch, YearId
-from trustcast.store.database import Store
-from trustcast.store.events import blocks, imports
+from trustcast.events.batch import Batch
+from trustcast.store.events import imports
 from trustcast.store.events.writer import EventWriter, IngestResult
 
 Watcher = Callable[[Iterable[Batch]], Iterable[Batch]]
-
-
-def batches(store: Store, paths: Sequence[Path], options: ReadingOptions) -> Iterator[Batch]:
-    """The sources' events. Gradebooks and course files are compared with what is stored."""
-
-    def stored(year: YearId) -> pa.Table:
-        with store.read() as db:
-            return blocks.records(db, year)
-
-    return sources.read(paths, options, stored=stored)
+_ATTEMPTS = 5
 
 
 def run(
@@ -33,6 +22,18 @@ def run(
     dry_run: bool = False,
     watch: Watcher = iter,
 ) -> tuple[int | None, IngestResult]:
-    """Store all of the sources or none. Returns the import's number and what became of them."""
+    """Store all of the sources or none. Returns the import's number and what became of them.
+
+    Gradebooks and course files are compared with what is stored, and read again if that changes.
+    """
+
+    def attempt() -> tuple[int | None, IngestResult]:
+        compared = imports.ComparedRecords(writer.store)
+        batches = watch(sources.read(paths, options, stored=compared))
+        return imports.run(writer, batches, named, dry_run=dry_run, compared=compared)
+
     named = " ".join(map(str, paths)).encode(errors="replace").decode()
-    return imports.run(writer, watch(batches(writer.store, paths, options)), named, dry_run=dry_run)
+    for _ in range(_ATTEMPTS - 1):
+        with suppress(imports.StaleReadError):
+            return attempt()
+    return attempt()

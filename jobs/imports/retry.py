@@ -3,9 +3,6 @@
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from itertools import groupby
-from typing import Any
-
-import sqlalchemy as sa
 
 from consumers.common.options import ReadingOptions
 from consumers.course_file import discovery
@@ -13,8 +10,9 @@ from consumers.streams import decoding
 from consumers.streams.messages import Reader
 from trustcast.events.batch import Batch, Refusal
 from trustcast.events.ids import Numbering
+from trustcast.store.database import Connection
 from trustcast.store.events import quarantine
-from trustcast.store.events.quarantine import Choice
+from trustcast.store.events.quarantine import Choice, Quarantined
 from trustcast.store.events.writer import EventWriter, IngestResult
 
 # What is said of a payload that is no event, such as a row of a log. Its first reason says more.
@@ -42,7 +40,7 @@ def retry(writer: EventWriter, options: ReadingOptions, choice: Choice) -> Inges
     return transaction.result
 
 
-def _settle(db: sa.Connection, rows: Sequence[sa.Row[Any]], refused: list[Refusal]) -> Counter[str]:
+def _settle(db: Connection, rows: Sequence[Quarantined], refused: list[Refusal]) -> Counter[str]:
     again = {int(refusal.place): refusal.reason for refusal in reversed(refused)}
     if freed := [row.id for at, row in enumerate(rows) if at not in again]:
         quarantine.drop(db, Choice(freed))

@@ -3,17 +3,16 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-import sqlalchemy as sa
-
 from jobs.notifications import alert_mail
 from trustcast.alerts import firing, newsworthy
+from trustcast.alerts.wording import worded
 from trustcast.course.options import CourseOptions
 from trustcast.events.batch import YearId
 from trustcast.results import Alert
 from trustcast.store import outbox
-from trustcast.store.runs import results
-from trustcast.store.schema import of_year
-from trustcast.store.tables import alerts
+from trustcast.store.database import Connection
+from trustcast.store.runs import notified, results
+from trustcast.store.runs.notified import AlertKey
 
 
 @dataclass(frozen=True)
@@ -24,24 +23,24 @@ class MailConfig:
     templates: Path | None = None
 
 
-def news(db: sa.Connection, name: YearId) -> list[Alert]:
-    """How the present state differs from the one last told, which it then becomes."""
-    untold = sa.update(alerts).where(of_year(alerts, name), ~alerts.c.told).values(told=True)
-    fresh = db.execute(untold).rowcount
-    changes = results.alerts(db, name)
-    told = changes[: len(changes) - fresh]
-    was_firing = {(alert.kind, alert.scope) for alert in firing(told)}
-    last = {(alert.kind, alert.scope): alert for alert in changes}
-    return [
-        alert for key, alert in last.items() if (alert.state == "firing") != (key in was_firing)
-    ]
-
-
-def tell(
-    db: sa.Connection, name: YearId, week: int, options: CourseOptions, post: MailConfig | None
+def notify(
+    db: Connection, name: YearId, week: int, options: CourseOptions, mail: MailConfig | None
 ) -> None:
-    """One e-mail for all that has changed, however many weeks were caught up."""
-    changes = news(db, name)
-    if newsworthy(changes) and post and options.recipients:
-        mail = alert_mail.compose(name, week, changes, options, post.url, post.templates)
-        outbox.add(db, options.recipients, mail)
+    """One e-mail for all that has changed since the last, however many weeks were published."""
+    changes = _unnotified(db, name, week)
+    if newsworthy(changes) and mail and options.recipients:
+        composed = alert_mail.compose(name, week, changes, options, mail.url, mail.templates)
+        outbox.add(db, options.recipients, composed)
+
+
+def _unnotified(db: Connection, name: YearId, week: int) -> list[Alert]:
+    """The alerts that have started or stopped. They count as notified from here on."""
+    history = results.alerts(db, name)
+    last = {AlertKey(alert.kind, alert.scope): alert for alert in history}
+    now = [AlertKey(alert.kind, alert.scope) for alert in firing(history)]
+    before = notified.update(db, name, now)
+    changed = [alert for key, alert in last.items() if (key in now) != (key in before)]
+    vanished = [key for key in before if key not in last]  # its weeks were run again
+    return changed + [
+        worded(Alert(week, *key, "resolved", "", {"reason": "run_again"})) for key in vanished
+    ]

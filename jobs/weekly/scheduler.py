@@ -1,26 +1,25 @@
-"""Finds the weekly runs that are due, and runs them."""
+"""One tick of the scheduler: plan what is due, wait for the topic, and run each year's work."""
 
 import logging
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import datetime
 
-import sqlalchemy as sa
-
 from jobs import executor
 from jobs.notifications.notify import MailConfig
 from jobs.weekly import summary
-from jobs.weekly.year_run import Outcome, YearRun, to_close
+from jobs.weekly.outcome import Outcome
+from jobs.weekly.planning import Planner
+from jobs.weekly.year_run import YearRun
 from trustcast import errors
 from trustcast.events.batch import YearId
 from trustcast.state.in_memory import OptionsFor
 from trustcast.store.database import Store
 from trustcast.store.events import offsets
 from trustcast.store.runs import queue
-from trustcast.store.schema import of_year
-from trustcast.store.tables import years
 
 log = logging.getLogger(__name__)
+_MORE_PASSES = 2  # for a year that had weeks withdrawn, or that changed under its run
 
 
 @dataclass(frozen=True)
@@ -33,83 +32,53 @@ class Topic:
 
 @dataclass(frozen=True)
 class Setup:
-    post: MailConfig | None = field(
-        default_factory=MailConfig
-    )  # None where Alertmanager sends the e-mails
+    mail: MailConfig | None = field(default_factory=MailConfig)  # None if Alertmanager sends it
     topic: Topic | None = None
     cluster: str | None = None
-    hold_seconds: float = 300  # before a run that failed, or whose process died, is tried again
-    force: bool = True  # whether to try it at once all the same
+    lease_seconds: float = 300  # before a run that failed, or whose process died, is tried again
+    force: bool = True  # whether to disregard leases, and to report runs that are still blocked
 
 
 def run_due(
     store: Store, options: OptionsFor, now: datetime, setup: Setup | None = None
 ) -> list[Outcome]:
-    """Run every week that is due at `now` and whose events are in. Years do not stop each other."""
+    """Run every revision and week that is due and whose events are in. No year stops another."""
     setup = setup or Setup()
+    outcomes = latest = _one_pass(store, options, now, setup)
+    for _ in range(_MORE_PASSES):
+        if again := {each.name for each in latest if each.withdrawn or each.interrupted}:
+            latest = _one_pass(store, options, now, setup, again)
+            outcomes = outcomes + latest
+    return outcomes
+
+
+def _one_pass(
+    store: Store, options: OptionsFor, now: datetime, setup: Setup, only: set[YearId] | None = None
+) -> list[Outcome]:
     summary.refresh(store, options)
-    _drop_outdated(store, options, setup.topic)
-    closing = _take_up(store, options, now)
+    topic = setup.topic.name if setup.topic else None
+    planner = Planner(store, options, now, topic, late_delay_seconds=setup.lease_seconds)
+    years = planner.plan()
     _note_offsets(store, setup.topic)
-    with store.read() as db:
-        startable = [n for n in queue.open_years(db) if queue.ready(db, n, now, force=setup.force)]
-        courses = {course: options(course) for course in db.scalars(sa.select(years.c.course))}
-    names = sorted({*startable, *closing})
-    run = YearRun(store, courses, now, setup.post, setup.hold_seconds, setup.force)
-    outcomes = executor.run_all(run, names, setup.cluster) if names else []
-    return [
-        Outcome(name, message=errors.describe(each), failed=True)
+    tasks, blocked = planner.tasks(years, force=setup.force)
+    tasks = [task for task in tasks if only is None or task.name in only]
+    courses = {name.course: options(name.course) for name in years}
+    run = YearRun(store, courses, now, setup.mail, setup.lease_seconds, setup.force)
+    results = executor.run_all(run, tasks, setup.cluster) if tasks else []
+    outcomes = [
+        Outcome(task.name, message=errors.describe(each), failed=True)
         if isinstance(each, Exception)
         else each
-        for name, each in zip(names, outcomes, strict=True)
+        for task, each in zip(tasks, results, strict=True)
     ]
-
-
-def _drop_outdated(store: Store, options: OptionsFor, topic: Topic | None) -> None:
-    with store.read() as db:
-        names = [name for name in queue.open_years(db) if _outdated(db, name, options, topic)]
-    for name in names:
-        with store.write() as db:
-            queue.drop_open(db, name)
-
-
-def _outdated(db: sa.Connection, name: YearId, options: OptionsFor, topic: Topic | None) -> bool:
-    """Whether the year has gone, or its dates or the topic changed, since its runs were added."""
-    row = db.execute(sa.select(years).where(of_year(years, name))).one()
-    if not row.learners:
-        return True
-    timetable = summary.timetable(row, options(name.course))
-    return any(
-        run.week > timetable.weeks
-        or run.due_at != timetable.due_at(run.week)
-        or (topic and run.end_offsets and topic.name not in run.end_offsets)
-        for run in queue.open_runs(db, name)
-    )
-
-
-def _take_up(store: Store, options: OptionsFor, now: datetime) -> list[YearId]:
-    """Add a run for each week that has come due. Returns the years that have closed."""
-    with store.read() as db:
-        known = db.execute(sa.select(years).where(years.c.learners > 0)).all()
-        last, unfinished = queue.last_weeks(db), queue.open_years(db)
-    closing = []
-    for row in known:
-        name = YearId(row.course, row.year)
-        if row.history and row.ends_at <= now:
-            continue
-        timetable = summary.timetable(row, options(row.course))
-        if new := timetable.weeks_due(now)[last.get(name, 0) :]:
-            with store.write() as db:
-                queue.add(db, name, {week: timetable.due_at(week) for week in new})
-        elif to_close(row, now) and name not in unfinished:
-            closing.append(name)
-    return closing
+    reported = blocked if setup.force and only is None else []
+    return outcomes + [Outcome(run.name, message=run.error) for run in reported]
 
 
 def _note_offsets(store: Store, topic: Topic | None) -> None:
     """While the broker cannot say where the topic ends, new runs wait."""
     with store.read() as db:
-        unnoted = queue.unnoted(db)
+        unnoted = [run for run in queue.open_runs(db) if run.end_offsets is None]
     try:
         watermarks = topic.watermarks() if topic else {}
     except Exception as error:

@@ -13,7 +13,7 @@ from trustcast.state import CourseYear, Snapshot
 from trustcast.state.in_memory import OptionsFor
 from trustcast.store import summaries
 from trustcast.store.database import Store
-from trustcast.store.events import blocks, loading
+from trustcast.store.events import loading, year_versions
 from trustcast.store.summaries import RosterEntry, SummaryState
 
 
@@ -61,7 +61,7 @@ def _spread_retractions(store: Store) -> None:
         names = summaries.retracted_from(db, everywhere)
     for name in names:
         with store.write() as db:
-            blocks.touch(db, name)
+            year_versions.touch(db, name)
     with store.write() as db:
         summaries.save(db, everywhere, {})
 

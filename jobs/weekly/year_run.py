@@ -1,139 +1,174 @@
-"""One year's due weeks, run in order and published one by one."""
+"""One year's work at a tick: its revision, then its due weeks in order, then its closing."""
 
-import time
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
 from datetime import datetime
-from typing import Any
+from functools import partial
 
-import sqlalchemy as sa
-
-from jobs.notifications import notify
-from trustcast import errors
+from jobs.notifications.notify import MailConfig, notify
+from jobs.weekly import planning
+from jobs.weekly.inputs import ComputedWeek, RunInputs
+from jobs.weekly.outcome import Outcome
+from jobs.weekly.planning import Task
+from jobs.weekly.revision import RevisionRun
+from trustcast import clock, errors
 from trustcast.course.options import CourseOptions
 from trustcast.errors import NoHistoryError, StoreUnavailableError
 from trustcast.events.batch import YearId
-from trustcast.results import WeeklyResult
-from trustcast.state import CourseYear
-from trustcast.step import realise, step
-from trustcast.store.database import Store
+from trustcast.state.year import UnknownCourseError
+from trustcast.step import realise
+from trustcast.store.database import Connection, Store
 from trustcast.store.events import loading
-from trustcast.store.runs import queue, results
-from trustcast.store.runs.fits import StoredFits
-from trustcast.store.schema import of_year
-from trustcast.store.tables import years
-from trustcast.training.history import History
+from trustcast.store.runs import queue, results, schedule
+from trustcast.store.runs.provenance import Provenance
+from trustcast.store.runs.queue import REVISION, OpenRun
 
 
-@dataclass
-class Outcome:
-    name: YearId
-    published: list[int] = field(default_factory=list)
-    closed: bool = False
-    borrowed: tuple[str, ...] = ()
-    message: str | None = None  # why some weeks were not published
-    failed: bool = False
+class _StaleError(Exception):
+    """The year changed under the run, which must be planned again."""
 
-    def describe(self) -> str:
-        """What happened, in a line; empty if nothing did."""
-        weeks = self.published
-        parts = [
-            f"published week {weeks[0]}" if len(weeks) == 1 else "",
-            f"published weeks {weeks[0]} to {weeks[-1]}" if len(weeks) > 1 else "",
-            f"learnt from {', '.join(self.borrowed)}, having too little history"
-            * bool(self.borrowed),
-            "published the realised view" * self.closed,
-            f"the run failed: {self.message}" if self.failed else self.message,
-        ]
-        said = "; ".join(filter(None, parts))
-        return said and f"{' '.join(self.name)}: {said}"
+
+class _BlockedError(Exception):
+    def __init__(self, state: queue.Blocked, message: str) -> None:
+        self.state, self.message = state, message
 
 
 @dataclass(frozen=True)
 class YearRun:
-    """Called with a year's name, here or on another machine."""
+    """Called with a task, here or on another machine."""
 
     store: Store
     options: Mapping[str, CourseOptions]
     now: datetime
-    post: notify.MailConfig | None
-    hold_seconds: float
+    mail: MailConfig | None
+    lease_seconds: float
     force: bool
 
-    def __call__(self, name: YearId) -> Outcome:
-        outcome, weeks = Outcome(name), []
+    def __call__(self, task: Task) -> Outcome:
+        name, outcome, leased = task.name, Outcome(task.name), list[OpenRun]()
         try:
             with self.store.write() as db:
-                weeks = queue.claim(db, name, self.now, self.hold_seconds, force=self.force)
-            if weeks:
-                self._run(weeks, outcome)
-            self._close(outcome)
+                leased = queue.lease(db, name, self.now, self.lease_seconds, force=self.force)
+            weeks = [run for run in leased if run.week != REVISION]
+            if len(weeks) < len(leased):
+                self._revise(task, outcome)
+            if weeks and not outcome.withdrawn:
+                self._run(task, weeks, outcome)
+            self._close(name, outcome)
+        except _StaleError:
+            outcome.interrupted = True
+            with self.store.write() as db:
+                queue.release(db, name)
         except Exception as error:
             outcome.message, outcome.failed = errors.describe(error), True
             if not isinstance(error, StoreUnavailableError):
                 with self.store.write() as db:
-                    queue.give_up(db, name, weeks, "failed", outcome.message)
+                    queue.give_up(db, name, (r.week for r in leased), "failed", outcome.message)
         return outcome
 
     def _options(self, course: str) -> CourseOptions:
         return self.options.get(course) or CourseOptions()
 
-    def _run(self, weeks: list[int], outcome: Outcome) -> None:
-        name, started, unlearnt = outcome.name, time.perf_counter(), []
-        with self.store.read() as db:
-            row = db.execute(sa.select(years).where(of_year(years, name))).one()
-            stored = loading.StoredYears(db, self._options)
-            year, earlier = stored[name], results.weeks(db, name)
-            history = History(stored, StoredFits(self.store, name))
-            for week in weeks:
-                if earlier and earlier[-1].week >= week:
-                    continue
-                try:
-                    said = step(year, week, history, earlier, explain=True)
-                except NoHistoryError as error:
-                    unlearnt.append(week)
-                    outcome.message = str(error)
-                    continue
-                if not self._publish(year, said, time.perf_counter() - started, row):
-                    return
-                earlier.append(results.without_explanations(said))
-                outcome.published.append(week)
-                outcome.borrowed, outcome.message = said.training.borrowed, None
-                started = time.perf_counter()
-        if outcome.message:
-            with self.store.write() as db:
-                queue.give_up(db, name, unlearnt, "no_history", outcome.message)
+    def _inputs(self, db: Connection, task: Task) -> RunInputs:
+        with suppress(KeyError, UnknownCourseError):  # its events have been taken back
+            inputs = RunInputs(self.store, db, task.name, self._options, alone=task.alone)
+            if inputs.year.details == task.details:
+                return inputs
+        raise _StaleError
 
-    def _publish(
-        self, year: CourseYear, said: WeeklyResult, seconds: float, row: sa.Row[Any]
-    ) -> bool:
+    def _revise(self, task: Task, outcome: Outcome) -> None:
+        name, options = task.name, self._options(task.name.course)
+        with self.store.read() as db:
+            year = schedule.years(db, name)[name]
+            # An earlier `now`, as from `run --as-of`, withdraws nothing.
+            last_due = len(planning.due_weeks(year, options, max(self.now, clock.now())))
+            late = planning.accepts_late_data(year, options, self.now)
+            revision = RevisionRun.read(db, name, last_due, accepts_late_data=late)
+            revision.compute(db, partial(self._inputs, db, task))
         with self.store.write() as db:
-            if not queue.settle(db, year.name, said.week, row.rewritten):
+            if not revision.lock_if_current(db):
+                raise _StaleError
+            revision.commit(db)
+            queue.drop(db, name, [REVISION])
+            if revision.worthwhile:
+                outcome.revised, outcome.withdrawn = revision.revised, revision.withdrawn
+                outcome.causes = list(dict.fromkeys(each.cause for each in revision.honoured))
+                if outcome.withdrawn:  # later weeks are queued again, after those that still exist
+                    queue.drop(db, name, [run.week for run in queue.open_runs(db, name)])
+                self._notify(db, name)
+
+    def _run(self, task: Task, weeks: Sequence[OpenRun], outcome: Outcome) -> None:
+        try:
+            with self.store.read() as db:
+                inputs, earlier = self._inputs(db, task), results.weeks(db, task.name)
+                self._await_feeds(inputs, weeks)
+                for run in weeks:
+                    if earlier and earlier[-1].week >= run.week:
+                        continue
+                    try:
+                        computed = inputs.compute(run.week, earlier)
+                    except NoHistoryError:
+                        if run is weeks[-1]:
+                            raise
+                        continue
+                    if not self._publish(computed, outcome, caught_up=run is not weeks[-1]):
+                        return
+                    earlier.append(results.without_explanations(computed.result))
+        except NoHistoryError as error:
+            self._block(task, weeks, outcome, "no_history", str(error))
+        except _BlockedError as error:
+            self._block(task, weeks, outcome, error.state, error.message)
+
+    def _await_feeds(self, inputs: RunInputs, weeks: Sequence[OpenRun]) -> None:
+        until = weeks[0].wait_until
+        if until and self.now < until and (feeds := inputs.absent_feeds(weeks[-1].week)):
+            raise _BlockedError(
+                "no_feed",
+                f"its run waits for {' and '.join(feeds)}, which past years had by week "
+                f"{weeks[-1].week}; from {until:%Y-%m-%d %H:%M} UTC it runs without them",
+            )
+
+    def _block(
+        self, task: Task, weeks: Sequence[OpenRun], outcome: Outcome, state: queue.Blocked, why: str
+    ) -> None:
+        outcome.message = why
+        with self.store.write() as db:
+            queue.give_up(db, task.name, (r.week for r in weeks), state, why, task.inputs[state])
+
+    def _publish(self, computed: ComputedWeek, outcome: Outcome, *, caught_up: bool) -> bool:
+        name, result = computed.name, computed.result
+        with self.store.write() as db:
+            if not computed.provenance.lock_if_current(db, name):
+                raise _StaleError
+            if not queue.commit_run(db, name, result.week):
                 return False
-            results.publish(db, year.name, said, year.due_at(said.week), seconds, "service")
-            if not queue.open_runs(db, year.name):
-                post = None if row.history else self.post
-                notify.tell(db, year.name, said.week, year.options, post)
+            computed.publish(db, caught_up=caught_up)
+            if not caught_up:
+                self._notify(db, name)
+        outcome.published.append(result.week)
+        outcome.borrowed = result.training.borrowed
         return True
 
-    def _close(self, outcome: Outcome) -> None:
+    def _notify(self, db: Connection, name: YearId) -> None:
+        """Only once no week is owed, so that there is one e-mail, on the present state."""
+        year, options = schedule.years(db, name)[name], self._options(name.course)
+        week = year.current.week if year.current else 0
+        over = year.history or (year.closes_at and year.closes_at <= self.now)
+        if not over and week >= len(planning.due_weeks(year, options, self.now)):
+            notify(db, name, week or year.ever_published, options, self.mail)
+
+    def _close(self, name: YearId, outcome: Outcome) -> None:
         """Publish the realised view of a closed year, or mend it after a corrected outcome."""
-        name = outcome.name
         with self.store.read() as db:
-            row = db.execute(sa.select(years).where(of_year(years, name))).one()
-            last = results.last_run(db, name)
-            if not to_close(row, self.now) or not last or queue.open_runs(db, name):
+            year = schedule.years(db, name)[name]
+            if not year.to_close(self.now) or year.open_runs or not results.last_run(db, name):
                 return
-            year = loading.load(db, name, self._options(name.course), clicks=False)
-            realised = realise(year, results.weeks(db, name), results.realised(db, name))
-        unchanged = years.c.records_version == row.records_version
+            events = loading.load(db, name, self._options(name.course), clicks=False)
+            realised = realise(events, results.weeks(db, name), results.realised(db, name))
+            guard = Provenance.read(db, name, {}, ())
         with self.store.write() as db:
-            still = sa.select(years.c.year).where(of_year(years, name), unchanged)
-            if db.scalar(still.with_for_update()):
-                results.publish_realised(db, name, realised, row.records_version)
+            current = guard.lock_if_current(db, name)
+            if current and schedule.years(db, name)[name].records_version == year.records_version:
+                results.publish_realised(db, name, realised, year.records_version)
                 outcome.closed = True
-
-
-def to_close(year: sa.Row[Any], now: datetime) -> bool:
-    closed = year.closes_at is not None and year.closes_at <= now
-    return closed and year.realised_version != year.records_version

@@ -16,7 +16,7 @@ from service.dependencies import Current
 from trustcast.events.batch import YearId
 from trustcast.results import TRUST_GUIDES, TRUST_VALUES, Alert, Training
 from trustcast.store import overview
-from trustcast.store.runs import results
+from trustcast.store.runs import results, revisions
 from trustcast.suppression import shown_training
 
 router = APIRouter(prefix="/api/courses", tags=["courses"])
@@ -101,6 +101,13 @@ def alerts(state: PathYear, context: Current) -> list[Alert]:
     """Each time that an alert fired or resolved, oldest first."""
     with context.store.read() as db:
         return results.alerts(db, _name(state))
+
+
+@router.get(f"{_YEAR}/revisions", dependencies=_FIGURES)
+def revised(state: PathYear, context: Current) -> list[revisions.Revision]:
+    """Each time that published weeks were run again or withdrawn, oldest first."""
+    with context.store.read() as db:
+        return revisions.published(db, _name(state))
 
 
 @router.get(

@@ -62,6 +62,8 @@ def print_result(result: "IngestResult", stored: str = "stored") -> None:
     totals = result.totals
     print(f"{sum(totals.values()):>11,} read")
     print(f"{result.stored:>11,} {stored}")
+    if result.corrected:
+        print(f"{result.corrected:>11,} corrected")
     print(f"{result.repeated:>11,} repeated")
     for name, reasons in (("ignored", result.ignored), ("refused", result.refused)):
         print(f"{totals[name]:>11,} {name}")

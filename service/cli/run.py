@@ -12,10 +12,21 @@ def run(
     as_of: Annotated[
         str | None, typer.Option(metavar="DATE", help="Only the weeks that were due by then.")
     ] = None,
+    redo: Annotated[
+        bool, typer.Option("--redo", help="First run a course's published weeks again.")
+    ] = False,
+    course: Annotated[str | None, typer.Option(help="The course to redo.")] = None,
+    year: Annotated[
+        str | None, typer.Option(help="The year to redo. Default: the open ones, or else the last.")
+    ] = None,
+    from_week: Annotated[
+        int | None, typer.Option(min=1, max=1000, metavar="N", help="Redo only from this week on.")
+    ] = None,
 ) -> None:
-    """Do every weekly run that is due, and send the e-mails that wait."""
+    """Do every weekly run and revision that is due, and send the e-mails that wait."""
     from datetime import UTC, datetime
 
+    from jobs.weekly.redo import request_redo
     from service import tasks
     from service.context import Context
     from trustcast import clock
@@ -24,13 +35,19 @@ def run(
 
     now = clock.moment(as_of, "--as-of") if as_of else clock.now()
     if now > max(clock.now(), datetime.now(UTC)):
-        raise InputError("--as-of is in the future, and a week once published is never rewritten")
+        raise InputError("--as-of is in the future, and a week is run only once it has ended")
+    if redo and not course:
+        raise InputError("--redo needs --course")
+    if not redo and (course or year or from_week):
+        raise InputError("--course, --year and --from-week say what to redo, so they need --redo")
     context = Context.open()
+    if course and not request_redo(context.store, course, year, from_week or 1):
+        print(f"{course}: the service has published no week, so there is none to run again")
     outcomes = tasks.run_due(context, now, force=True)
     lines = [line for outcome in outcomes if (line := outcome.describe())]
     with context.store.read() as db:
-        stuck = queue.open_years(db) - {outcome.name for outcome in outcomes}
-        waiting = [name for name in sorted(stuck) if queue.open_runs(db, name)[0].due_at <= now]
+        stuck = {each.name for each in queue.open_runs(db) if each.due_at <= now}
+    waiting = sorted(stuck - {outcome.name for outcome in outcomes})
     lines += [f"{' '.join(name)}: waits until the topic's events are stored" for name in waiting]
     if sent := tasks.send(context):
         lines.append(f"E-mails sent: {sent}")

@@ -31,7 +31,9 @@ def years(
 
     if paths:
         batches = sources.read(paths, settings.reading, need_ids=False)
-        yield InMemoryYears(_accounted(batches, skip_refused), options)
+        read = InMemoryYears(_accounted(batches, skip_refused), options)
+        list(_accounted([read.left_out], skip_refused))
+        yield read
         return
     from service.context import Context  # files are read sooner without the store's libraries
     from trustcast.store.events.loading import StoredYears

@@ -10,13 +10,13 @@ from trustcast.course.options import CourseOptions
 from trustcast.errors import InputError
 from trustcast.events.check import check_each
 from trustcast.store import tables
-from trustcast.store.events import imports
+from trustcast.store.events import compaction, imports, quarantine
 from trustcast.store.events.writer import SEALED, EventWriter
 
 
 def tidy(store, day):
     summary.refresh(store, lambda _: CourseOptions())
-    maintenance.tidy(store, at(day), keep_ids_days=730, keep_quarantine_days=90)
+    maintenance.maintain(store, at(day), keep_ids_days=730, keep_quarantine_days=90)
 
 
 def click_keys(store):
@@ -27,7 +27,7 @@ def click_keys(store):
 def test_a_stream_s_small_blocks_are_merged_and_repeats_are_still_known(store):
     writer, behind = EventWriter(store), EventWriter(store)
     behind.append(batch_of(plan()))
-    clicks = [click(day) for day in range(maintenance.SMALL_BLOCKS)]
+    clicks = [click(day) for day in range(compaction.SMALL_BLOCKS)]
     for each in clicks:
         writer.append(batch_of([each]))
     before = stored_year(store).final()
@@ -57,16 +57,18 @@ def test_a_year_closed_long_ago_drops_its_click_ids_keeps_its_state_and_refuses_
 
 def test_the_quarantine_is_bounded_in_size_and_in_age(store, monkeypatch):
     monkeypatch.setenv("TRUSTCAST_NOW", at(0).isoformat())
-    monkeypatch.setattr(maintenance, "QUARANTINE_EVENTS", 3)
     EventWriter(store).append(check_each([event("party")] * 5))
     tidy(store, 89)
+    assert queues(store).quarantined == 5
+    with store.write() as db:
+        quarantine.expire(db, at(-1), max_events=3)
     assert queues(store).quarantined == 3
     tidy(store, 91)
     assert queues(store).quarantined == 0
 
 
 def test_a_stream_s_repeats_of_an_import_are_merged_and_still_count_once(store):
-    writer, clicks = EventWriter(store), [click(day) for day in range(maintenance.SMALL_BLOCKS)]
+    writer, clicks = EventWriter(store), [click(day) for day in range(compaction.SMALL_BLOCKS + 1)]
     writer.append(batch_of(plan()))
     imports.run(writer, [batch_of(clicks)], "clicks.csv")
     for each in clicks:

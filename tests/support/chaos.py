@@ -20,6 +20,7 @@ from tests.support.trustcast_server import Trustcast
 from tests.support.waiting import wait_until
 from trustcast.events import export
 from trustcast.store import tables
+from trustcast.store.events import year_versions
 
 NOW = datetime(2026, 11, 18, 12, tzinfo=UTC)
 PATIENCE = 300
@@ -55,7 +56,8 @@ class ChaosTest:
         with ExitStack() as stack:
             self._consume(self._start(stack, "consume", 3), events, kills)
             self.smtp.stop()
-            with self.context.writer.transaction(exclusive=True):  # no run starts until both are up
+            with self.context.store.write() as db:  # no run starts until both are up
+                year_versions.lock(db, year_versions.current(db))
                 schedulers = self._start(stack, "schedule", 2)
             self._schedule(schedulers, len(mails))
         assert_same_store(self.context.store, alone.store)

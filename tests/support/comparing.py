@@ -9,7 +9,7 @@ import sqlalchemy as sa
 
 from trustcast.course.options import CourseOptions
 from trustcast.store import tables
-from trustcast.store.events import loading
+from trustcast.store.events import blocks, loading
 from trustcast.store.runs import results
 
 
@@ -48,8 +48,7 @@ def assert_same_store(ours, theirs):
 
 
 def _events(db):
-    keys = b"".join(
-        db.scalars(sa.select(tables.blocks.c.key_bytes).where(~tables.blocks.c.duplicates))
-    )
+    held = db.execute(sa.select(tables.blocks))
+    keys = np.concatenate([blocks.keys_of(b.key_bytes)[blocks.active_rows(b)] for b in held])
     stored = db.scalar(sa.select(tables.counters.c.total).where(tables.counters.c.name == "stored"))
-    return stored, hashlib.sha256(np.sort(np.frombuffer(keys, "<u8"))).hexdigest()
+    return stored, hashlib.sha256(np.sort(keys)).hexdigest()

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from trustcast.events import ids
-from trustcast.events.batch import Batch, YearId
+from trustcast.events.batch import Batch, Events, Refusal, YearId
 
 _ROWS = 2**16
 
@@ -23,6 +23,15 @@ def events(batch: Batch) -> Iterator[dict[str, Any]]:
                     said = msgspec.json.decode(detail)
                     event |= said if event["type"] == "course" else {"attributes": said}
                 yield event
+
+
+def refusals(name: YearId, table: pa.Table, reason: str) -> Iterator[Refusal]:
+    """Checked clicks or records as refused ones. Of a click's id, only the hash is known."""
+    is_click = "type" not in table.column_names
+    for event in events(Batch({name: Events(clicks=table) if is_click else Events(records=table)})):
+        named = not event.get("id", ids.GIVEN).startswith(ids.GIVEN)
+        which = f"id {event['id']}" if named else f"{event['type']} at {event['time']}"
+        yield Refusal(f"{' '.join(name)}, {which}", reason, msgspec.json.encode(event))
 
 
 def tables(batch: Batch) -> Iterator[pa.Table]:

@@ -45,8 +45,20 @@ def _hash(words: pa.Array) -> Keys:
 class KeySet:
     """Keys in a few sorted runs: eight bytes a key, and look-ups by the batch."""
 
-    def __init__(self) -> None:
-        self._runs: list[Keys] = []
+    def __init__(self, keys: Keys | None = None) -> None:
+        self._runs: list[Keys] = [] if keys is None else [np.sort(keys)]
+
+    def __len__(self) -> int:
+        return sum(map(len, self._runs))
+
+    def contains(self, batch: Keys) -> Flags:
+        found = np.zeros(len(batch), bool)
+        if len(self):
+            order = np.argsort(batch)  # a search for sorted keys stays in the processor's cache
+            ranked = batch[order]
+            for run in filter(len, self._runs):
+                found[order] |= run[np.minimum(run.searchsorted(ranked), len(run) - 1)] == ranked
+        return found
 
     def add(self, new: Keys) -> None:
         run = np.sort(new)
@@ -101,7 +113,7 @@ class Numbering:
         if not table["key"].null_count:
             return table
         missing = truths(table["key"].is_null())
-        content = _content(table if missing.all() else table.filter(missing))
+        content = row_hashes(table if missing.all() else table.filter(missing))
         numbers = pc.fill_null(table["key"], 0).to_numpy().copy()
         numbers[missing] = pd.util.hash_array(content + met.occurrences(content).astype(np.uint64))
         met.add(content)
@@ -112,7 +124,7 @@ class Numbering:
         return table
 
 
-def _content(table: pa.Table) -> Keys:
+def row_hashes(table: pa.Table) -> Keys:
     """A hash of each row's fields that are set, so that a new field changes no old key."""
     total = np.zeros(table.num_rows, np.uint64)
     for name in table.column_names:

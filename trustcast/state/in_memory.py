@@ -3,56 +3,69 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
 
+import numpy as np
 import pyarrow as pa
 
 from trustcast.course.options import CourseOptions
+from trustcast.events import repeats
 from trustcast.events.batch import EVERY_YEAR, Batch, Events, YearId
-from trustcast.events.ids import KeySet
+from trustcast.events.repeats import Verdict
+from trustcast.events.values import truths
+from trustcast.state import admission
 from trustcast.state.year import CourseYear
 
 OptionsFor = Callable[[str], CourseOptions]
 
 
 class InMemoryYears(Mapping[YearId, CourseYear]):
-    """The years that some batches hold, each built when first asked for."""
+    """The years that some batches hold, as one import of them would leave them in the store.
+
+    Each is built when first asked for. `left_out` has what such an import would refuse or ignore.
+    """
 
     def __init__(
         self, batches: Iterable[Batch], options: OptionsFor = lambda _: CourseOptions()
     ) -> None:
-        self._options = options
-        self._parts: dict[YearId, list[Events]] = {}
+        self._options, self.left_out = options, Batch()
         self._built: dict[YearId, CourseYear] = {}
-        seen: defaultdict[YearId, KeySet] = defaultdict(KeySet)
+        parts: defaultdict[YearId, list[Events]] = defaultdict(list)
         for batch in batches:
             for name, events in batch.years.items():
-                records = _new(events.records, seen[name])
-                part = Events(_new(events.clicks, seen[name]), records)
-                self._parts.setdefault(name, []).append(part)
-        self._everywhere = self._parts.pop(EVERY_YEAR, [])
+                parts[name].append(events)
+        self._events = {name: self._counting(name, each) for name, each in parts.items()}
+        self._everywhere = self._events.pop(EVERY_YEAR, Events()).records
+
+    def _counting(self, name: YearId, parts: list[Events]) -> Events:
+        clicks, records = map(pa.concat_tables, zip(*parts, strict=True))
+        records, refused = admission.admit(name, records[:0], records)
+        self.left_out.refused += refused
+        offered = (records, clicks)
+        keys = np.concatenate([table["key"].drop_null().to_numpy() for table in offered])
+        if not (twice := repeats.repeated(keys)).any():
+            return Events(clicks, records)
+        rows = np.flatnonzero(np.concatenate([truths(t["key"].is_valid()) for t in offered]))[twice]
+        verdicts = np.full(len(records) + len(clicks), Verdict.NEW, np.int8)
+        active = np.ones(len(verdicts), bool)
+        prints = repeats.fingerprints(repeats.take(offered, rows))
+        verdicts[rows], active[rows] = repeats.resolve(prints, np.ones(len(rows), bool))
+        rejected = repeats.rejected(name, offered, verdicts)
+        self.left_out.refused += rejected.refused
+        self.left_out.ignored += rejected.ignored
+        records, clicks = repeats.take(offered, np.flatnonzero(active))
+        return Events(clicks, records)
 
     def __getitem__(self, name: YearId) -> CourseYear:
         if name not in self._built:
-            parts = self._parts[name]
-            records = pa.concat_tables(part.records for part in parts + self._everywhere)
-            clicks = (part.clicks for part in parts)
-            self._built[name] = CourseYear(name, records, clicks, self._options(name.course))
+            clicks, records = self._events[name]
+            records = pa.concat_tables([records, self._everywhere])
+            self._built[name] = CourseYear(name, records, [clicks], self._options(name.course))
         return self._built[name]
 
     def __contains__(self, name: object) -> bool:
-        return name in self._parts
+        return name in self._events
 
     def __iter__(self) -> Iterator[YearId]:
-        return iter(sorted(self._parts))
+        return iter(sorted(self._events))
 
     def __len__(self) -> int:
-        return len(self._parts)
-
-
-def _new(table: pa.Table, seen: KeySet) -> pa.Table:
-    """Drop repeated ids. Rows that have no id are all kept."""
-    if table["key"].null_count == table.num_rows:
-        return table
-    named = table["key"].is_valid().to_numpy()
-    keep = ~named
-    keep[named] = seen.admit(table["key"].drop_null().to_numpy())
-    return table if keep.all() else table.filter(keep)
+        return len(self._events)

@@ -48,7 +48,7 @@ class CourseYear(Timetable):
             return narrow.filter(pc.is_in(records["type"], pa.array(types)))
 
         retractions = Retractions(of("retraction"))
-        self.details = _course_details(name, of("course"), retractions)
+        self.details = course_details(name, of("course"), retractions)
         self.course = Course.of(self.details)
         self.calendar, self.grading = self.course.calendar, self.course.grading
         timing = EventTiming(self.calendar, options.delay_hours, retractions)
@@ -173,7 +173,7 @@ class CourseYear(Timetable):
         return self.enrolments.attributes(day)
 
 
-def _course_details(name: YearId, events: pa.Table, retractions: Retractions) -> dict[str, Any]:
+def course_details(name: YearId, events: pa.Table, retractions: Retractions) -> dict[str, Any]:
     """The calendar is not data about a week: its latest version holds for the whole year."""
     standing = events.filter(~retractions.taken_back()[retractions.numbers(events)])
     if not standing.num_rows:

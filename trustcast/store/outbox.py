@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Sequence
+from datetime import datetime, timedelta
 from typing import Any, NamedTuple
 from uuid import uuid4
 
@@ -10,6 +11,7 @@ import sqlalchemy as sa
 from trustcast import clock
 from trustcast.store.tables import outbox
 
+KEPT_DAYS = 30
 LONGEST_WAIT_SECONDS = 600
 
 
@@ -57,3 +59,11 @@ def failed(db: sa.Connection, mail: sa.Row[Any], recipients: Sequence[str], erro
     wait = min(2 ** min(mail.attempts, 20), LONGEST_WAIT_SECONDS)
     again = {"not_before": time.time() + wait, "error": error, "recipients": list(recipients)}
     db.execute(sa.update(outbox).where(outbox.c.id == mail.id).values(again))
+
+
+def expire(db: sa.Connection, now: datetime) -> None:
+    """Drop e-mails that were sent, or have failed, for KEPT_DAYS."""
+    old = sa.func.coalesce(outbox.c.sent_at, outbox.c.at) < now - timedelta(KEPT_DAYS)
+    db.execute(
+        sa.delete(outbox).where(old, outbox.c.sent_at.is_not(None) | (outbox.c.attempts > 0))
+    )

@@ -16,7 +16,8 @@ from trustcast.course.timetable import Timetable
 from trustcast.events.batch import EVERY_YEAR, YearId
 from trustcast.results import Alert, Training
 from trustcast.store import tables
-from trustcast.store.events.writer import IngestResult, counted
+from trustcast.store.events import counters
+from trustcast.store.events.writer import IngestResult
 from trustcast.store.runs import shown
 from trustcast.store.schema import of_year
 from trustcast.suppression import ShownCounts
@@ -207,7 +208,7 @@ def courses(db: sa.Connection) -> list[str]:
 
 
 def queues(db: sa.Connection) -> Queues:
-    outbox, offsets, totals = tables.outbox, tables.offsets, counted(db)
+    outbox, offsets, totals = tables.outbox, tables.offsets, counters.totals(db)
     ahead = offsets.c.end_offset - offsets.c.position
     lag = sa.case((ahead > 0, ahead), else_=0)
     lags = sa.select(offsets.c.topic, offsets.c.partition, lag, offsets.c.lost)

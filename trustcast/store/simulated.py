@@ -2,13 +2,15 @@
 
 import sqlalchemy as sa
 
-from trustcast.store.events.writer import count, counted
+from trustcast.store.events import counters
 
 
 def _tally(db: sa.Connection) -> tuple[int, int]:
     """How many events were ever kept or quarantined, and how many of those were simulated."""
-    totals = counted(db)
-    return totals.get("stored", 0) + totals.get("refused", 0), totals.get("simulated", 0)
+    totals = counters.totals(db)
+    return sum(totals.get(result, 0) for result in ("stored", "corrected", "refused")), totals.get(
+        "simulated", 0
+    )
 
 
 def is_simulated(db: sa.Connection) -> bool:
@@ -21,4 +23,4 @@ def is_empty(db: sa.Connection) -> bool:
 
 
 def mark(db: sa.Connection, events: int) -> None:
-    count(db, {"simulated": events})
+    counters.add(db, {"simulated": events})

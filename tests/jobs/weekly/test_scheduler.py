@@ -7,7 +7,7 @@ import sqlalchemy as sa
 
 from jobs.replay.run import replay
 from jobs.simulator.years import school
-from jobs.weekly import scheduler, year_run
+from jobs.weekly import scheduler
 from tests.support.comparing import assert_same_rows, assert_same_trust, assert_same_weeks
 from tests.support.events import batch_of, event, plan
 from tests.support.running import queues
@@ -88,7 +88,7 @@ def test_two_replicas_that_tick_at_once_give_one_run_and_one_mail_on_the_present
 
 def test_no_mail_is_queued_where_alertmanager_sends_them(store):
     fill(store, small(learners=300, fault="wrong_scale", week=9))
-    published(store, post=None)
+    published(store, mail=None)
     assert any(week.alerts for week in weeks(store))
     assert queues(store).unsent == 0
 
@@ -109,22 +109,29 @@ def test_a_run_waits_while_the_broker_cannot_be_asked(store):
     assert published(store, topic=scheduler.Topic("events", unreachable)) == {}
 
 
-def test_one_course_s_failure_stops_no_other_and_shows_no_data(store, monkeypatch):
-    def failing(year, *arguments, **named):
-        if year.name == HISTORY:
-            raise KeyError("a learner's name")
-        return step(year, *arguments, **named)
+def test_one_course_s_failure_stops_no_other_and_is_tried_again_when_its_lease_ends(store):
+    def faulty(course):
+        return CourseOptions(
+            floors={"no-such-class": {"level": 0.5}} if course == "history" else {}
+        )
 
-    step = year_run.step
     fill(store, small(courses=2, week=1))
-    with monkeypatch.context() as patch:
-        patch.setattr(year_run, "step", failing)
-        failed, done = scheduler.run_due(store, options, NOW)
+    failed, done = scheduler.run_due(store, faulty, NOW)
     assert (failed.failed, done.published) == (True, [1])
-    assert "KeyError" in failed.message
-    assert "learner's name" not in failed.message
+    assert "no-such-class" in failed.message
     assert published(store, force=False) == {}
     assert published(store) == {HISTORY: [1]}
+
+
+def test_with_no_history_nothing_is_tried_again_until_a_year_that_has_ended_changes(store):
+    fill(store, small(courses=2, week=2), lambda name: name.year == "2026")
+    unforced = scheduler.Setup(force=False, lease_seconds=0)
+    assert len(scheduler.run_due(store, options, NOW, unforced)) == 2
+    fill(store, [batch_of([event("activity", learner="ada", time=NOW.isoformat())])])
+    assert scheduler.run_due(store, options, NOW, unforced) == []
+    assert "no finished year" in scheduler.run_due(store, options, NOW)[0].message
+    fill(store, small(courses=2, week=2), lambda name: name == YearId("history", "2025"))
+    assert published(store, force=False, lease_seconds=0) == {HISTORY: [1, 2], PHYSICS: [1, 2]}
 
 
 def test_with_no_history_there_is_only_a_message_until_another_course_lends_its_own(store):
@@ -165,7 +172,8 @@ def test_weeks_that_waited_are_not_run_early_once_the_course_s_start_is_correcte
     fill(store, [batch_of(plan(weeks=20))])
     assert published(store) == {}
     fill(store, small(), lambda name: name != PHYSICS)
-    fill(store, [batch_of([event("course", 1, start="2026-11-02", weeks=10)])])
+    visit = event("activity", 58, learner="ada")
+    fill(store, [batch_of([event("course", 1, start="2026-11-02", weeks=10), visit])])
     assert published(store) == {PHYSICS: [1, 2]}
 
 
@@ -180,3 +188,9 @@ def test_a_run_does_not_wait_for_a_topic_that_was_replaced(store):
     fill(store, small(week=1))
     assert published(store, topic=scheduler.Topic("old", lambda: {0: (0, 5)})) == {}
     assert published(store, topic=scheduler.Topic("new", lambda: {0: (0, 0)})) == {PHYSICS: [1]}
+
+
+def test_a_run_does_not_wait_for_a_topic_that_is_no_longer_set(store):
+    fill(store, small(week=1))
+    assert published(store, topic=scheduler.Topic("events", lambda: {0: (0, 5)})) == {}
+    assert published(store) == {PHYSICS: [1]}

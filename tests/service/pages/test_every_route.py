@@ -39,6 +39,7 @@ ALLOWED = {
     "GET /api/courses": ANYONE,
     f"GET {API}/trust": ANYONE,
     f"GET {API}/alerts": ANYONE,
+    f"GET {API}/revisions": ANYONE,
     f"GET {API}/predictions": READER,
     "GET /static/{name}": ANYONE,
     "GET /method": ANYONE,

@@ -8,10 +8,9 @@ from alembic import command, config
 from tests.support.alerting import NOW
 from trustcast.events.batch import YearId
 from trustcast.results.alerts import Drop, Gap, WorkTotals
-from trustcast.store import tables
 from trustcast.store.database import MIGRATIONS, Store
 from trustcast.store.events import blocks
-from trustcast.store.runs import results
+from trustcast.store.runs import notified, results
 
 OPEN, CLOSED = YearId("art", "2026"), YearId("art", "2025")
 BOOK = [
@@ -114,4 +113,4 @@ def test_events_runs_and_closed_years_read_as_they_were_written(migrated):
 def test_the_alerts_of_a_year_that_had_closed_end_with_no_mail(migrated):
     assert [alert.state for alert in results.alerts(migrated, OPEN)] == ["firing"]
     assert [alert.state for alert in results.alerts(migrated, CLOSED)] == ["firing", "resolved"]
-    assert all(migrated.scalars(sa.select(tables.alerts.c.told)))
+    assert [len(notified.identities(migrated, name)) for name in (OPEN, CLOSED)] == [1, 0]

@@ -1,5 +1,6 @@
 """Reading and writing the blocks that hold a year's events."""
 
+import zlib
 from collections.abc import Iterator, Sequence
 from datetime import datetime
 from functools import cache, partial
@@ -10,11 +11,11 @@ import numpy as np
 import pyarrow as pa
 import sqlalchemy as sa
 
-from trustcast.arrays import Keys
+from trustcast.arrays import Flags, Keys
 from trustcast.events.batch import TIME, YearId
 from trustcast.store.formats import BLOCKS
 from trustcast.store.schema import of_year
-from trustcast.store.tables import blocks, years
+from trustcast.store.tables import blocks
 
 ROWS = 2**19
 _LEAST_ROWS = 100  # what a block costs beside its rows
@@ -23,16 +24,38 @@ STORED = {
 }
 
 
-def contents(table: pa.Table, part: str) -> dict[str, Any]:
+def contents(table: pa.Table, part: str, active: Flags) -> dict[str, Any]:
     """The columns of a block that holds `table`. Keys stand apart, to be read on their own."""
     data = BLOCKS[part].pack(table.drop_columns("key"))
     keys = b"" if table["key"].null_count else table["key"].to_numpy().astype("<u8").tobytes()
-    return {"part": part, "size": table.num_rows, "key_bytes": keys, "data": data}
+    return {"part": part, "size": len(table), "key_bytes": keys, "data": data} | activity(active)
+
+
+def activity(active: Flags) -> dict[str, Any]:
+    """The columns of a block that say which of its rows count."""
+    mixed = active.any() and not active.all()
+    return {"active": int(active.sum()), "duplicates": pack_flags(~active) if mixed else None}
+
+
+def active_rows(block: sa.Row[Any]) -> Flags:
+    if block.duplicates is None:
+        return np.full(block.size, block.active > 0)
+    return ~unpack_flags(block.duplicates, block.size)
+
+
+def pack_flags(flags: Flags) -> bytes:
+    """A compressed bitmap; empty if no flag is set."""
+    return zlib.compress(np.packbits(flags).tobytes()) if flags.any() else b""
+
+
+def unpack_flags(bitmap: bytes, size: int) -> Flags:
+    """Flags past the end of the bitmap are not set."""
+    if not bitmap:
+        return np.zeros(size, bool)
+    return np.unpackbits(np.frombuffer(zlib.decompress(bitmap), np.uint8), count=size).view(bool)
 
 
 def arrived(records: pa.Table, now: datetime) -> pa.Table:
-    if "arrived" in records.column_names:
-        return records
     return records.append_column("arrived", pa.repeat(pa.scalar(now, TIME), records.num_rows))
 
 
@@ -41,6 +64,7 @@ def keys_of(key_bytes: bytes) -> Keys:
 
 
 def table_of(block: sa.Row[Any]) -> pa.Table:
+    """Every row, duplicates included."""
     stored = BLOCKS[block.part].unpack(block.data)
     found = dict(zip(stored.column_names, stored.columns, strict=True))
     if block.key_bytes:
@@ -51,13 +75,10 @@ def table_of(block: sa.Row[Any]) -> pa.Table:
     return pa.Table.from_arrays(columns, schema=schema)
 
 
-def replace(db: sa.Connection, old: Sequence[sa.Row[Any]], table: pa.Table) -> None:
-    """Put one block in the place of some that differ only in their rows and versions."""
-    db.execute(sa.delete(blocks).where(blocks.c.id.in_([block.id for block in old])))
-    if table.num_rows:
-        last = max(old, key=lambda block: block.version)
-        heading = {name: value for name, value in last._asdict().items() if name != "id"}
-        db.execute(sa.insert(blocks).values(heading | contents(table, last.part)))
+def active_table(block: sa.Row[Any]) -> pa.Table:
+    """The rows that count."""
+    table = table_of(block)
+    return table if block.active == block.size else table.filter(active_rows(block))
 
 
 def in_groups(
@@ -65,14 +86,15 @@ def in_groups(
 ) -> Iterator[Sequence[sa.Row[Any]]]:
     """The blocks that meet the conditions, oldest first, in groups that fit in memory."""
     listed = db.execute(
-        sa.select(blocks.c.id, blocks.c.size).where(*conditions).order_by("id")
+        sa.select(blocks.c.id, blocks.c.size).where(*conditions).order_by("version", "id")
     ).all()
     wanted, rows = [], 0
     for number, size in listed:
         wanted.append(number)
         rows += size + _LEAST_ROWS
         if rows >= ROWS or number == listed[-1].id:
-            yield db.execute(sa.select(blocks).where(blocks.c.id.in_(wanted)).order_by("id")).all()
+            group = sa.select(blocks).where(blocks.c.id.in_(wanted))
+            yield db.execute(group.order_by("version", "id")).all()
             wanted, rows = [], 0
 
 
@@ -82,31 +104,11 @@ def each(db: sa.Connection, *conditions: sa.ColumnElement[bool]) -> Iterator[sa.
 
 def tables(db: sa.Connection, name: YearId, part: str) -> Iterator[pa.Table]:
     """A year's clicks or records."""
-    wanted = (of_year(blocks, name), blocks.c.part == part, ~blocks.c.duplicates)
-    return map(table_of, each(db, *wanted))
+    wanted = (of_year(blocks, name), blocks.c.part == part, blocks.c.active > 0)
+    return map(active_table, each(db, *wanted))
 
 
 def records(db: sa.Connection, *names: YearId) -> pa.Table:
     """These years' records in one table, which may be empty."""
     parts = [table for name in names for table in tables(db, name, "records")]
     return pa.concat_tables([STORED["records"].empty_table(), *parts])
-
-
-def rewriting(db: sa.Connection, name: YearId) -> int:
-    """Lock a year whose old blocks are about to change, and return its new version."""
-    version = years.c.version + 1
-    change = {"version": version, "rewritten": version, "records_version": version}
-    statement = sa.update(years).where(of_year(years, name)).values(change)
-    return int(db.execute(statement.returning(years.c.version)).scalar_one())
-
-
-def touch(db: sa.Connection, name: YearId) -> None:
-    """Note that a year's records read differently now, though none of its blocks has changed."""
-    change = dict.fromkeys(("version", "records_version"), years.c.version + 1)
-    db.execute(sa.update(years).where(of_year(years, name)).values(change))
-
-
-def recount(db: sa.Connection, name: YearId) -> None:
-    total = sa.select(sa.func.coalesce(sa.func.sum(blocks.c.size), 0))
-    held = total.where(of_year(blocks, name), ~blocks.c.duplicates).scalar_subquery()
-    db.execute(sa.update(years).where(of_year(years, name)).values(events=held))

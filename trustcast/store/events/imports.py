@@ -1,79 +1,162 @@
-"""An import is one transaction, and can be taken back whole."""
+"""An import is one transaction, and can be taken back whole. It locks only the years it writes."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from datetime import datetime
+from functools import partial
 
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 import sqlalchemy as sa
 
 from trustcast import clock
+from trustcast.arrays import Flags, Keys
 from trustcast.errors import InputError
-from trustcast.events.batch import Batch, Events, YearId
+from trustcast.events.batch import Batch, YearId
 from trustcast.store import tables
-from trustcast.store.events import blocks
+from trustcast.store.database import Store
+from trustcast.store.events import blocks, year_versions
+from trustcast.store.events.spool import Spool
 from trustcast.store.events.writer import EventWriter, IngestResult, Transaction
+from trustcast.store.events.year_log import YearLog
+from trustcast.store.events.year_versions import YearVersion
+from trustcast.store.runs import revisions
 from trustcast.store.schema import of_year
 
+_FEEDS = {"activity": "activity", "submission": "submissions", "mark": "marks"}
 
-class _RehearsalOver(Exception):
-    pass
+
+class StaleReadError(InputError):
+    """Another import, an undo or an erasure changed records that the files were compared with."""
+
+
+class _DryRunOver(Exception):
+    def __init__(self, result: IngestResult) -> None:
+        self.result = result
+
+
+class ComparedRecords:
+    """Gives a year's stored records to the readers that compare with them, and notes which."""
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self.versions: dict[YearId, int] = {}
+
+    def __call__(self, name: YearId) -> pa.Table:
+        with self._store.read() as db:
+            self.versions.setdefault(name, _imported_version(db, name))
+            return blocks.records(db, name)
 
 
 def run(
-    writer: EventWriter, batches: Iterable[Batch], sources: str, *, dry_run: bool = False
+    writer: EventWriter,
+    batches: Iterable[Batch],
+    sources: str,
+    *,
+    dry_run: bool = False,
+    compared: ComparedRecords | None = None,
 ) -> tuple[int | None, IngestResult]:
     """Store all of the batches or, if reading them fails, nothing. Returns the import's number."""
+    spool = Spool(batches)
+    write = partial(_write, spool, sources, compared.versions if compared else {}, dry_run)
     try:
-        with writer.transaction(exclusive=True) as transaction:
-            begun = sa.insert(tables.imports).values(at=clock.now(), sources=sources)
-            transaction.import_id = transaction.db.scalar(begun.returning(tables.imports.c.id))
-            for batch in batches:
-                transaction.append(batch)
-            if dry_run:
-                raise _RehearsalOver
-            this = tables.imports.c.id == transaction.import_id
-            transaction.db.execute(
-                sa.update(tables.imports).where(this).values(stored=transaction.result.stored)
-            )
-    except _RehearsalOver:
-        return None, transaction.result
-    return transaction.import_id, transaction.result
+        return writer.retrying(write)
+    except _DryRunOver as over:
+        return None, over.result
+
+
+def _write(
+    spool: Spool,
+    sources: str,
+    compared: Mapping[YearId, int],
+    dry_run: bool,
+    transaction: Transaction,
+) -> tuple[int | None, IngestResult]:
+    db, imports = transaction.db, tables.imports
+    year_versions.advance(db, spool.years, clock.now())
+    for name, version in compared.items():
+        if _imported_version(db, name) != version:
+            raise StaleReadError(f"{' '.join(name)} changed while its files were read: try again")
+    begun = sa.insert(imports).values(at=clock.now(), sources=sources)
+    transaction.import_id = number = db.scalar(begun.returning(imports.c.id))
+    for batch in spool.batches():
+        transaction.append(batch)
+    result = transaction.result
+    if dry_run:
+        raise _DryRunOver(result)
+    db.execute(
+        sa.update(imports).filter_by(id=number).values(stored=result.stored + result.corrected)
+    )
+    return number, result
+
+
+def _imported_version(db: sa.Connection, name: YearId) -> int:
+    """The last version of a year that was not a stream's."""
+    offers, years = tables.import_offers, tables.years
+    offered = db.scalar(sa.select(sa.func.max(offers.c.version)).where(of_year(offers, name)))
+    rewritten = db.scalar(sa.select(years.c.rewritten).where(of_year(years, name)))
+    return max(offered or 0, rewritten or 0)
 
 
 def undo(writer: EventWriter, number: int | None = None) -> tuple[int, int]:
-    """Take back an import, by default the last. Returns its number and how many events went.
+    """Take back an import, by default the last. Returns its number and how many events it changed.
 
-    What a later import or a stream brought too, and was then counted as repeated, now counts.
+    What another import or a stream brought too stays, and what it corrected counts again.
     """
-    imports, held = tables.imports, tables.blocks
-    with writer.transaction(exclusive=True) as transaction:
-        db = transaction.db
-        standing = sa.select(sa.func.max(imports.c.id)).where(imports.c.undone_at.is_(None))
-        found = db.scalar(standing if number is None else standing.where(imports.c.id == number))
+    imports, offers = tables.imports, tables.import_offers
+    with writer.store.write() as db:
+        standing = imports.c.undone_at.is_(None)
+        last = sa.select(sa.func.max(imports.c.id)).where(standing).scalar_subquery()
+        undone = sa.update(imports).where(
+            standing, imports.c.id == (last if number is None else number)
+        )
+        found = db.scalar(undone.values(undone_at=clock.now()).returning(imports.c.id))
         if found is None:
             raise InputError("There is no such import to undo; `trustcast status` lists them")
-        touched = sa.select(*held.c["course", "year"]).where(held.c.import_id == found).distinct()
-        gone = sum(
-            _take_back(transaction, YearId(*row), found) for row in sorted(db.execute(touched))
-        )
-        db.execute(sa.delete(tables.quarantine).where(tables.quarantine.c.import_id == found))
-        db.execute(sa.update(imports).where(imports.c.id == found).values(undone_at=clock.now()))
-        transaction.result = IngestResult()  # nothing new was offered
-    return found, gone
+        touched = db.execute(sa.select(*offers.c["course", "year"]).filter_by(import_id=found))
+        years = year_versions.lock(db, (YearId(*row) for row in touched.all()))
+        changed = sum(_take_back(db, year, found) for year in years.values())
+        db.execute(sa.delete(tables.quarantine).filter_by(import_id=found))
+    return found, changed
 
 
-def _take_back(transaction: Transaction, name: YearId, number: int) -> int:
-    db, held = transaction.db, tables.blocks
-    size = sa.select(tables.years.c.events).where(of_year(tables.years, name))
-    before, sealed = db.execute(size.add_columns(tables.years.c.sealed)).one()
-    if sealed:
+def _take_back(db: sa.Connection, year: YearVersion, number: int) -> int:
+    name, offers = year.name, tables.import_offers
+    if year.sealed:
         raise InputError(
             f"Import {number} cannot be undone: {' '.join(name)} closed long ago and is sealed. "
             "To stop learning from that year, name it in the setting `leave_out`."
         )
-    blocks.rewriting(db, name)
-    db.execute(sa.delete(held).where(of_year(held, name), held.c.import_id == number))
-    for duplicates in blocks.each(db, of_year(held, name), held.c.duplicates):
-        db.execute(sa.delete(held).where(held.c.id == duplicates.id))
-        transaction.import_id = duplicates.import_id
-        transaction.append(Batch({name: Events(**{duplicates.part: blocks.table_of(duplicates)})}))
-    blocks.recount(db, name)
-    return int(before - db.execute(size).scalar_one())
+    log = YearLog(db, name)
+    offered_keys, gone = log.keys[log.held_by(number)], ~log.held_without(number)
+    change = _Change(year.timezone)
+    change.add(log, gone & log.active)
+    own = sa.delete(offers).where(of_year(offers, name), offers.c.import_id == number)
+    version = min(db.scalars(own.returning(offers.c.version)).all())
+    log = log.remove(gone)
+    change.add(log, log.resolve_again(offered_keys))
+
+    year_versions.rewrite(db, name)
+    year_versions.recount(db, name)
+    if since := min(change.times, default=None):
+        year_versions.touch(db, name, since)
+        revisions.request_after_undo(db, name, version, since, change.feeds)
+    return len(np.unique(change.keys))
+
+
+class _Change:
+    """The rows that an undo makes start or stop counting."""
+
+    def __init__(self, timezone: str) -> None:
+        self._timezone = timezone
+        self.keys: Keys = np.empty(0, np.uint64)
+        self.times: list[datetime] = []
+        self.feeds: set[str] = set()
+
+    def add(self, log: YearLog, rows: Flags) -> None:
+        self.keys = np.concatenate([self.keys, log.keys[rows]])
+        for table in log.tables(rows):
+            self.times += filter(None, [year_versions.earliest([table], self._timezone)])
+            is_clicks = "type" not in table.column_names
+            types = ["activity"] if is_clicks else pc.unique(table["type"]).to_pylist()
+            self.feeds.update(_FEEDS[each] for each in types if each in _FEEDS)

@@ -29,9 +29,10 @@ def records(db: sa.Connection, name: YearId) -> pa.Table:
 class StoredYears(Mapping[YearId, CourseYear]):
     """The store's years, each read when first asked for. It lasts as long as its connection."""
 
-    def __init__(self, db: sa.Connection, options: OptionsFor) -> None:
+    def __init__(self, db: sa.Connection, options: OptionsFor, course: str | None = None) -> None:
         self._db, self._options = db, options
         held = sa.select(*tables.years.c["course", "year"]).where(tables.years.c.events > 0)
+        held = held if course is None else held.where(tables.years.c.course == course)
         self._names = {YearId(*row) for row in db.execute(held)} - {EVERY_YEAR}
         self._built: dict[YearId, CourseYear] = {}
 

@@ -1,13 +1,24 @@
 """Refused events, kept until they are retried, dropped or too old."""
 
 from collections.abc import Iterator, Sequence
+from datetime import datetime
 from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
 from trustcast.store.tables import quarantine
 
+MAX_EVENTS = 1_000_000
 _PAGE = 500
+
+
+class Quarantined(NamedTuple):
+    id: int
+    at: datetime
+    place: str
+    reason: str
+    payload: bytes
+    import_id: int | None
 
 
 class Choice(NamedTuple):
@@ -30,16 +41,18 @@ def reasons(db: sa.Connection, choice: Choice) -> list[tuple[str, int]]:
     return [(reason, count) for reason, count in db.execute(ranked)]
 
 
-def latest(db: sa.Connection, choice: Choice, most: int) -> Sequence[sa.Row[Any]]:
+def latest(db: sa.Connection, choice: Choice, most: int) -> Sequence[Quarantined]:
     chosen = sa.select(quarantine).where(*choice.conditions)
-    return db.execute(chosen.order_by(quarantine.c.id.desc()).limit(most)).all()
+    return _read(db, chosen.order_by(quarantine.c.id.desc()).limit(most))
 
 
-def pages(db: sa.Connection, choice: Choice) -> Iterator[Sequence[sa.Row[Any]]]:
+def pages(db: sa.Connection, choice: Choice) -> Iterator[Sequence[Quarantined]]:
     """Oldest first. The caller may remove the rows of a page before it asks for the next."""
-    chosen = sa.select(quarantine).where(*choice.conditions).order_by("id").limit(_PAGE)
+    last = db.scalar(sa.select(sa.func.max(quarantine.c.id))) or 0  # not those refused meanwhile
+    chosen = sa.select(quarantine).where(*choice.conditions, quarantine.c.id <= last)
+    chosen = chosen.order_by("id").limit(_PAGE)
     after = -1
-    while page := db.execute(chosen.where(quarantine.c.id > after)).all():
+    while page := _read(db, chosen.where(quarantine.c.id > after)):
         yield page
         after = page[-1].id
 
@@ -50,3 +63,16 @@ def reword(db: sa.Connection, numbers: Sequence[int], reason: str) -> None:
 
 def drop(db: sa.Connection, choice: Choice) -> int:
     return db.execute(sa.delete(quarantine).where(*choice.conditions)).rowcount
+
+
+def expire(db: sa.Connection, before: datetime, max_events: int = MAX_EVENTS) -> None:
+    """Drop what was refused before a time, and all but the newest `max_events`."""
+    newest = sa.select(quarantine.c.id).order_by(quarantine.c.id.desc())
+    last_kept = db.scalar(newest.offset(max_events - 1).limit(1)) or 0
+    db.execute(
+        sa.delete(quarantine).where((quarantine.c.at < before) | (quarantine.c.id < last_kept))
+    )
+
+
+def _read(db: sa.Connection, query: "sa.Select[*tuple[Any, ...]]") -> list[Quarantined]:
+    return [Quarantined(**row) for row in db.execute(query).mappings()]

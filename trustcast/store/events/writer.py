@@ -2,26 +2,36 @@
 
 import threading
 from collections import Counter
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from dataclasses import dataclass, field
-from typing import Any
+from functools import cached_property
+from typing import Any, TypeVar
 
+import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import sqlalchemy as sa
 
 from trustcast import clock
-from trustcast.events.batch import Batch, Events, Refusal, YearId
-from trustcast.events.ids import KeySet
+from trustcast.events import repeats
+from trustcast.events.batch import RECORDS, Batch, Events, Refusal, YearId
+from trustcast.events.repeats import Verdict
+from trustcast.state import admission
 from trustcast.store import tables
-from trustcast.store.database import Store, lock, upsert
-from trustcast.store.events import blocks
-from trustcast.store.privacy import tombstones
-from trustcast.store.schema import of_year
+from trustcast.store.database import Store
+from trustcast.store.events import blocks, counters, deduplication, year_versions
+from trustcast.store.events.deduplication import Decision
+from trustcast.store.events.id_cache import IdCache, YearIds
+from trustcast.store.events.year_log import YearLog
+from trustcast.store.events.year_versions import Growth, YearVersion
+from trustcast.store.privacy.tombstones import ConcurrentErasureError, Tombstones
 
+T = TypeVar("T")
 SEALED = "its year closed long ago and takes no more events"
 ERASED = "its learner was erased"
 PAYLOAD_BYTES = 2**20
+_PARTS = ("records", "clicks")  # in the order in which a batch offers them
 
 
 @dataclass
@@ -29,6 +39,7 @@ class IngestResult:
     """What became of the events that were offered."""
 
     stored: int = 0
+    corrected: int = 0
     repeated: int = 0
     ignored: Counter[str] = field(default_factory=Counter)
     refused: Counter[str] = field(default_factory=Counter)
@@ -41,133 +52,146 @@ class IngestResult:
             "repeated": self.repeated,
             "ignored": self.ignored.total(),
             "refused": self.refused.total(),
+            "corrected": self.corrected,
         }
 
 
-@dataclass
-class _Seen:
-    version: int = 0
-    keys: KeySet = field(default_factory=KeySet)
-
-
 class EventWriter:
-    """Keeps the seen ids of the years that it writes to in memory, in step with the store."""
+    """Threads can share one. A write waits only for others to the same years."""
 
-    def __init__(self, store: Store) -> None:
-        self.store = store
-        self._seen: dict[YearId, _Seen] = {}
-        self._lock = threading.Lock()
+    def __init__(self, store: Store, cache: IdCache | None = None) -> None:
+        self.store, self.cache = store, IdCache() if cache is None else cache
+        # SQLite has one writer at a time, and its own waiting is by polling.
+        sqlite = store.engine.dialect.name == "sqlite"
+        self._turn: AbstractContextManager[object] = threading.Lock() if sqlite else nullcontext()
 
     @contextmanager
-    def transaction(self, *, exclusive: bool = False) -> Iterator["Transaction"]:
-        """One transaction. An exclusive one holds back all others, and the start of any run."""
-        with self._lock:
-            try:
-                with self.store.write() as db:
-                    lock(db, "import", shared=not exclusive)
-                    transaction = Transaction(db, self._seen)
-                    yield transaction
-                    count(db, transaction.result.totals)
-            except BaseException:
-                self._seen.clear()
-                raise
+    def transaction(self) -> Iterator["Transaction"]:
+        used: dict[YearId, YearIds] = {}
+        try:
+            with self._turn, self.store.write() as db:
+                transaction = Transaction(db, self.cache, used)
+                yield transaction
+                transaction.finish()
+        except BaseException:
+            for known in used.values():
+                known.clear()
+            raise
+        finally:
+            for known in used.values():
+                known.lock.release()
+        self.cache.evict()
 
     def append(self, batch: Batch) -> IngestResult:
-        with self.transaction() as transaction:
+        def write(transaction: Transaction) -> IngestResult:
             transaction.append(batch)
-        return transaction.result
+            return transaction.result
+
+        return self.retrying(write)
+
+    def retrying(self, write: "Callable[[Transaction], T]") -> T:
+        """Do a write in a transaction, and again if an erasure overtook it."""
+        while True:
+            with suppress(ConcurrentErasureError), self.transaction() as transaction:
+                return write(transaction)
 
 
 class Transaction:
-    def __init__(self, db: sa.Connection, seen: dict[YearId, _Seen]) -> None:
-        self.db, self._seen = db, seen
+    """Set `import_id` for events that come from a file: they can correct, and be undone."""
+
+    def __init__(self, db: sa.Connection, cache: IdCache, used: dict[YearId, YearIds]) -> None:
+        self.db, self._cache, self._used = db, cache, used
         self.result = IngestResult()
         self.import_id: int | None = None
         self._now = clock.now()
+        self._caught_up: dict[YearId, int] = {}
 
     def append(self, batch: Batch) -> None:
-        """Store a batch whose events all have ids, and quarantine what it refused."""
+        """Store a batch whose events all have ids, and quarantine what is refused."""
         self.result.ignored.update(batch.ignored)
-        self._quarantine(batch.refused)
-        erased = tombstones.Tombstones(self.db)
         new_blocks: list[dict[str, Any]] = []
-        for year in self._lock_years(sorted(batch.years)):
-            name = YearId(year.course, year.year)
-            events = Events(*map(erased.drop, batch.years[name]))
-            self._refuse(name, ERASED, batch.years[name].size - events.size)
+        grown = []
+        for year in year_versions.advance(self.db, batch.years, self._now):
+            events = Events(*map(self._erased.drop, batch.years[year.name]))
+            self._refuse(year.name, ERASED, batch.years[year.name].size - events.size)
             if year.sealed:
-                self._refuse(name, SEALED, events.size)
-            else:
-                new_blocks += self._blocks(name, year, events)
+                self._refuse(year.name, SEALED, events.size)
+                continue
+            offered = (self._admitted(year, events.records), events.clicks)
+            decision = self._decide(year, offered)
+            self._count(year.name, offered, decision)
+            new_blocks += self._blocks(year, offered, decision)
+            grown.append(_growth(year, offered, decision))
         if new_blocks:
             self.db.execute(sa.insert(tables.blocks), new_blocks)
-            self._note(new_blocks)
+        year_versions.note(self.db, grown, self._now)
+        self._quarantine(batch.refused)
 
-    def _lock_years(self, names: list[YearId]) -> list[sa.Row[Any]]:
-        """Take each year's next version, in one order so that two writers cannot deadlock."""
-        if not names:
-            return []
-        years = tables.years
-        statement = upsert(self.db, years).on_conflict_do_update(
-            index_elements=YearId._fields, set_={"version": years.c.version + 1}
-        )
-        wanted = years.c["course", "year", "version", "rewritten", "sealed"]
-        rows = [name._asdict() | {"version": 1, "first_stored": self._now} for name in names]
-        return list(self.db.execute(statement.returning(*wanted), rows))
+    def finish(self) -> None:
+        self._erased.confirm(self.db)
+        counters.add(self.db, self.result.totals)
 
-    def _blocks(self, name: YearId, year: sa.Row[Any], events: Events) -> Iterator[dict[str, Any]]:
-        seen = self._catch_up(name, year)
-        heading = name._asdict() | {"version": year.version, "import_id": self.import_id}
-        for part, table in (("records", events.records), ("clicks", events.clicks)):
-            if not table.num_rows:
-                continue
-            if part == "records":
-                table = blocks.arrived(table, self._now)
-            new = seen.admit(table["key"].to_numpy())
-            self.result.stored += int(new.sum())
-            self.result.repeated += int((~new).sum())
-            kept: dict[bool, pa.Table] = {False: table if new.all() else table.filter(new)}
-            if not new.all() and (self.import_id or self._has_imports(name)):
-                kept[True] = table.filter(~new)
-            for duplicates, rows in kept.items():
-                for start in range(0, rows.num_rows, blocks.ROWS):
-                    contents = blocks.contents(rows.slice(start, blocks.ROWS), part)
-                    yield heading | contents | {"duplicates": duplicates}
+    @cached_property
+    def _erased(self) -> Tombstones:
+        return Tombstones(self.db)
 
-    def _has_imports(self, name: YearId) -> bool:
-        imported = (of_year(tables.blocks, name), tables.blocks.c.import_id.is_not(None))
-        return bool(self.db.scalar(sa.select(sa.exists().where(*imported))))
+    def _known_ids(self, year: YearVersion) -> YearIds:
+        if year.name not in self._used:
+            known = self._cache.of(year.name)
+            known.lock.acquire()  # whoever has it has ended their transaction
+            self._used[year.name] = known
+        if self._caught_up.get(year.name) != year.version:
+            self._used[year.name].catch_up(self.db, year.version, year.rewritten)
+            self._caught_up[year.name] = year.version
+        return self._used[year.name]
 
-    def _catch_up(self, name: YearId, year: sa.Row[Any]) -> KeySet:
-        """Read the ids that other writers have stored since this one last wrote."""
-        seen = self._seen.get(name)
-        if seen is None or not year.rewritten <= seen.version < year.version:
-            seen = self._seen[name] = _Seen()
-        if seen.version < year.version - 1:
-            table = tables.blocks
-            unread = sa.select(table.c.key_bytes).where(
-                of_year(table, name), table.c.version > seen.version, ~table.c.duplicates
-            )
-            seen.keys.add(blocks.keys_of(b"".join(self.db.scalars(unread))))
-        seen.version = year.version
-        return seen.keys
+    def _admitted(self, year: YearVersion, records: pa.Table) -> pa.Table:
+        """The records less those that the year cannot take, which are quarantined."""
+        if not self._needs_checking(year, records):
+            return records
+        stored = blocks.tables(self.db, year.name, "records")
+        context = [admission.of_types(each, *admission.CONTEXT) for each in stored]
+        known = pa.concat_tables([records[:0], *(t.select(RECORDS.names) for t in context)])
+        admitted, refused = admission.admit(year.name, known, records)
+        self._quarantine(refused)
+        return admitted
 
-    def _note(self, new_blocks: list[dict[str, Any]]) -> None:
-        years = tables.years
-        changed = sa.case((sa.bindparam("records"), years.c.version), else_=years.c.records_version)
-        statement = (
-            sa.update(years)
-            .where(years.c.course == sa.bindparam("c"), years.c.year == sa.bindparam("y"))
-            .values(events=years.c.events + sa.bindparam("size"), records_version=changed)
-            .values(last_stored=self._now)
-        )
-        rows = [
-            {"c": b["course"], "y": b["year"], "size": b["size"], "records": b["part"] == "records"}
-            for b in new_blocks
-            if not b["duplicates"]
-        ]
-        if rows:
-            self.db.execute(statement, rows)
+    def _needs_checking(self, year: YearVersion, records: pa.Table) -> bool:
+        """A stream repeats the assessments that it implies in every batch."""
+        if not len(records):
+            return False
+        keys = records["key"].filter(pc.is_in(records["type"], pa.array(admission.CHECKED)))
+        if self.import_id or not len(keys):
+            return bool(len(keys))
+        return not self._known_ids(year).streamed.contains(keys.to_numpy()).all()
+
+    def _decide(self, year: YearVersion, offered: Sequence[pa.Table]) -> Decision:
+        if self.import_id:
+            log = YearLog(self.db, year.name)
+            return deduplication.for_import(log, offered, self.import_id, year.version)
+        return deduplication.for_stream(self.db, year.name, self._known_ids(year), offered)
+
+    def _count(self, name: YearId, offered: Sequence[pa.Table], decision: Decision) -> None:
+        counts = np.bincount(decision.verdicts, minlength=len(Verdict)).tolist()
+        self.result.stored += counts[Verdict.NEW]
+        self.result.corrected += counts[Verdict.CORRECTED]
+        self.result.repeated += counts[Verdict.REPEATED]
+        rejected = repeats.rejected(name, offered, decision.verdicts)
+        self.result.ignored.update(rejected.ignored)
+        self._quarantine(rejected.refused)
+
+    def _blocks(
+        self, year: YearVersion, offered: Sequence[pa.Table], decision: Decision
+    ) -> Iterator[dict[str, Any]]:
+        heading = year.name._asdict() | {"version": year.version, "import_id": self.import_id}
+        flags = (repeats.split(each, offered) for each in (decision.keep, decision.active))
+        for part, table, keep, active in zip(_PARTS, offered, *flags, strict=True):
+            if not keep.all():
+                table, active = table.filter(keep), active[keep]
+            for start in range(0, len(table), blocks.ROWS):
+                rows = slice(start, start + blocks.ROWS)
+                some = blocks.arrived(table[rows], self._now) if part == "records" else table[rows]
+                yield heading | blocks.contents(some, part, active[rows])
 
     def _refuse(self, name: YearId, reason: str, events: int) -> None:
         """Refuse events that must not be kept even in the quarantine."""
@@ -179,26 +203,23 @@ class Transaction:
         for refusal in refused:
             self.result.refused[refusal.reason] += 1
             self.result.examples.setdefault(refusal.reason, refusal.place)
-        erased = tombstones.Tombstones(self.db) if refused else None
         rows = [
             refusal._asdict()
             | {"payload": refusal.payload[:PAYLOAD_BYTES], "at": self._now}
             | {"import_id": self.import_id}
             for refusal in refused
-            if erased and not erased.named_in(refusal.payload)
+            if not self._erased.named_in(refusal.payload)
         ]
         if rows:
             self.db.execute(sa.insert(tables.quarantine), rows)
 
 
-def count(db: sa.Connection, amounts: dict[str, int]) -> None:
-    """Add to the store's running totals."""
-    rows = [{"name": name, "total": amount} for name, amount in sorted(amounts.items()) if amount]
-    if rows:
-        insert = upsert(db, tables.counters)
-        more = {"total": tables.counters.c.total + insert.excluded.total}
-        db.execute(insert.on_conflict_do_update(index_elements=["name"], set_=more), rows)
-
-
-def counted(db: sa.Connection) -> dict[str, int]:
-    return {row.name: row.total for row in db.execute(sa.select(tables.counters))}
+def _growth(year: YearVersion, offered: Sequence[pa.Table], decision: Decision) -> Growth:
+    counting = list(repeats.take(offered, np.flatnonzero(decision.active)))
+    return Growth(
+        year.name,
+        events=int((decision.verdicts == Verdict.NEW).sum()),
+        records=bool(len(counting[0])),
+        rewrites=bool(decision.changed),
+        earliest=year_versions.earliest([*counting, *decision.changed], year.timezone),
+    )

@@ -8,6 +8,8 @@ import msgspec
 import sqlalchemy as sa
 
 from trustcast import clock
+from trustcast.events.values import truths
+from trustcast.store.events import blocks
 from trustcast.store.privacy.traces import BY_LEARNER, Packed, Traces
 
 _UNSHARED = "left out, since it may also be about other people"
@@ -20,8 +22,11 @@ def export(db: sa.Connection, learner: str) -> dict[str, Any]:
     held = {
         "events": [event for block in traces.events() for event in _events(block)],
         "sheets": [
-            sheet.year._asdict() | {"week": sheet.row.week, "sheet": sheet.row.name} | row
-            for sheet in traces.sheets()
+            sheet.year._asdict()
+            | {"week": sheet.row.week, "sheet": sheet.row.name}
+            | _superseded(sheet)
+            | row
+            for sheet in traces.artifacts()
             for row in sheet.table.filter(sheet.theirs).to_pylist()
         ],
         **{table.name: _rows(db, table, traces) for table in BY_LEARNER},
@@ -39,13 +44,19 @@ def export(db: sa.Connection, learner: str) -> dict[str, Any]:
 
 
 def _events(block: Packed) -> Iterator[dict[str, Any]]:
-    for event in block.table.filter(block.theirs).to_pylist():
+    counts = blocks.active_rows(block.row)[truths(block.theirs)]
+    for event, active in zip(block.table.filter(block.theirs).to_pylist(), counts, strict=True):
         if not event.pop("local"):
             event["time"] = event["time"].replace(tzinfo=UTC)
         if detail := event.pop("detail", None):
             event["attributes"] = msgspec.json.decode(detail)
-        repeat = {"repeat": True} if block.row.duplicates else {}
+        repeat = {} if active else {"repeat": True}
         yield block.year._asdict() | {"type": "activity"} | _stated(event) | repeat
+
+
+def _superseded(artifact: Packed) -> dict[str, Any]:
+    revision = artifact.row._mapping.get("revision")
+    return {} if revision is None else {"replaced_by_revision": revision}
 
 
 def _rows(db: sa.Connection, table: sa.Table, traces: Traces) -> list[dict[str, Any]]:

@@ -7,10 +7,15 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import sqlalchemy as sa
 
+from trustcast.errors import StoreUnavailableError
 from trustcast.store import secrets, tables
-from trustcast.store.database import upsert
+from trustcast.store.database import lock, upsert
 
 _WORDS = re.compile(r'"([^"]{1,512})"|([\w.@+-]{1,512})')
+
+
+class ConcurrentErasureError(StoreUnavailableError):
+    """A learner was erased during a write, which may hold their data and must be done again."""
 
 
 class Tombstones:
@@ -20,6 +25,12 @@ class Tombstones:
 
     def __contains__(self, learner: str) -> bool:
         return secrets.digest(self._key, learner) in self._digests
+
+    def confirm(self, db: sa.Connection) -> None:
+        """Call this last in a write. No erasure then starts until the write has ended."""
+        lock(db, "erasure", shared=True)
+        if db.scalar(sa.select(sa.func.count()).select_from(tables.erased)) != len(self._digests):
+            raise ConcurrentErasureError("a learner was erased meanwhile, and nothing was stored")
 
     def drop(self, events: pa.Table) -> pa.Table:
         """The events that are not about an erased learner."""
@@ -54,5 +65,6 @@ def words(payload: bytes) -> set[str]:
 
 
 def remember(db: sa.Connection, learner: str) -> None:
+    lock(db, "erasure")
     digest = secrets.digest(secrets.key(db, "erasure"), learner)
     db.execute(upsert(db, tables.erased).values(digest=digest).on_conflict_do_nothing())

@@ -3,7 +3,7 @@
 import json
 import re
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from typing import Any, NamedTuple
 
 import pyarrow as pa
@@ -18,7 +18,7 @@ from trustcast.store.events import blocks
 from trustcast.store.privacy.tombstones import stated_learner
 from trustcast.store.schema import of_year
 
-# Tables with a `learner` column. The roster is first: see `learner_roster.hold`.
+# Tables with a `learner` column. The roster is first: see `store.roster`.
 BY_LEARNER = (
     tables.roster,
     tables.notes,
@@ -28,13 +28,20 @@ BY_LEARNER = (
     tables.answers,
     tables.participants,
 )
-SEARCHED = (tables.blocks, tables.run_artifacts, tables.quarantine, tables.outbox)
+SEARCHED = (
+    tables.blocks,
+    tables.run_artifacts,
+    tables.superseded_predictions,
+    tables.quarantine,
+    tables.outbox,
+)
 Test = Callable[[pa.ChunkedArray], pa.Array]
 
 
 class Packed(NamedTuple):
-    """A block or a sheet, and which of its rows are the learners'."""
+    """A block or an artifact, and which of its rows are the learners'."""
 
+    source: sa.Table
     row: sa.Row[Any]
     table: pa.Table
     theirs: pa.Array
@@ -45,17 +52,23 @@ class Packed(NamedTuple):
 
 
 class Traces:
-    """Go through `events` first: it finds addresses that the learners have had."""
+    """Go through `events` first: it finds addresses that the learners have had.
 
-    def __init__(self, db: sa.Connection, learners: Collection[str]) -> None:
+    With `years`, only their blocks and artifacts are searched.
+    """
+
+    def __init__(
+        self, db: sa.Connection, learners: Collection[str], years: Iterable[YearId] | None = None
+    ) -> None:
         self._db, self._learners = db, set(learners)
+        self.years = None if years is None else sorted(years)
         listed = sa.select(tables.roster.c.email).where(tables.roster.c.learner.in_(learners))
         self.emails: set[str] = set(filter(None, db.scalars(listed)))
 
     def events(self) -> Iterator[Packed]:
         """Their events, duplicates too, and then the retractions of those events."""
         keys: defaultdict[YearId, list[pa.Array]] = defaultdict(list)
-        for block in self._blocks("learner", self._is_theirs):
+        for block in self._blocks("learner", self._is_theirs, self._in_years(tables.blocks)):
             own = block.table.filter(block.theirs)
             keys[block.year] += own["key"].drop_null().chunks
             if block.row.part == "records":
@@ -65,14 +78,15 @@ class Traces:
             records = (of_year(tables.blocks, year), tables.blocks.c.part == "records")
             yield from self._blocks("target", _names_one_of(own_keys), *records)
 
-    def sheets(self) -> Iterator[Packed]:
-        keys = self._db.execute(sa.select(*tables.run_artifacts.primary_key)).mappings().all()
-        for key in keys:
-            for row in self._db.execute(sa.select(tables.run_artifacts).filter_by(**key)).all():
+    def artifacts(self) -> Iterator[Packed]:
+        for table in (tables.run_artifacts, tables.superseded_predictions):
+            keys = sa.select(*table.primary_key).where(self._in_years(table))
+            for key in self._db.execute(keys).mappings().all():
+                row = self._db.execute(sa.select(table).filter_by(**key)).one()
                 stored = formats.ARTIFACTS[row.name]
                 theirs = _rows_where(stored.unpack(row.data, ["learner"]), self._is_theirs)
                 if theirs is not None:
-                    yield Packed(row, stored.unpack(row.data), theirs)
+                    yield Packed(table, row, stored.unpack(row.data), theirs)
 
     def in_table(self, table: sa.Table) -> sa.ColumnElement[bool]:
         """The condition for their rows in a table of BY_LEARNER."""
@@ -97,6 +111,10 @@ class Traces:
         waiting = self._db.execute(sa.select(tables.outbox).where(sessions.UNSENT_LINK))
         return [mail for mail in waiting if self.emails.intersection(mail.recipients)]
 
+    def _in_years(self, table: sa.Table) -> sa.ColumnElement[bool]:
+        names = sa.tuple_(table.c.course, table.c.year)
+        return sa.true() if self.years is None else names.in_(self.years)
+
     def _is_theirs(self, learners: pa.ChunkedArray) -> pa.Array:
         return pc.is_in(learners.cast(pa.string()), pa.array(self._learners, pa.string()))
 
@@ -104,7 +122,7 @@ class Traces:
         for row in blocks.each(self._db, *which):
             theirs = _rows_where(formats.BLOCKS[row.part].unpack(row.data, [column]), test)
             if theirs is not None:
-                yield Packed(row, blocks.table_of(row), theirs)
+                yield Packed(tables.blocks, row, blocks.table_of(row), theirs)
 
 
 def _rows_where(table: pa.Table, test: Test) -> pa.Array | None:

@@ -1,116 +1,138 @@
-"""The table of runs decides what is due and who has it.
+"""The table of runs as a queue: what is due, and which process has it.
 
-A hold only spares others the work. What makes a week appear once is `settle`, in the transaction
-that publishes it.
+A lease only spares other processes the work. What makes a week appear once is `commit_run`, in the
+transaction that publishes it.
 """
 
 import time
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
-from typing import Any
+from typing import Literal, NamedTuple
 
 import sqlalchemy as sa
 
 from trustcast.events.batch import YearId
-from trustcast.store.database import lock, upsert
-from trustcast.store.events import offsets
+from trustcast.store.database import upsert
+from trustcast.store.events import offsets, year_versions
 from trustcast.store.runs import results
 from trustcast.store.schema import of_year
 from trustcast.store.tables import runs, years
 
-# `no_history` is tried again like `failed`, until a later week is published: then it is `skipped`.
-OPEN = runs.c.state.in_(["waiting", "running", "failed", "no_history"])
+REVISION = 0  # the week under which a year's pending revisions are queued, ahead of its real weeks
+# A blocked run is tried again only when its inputs change. It is `skipped` once a later one is out.
+Blocked = Literal["no_history", "no_feed"]
+EndOffsets = Mapping[str, Mapping[str, int]]  # by topic and partition
+_OPEN = runs.c.state.not_in(["published", "skipped"])
 
 
-def last_weeks(db: sa.Connection) -> dict[YearId, int]:
-    """The last week that the service has taken up, for each year."""
-    last = sa.select(runs.c.course, runs.c.year, sa.func.max(runs.c.week))
-    last = last.where(runs.c.origin == "service").group_by(runs.c.course, runs.c.year)
-    return {YearId(course, year): week for course, year, week in db.execute(last)}
+class OpenRun(NamedTuple):
+    course: str
+    year: str
+    week: int
+    state: str
+    due_at: datetime
+    end_offsets: EndOffsets | None  # what must be stored before it starts; None until it is noted
+    held_until: float | None
+    wait_until: datetime | None  # until when it waits for a feed that is wholly absent
+    blocked_on: str | None
+    error: str | None
+
+    @property
+    def name(self) -> YearId:
+        return YearId(self.course, self.year)
+
+    @property
+    def leased(self) -> bool:
+        return (self.held_until or 0) > time.time()
 
 
-def add(db: sa.Connection, name: YearId, due: Mapping[int, datetime]) -> None:
-    """Take up these weeks. They replace a saved replay of the year."""
+def open_runs(db: sa.Connection, name: YearId | None = None) -> list[OpenRun]:
+    """Of one year or of all, by week."""
+    query = sa.select(*runs.c[OpenRun._fields]).where(
+        _OPEN, *([of_year(runs, name)] if name else [])
+    )
+    return [OpenRun(*row) for row in db.execute(query.order_by(runs.c.week))]
+
+
+def add(
+    db: sa.Connection, name: YearId, due: Mapping[int, datetime], wait_until: datetime | None = None
+) -> None:
+    """Queue these weeks. They replace a saved replay of the year."""
     if db.scalar(sa.select(runs.c.week).where(of_year(runs, name), runs.c.origin == "replay")):
         results.forget(db, name)
-    rows = [name._asdict() | {"week": w, "due_at": at, "state": "waiting"} for w, at in due.items()]
+    run = name._asdict() | {"state": "waiting", "wait_until": wait_until}
+    rows = [run | {"week": week, "due_at": at} for week, at in due.items()]
     db.execute(upsert(db, runs).on_conflict_do_nothing(), rows)
 
 
-def drop_open(db: sa.Connection, name: YearId) -> None:
-    """Give up the weeks that are not published. Those that are still due are taken up afresh."""
-    _lock_year(db, name)
-    db.execute(sa.delete(runs).where(of_year(runs, name), OPEN))
+def add_revision(db: sa.Connection, name: YearId, now: datetime, delay: float) -> None:
+    run = {"week": REVISION, "state": "waiting", "due_at": now, "held_until": time.time() + delay}
+    db.execute(upsert(db, runs).values(name._asdict() | run).on_conflict_do_nothing())
 
 
-def unnoted(db: sa.Connection) -> list[dict[str, Any]]:
-    """The runs that have just come due, and do not yet know which offsets to wait for."""
-    keys = sa.select(runs.c.course.label("c"), runs.c.year.label("y"), runs.c.week.label("w"))
-    keys = keys.where(OPEN, runs.c.end_offsets.is_(None)).order_by("c", "y", "w")
-    return [dict(row) for row in db.execute(keys).mappings()]
+def drop(db: sa.Connection, name: YearId, weeks: Iterable[int]) -> None:
+    """Remove open runs. Those that are still due are queued afresh."""
+    db.execute(sa.delete(runs).where(of_year(runs, name), _OPEN, runs.c.week.in_(weeks)))
 
 
-def await_offsets(
-    db: sa.Connection, which: list[dict[str, Any]], ends: Mapping[str, Mapping[str, int]]
-) -> None:
+def await_offsets(db: sa.Connection, which: Sequence[OpenRun], ends: EndOffsets) -> None:
     key = {"c": runs.c.course, "y": runs.c.year, "w": runs.c.week}
     one = [column == sa.bindparam(name) for name, column in key.items()]
     if which:
         noted = sa.update(runs).where(*one, runs.c.end_offsets.is_(None)).values(end_offsets=ends)
-        db.execute(noted, which)
+        db.execute(noted, [{"c": run.course, "y": run.year, "w": run.week} for run in which])
 
 
-def open_years(db: sa.Connection) -> set[YearId]:
-    return {YearId(*row) for row in db.execute(sa.select(*runs.c["course", "year"]).where(OPEN))}
-
-
-def open_runs(db: sa.Connection, name: YearId) -> list[sa.Row[Any]]:
-    query = sa.select(*runs.c["week", "due_at", "end_offsets", "held_until"])
-    return list(db.execute(query.where(of_year(runs, name), OPEN).order_by(runs.c.week)))
-
-
-def ready(db: sa.Connection, name: YearId, now: datetime, *, force: bool) -> list[int]:
-    """The weeks that can start, in order. `force` disregards a hold."""
-    waiting = open_runs(db, name)
-    if not force and any((run.held_until or 0) > time.time() for run in waiting):
+def ready(
+    db: sa.Connection, waiting: Sequence[OpenRun], now: datetime, force: bool
+) -> list[OpenRun]:
+    """Those of a year's open runs that can start, in order. `force` disregards a lease."""
+    if not force and any(run.leased for run in waiting):
         return []
-    weeks = []
+    startable = []
     for run in waiting:
-        if run.due_at > now or run.end_offsets is None or not offsets.reached(db, run.end_offsets):
+        due = run.week == REVISION or run.due_at <= now
+        if not due or run.end_offsets is None or not offsets.reached(db, run.end_offsets):
             break
-        weeks.append(run.week)
-    return weeks
+        startable.append(run)
+    return startable
 
 
-def claim(db: sa.Connection, name: YearId, now: datetime, hold: float, *, force: bool) -> list[int]:
-    """Hold the weeks that can start for `hold` seconds. It waits for any import to end."""
-    lock(db, "import", shared=True)
-    _lock_year(db, name)
-    weeks = ready(db, name, now, force=force)
-    state = sa.case((runs.c.state == "waiting", "running"), else_=runs.c.state)
-    held = sa.update(runs).values(state=state, held_until=time.time() + hold)
-    db.execute(held.where(of_year(runs, name), runs.c.week.in_(weeks)))
-    return weeks
+def lease(
+    db: sa.Connection, name: YearId, now: datetime, seconds: float, *, force: bool
+) -> list[OpenRun]:
+    """Take the runs that can start. It waits for any write to the year, which they then see."""
+    year_versions.lock(db, [name])
+    taken = ready(db, open_runs(db, name), now, force)
+    if taken:
+        state = sa.case((runs.c.state == "waiting", "running"), else_=runs.c.state)
+        leased = sa.update(runs).values(state=state, held_until=time.time() + seconds)
+        db.execute(leased.where(of_year(runs, name), runs.c.week.in_(run.week for run in taken)))
+        db.execute(sa.update(years).where(of_year(years, name)).values(changed_from=None))
+    return taken
 
 
-def settle(db: sa.Connection, name: YearId, week: int, rewritten: int) -> bool:
-    """Whether this week may be published: it is still open, and nothing was erased or undone."""
-    if _lock_year(db, name) != rewritten:
-        db.execute(sa.update(runs).where(of_year(runs, name), OPEN).values(held_until=None))
-        return False
+def release(db: sa.Connection, name: YearId) -> None:
+    db.execute(sa.update(runs).where(of_year(runs, name), _OPEN).values(held_until=None))
+
+
+def commit_run(db: sa.Connection, name: YearId, week: int) -> bool:
+    """Whether a week is still open, and so may be published. The caller holds the year's lock."""
     if week not in [run.week for run in open_runs(db, name)]:
         return False
-    earlier = sa.update(runs).where(of_year(runs, name), OPEN, runs.c.week < week)
+    earlier = sa.update(runs).where(of_year(runs, name), _OPEN, runs.c.week.between(1, week - 1))
     db.execute(earlier.values(state="skipped"))
     return True
 
 
-def give_up(db: sa.Connection, name: YearId, weeks: list[int], state: str, error: str) -> None:
-    """Leave these weeks to be tried again once their hold ends."""
-    left = sa.update(runs).where(of_year(runs, name), OPEN, runs.c.week.in_(weeks))
-    db.execute(left.values(state=state, error=error))
-
-
-def _lock_year(db: sa.Connection, name: YearId) -> int:
-    year = sa.select(years.c.rewritten).where(of_year(years, name)).with_for_update()
-    return int(db.execute(year).scalar_one())
+def give_up(
+    db: sa.Connection,
+    name: YearId,
+    weeks: Iterable[int],
+    state: Blocked | Literal["failed"],
+    error: str,
+    blocked_on: str | None = None,
+) -> None:
+    """Leave these weeks to be tried again once their lease ends and `blocked_on` has changed."""
+    left = sa.update(runs).where(of_year(runs, name), _OPEN, runs.c.week.in_(weeks))
+    db.execute(left.values(state=state, error=error, blocked_on=blocked_on))

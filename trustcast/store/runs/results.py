@@ -59,8 +59,7 @@ def publish(
     counts = [{"predicted": c, "tenth": tenth, "learners": n} for (c, tenth), n in cells.items()]
     _insert(db, tables.headcounts, key, counts)
     _insert_trust(db, name, week.trust)
-    told = {"told": origin != "service"}
-    _insert(db, tables.alerts, key | told, [asdict(alert) for alert in week.alerts])
+    _insert(db, tables.alerts, key, [asdict(alert) for alert in week.alerts])
 
 
 def publish_realised(db: sa.Connection, name: YearId, realised: Realised, version: int) -> None:
@@ -73,19 +72,20 @@ def publish_realised(db: sa.Connection, name: YearId, realised: Realised, versio
     _insert_trust(db, name, realised.trust)
     _insert(db, artifacts, name._asdict() | {"week": 0}, [_artifact("outcomes", realised.outcomes)])
     ended = ended_with_year(alerts(db, name), realised.state.weeks[-1])
-    _insert(db, tables.alerts, name._asdict() | {"told": True}, [asdict(each) for each in ended])
+    _insert(db, tables.alerts, name._asdict(), [asdict(each) for each in ended])
 
 
-def forget(db: sa.Connection, name: YearId) -> None:
-    """Delete all that was published for a year."""
-    for table in (
-        tables.runs,
-        tables.run_artifacts,
-        tables.trust,
-        tables.headcounts,
-        tables.alerts,
-    ):
-        db.execute(sa.delete(table).where(of_year(table, name)))
+def forget(db: sa.Connection, name: YearId, first_week: int = 0, up_to: int = 2**31 - 1) -> None:
+    """Delete a year's runs between two weeks, what they published, and its realised view."""
+    for table in (tables.runs, tables.run_sources, tables.headcounts, tables.alerts):
+        db.execute(
+            sa.delete(table).where(of_year(table, name), table.c.week.between(first_week, up_to))
+        )
+    artifacts, trust = tables.run_artifacts, tables.trust
+    gone = artifacts.c.week.between(first_week, up_to) | (artifacts.c.week == 0)
+    db.execute(sa.delete(artifacts).where(of_year(artifacts, name), gone))
+    gone = trust.c.as_of_week.between(first_week, up_to) | (trust.c.view == "realised")
+    db.execute(sa.delete(trust).where(of_year(trust, name), gone))
     cleared = {"realised_version": None, "realised_state": None}
     db.execute(sa.update(tables.years).where(of_year(tables.years, name)).values(cleared))
 

@@ -5,6 +5,7 @@ from trustcast.store.tables.events import (
     blocks,
     counters,
     erased,
+    import_offers,
     imports,
     offsets,
     quarantine,
@@ -12,7 +13,17 @@ from trustcast.store.tables.events import (
     years,
 )
 from trustcast.store.tables.models import fits
-from trustcast.store.tables.results import alerts, headcounts, run_artifacts, runs, trust
+from trustcast.store.tables.results import (
+    alerts,
+    headcounts,
+    notified_alerts,
+    revisions,
+    run_artifacts,
+    run_sources,
+    runs,
+    superseded_predictions,
+    trust,
+)
 from trustcast.store.tables.service import outbox, secrets
 from trustcast.store.tables.study import answers, participants, studies
 
@@ -26,19 +37,24 @@ __all__ = [
     "fits",
     "grants",
     "headcounts",
+    "import_offers",
     "imports",
     "links",
     "notes",
+    "notified_alerts",
     "offsets",
     "outbox",
     "participants",
     "quarantine",
+    "revisions",
     "roster",
     "run_artifacts",
+    "run_sources",
     "runs",
     "secrets",
     "sessions",
     "studies",
+    "superseded_predictions",
     "tokens",
     "trust",
     "users",

@@ -15,6 +15,7 @@ years = sa.Table(
     required("version", sa.BigInteger, default=0),  # rises with every write to its blocks
     required("rewritten", sa.BigInteger, default=0),  # the version that last changed old blocks
     required("records_version", sa.BigInteger, default=0),  # ... that last changed its records
+    sa.Column("changed_from", UtcDateTime),  # the earliest event written since runs last looked
     required("sealed", sa.Boolean, default=False),  # its ids are dropped, so it takes no events
     # The scheduler reads the rest off the records. `details` is null while the course is unknown.
     required("summary_version", sa.BigInteger, default=-1),
@@ -30,8 +31,8 @@ years = sa.Table(
     sa.Column("realised_state", Document(formats.REALISED_STATE)),
 )
 
-# Events, appended a batch at a time. `part` is clicks or records; `duplicates` blocks hold rows
-# that were repeats, in case what they repeat came from an import that is then undone.
+# Events, appended a batch at a time. `part` is clicks or records. A duplicate is a row that does
+# not count, because another with its id does; an undo may make it count.
 blocks = sa.Table(
     "blocks",
     metadata,
@@ -39,9 +40,10 @@ blocks = sa.Table(
     *year_columns(),
     required("version", sa.BigInteger),
     required("part", sa.Text),
-    required("duplicates", sa.Boolean),
     sa.Column("import_id", sa.BigInteger, index=True),
     required("size", sa.Integer),
+    required("active", sa.Integer),  # the rows that count
+    sa.Column("duplicates", sa.LargeBinary),  # a bitmap of the others; null if it is all or none
     required("key_bytes", sa.LargeBinary),
     required("data", sa.LargeBinary),
     sa.Index(None, "course", "year", "version"),
@@ -55,6 +57,16 @@ imports = sa.Table(
     required("sources", sa.Text),
     required("stored", sa.BigInteger, default=0),
     sa.Column("undone_at", UtcDateTime),
+)
+
+# One write of a standing import to a year. `repeats` is a bitmap over the year's imported rows.
+import_offers = sa.Table(
+    "import_offers",
+    metadata,
+    *year_columns(primary_key=True),
+    sa.Column("version", sa.BigInteger, primary_key=True, autoincrement=False),
+    required("import_id", sa.BigInteger, index=True),
+    required("repeats", sa.LargeBinary),
 )
 
 offsets = sa.Table(

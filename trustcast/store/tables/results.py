@@ -7,8 +7,9 @@ from trustcast.store import formats
 from trustcast.store.schema import Document, UtcDateTime, metadata, required, serial, year_columns
 from trustcast.suppression import FLAGS
 
-# `state` is waiting, running, failed, no_history, skipped or published; `origin` is service or
-# replay. `held_until` is in Unix seconds on the machine's own clock.
+# `state` is waiting, running, failed, no_history, no_feed, skipped or published; `origin` is
+# service or replay. `held_until` ends a lease, in Unix seconds on the machine's own clock. Week 0
+# is a revision yet to be done. This table and those of its results hold each week's latest version.
 runs = sa.Table(
     "runs",
     metadata,
@@ -19,7 +20,11 @@ runs = sa.Table(
     required("due_at", UtcDateTime),
     sa.Column("end_offsets", sa.JSON(none_as_null=True)),
     sa.Column("held_until", sa.Float),
+    sa.Column("wait_until", UtcDateTime),
+    sa.Column("blocked_on", sa.Text),
     sa.Column("error", sa.Text),
+    sa.Column("details", sa.JSON(none_as_null=True)),
+    sa.Column("caught_up", sa.Boolean),
     sa.Column("finished_at", UtcDateTime),
     sa.Column("seconds", sa.Float),
     sa.Column("training", Document(formats.TRAINING)),
@@ -74,6 +79,55 @@ alerts = sa.Table(
     required("state", sa.Text),
     required("message", sa.Text),
     required("facts", Document(formats.ALERT_FACTS)),
-    required("told", sa.Boolean, default=False),  # an e-mail has been decided on
     sa.Index(None, "course", "year"),
+)
+
+# The version of each year's events that a published week read: its own, and those it learnt from.
+run_sources = sa.Table(
+    "run_sources",
+    metadata,
+    *year_columns(primary_key=True),
+    sa.Column("week", sa.Integer, primary_key=True, autoincrement=False),
+    sa.Column("source_course", sa.Text, primary_key=True),
+    sa.Column("source_year", sa.Text, primary_key=True),
+    required("version", sa.BigInteger),
+    sa.Index(None, "source_course", "source_year"),
+)
+
+# A request to run weeks again. The columns after `requested_at` are set once it is done.
+revisions = sa.Table(
+    "revisions",
+    metadata,
+    serial(),
+    *year_columns(),
+    required("cause", sa.Text),
+    required("first_week", sa.Integer),
+    required("feeds", sa.JSON),
+    required("requested_at", UtcDateTime),
+    sa.Column("published_at", UtcDateTime),
+    sa.Column("last_week", sa.Integer),
+    sa.Column("withdrawn_from", sa.Integer),
+    sa.Column("last_frozen", sa.Integer),
+    sa.Index(None, "course", "year"),
+)
+
+# The `run_artifacts` of predictions that a revision replaced or withdrew.
+superseded_predictions = sa.Table(
+    "superseded_predictions",
+    metadata,
+    *year_columns(primary_key=True),
+    sa.Column("week", sa.Integer, primary_key=True, autoincrement=False),
+    sa.Column("revision", sa.BigInteger, primary_key=True, autoincrement=False),
+    required("name", sa.Text),
+    required("data", sa.LargeBinary),
+)
+
+notified_alerts = sa.Table(
+    "notified_alerts",
+    metadata,
+    serial(),
+    *year_columns(),
+    required("kind", sa.Text),
+    required("scope", sa.Text),
+    sa.UniqueConstraint("course", "year", "kind", "scope"),
 )

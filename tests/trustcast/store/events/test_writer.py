@@ -8,6 +8,7 @@ from tests.support.events import batch_of, click, clicks_in, event, mark, plan, 
 from tests.support.running import queues
 from trustcast.errors import InputError
 from trustcast.events.check import check_each
+from trustcast.events.repeats import OTHER_CONTENT
 from trustcast.store import tables
 from trustcast.store.events import imports, offsets
 from trustcast.store.events.writer import EventWriter
@@ -29,7 +30,8 @@ def test_the_first_event_with_an_id_wins_whichever_writer_had_it(store):
     one.append(batch_of(plan()))
     other.append(batch_of([first]))
     result = one.append(batch_of([first | {"count": 50}, click(1)]))
-    assert (result.stored, result.repeated, clicks_in(store)) == (1, 1, 2)
+    assert (result.stored, result.refused, clicks_in(store)) == (1, {OTHER_CONTENT: 1}, 2)
+    assert one.append(batch_of([first])).repeated == 1
 
 
 def test_writers_at_once_count_each_event_once(store):

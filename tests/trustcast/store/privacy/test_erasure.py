@@ -12,7 +12,8 @@ import pytest
 import sqlalchemy as sa
 
 from jobs.simulator.years import school
-from jobs.weekly import summary, year_run
+from jobs.weekly import summary
+from jobs.weekly.redo import request_redo
 from jobs.weekly.scheduler import run_due
 from service.access import signing_in
 from tests.support import events, visiting
@@ -35,8 +36,9 @@ from trustcast.study.records import ScreenAnswers
 
 # Tables with nothing about any one learner. A new table goes here, or in `learner_traces`.
 IMPERSONAL = {
-    "alembic_version", "alerts", "counters", "erased", "fits", "grants", "headcounts", "imports",
-    "offsets", "runs", "secrets", "studies", "tokens", "trust", "users", "years",
+    "alembic_version", "alerts", "counters", "erased", "fits", "grants", "headcounts",
+    "import_offers", "imports", "notified_alerts", "offsets", "revisions", "run_sources", "runs",
+    "secrets", "studies", "tokens", "trust", "users", "years",
 }  # fmt: skip
 NOW = datetime.now(UTC)
 NAME, EMAIL, OLD_EMAIL = "Zoë Quill", "zq@home.example", "quill@old.example"
@@ -112,7 +114,9 @@ def test_a_learner_is_exported_whole_then_erased_from_every_table_for_good(conte
     name, learner = running_year(context)
     for _ in range(2):  # the second import leaves duplicates
         imports.run(writer, [more_about(learner, name, f"click-of-{learner}")], "more")
-    run_due(store, context.settings.options, NOW)
+    for _ in range(2):  # the second keeps the predictions that it replaces
+        request_redo(store, name.course, None, 1)
+        run_due(store, context.settings.options, NOW)
     signing_in.send_link(context, EMAIL, "client", "/")
     visiting.link_for(context, learner=learner)
     with store.write() as db:
@@ -129,7 +133,9 @@ def test_a_learner_is_exported_whole_then_erased_from_every_table_for_good(conte
     assert holding(store, *marks) == {table.name for table in (*BY_LEARNER, *SEARCHED)}
 
     text = msgspec.json.encode(held).decode()
-    assert all(held.values()) and len(held) == len(BY_LEARNER) + len(SEARCHED)
+    assert (
+        all(held.values()) and len(held) == len(BY_LEARNER) + len(SEARCHED) - 1
+    )  # two are "sheets"
     assert {event["course"] for event in held["events"]} == {name.course, "art"}
     assert set(re.findall(r"sim-\w+-\d+-\d+", text)) == {learner} and "someone-else" not in text
     assert "secret=" not in text and "digest" not in text
@@ -157,22 +163,22 @@ def test_a_learner_is_exported_whole_then_erased_from_every_table_for_good(conte
     assert holding(store, *marks) == set()
 
 
-def test_a_run_that_began_before_an_erasure_does_not_publish_the_learner(context, monkeypatch):
-    (name, _), step = running_year(context), year_run.step
-
-    def overtaken(*arguments, **options):
-        monkeypatch.setattr(year_run, "step", step)
-        said = step(*arguments, **options)
-        assert learner in said.predictions.learner.tolist()
-        erase(EventWriter(context.store), [learner])
-        return said
-
+def test_a_run_that_began_before_an_erasure_does_not_publish_the_learner(context):
+    name, _ = running_year(context)
     with context.store.read() as db:
         first_week = loading.load(db, name, CourseOptions()).as_of_week(1)
-    learner = first_week.learners[first_week.active][0]
-    monkeypatch.setattr(year_run, "step", overtaken)
-    outcomes = [run_due(context.store, context.settings.options, NOW)[0] for _ in range(2)]
-    assert outcomes[-1].published[-1] == 2
+    learner, erased = first_week.learners[first_week.active][0], []
+
+    @sa.event.listens_for(context.store.engine, "before_cursor_execute")
+    def erase_once_the_run_has_read_the_year(db, cursor, statement, *_):
+        if "FROM fits" in statement and not erased:
+            erased.append(erase(EventWriter(context.store), [learner]))
+
+    outcomes = run_due(context.store, context.settings.options, NOW)
+    assert erased and [(each.interrupted, each.published) for each in outcomes] == [
+        (True, []),
+        (False, [1, 2]),
+    ]
     assert holding(context.store, learner) == set()
 
 

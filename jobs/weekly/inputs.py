@@ -1,0 +1,69 @@
+"""One year and its history at one moment of the store, and the weeks computed from them."""
+
+import time
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+
+from trustcast.alerts import absent_feeds
+from trustcast.events.batch import YearId
+from trustcast.results import WeeklyResult
+from trustcast.state import CourseYear
+from trustcast.state.in_memory import OptionsFor
+from trustcast.step import step
+from trustcast.store.database import Connection, Store
+from trustcast.store.events.loading import StoredYears
+from trustcast.store.runs import results
+from trustcast.store.runs.fits import StoredFits
+from trustcast.store.runs.provenance import Provenance
+from trustcast.training.fit import FitCache
+from trustcast.training.history import History, Selection
+
+
+@dataclass(frozen=True)
+class ComputedWeek:
+    name: YearId
+    result: WeeklyResult
+    due_at: datetime
+    seconds: float
+    provenance: Provenance
+
+    def publish(self, db: Connection, *, caught_up: bool) -> None:
+        results.publish(db, self.name, self.result, self.due_at, self.seconds, "service")
+        self.provenance.save(db, self.name, self.result.week, caught_up=caught_up)
+
+
+class RunInputs:
+    """It lasts as long as its connection. With `alone`, no other course's year is read."""
+
+    def __init__(
+        self, store: Store, db: Connection, name: YearId, options: OptionsFor, *, alone: bool
+    ) -> None:
+        self._db, self._started = db, time.perf_counter()
+        years = StoredYears(db, options, name.course if alone else None)
+        self.year = years[name]
+        self._history = _TrackedHistory(years, StoredFits(store, name))
+
+    def compute(self, week: int, earlier: Sequence[WeeklyResult]) -> ComputedWeek:
+        """Raises `NoHistoryError` when there is nobody to learn from."""
+        result = step(self.year, week, self._history, earlier, explain=True)
+        started, self._started = self._started, time.perf_counter()
+        name, seconds = self.year.name, self._started - started
+        provenance = Provenance.read(self._db, name, self.year.details, self._history.used)
+        return ComputedWeek(name, result, self.year.due_at(week), seconds, provenance)
+
+    def absent_feeds(self, week: int) -> list[str]:
+        past = [cohort.snapshot for cohort in self._history.before(self.year, week).cohorts]
+        return absent_feeds(self.year.as_of_week(week), past)
+
+
+class _TrackedHistory(History):
+    def __init__(self, years: Mapping[YearId, CourseYear], fits: FitCache) -> None:
+        super().__init__(years, fits)
+        self.used: set[YearId] = set()
+
+    def before(self, year: CourseYear, week: int) -> Selection:
+        found = super().before(year, week)
+        self.used.update(cohort.name for cohort in found.cohorts)
+        self.used.update(YearId(each.course, each.year) for each in found.excluded)
+        return found

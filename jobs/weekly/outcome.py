@@ -1,0 +1,62 @@
+"""What one pass of the scheduler did for one year."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from trustcast.events.batch import YearId
+from trustcast.store.runs.revisions import Cause, Revision
+
+_CAUSES: dict[Cause, str] = {
+    "late_data": "late data arrived",
+    "undo": "an import was undone",
+    "calendar": "the calendar changed",
+    "classes": "the classes changed",
+    "redo": "it was asked for",
+}
+
+
+@dataclass
+class Outcome:
+    name: YearId
+    published: list[int] = field(default_factory=list)  # for the first time
+    revised: list[int] = field(default_factory=list)
+    withdrawn: list[int] = field(default_factory=list)
+    causes: list[Cause] = field(default_factory=list)  # of the revision
+    closed: bool = False
+    borrowed: tuple[str, ...] = ()
+    message: str | None = None  # why some weeks were not published
+    failed: bool = False
+    interrupted: bool = False  # its inputs changed under it, so it has to start again
+
+    def describe(self) -> str:
+        """What happened, in a line; empty if nothing did."""
+        parts = [
+            self.causes and _revision(self.revised, self.withdrawn, self.causes),
+            self.published and f"published {weeks_in_words(self.published)}",
+            self.borrowed and f"learnt from {', '.join(self.borrowed)}, having too little history",
+            self.closed and "published the realised view",
+            f"the run failed: {self.message}" if self.failed else self.message,
+        ]
+        line = "; ".join(part for part in parts if isinstance(part, str))
+        return line and f"{' '.join(self.name)}: {line}"
+
+
+def in_words(revision: Revision) -> str:
+    gone = revision.withdrawn_from or revision.last_week + 1
+    revised, withdrawn = range(revision.first_week, gone), range(gone, revision.last_week + 1)
+    return _revision(revised, withdrawn, [revision.cause])
+
+
+def _revision(revised: Sequence[int], withdrawn: Sequence[int], causes: Sequence[Cause]) -> str:
+    done = [f"ran {weeks_in_words(revised)} again"] if revised else []
+    done += [f"withdrew {weeks_in_words(withdrawn)}"] if withdrawn else []
+    return f"{' and '.join(done)}, because {' and '.join(_CAUSES[each] for each in causes)}"
+
+
+def weeks_in_words(weeks: Sequence[int]) -> str:
+    """Consecutive weeks, by their first and last.
+
+    >>> weeks_in_words([3]), weeks_in_words([3, 4, 5])
+    ('week 3', 'weeks 3 to 5')
+    """
+    return f"week {weeks[0]}" if len(weeks) == 1 else f"weeks {weeks[0]} to {weeks[-1]}"

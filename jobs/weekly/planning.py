@@ -1,0 +1,207 @@
+"""Deciding at each tick which weeks are queued, and which published ones must be run again."""
+
+import hashlib
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from datetime import datetime, timedelta
+from typing import Any
+
+import numpy as np
+
+from trustcast import limits
+from trustcast.course.definition import Course
+from trustcast.course.options import CourseOptions
+from trustcast.course.timetable import Timetable
+from trustcast.events.batch import YearId
+from trustcast.models.code_version import code_version
+from trustcast.state.in_memory import OptionsFor
+from trustcast.store.database import Store
+from trustcast.store.runs import provenance, queue, revisions, schedule
+from trustcast.store.runs.queue import REVISION, OpenRun
+from trustcast.store.runs.revisions import Cause
+from trustcast.store.runs.schedule import ScheduledYear
+
+FEED_WAIT = timedelta(days=7)  # for a feed that is wholly absent from a first run
+
+
+@dataclass(frozen=True)
+class Task:
+    name: YearId
+    details: dict[str, Any] | None  # the `course` event that it was planned under
+    inputs: Mapping[queue.Blocked, str]  # a digest of what could lift each kind of block
+    alone: bool  # no year of the school has ended, so no other course can lend its history
+
+
+def timetable(year: ScheduledYear, options: CourseOptions) -> Timetable | None:
+    return Timetable(year.course.calendar, year.weeks or 0, options) if year.course else None
+
+
+def due_weeks(year: ScheduledYear, options: CourseOptions, now: datetime) -> range:
+    """The weeks that the service should have published by now."""
+    dates = timetable(year, options)
+    if not dates or not year.learners or (year.history and dates.ends_at <= now):
+        return range(0)
+    return dates.weeks_due(now)
+
+
+def accepts_late_data(year: ScheduledYear, options: CourseOptions, now: datetime) -> bool:
+    """Whether its last published week is still the current one."""
+    is_open = year.closes_at is not None and now < year.closes_at
+    return bool(
+        is_open and year.current and year.current.week == len(due_weeks(year, options, now))
+    )
+
+
+@dataclass(frozen=True)
+class Planner:
+    store: Store
+    options: OptionsFor
+    now: datetime
+    topic: str | None
+    late_delay_seconds: float  # how long late data are left to gather before they are looked at
+
+    def plan(self) -> dict[YearId, ScheduledYear]:
+        """Bring the queue up to date. Returns the years as they were read for that."""
+        with self.store.read() as db:
+            years = schedule.years(db)
+        self._request_for_late_data(years)
+        for year in years.values():
+            self._request_for_definition(year)
+            self._drop_outdated(year)
+            self._queue_revision(year)
+            self._queue_weeks(year)
+        return years
+
+    def _request(self, year: ScheduledYear, cause: Cause, first_week: int) -> None:
+        if first_week < year.requested.get(cause, first_week + 1):
+            with self.store.write() as db:
+                revisions.request(db, year.name, cause, first_week)
+            year.requested[cause] = first_week
+
+    def _request_for_definition(self, year: ScheduledYear) -> None:
+        if not (year.current and year.current.details and year.course):
+            return
+        if year.current.details != year.details:
+            for cause, week in _changes(Course.of(year.current.details), year.course):
+                if week <= year.current.week:
+                    self._request(year, cause, week)
+        elif year.current.week > (year.weeks or 0) and year.realised_version is None:
+            self._request(year, "calendar", (year.weeks or 0) + 1)
+
+    def _request_for_late_data(self, years: Mapping[YearId, ScheduledYear]) -> None:
+        by_course = defaultdict(list)
+        for year in years.values():
+            by_course[year.name.course].append(year)
+        for year in years.values():
+            if not year.changed_from:
+                continue
+            lends = _has_ended(year, self.now)
+            readers = self._readers(year, years, by_course[year.name.course]) if lends else [year]
+            if any(run.state == "running" for each in readers for run in each.open_runs):
+                continue  # a run under way may not have seen the change
+            late = [each for each in readers if self._is_late(year.changed_from, each)]
+            for reader in late:
+                self._request(reader, "late_data", reader.current.week if reader.current else 1)
+            if late or lends:
+                with self.store.write() as db:
+                    schedule.clear_changes(db, year)
+
+    def _readers(
+        self, year: ScheduledYear, years: Mapping[YearId, ScheduledYear], own: list[ScheduledYear]
+    ) -> list[ScheduledYear]:
+        """The years of its own course, and those that have borrowed from it."""
+        with self.store.read() as db:
+            borrowers = provenance.weeks_that_read(db, year.name)
+        return own + [years[name] for name in borrowers if name.course != year.name.course]
+
+    def _is_late(self, since: datetime, year: ScheduledYear) -> bool:
+        options = self.options(year.name.course)
+        if not (year.course and year.current and accepts_late_data(year, options, self.now)):
+            return False
+        return since < year.course.calendar.week_end(year.current.week)
+
+    def _drop_outdated(self, year: ScheduledYear) -> None:
+        """Open runs follow a change of the year's dates, of `delay_hours` or of the topic."""
+        if not year.open_runs:
+            return
+        dates = timetable(year, self.options(year.name.course)) if year.learners else None
+
+        def outdated(run: OpenRun) -> bool:
+            if run.end_offsets and self.topic not in run.end_offsets:
+                return True
+            if run.week == REVISION:
+                return False
+            return not dates or run.week > dates.weeks or run.due_at != dates.due_at(run.week)
+
+        if weeks := [run.week for run in year.open_runs if outdated(run)]:
+            with self.store.write() as db:
+                queue.drop(db, year.name, weeks)
+            year.open_runs = [run for run in year.open_runs if run.week not in weeks]
+
+    def _queue_revision(self, year: ScheduledYear) -> None:
+        if year.requested and not any(run.week == REVISION for run in year.open_runs):
+            delay = self.late_delay_seconds if year.requested.keys() == {"late_data"} else 0
+            with self.store.write() as db:
+                queue.add_revision(db, year.name, self.now, delay)
+
+    def _queue_weeks(self, year: ScheduledYear) -> None:
+        options, last = self.options(year.name.course), year.current.week if year.current else 0
+        queued = {run.week for run in year.open_runs}
+        new = [week for week in due_weeks(year, options, self.now)[last:] if week not in queued]
+        if new and (dates := timetable(year, options)):
+            first_run = not year.current or last < year.ever_published
+            with self.store.write() as db:
+                due = {week: dates.due_at(week) for week in new}
+                queue.add(db, year.name, due, self.now + FEED_WAIT if first_run else None)
+
+    def tasks(
+        self, years: Mapping[YearId, ScheduledYear], *, force: bool
+    ) -> tuple[list[Task], list[OpenRun]]:
+        """The years with work that can start, and the blocked runs whose inputs are unchanged."""
+        ended = sorted(name for name, year in years.items() if _has_ended(year, self.now))
+        lenders = _digest([(name, years[name].records_version) for name in ended])
+        tasks, blocked, waiting = [], [], defaultdict(list)
+        with self.store.read() as db:
+            for run in queue.open_runs(db):
+                waiting[run.name].append(run)
+            for name, year in sorted(years.items()):
+                if ready := queue.ready(db, waiting[name], self.now, force):
+                    inputs = self._inputs(year, ready, lenders)
+                    if all(run.blocked_on in inputs.values() for run in ready):
+                        blocked.append(ready[0])
+                    else:
+                        tasks.append(Task(name, year.details, inputs, alone=not ended))
+                elif year.current and not waiting[name] and year.to_close(self.now):
+                    tasks.append(Task(name, year.details, {}, alone=not ended))
+        return tasks, blocked
+
+    def _inputs(
+        self, year: ScheduledYear, ready: list[OpenRun], lenders: str
+    ) -> dict[queue.Blocked, str]:
+        options, until = self.options(year.name.course), ready[0].wait_until
+        history = _digest((lenders, options, code_version("trustcast.step")))
+        waited = bool(until and until <= self.now)
+        return {"no_history": history, "no_feed": _digest((history, year.version, waited))}
+
+
+def _has_ended(year: ScheduledYear, now: datetime) -> bool:
+    """Whether those who started on time have finished, and so can be learnt from."""
+    calendar = year.course.calendar if year.course else None
+    return calendar is not None and calendar.week_end(calendar.weeks) <= now
+
+
+def _changes(old: Course, new: Course) -> Iterator[tuple[Cause, int]]:
+    """Each kind of change to a course, with the first week that it touches."""
+    if old.grading != new.grading:
+        yield "classes", 1
+    if replace(old.calendar, breaks=()) != replace(new.calendar, breaks=()):
+        yield "calendar", 1
+    else:
+        days = np.arange(7.0 * limits.WEEKS + limits.START_DAYS)
+        if len(moved := np.flatnonzero(old.calendar.on_break(days) != new.calendar.on_break(days))):
+            yield "calendar", int(moved[0]) // 7 + 1
+
+
+def _digest(value: object) -> str:
+    return hashlib.sha256(repr(value).encode()).hexdigest()[:16]

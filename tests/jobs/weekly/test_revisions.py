@@ -1,0 +1,351 @@
+"""Slips that a school makes while the service runs. Each must end in what a clean import gives."""
+
+import random
+from datetime import UTC, datetime, timedelta
+from functools import cache
+
+import pytest
+
+from jobs.replay.run import replay
+from jobs.simulator.years import school
+from jobs.weekly import scheduler
+from tests.support.comparing import assert_same_weeks
+from tests.support.events import batch_of
+from tests.support.running import queues
+from trustcast.course.options import CourseOptions
+from trustcast.events import export
+from trustcast.events.batch import YearId
+from trustcast.state.in_memory import InMemoryYears
+from trustcast.store import overview
+from trustcast.store.events import imports
+from trustcast.store.events.writer import EventWriter
+from trustcast.store.privacy.erasure import erase
+from trustcast.store.privacy.export import export as export_learner
+from trustcast.store.runs import notified, results, revisions
+
+MONDAY = datetime(2026, 11, 16, 7, tzinfo=UTC)  # just after week 8 has come due
+HOUR, WEEK = timedelta(hours=1), timedelta(weeks=1)
+NAME = YearId("physics", "2026")
+PLAN = ("course", "assessment", "enrolment")
+
+
+@cache
+def simulated(fault=None):
+    """Last year's events and this year's, up to the end of week 10."""
+    size = {"courses": 1, "learners": 120, "weeks": 12, "past_years": 1, "week": 10}
+    batches = school(now=MONDAY + 2 * WEEK, fault=fault, fault_week=4, **size)
+    events = [event for batch in batches for event in export.events(batch)]
+    return [[each for each in events if each["year"] == year] for year in ("2025", "2026")]
+
+
+def past():
+    return simulated()[0]
+
+
+def present(*types, weeks=(-9, 8), fault=None):
+    """This year's events of some types, after the end of one week and up to that of another."""
+    first, last = (f"{MONDAY + (week - 8) * WEEK:%F}" for week in weeks)
+    return [
+        each
+        for each in simulated(fault)[1]
+        if first <= each["time"] < last and each["type"] in (types or [each["type"]])
+    ]
+
+
+def work(**which):
+    return [each for each in present(**which) if each["type"] not in PLAN]
+
+
+def course(**changes):
+    [first] = present("course")
+    return first | {"id": f"course-{changes}", "time": "2026-11-16T08:00:00"} | changes
+
+
+class Service:
+    def __init__(self, store, monkeypatch):
+        self.store, self.writer, self._monkeypatch = store, EventWriter(store), monkeypatch
+        self.now, self.lines = MONDAY, []
+        self.wait(0 * HOUR)
+
+    def wait(self, time):
+        self.now += time
+        self._monkeypatch.setenv("TRUSTCAST_NOW", self.now.isoformat())
+
+    def load(self, *parts):
+        """Import each part, with a tick of the scheduler after it."""
+        for events in parts:
+            number, result = imports.run(self.writer, [batch_of(events)], "events.csv")
+            assert not result.refused
+            self.tick()
+        return number
+
+    def undo(self, number=None):
+        imports.undo(self.writer, number)
+        self.tick()
+
+    def redo(self, first_week=1):
+        with self.store.write() as db:
+            revisions.request(db, NAME, "redo", first_week)
+        self.tick()
+
+    def tick(self, **setup):
+        options = CourseOptions(recipients=["manager@school.example"])
+        outcomes = scheduler.run_due(
+            self.store, lambda _: options, self.now, scheduler.Setup(**setup)
+        )
+        assert [each.message for each in outcomes if each.failed] == []
+        self.lines = [line for each in outcomes if (line := each.describe())]
+
+    def read(self, function):
+        with self.store.read() as db:
+            return function(db, NAME)
+
+    @property
+    def weeks(self):
+        return self.read(results.weeks)
+
+    @property
+    def mails(self):
+        return queues(self.store).unsent
+
+    def assert_clean(self, *parts):
+        clean = replay(InMemoryYears(map(batch_of, parts)), NAME, now=self.now)
+        assert_same_weeks(self.weeks, clean.weeks)
+
+
+@pytest.fixture
+def service(store, monkeypatch):
+    return Service(store, monkeypatch)
+
+
+def test_a_roster_imported_before_the_marks_waits_for_them(service):
+    service.load(past(), present(*PLAN))
+    assert service.weeks == []
+    assert "waits for submissions and marks and activity" in service.lines[0]
+    assert "waits for" in service.read(overview.year).pending.error
+    service.wait(HOUR)
+    service.load(work())
+    service.assert_clean(past(), present())
+    assert (service.mails, service.read(revisions.published)) == (0, [])
+
+
+def test_after_seven_days_it_runs_with_a_gap_and_the_marks_still_mend_every_week(service):
+    service.wait(-WEEK)
+    service.load(past(), present(*PLAN))
+    service.wait(WEEK)
+    service.tick()
+    assert {alert.scope for alert in service.weeks[-1].firing} >= {"marks", "activity"}
+    service.load(work())
+    assert service.lines == ["physics 2026: ran weeks 1 to 8 again, because late data arrived"]
+    service.assert_clean(past(), present())
+    assert (service.mails, service.read(revisions.rerun_while_frozen)) == (2, [])
+
+
+def test_half_of_the_marks_and_then_the_rest_end_as_all_of_them_at_once(service):
+    marks = present("mark")
+    service.load(past(), [each for each in present() if each not in marks[::2]], marks[::2])
+    service.assert_clean(past(), present())
+
+
+def test_a_past_year_imported_after_the_running_one_has_run_is_learnt_from(service):
+    few = [each for each in past() if each.get("learner", "")[-4:] < "0020"]
+    service.load(few, present(), past())
+    service.assert_clean(past(), present())
+
+
+@pytest.mark.parametrize("start", ["2026-01-19", "2026-08-24", "2026-10-19", "2027-09-21"])
+@pytest.mark.parametrize("undone", [True, False])
+def test_a_mistyped_start_leaves_no_trace_once_undone_or_corrected(service, start, undone):
+    service.load(past(), present(), [course(start=start)])
+    if undone:
+        service.undo()
+    else:
+        service.load([course(time="2026-11-16T08:30:00")])
+    service.assert_clean(past(), present())
+    assert service.read(results.realised) is None
+    service.wait(WEEK)
+    service.load(present(weeks=(8, 9)))
+    assert service.lines == ["physics 2026: published week 9"]
+
+
+def test_a_start_moved_later_withdraws_the_weeks_that_no_longer_exist(service):
+    service.load(past(), present(), [course(start="2026-10-05")])
+    service.assert_clean(past(), present(), [course(start="2026-10-05")])
+    [revision] = service.read(revisions.published)
+    assert (revision.cause, revision.published_at, revision.withdrawn_from) == (
+        "calendar",
+        MONDAY,
+        7,
+    )
+
+
+def test_monday_s_export_reaches_its_week_and_leaves_the_frozen_ones(service):
+    service.wait(-WEEK)
+    service.load(past(), present(weeks=(-9, 7)))
+    service.wait(WEEK)
+    service.tick()
+    before = service.weeks
+    service.wait(3 * HOUR)
+    service.load(present(weeks=(7, 8)))
+    assert service.lines == ["physics 2026: ran week 8 again, because late data arrived"]
+    service.assert_clean(past(), present())
+    assert_same_weeks(service.weeks[:7], before[:7])
+
+
+def test_late_data_that_move_nobody_and_events_on_time_revise_nothing(service):
+    late = present("activity")[0]
+    service.load(past(), [each for each in present() if each is not late], [late])
+    service.load(present(weeks=(8, 9)))
+    assert (service.lines, service.read(revisions.published)) == ([], [])
+    assert service.read(overview.year).pending is None
+
+
+def test_the_scheduler_lets_late_data_gather_and_waits_for_the_topic(service):
+    marks = present("mark")
+    service.load(past(), [each for each in present() if each not in marks[::2]])
+    service.writer.append(batch_of(marks[::2]))
+    service.tick(force=False, topic=scheduler.Topic("events", lambda: {0: (0, 5)}))
+    service.tick(topic=scheduler.Topic("events", lambda: {0: (0, 5)}))
+    assert service.read(revisions.published) == []
+    service.tick()  # with no topic any more
+    service.assert_clean(past(), present())
+
+
+def test_an_undone_import_s_predictions_are_replaced_in_frozen_weeks_too(service):
+    strangers = [
+        each | {"id": f"x{each['id']}", "learner": f"x{each['learner']}"}
+        for each in present("enrolment")[:30]
+    ]
+    wrong = service.load(past(), present(), strangers)
+    service.wait(WEEK)
+    service.load(present(weeks=(8, 9)))
+    service.undo(wrong)
+    service.assert_clean(past(), present(weeks=(-9, 9)))
+    assert service.read(revisions.rerun_while_frozen) == list(range(1, 9))
+
+
+def test_an_undo_runs_again_only_the_weeks_that_read_the_import(service):
+    service.load(past(), present())
+    service.wait(WEEK)
+    service.load(present(weeks=(8, 9)))
+    service.undo()
+    assert service.lines == ["physics 2026: ran week 9 again, because an import was undone"]
+
+
+def test_undoing_the_marks_waits_for_the_right_ones_and_undoing_all_withdraws_all(service):
+    service.load(past(), present(*PLAN), work(fault="wrong_scale"))
+    service.wait(WEEK)
+    service.tick()
+    service.undo()
+    assert service.weeks == []
+    service.load(work(weeks=(-9, 9)))
+    service.assert_clean(past(), present(*PLAN), work(weeks=(-9, 9)))
+    for _ in range(2):
+        service.undo()
+    state = service.read(overview.year)
+    assert (service.weeks, state.run, state.pending, state.firing) == ([], None, None, [])
+
+
+def test_undoing_a_past_year_runs_again_the_weeks_that_learnt_from_it(service):
+    other = [each | {"year": "2024"} for each in past() if each.get("learner", "")[-1:] < "5"]
+    service.load(past(), other, present())
+    service.undo(2)
+    service.assert_clean(past(), present())
+
+
+@pytest.mark.parametrize("classes", [{"good": 12, "fair": 8, "poor": 0}, {"pass": 10, "fail": 0}])
+def test_other_classes_are_run_at_once(service, classes):
+    service.load(past(), present(), [course(classes=classes)])
+    assert set(service.read(overview.year).learners) == set(classes)
+    service.assert_clean(past(), present(), [course(classes=classes)])
+
+
+def test_a_closed_year_whose_classes_change_is_run_and_closed_again(service):
+    service.load(past(), present(weeks=(-9, 10)))
+    service.wait(20 * WEEK)
+    service.load([course(classes={"pass": 10, "fail": 0})])
+    assert set(service.read(results.realised).outcomes.actual) == {"pass", "fail"}
+    service.load([course(time="2026-11-17")])
+    assert len(set(service.read(results.realised).trust.scope)) == 2 + 3
+
+
+def test_a_holiday_touches_the_weeks_from_its_own_on(service):
+    service.load(past(), present())
+    service.wait(WEEK)
+    service.load(present(weeks=(8, 9)))
+    known = present("course")[0]["breaks"]
+    service.load([course(breaks=[*known, ["2027-01-04", "2027-01-05"]])])
+    assert service.lines == []
+    service.load([course(breaks=[*known, ["2026-11-03", "2026-11-04"]], time="2026-11-17")])
+    assert "ran weeks 7 to 9 again, because" in service.lines[0]
+
+
+def test_an_alert_that_still_fires_keeps_its_identity_and_one_that_goes_is_mailed_once(service):
+    service.load(past(), present(fault="wrong_scale"))
+    firing = service.read(notified.identities)
+    assert firing and service.mails == 1
+    service.redo()
+    assert (service.read(notified.identities), service.mails) == (firing, 1)
+    service.load(present("mark"))  # the same ids, with the right scores
+    service.assert_clean(past(), present())
+    assert (service.read(notified.identities), service.mails) == ({}, 2)
+
+
+def test_replaced_predictions_are_kept_exported_and_erased(service):
+    service.load(past(), present())
+    service.redo(8)
+    learner = service.weeks[-1].predictions.learner[0]
+
+    def kept():
+        sheets = service.read(lambda db, _: export_learner(db, learner))["held"]["sheets"]
+        return [each["week"] for each in sheets if "replaced_by_revision" in each]
+
+    assert kept() == [8]
+    erase(service.writer, [learner])
+    assert kept() == []
+
+
+def _pieces(rng, events, count):
+    pieces = [[] for _ in range(count)]
+    for each in events:
+        rng.choice(pieces).append(each)
+    return pieces
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_after_a_final_redo_any_history_of_imports_and_undos_equals_a_clean_run(service, seed):
+    rng, standing = random.Random(seed), {}
+    pieces = _pieces(rng, work(weeks=(-9, 10)), 3)
+    pieces += [present("mark", fault="wrong_scale"), [course(start="2026-09-07")]]
+    pieces += [[course(classes={"pass": 10, "fail": 0})], pieces[0] + pieces[1]]
+    basis = present(*PLAN) + work()[::4]
+    service.load(past(), basis)
+    for _ in range(6):
+        if standing and rng.random() < 0.4:
+            service.undo(number := rng.choice(list(standing)))
+            del standing[number]
+        else:
+            piece = rng.choice(pieces)
+            standing[service.load(piece)] = piece
+        service.wait(rng.choice([HOUR, HOUR, WEEK / 2]))
+    service.redo()
+    service.assert_clean(past(), basis, *standing.values())
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_late_data_never_change_a_frozen_week(service, seed):
+    rng = random.Random(seed)
+    first, *late = _pieces(rng, work(weeks=(-9, 10)), 5)
+    service.wait(-WEEK)
+    service.load(past(), present(*PLAN) + first)
+    frozen = []
+    for piece in late:
+        if not frozen or rng.random() < 0.6:
+            frozen = service.weeks
+            service.wait(WEEK)
+            if rng.random() < 0.7:  # or the data come before the next week is run
+                service.tick()
+        service.load(piece)
+        assert_same_weeks(service.weeks[: len(frozen)], frozen)
+    assert service.read(revisions.published)
+    assert service.read(revisions.rerun_while_frozen) == []

@@ -1,0 +1,145 @@
+"""A year's row in `years`: the lock on its events, and the versions that tell what has changed.
+
+Years are always locked in the order of their names, so that writers cannot deadlock.
+"""
+
+from collections.abc import Iterable, Sequence
+from datetime import UTC, datetime
+from typing import Any, NamedTuple
+from zoneinfo import ZoneInfo
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import sqlalchemy as sa
+
+from trustcast import limits
+from trustcast.events.batch import YearId
+from trustcast.store.database import upsert
+from trustcast.store.schema import UtcDateTime, of_year
+from trustcast.store.tables import blocks, years
+
+ALWAYS = datetime(limits.FIRST_YEAR, 1, 1, tzinfo=UTC)
+_COLUMNS = years.c["course", "year", "version", "rewritten", "sealed", "details"]
+
+
+class YearVersion(NamedTuple):
+    name: YearId
+    version: int
+    rewritten: int
+    sealed: bool
+    timezone: str
+
+
+class Growth(NamedTuple):
+    """What one write did to a year."""
+
+    name: YearId
+    events: int
+    records: bool  # whether any new record counts
+    rewrites: bool  # whether stored rows started or stopped counting
+    earliest: datetime | None  # the time of the earliest event that did either
+
+
+def current(db: sa.Connection) -> dict[YearId, int]:
+    rows = db.execute(sa.select(*years.c["course", "year", "version"]))
+    return {YearId(course, year): version for course, year, version in rows}
+
+
+def read(db: sa.Connection, names: Iterable[YearId]) -> dict[YearId, YearVersion]:
+    """Those of the years that exist."""
+    return _each(db, names, sa.select(*_COLUMNS))
+
+
+def lock(db: sa.Connection, names: Iterable[YearId]) -> dict[YearId, YearVersion]:
+    """Lock those of the years that exist, and change nothing."""
+    return _each(db, names, sa.select(*_COLUMNS).with_for_update())
+
+
+def _each(
+    db: sa.Connection, names: Iterable[YearId], query: "sa.Select[*tuple[Any, ...]]"
+) -> dict[YearId, YearVersion]:
+    rows = (db.execute(query.where(of_year(years, name))).first() for name in sorted(set(names)))
+    return {year.name: year for year in map(_typed, filter(None, rows))}
+
+
+def advance(db: sa.Connection, names: Iterable[YearId], now: datetime) -> list[YearVersion]:
+    """Lock the years, making any that is new, and take the next version of each."""
+    rows = [name._asdict() | {"version": 1, "first_stored": now} for name in sorted(names)]
+    statement = upsert(db, years).on_conflict_do_update(
+        index_elements=YearId._fields, set_={"version": years.c.version + 1}
+    )
+    return list(map(_typed, db.execute(statement.returning(*_COLUMNS), rows))) if rows else []
+
+
+def note(db: sa.Connection, grown: Sequence[Growth], now: datetime) -> None:
+    """Record what was written under the versions that `advance` gave."""
+    rows = [
+        {"c": each.name.course, "y": each.name.year, "added": each.events, "since": each.earliest}
+        | {"records": each.records or each.rewrites, "rewrites": each.rewrites}
+        for each in grown
+        if each.earliest
+    ]
+    if rows:
+        this = (years.c.course == sa.bindparam("c"), years.c.year == sa.bindparam("y"))
+        changes = {
+            "events": years.c.events + sa.bindparam("added"),
+            "last_stored": now,
+            "changed_from": _changed_from(sa.bindparam("since", type_=UtcDateTime)),
+            "records_version": _new_version_if("records", years.c.records_version),
+            "rewritten": _new_version_if("rewrites", years.c.rewritten),
+        }
+        db.execute(sa.update(years).where(*this).values(changes), rows)
+
+
+def rewrite(db: sa.Connection, name: YearId) -> int:
+    """Lock a year whose stored rows change, and return its new version."""
+    change = dict.fromkeys(("version", "rewritten", "records_version"), years.c.version + 1)
+    statement = sa.update(years).where(of_year(years, name)).values(change)
+    return int(db.execute(statement.returning(years.c.version)).scalar_one())
+
+
+def touch(db: sa.Connection, name: YearId, since: datetime = ALWAYS) -> None:
+    """Note that a year's records read differently from `since` on, with no change to its blocks."""
+    change = dict.fromkeys(("version", "records_version"), years.c.version + 1)
+    changed = _changed_from(sa.literal(since, UtcDateTime))
+    db.execute(
+        sa.update(years).where(of_year(years, name)).values(change | {"changed_from": changed})
+    )
+
+
+def recount(db: sa.Connection, name: YearId) -> int:
+    """Count the year's events again, and return their number."""
+    total = sa.select(sa.func.coalesce(sa.func.sum(blocks.c.active), 0))
+    counted = total.where(of_year(blocks, name)).scalar_subquery()
+    statement = sa.update(years).where(of_year(years, name)).values(events=counted)
+    return int(db.execute(statement.returning(years.c.events)).scalar_one())
+
+
+def earliest(tables: Iterable[pa.Table], timezone: str) -> datetime | None:
+    """From when on some events affect their year. A `course` event affects all of it."""
+    times = []
+    for table in filter(len, tables):
+        if "type" in table.column_names and pc.index(table["type"], "course").as_py() >= 0:
+            return ALWAYS
+        on_wall_clock = pc.any(table["local"]).as_py()
+        first = pc.min(table["time"]).as_py()
+        times += [first.replace(tzinfo=ZoneInfo(timezone))] if on_wall_clock else []
+        times += (
+            [] if on_wall_clock and pc.all(table["local"]).as_py() else [first.replace(tzinfo=UTC)]
+        )
+    return min(times, default=None)
+
+
+def _typed(row: sa.Row[Any]) -> YearVersion:
+    timezone = (row.details or {}).get("timezone", "UTC")
+    return YearVersion(
+        YearId(row.course, row.year), row.version, row.rewritten, row.sealed, timezone
+    )
+
+
+def _changed_from(since: sa.ColumnElement[Any]) -> sa.ColumnElement[Any]:
+    return sa.case((years.c.changed_from < since, years.c.changed_from), else_=since)
+
+
+def _new_version_if(flag: str, column: sa.ColumnElement[Any]) -> sa.ColumnElement[Any]:
+    return sa.case((sa.bindparam(flag), years.c.version), else_=column)

@@ -1,0 +1,70 @@
+"""What each published week was computed from, and whether a run's inputs still stand."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import sqlalchemy as sa
+
+from trustcast.events.batch import YearId
+from trustcast.store.events import year_versions
+from trustcast.store.events.year_versions import YearVersion
+from trustcast.store.schema import of_year
+from trustcast.store.tables import revisions, run_sources, runs
+
+BY_SERVICE = (runs.c.state == "published", runs.c.origin == "service")
+
+
+class PublishedWeek(NamedTuple):
+    week: int
+    details: dict[str, Any] | None  # the `course` event that it ran under, if that is known
+    caught_up: bool  # a later week was published in the same go, so it was never the current one
+
+
+@dataclass(frozen=True)
+class Provenance:
+    details: dict[str, Any]
+    sources: Mapping[YearId, YearVersion]  # its own year, and those that it learnt from
+    revision: int  # the year's last published revision, or 0
+
+    @classmethod
+    def read(
+        cls, db: sa.Connection, name: YearId, details: dict[str, Any], learnt_from: Iterable[YearId]
+    ) -> "Provenance":
+        return cls(details, year_versions.read(db, [name, *learnt_from]), _last_revision(db, name))
+
+    def lock_if_current(self, db: sa.Connection, name: YearId) -> bool:
+        """Lock the sources. False if any has had an undo, a correction or an erasure since it was
+        read, or if the year has been revised.
+        """
+        locked = year_versions.lock(db, self.sources)
+        unchanged = all(locked[n].rewritten == was.rewritten for n, was in self.sources.items())
+        return unchanged and _last_revision(db, name) == self.revision
+
+    def save(self, db: sa.Connection, name: YearId, week: int, *, caught_up: bool) -> None:
+        run = sa.update(runs).where(of_year(runs, name), runs.c.week == week)
+        db.execute(run.values(details=self.details, caught_up=caught_up))
+        rows = [
+            {"source_course": source.course, "source_year": source.year, "version": each.version}
+            for source, each in self.sources.items()
+        ]
+        db.execute(sa.insert(run_sources).values(**name._asdict(), week=week), rows)
+
+
+def published_weeks(db: sa.Connection, name: YearId) -> list[PublishedWeek]:
+    query = sa.select(*runs.c[PublishedWeek._fields]).where(of_year(runs, name), *BY_SERVICE)
+    return [PublishedWeek(*row) for row in db.execute(query.order_by(runs.c.week))]
+
+
+def weeks_that_read(db: sa.Connection, source: YearId, version: int = 0) -> dict[YearId, int]:
+    """For each year, its first published week that read `source` at that version or a later one."""
+    keys = run_sources.c["course", "year"]
+    query = sa.select(*keys, sa.func.min(run_sources.c.week)).group_by(*keys)
+    query = query.filter_by(source_course=source.course, source_year=source.year)
+    rows = db.execute(query.where(run_sources.c.version >= version))
+    return {YearId(row.course, row.year): row[-1] for row in rows}
+
+
+def _last_revision(db: sa.Connection, name: YearId) -> int:
+    published = (of_year(revisions, name), revisions.c.published_at.is_not(None))
+    return db.scalar(sa.select(sa.func.max(revisions.c.id)).where(*published)) or 0
