@@ -44,10 +44,14 @@ def entries_for(table: Table, course_file: CourseFile) -> list["MappedTable"]:
     """Every entry that fits the table, except those that another entry shows to be for others."""
     fitting = [m for m in course_file.tables if fits(m, table.file, table.header)]
     chosen: list[TableMapping] = []
-    for mapping in fitting:
-        others = [each for each in fitting if each != mapping]
-        if mapping not in chosen and not _gives_way(mapping, others, table, course_file):
+    for mapping in sorted(fitting, key=lambda each: (not each.file, -len(each.headings))):
+        if not any(_repeats(mapping, each) for each in chosen):
             chosen.append(mapping)
+    chosen = [
+        mapping
+        for mapping in chosen
+        if not _gives_way(mapping, [each for each in chosen if each != mapping], table, course_file)
+    ]
     for at, one in enumerate(chosen):
         for other in chosen[:at]:
             if _conflict(one, other):
@@ -56,6 +60,14 @@ def entries_for(table: Table, course_file: CourseFile) -> list["MappedTable"]:
                     f'{one.type}. Give each its file, as in file = "{table.file.where.name}"'
                 )
     return [MappedTable(table, mapping, chosen) for mapping in chosen]
+
+
+def _repeats(mapping: TableMapping, other: TableMapping) -> bool:
+    """Whether it would give the same events again, by another column of ids or of times."""
+    if (mapping.type, mapping.only, mapping.is_wide) != (other.type, other.only, other.is_wide):
+        return False
+    own = mapping.headings.keys() & {"assessment", "score", "count", "average"}
+    return all(key(mapping.headings[name]) == key(other.headings.get(name, "")) for name in own)
 
 
 def _gives_way(

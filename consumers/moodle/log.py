@@ -99,6 +99,7 @@ def _rows(
     chunk: Chunk, dates: DateParser, ignored: Counter[str], refused: list[Refusal]
 ) -> pa.Table:
     text = {name: _label(chunk.text(name)) for name in _COLUMNS}
+    text |= {name: _unescaped(text[name]) for name in ("name", "other_name")}
     times, _ = values.time(dates.iso(chunk, "time"))
     actions = _actions(text["event"], text["description"])
     first = _ids(text["description"], _ID)
@@ -124,6 +125,13 @@ def _rows(
     kept |= {"row": chunk.rows, "time": times, "action": actions}
     kept |= {"user": users, "other_user": _label(last)}
     return pa.table(kept).filter(~guests & ~scripts & ~undated)
+
+
+def _unescaped(names: pa.Array) -> pa.Array:
+    """The `-` that stands for no user may be written `'-`, so that it is not read as a formula."""
+    if not pc.equal(names.dictionary, "'-").true_count:
+        return names
+    return _label(pc.replace_substring_regex(names.cast(pa.string()), "^'-$", "-"))
 
 
 def _actions(events: pa.Array, descriptions: pa.Array) -> pa.Array:

@@ -15,7 +15,7 @@ import pyarrow.compute as pc
 from pyarrow import csv as arrow
 
 from consumers.files.source_file import BLOCK, SourceFile
-from consumers.tables.grid import CHUNK_ROWS, LABEL, NULLS, TOP_ROWS, Selection, gather
+from consumers.tables.grid import CHUNK_ROWS, LABEL, NULLS, TOP_ROWS, CellSelection, gather
 from trustcast.arrays import Ints
 from trustcast.errors import InputError
 from trustcast.events.values import truths
@@ -49,7 +49,7 @@ class DelimitedGrid:
     def _reader(self, text: Iterable[str]) -> Any:
         return csv.reader(text, delimiter=self._separator, skipinitialspace=True)
 
-    def fetch(self, wanted: Selection) -> Iterator[tuple[pa.Table, Ints]]:
+    def fetch(self, wanted: CellSelection) -> Iterator[tuple[pa.Table, Ints]]:
         """Arrow needs a row below the header, and misses a quotation mark after a space."""
         bare = not any(self.top[wanted.header_row + 1 :]) and self._file.size < BLOCK
         spaced = f'{self._separator} "' in self._file.opening
@@ -66,7 +66,7 @@ class DelimitedGrid:
         )
         return max(widths, key=widths.__getitem__, default=len(header))
 
-    def _by_row(self, wanted: Selection) -> Iterator[tuple[pa.Table, Ints]]:
+    def _by_row(self, wanted: CellSelection) -> Iterator[tuple[pa.Table, Ints]]:
         width = self._width(wanted.header_row)
 
         def fitting(rows: Iterator[tuple[int, list[str]]]) -> Iterator[tuple[int, list[str]]]:
@@ -80,7 +80,7 @@ class DelimitedGrid:
             rows = enumerate(self._reader(iter(lambda: text.readline(_BLOCK), "")), 1)
             yield from gather(fitting(islice(rows, wanted.header_row + 1, None)), wanted.columns)
 
-    def _by_block(self, wanted: Selection) -> Iterator[tuple[pa.Table, Ints]]:
+    def _by_block(self, wanted: CellSelection) -> Iterator[tuple[pa.Table, Ints]]:
         width, number = self._width(wanted.header_row), wanted.header_row + 2
         ragged: dict[int, str] = {}
         for cells in self._blocks(wanted, width, ragged):
@@ -94,7 +94,7 @@ class DelimitedGrid:
         for row, text in ragged.items():
             self._report_ragged(wanted, row, text, width)
 
-    def _blocks(self, wanted: Selection, width: int, ragged: dict[int, str]) -> Iterator[Any]:
+    def _blocks(self, wanted: CellSelection, width: int, ragged: dict[int, str]) -> Iterator[Any]:
         """Columns are named by position. Arrow may report ragged rows ahead of their block."""
         lines = self._top[wanted.header_row][1]
         types = {str(width - 1): pa.string()} | {
@@ -123,7 +123,7 @@ class DelimitedGrid:
                     "quotation mark that is not closed"
                 ) from None
 
-    def _report_ragged(self, wanted: Selection, number: int, text: str, width: int) -> None:
+    def _report_ragged(self, wanted: CellSelection, number: int, text: str, width: int) -> None:
         if self._holds_rows(text, width):
             raise InputError(f"{self.name}, row {number}: a quotation mark is not closed")
         if text.strip(f'{self._separator}" \t\xa0\x1a'):

@@ -16,7 +16,7 @@ NULLS = ("\\N", "NULL")  # as databases write an empty cell
 LABEL = pa.dictionary(pa.int32(), pa.string())
 
 
-class Selection(NamedTuple):
+class CellSelection(NamedTuple):
     """Which cells to fetch from below the header."""
 
     header_row: int  # counted from 0
@@ -32,7 +32,7 @@ class Grid(Protocol):
     def top(self) -> list[list[str]]:
         """The first rows."""
 
-    def fetch(self, wanted: Selection) -> Iterator[tuple[pa.Table, Ints]]:
+    def fetch(self, wanted: CellSelection) -> Iterator[tuple[pa.Table, Ints]]:
         """Some rows at a time, with their numbers in the file."""
 
 

@@ -8,7 +8,7 @@ import msgspec
 import pyarrow as pa
 
 from consumers.files.source_file import SourceFile, read_document
-from consumers.tables.grid import TOP_ROWS, Selection, gather
+from consumers.tables.grid import TOP_ROWS, CellSelection, gather
 from trustcast.arrays import Ints
 from trustcast.errors import InputError
 
@@ -36,5 +36,5 @@ class JsonGrid:
     def _cells(self, row: dict[str, Any]) -> list[str]:
         return ["" if (cell := row.get(name)) is None else str(cell) for name in self._header]
 
-    def fetch(self, wanted: Selection) -> Iterator[tuple[pa.Table, Ints]]:
+    def fetch(self, wanted: CellSelection) -> Iterator[tuple[pa.Table, Ints]]:
         return gather(enumerate(map(self._cells, self._rows), 1), wanted.columns)

@@ -9,7 +9,7 @@ from pyarrow import parquet
 
 from consumers.files import source_file
 from consumers.files.source_file import SourceFile
-from consumers.tables.grid import CHUNK_ROWS, Selection
+from consumers.tables.grid import CHUNK_ROWS, CellSelection
 from trustcast import limits
 from trustcast.arrays import Ints
 from trustcast.errors import InputError
@@ -30,7 +30,7 @@ class ParquetGrid:
         size = max(packed, about.num_rows * about.num_columns)  # a constant column packs to nothing
         source_file.check_unpacked_size(file, size, limits.UNPACKED_BYTES)
 
-    def fetch(self, wanted: Selection) -> Iterator[tuple[pa.Table, Ints]]:
+    def fetch(self, wanted: CellSelection) -> Iterator[tuple[pa.Table, Ints]]:
         """Texts are read as dictionaries, to see their size before they are expanded."""
         names = {name: self.top[0][at] for name, at in wanted.columns.items()}
         first, text_bytes = 1, 0

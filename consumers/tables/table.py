@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from consumers.files.source_file import SourceFile
 from consumers.tables import numbers
-from consumers.tables.grid import Grid, Selection
+from consumers.tables.grid import CellSelection, Grid
 from trustcast import headings
 from trustcast.arrays import Flags, Floats, Ints
 from trustcast.errors import InputError
@@ -136,7 +136,7 @@ class Table:
             ragged.append(Refusal(f"{self.name}, row {row}", RAGGED, text.encode()))
 
         for cells, rows in self._grid.fetch(
-            Selection(self._header_row, columns, labels, on_ragged)
+            CellSelection(self._header_row, columns, labels, on_ragged)
         ):
             if len(empty := _empty(cells)):
                 kept = np.delete(np.arange(len(rows)), empty)

@@ -10,7 +10,7 @@ from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, Shee
 from consumers.files import source_file
 from consumers.files.source_file import SourceFile
 from consumers.tables import workbook_size
-from consumers.tables.grid import TOP_ROWS, Selection, gather
+from consumers.tables.grid import TOP_ROWS, CellSelection, gather
 from trustcast.arrays import Ints
 
 
@@ -41,7 +41,7 @@ class WorksheetGrid:
     def _rows(self) -> Iterator[list[Any]]:
         return self._sheet.iter_rows(preserve_errors=True)
 
-    def fetch(self, wanted: Selection) -> Iterator[tuple[pa.Table, Ints]]:
+    def fetch(self, wanted: CellSelection) -> Iterator[tuple[pa.Table, Ints]]:
         rows = islice(enumerate(self._rows(), 1), wanted.header_row + 1, None)
         formatted = ((n, [c if type(c) is str else _as_text(c) for c in row]) for n, row in rows)
         return gather(formatted, wanted.columns)

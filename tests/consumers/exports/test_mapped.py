@@ -153,3 +153,11 @@ def test_thousands_in_ids_and_counts_are_undone(tmp_path, count):
     rows = f"Who;Day;Hits\n1,042;2026-09-08;{count}\n977;2026-09-08;3\n"
     found = read_table(tmp_path, 'type="activity", learner="Who", time="Day", count="Hits"', rows)
     assert found.of("activity", "learner", "count") == [("1042", 1200), ("977", 3)]
+
+
+def test_two_entries_for_one_kind_of_event_do_not_count_a_row_twice(tmp_path):
+    entries = [f'type="activity", learner="Who", time="{time}"' for time in ("Stamp", "Day")]
+    rows = "Who,Stamp,Day,Views,Posts\nada,2026-09-08T10:00,2026-09-08,5,2\n"
+    assert len(read_tables(tmp_path, entries, log=rows).of("activity", "time")) == 1
+    entries = [f'{entries[0]}, count="{count}"' for count in ("Views", "Posts")]
+    assert read_tables(tmp_path, entries, log=rows).of("activity", "count") == [2, 5]

@@ -210,3 +210,8 @@ def test_a_school_s_own_table_can_say_who_is_a_learner(tmp_path, mapping, table)
     plan = course_file(tmp_path, f"tables = [{{ {mapping} }}]")
     found = read(plan, log, write(tmp_path / "t.csv", table))
     assert found.of("activity", "learner") == found.learners != []
+
+
+def test_an_escaped_dash_is_no_affected_user(tmp_path):
+    row = logged(NOON, ADA, "submitted", "Assignment: Essay", whom=("'-", None))
+    assert read_logs(tmp_path, moodle_log([row])).of("submission", "learner") == ["7"]
