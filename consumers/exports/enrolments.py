@@ -34,9 +34,11 @@ def joined(
     eve = course_file.calendar.instant(-1).replace(tzinfo=None)
     # An enrolment that is dated after a withdrawal would undo it.
     default = np.datetime64(timing.previous or min(eve, timing.exported_at - _SECOND), "us")
-    first_change = timing.first(("suspended", "unenrolled"), rows.learner)
+    first_change = np.fmin(
+        *(timing.first(each, rows.learner) for each in ("suspended", "unenrolled"))
+    )
     unlogged = np.fmin(default, first_change - np.timedelta64(_SECOND))
-    logged = timing.first(("enrolled",), rows.learner)
+    logged = timing.first("enrolled", rows.learner)
     times = np.where(np.isnat(logged) | (logged > first_change), unlogged, logged)
     people = rows[["row", "learner", "name", "email", "group"]]
     people = people.assign(time=pd.DatetimeIndex(times, tz="UTC"))

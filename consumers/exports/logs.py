@@ -79,8 +79,8 @@ def by_name(names: NameIndex, logs: list[ActivityLog]) -> Finder:
 def check_names(log: ActivityLog, names: NameIndex) -> None:
     """A log whose names are not the learners' would be ignored whole, as that of staff."""
     rows = log.rows
-    active = rows[~rows.name.isin(teachers(log).name) & rows.action.ne("enrolled")]
-    accounts = active[["name", "user"]].drop_duplicates("name").dropna(subset="name")
+    accounts = rows.loc[rows.action.ne("enrolled"), ["name", "user"]].drop_duplicates("name")
+    accounts = accounts[accounts.name.notna() & ~accounts.name.isin(teachers(log).name)]
     found = {name: names.find(name, user) for name, user in accounts.itertuples(index=False)}
     strangers = [name for name, (_, why) in found.items() if why == STRANGER and name != "-"]
     shared = sum(bool(learner) or why == NAMESAKE for learner, why in found.values())

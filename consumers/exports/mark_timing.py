@@ -1,8 +1,8 @@
 """When a mark that has no date could first have been known. Times are in UTC, with no zone."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -23,17 +23,22 @@ class MarkTiming:
 
     def last(self, action: str, learners: "pd.Series[str]", assessment: str | None = None) -> Times:
         """When the log last shows this action before the export."""
-        facts = self._before_export((action,))
+        if (facts := self._by_action.get(action)) is None:
+            return np.full(len(learners), NEVER)
         if assessment:
             facts = facts[facts.assessment == assessment]
-        return facts.groupby("learner").time.max().reindex(learners).to_numpy("datetime64[us]")
+        return _at(facts.drop_duplicates("learner", keep="last"), learners)
 
-    def first(self, actions: Sequence[str], learners: "pd.Series[str]") -> Times:
-        times = self._before_export(actions).groupby("learner").time.min()
-        return times.reindex(learners).to_numpy("datetime64[us]")
+    def first(self, action: str, learners: "pd.Series[str]") -> Times:
+        if (facts := self._by_action.get(action)) is None:
+            return np.full(len(learners), NEVER)
+        return _at(facts.drop_duplicates("learner"), learners)
 
-    def _before_export(self, actions: Sequence[str]) -> pd.DataFrame:
-        return self.facts[self.facts.action.isin(actions) & (self.facts.time <= self.exported_at)]
+    @cached_property
+    def _by_action(self) -> dict[object, pd.DataFrame]:
+        """The facts from before the export, oldest first."""
+        facts = self.facts[self.facts.time <= self.exported_at].sort_values("time")
+        return dict(list(facts.groupby("action")))
 
     def marks(
         self, learners: "pd.Series[str]", assessment: str, due: np.datetime64
@@ -58,3 +63,8 @@ class MarkTiming:
         sure = logged >= since
         guessed = np.fmin(np.maximum(estimate, since), exported_at)
         return np.where(sure, logged, guessed), np.where(sure, NEVER, exported_at)
+
+
+def _at(facts: pd.DataFrame, learners: "pd.Series[str]") -> Times:
+    times = np.append(facts.time.to_numpy("datetime64[us]"), NEVER)
+    return np.asarray(times[pd.Index(facts.learner).get_indexer(pd.Index(learners))])
