@@ -6,12 +6,14 @@ from pathlib import Path
 from urllib.parse import quote
 
 import jinja2
+from jinja2.loaders import split_template_path
 
 from trustcast.alerts.wording import sentences, words
 from trustcast.course.options import CourseOptions
 from trustcast.events.batch import YearId
 from trustcast.results import Alert
 from trustcast.store.outbox import Mail
+from trustcast.text import read as read_text
 
 log = logging.getLogger(__name__)
 BUILT_IN = Path(__file__).parent.with_name("alert_templates")
@@ -61,8 +63,16 @@ def _told(alerts: Sequence[Alert], language: str) -> list[dict[str, object]]:
 
 
 def _render(templates: Path | None, names: list[str], context: dict[str, object]) -> str:
+    def source(name: str) -> str | None:
+        paths = (
+            folder.joinpath(*split_template_path(name))
+            for folder in (templates, BUILT_IN)
+            if folder
+        )
+        return next((read_text(path) for path in paths if path.is_file()), None)
+
     environment = jinja2.Environment(
-        loader=jinja2.FileSystemLoader([templates, BUILT_IN] if templates else BUILT_IN),
+        loader=jinja2.FunctionLoader(source),
         autoescape=jinja2.select_autoescape(["html"]),
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,

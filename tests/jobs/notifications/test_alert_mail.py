@@ -79,3 +79,9 @@ def test_a_faulty_template_does_not_lose_the_alert(tmp_path, faulty, caplog):
     (tmp_path / "alert.txt").write_text(faulty)
     assert mail(drop(), templates=tmp_path) == mail(drop())
     assert "alert.txt" in caplog.text
+
+
+@pytest.mark.parametrize("saved_as", ["utf-8-sig", "utf-16", "cp1252"])
+def test_a_template_is_read_as_an_editor_saved_it(tmp_path, saved_as):
+    (tmp_path / "alert.html").write_text("<p>Fiabilité</p>", saved_as)
+    assert mail(drop(), templates=tmp_path).html == "<p>Fiabilité</p>"
