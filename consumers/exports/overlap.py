@@ -7,7 +7,7 @@ from trustcast.errors import InputError
 # With fewer learners than this on either side, sharing none of them says too little.
 _MIN_LEARNERS = 8
 _MIN_SHARE = 0.25
-HOW_TO_INSIST = "run this with TRUSTCAST_READING__NEW_LEARNERS=true"
+HOW_TO_INSIST = "give import --new-learners, or set reading.new_learners"
 
 
 def is_slight(shared: int, listed: int, known: int) -> bool:

@@ -27,6 +27,10 @@ def import_files(
     undo: Annotated[
         bool, typer.Option("--undo", help="Take back the last import, or `--undo N` import N.")
     ] = False,
+    new_learners: Annotated[
+        bool,
+        typer.Option("--new-learners", help="Accept exports whose learners are nearly all new."),
+    ] = False,
 ) -> None:
     """Store the events of some files. Exits with 1 if any are refused."""
     from jobs.imports import files
@@ -46,8 +50,10 @@ def import_files(
         number, gone = imports.undo(context.writer, min(int(given[0]), 2**62) if given else None)
         print(f"Import {number} is undone: {counted(gone, 'event')} taken back.")
     else:
+        reading = context.settings.reading
+        reading = reading.model_copy(update={"new_learners": True}) if new_learners else reading
         made, result = files.run(
-            context.writer, sources or (), context.settings.reading, dry_run=dry_run, watch=_shown
+            context.writer, sources or (), reading, dry_run=dry_run, watch=_shown
         )
         print("Dry run: nothing was stored." if dry_run else f"Import {made}")
         print_result(result, "to store" if dry_run else "stored")

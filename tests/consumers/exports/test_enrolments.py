@@ -107,7 +107,7 @@ def test_someone_suspended_before_the_start_does_not_come_back_with_it(course):
 
 def test_another_course_s_export_is_refused_unless_the_user_insists(course):
     course.load(gradebook(1))
-    with pytest.raises(InputError, match=r"1 of its 300 learners are among the 10.*NEW_LEARNERS"):
+    with pytest.raises(InputError, match=r"1 of its 300 learners are among the 10.*--new-learners"):
         course.load(gradebook(1, range(19, 319)))
     assert len(course.active(2)[0]) == 10
     course.load(gradebook(1, range(19, 319)), new_learners=True)

@@ -197,3 +197,14 @@ def test_rollover_moves_every_date_and_keeps_the_rest(folder):
 def test_rollover_takes_no_second_course_file_for_an_export(folder):
     with pytest.raises(InputError, match=r"takes one course file.*art\.toml"):
         run("rollover", course_file(folder), course_file(folder, name="art.toml"))
+
+
+def test_an_export_of_strangers_is_imported_only_with_new_learners(folder):
+    def export(first):
+        rows = [(f"Learner L{n}", n, 10, "-") for n in range(first, first + 10)]
+        return course_file(folder), write(folder / "g.csv", moodle_gradebook("2026-09-30", rows))
+
+    run("import", *export(10))
+    with pytest.raises(InputError, match="looks like another course's"):
+        run("import", *export(50))
+    assert " 20 stored" in run("import", "--new-learners", *export(50))
