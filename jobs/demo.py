@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+from jobs import facts
 from jobs.replay.run import replay
 from jobs.replay.saving import save
 from jobs.simulator.years import SUBJECTS
@@ -35,3 +36,4 @@ def save_last_year(store: Store, options: OptionsFor) -> None:
         played = None if results.last_run(db, name) else replay(years, name)
     if played:
         save(store, played)
+        facts.refresh(store, options)

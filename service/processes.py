@@ -12,6 +12,7 @@ from apscheduler.schedulers.background import BackgroundScheduler
 from fastapi import FastAPI
 
 from consumers.kafka import consumer
+from jobs import facts
 from service import tasks
 from service.context import Context
 from trustcast import clock, errors
@@ -19,6 +20,7 @@ from trustcast.errors import InputError
 
 log = logging.getLogger(__name__)
 _SEND_SECONDS = 2
+_FACTS_SECONDS = 2
 _TIDY_TICKS = 20
 
 
@@ -54,7 +56,12 @@ def scheduling(context: Context) -> Iterator[None]:
     """APScheduler only ticks: the table of runs decides what is due."""
     tick = context.settings.tick_seconds
     scheduler = BackgroundScheduler(timezone=UTC, job_defaults={"misfire_grace_time": None})
-    every = {_run_due: tick, tasks.send: min(tick, _SEND_SECONDS), tasks.tidy: _TIDY_TICKS * tick}
+    every = {
+        _run_due: tick,
+        tasks.send: min(tick, _SEND_SECONDS),
+        tasks.tidy: _TIDY_TICKS * tick,
+        _refresh_facts: min(tick, _FACTS_SECONDS),
+    }
     for job, seconds in every.items():
         first = datetime.now(UTC)
         scheduler.add_job(_safely, "interval", (job, context), seconds=seconds, next_run_time=first)
@@ -69,6 +76,10 @@ def _run_due(context: Context) -> None:
     for outcome in tasks.run_due(context, clock.now()):
         if line := outcome.describe():
             log.log(logging.ERROR if outcome.failed else logging.INFO, line)
+
+
+def _refresh_facts(context: Context) -> None:
+    facts.refresh(context.store, context.settings.options)
 
 
 def _safely(job: Callable[[Context], object], context: Context) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import datetime
 
-from jobs import executor
+from jobs import executor, facts
 from jobs.notifications.notify import MailConfig
 from jobs.weekly import summary
 from jobs.weekly.outcome import Outcome
@@ -49,6 +49,7 @@ def run_due(
         if again := {each.name for each in latest if each.withdrawn or each.interrupted}:
             latest = _one_pass(store, options, now, setup, again)
             outcomes = outcomes + latest
+    facts.refresh(store, options)
     return outcomes
 
 

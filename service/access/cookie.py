@@ -19,7 +19,7 @@ def replace(request: Request, new: str) -> None:
 
 
 def form_token(request: Request) -> str:
-    """What a form must send back. Another site can neither read it nor work it out."""
+    """The CSRF token that a form must send back, derived from the cookie."""
     return hmac.digest(secret(request).encode(), b"form", "sha256").hex()
 
 

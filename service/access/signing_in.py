@@ -31,7 +31,7 @@ def new_link(
 
 
 def send_link(context: Context, email: str, client: str, to: str) -> None:
-    """E-mail a link, if the address is known and within the limits. Nobody is told which."""
+    """E-mail a link, if the address is known and within the limits. The caller cannot tell."""
     limits, principal = context.settings.access, Principal(email)
     with context.store.read() as db:
         if people.identify(db, context, principal) is None:

@@ -33,6 +33,7 @@ def import_files(
     ] = False,
 ) -> None:
     """Store the events of some files. Exits with 1 if any are refused."""
+    from jobs import facts
     from jobs.imports import files
     from jobs.weekly import summary
     from service.context import Context
@@ -61,6 +62,7 @@ def import_files(
             print("`trustcast quarantine` lists what was refused.")
     if not dry_run:
         summary.refresh(context.store, context.settings.options)
+        facts.refresh(context.store, context.settings.options, only_predicted=True)
     raise typer.Exit(int(refused))
 
 

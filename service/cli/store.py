@@ -11,9 +11,12 @@ from service.cli.app import app
 @app.command()
 def migrate() -> None:
     """Make the store, or bring it up to date."""
+    from jobs import facts
     from service.context import Context
 
-    print(f"The store {Context.open(create=True).store} is up to date.")
+    context = Context.open(create=True)
+    facts.refresh(context.store, context.settings.options)
+    print(f"The store {context.store} is up to date.")
 
 
 @app.command()

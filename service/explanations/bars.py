@@ -7,7 +7,8 @@ from service.explanations.explanation import Explanation
 from service.explanations.reasons import reasons
 
 TEMPLATE = """
-<p class="says">A typical learner on this course is predicted {{ case.out_of(why.base) }}.
+<p class="says">A typical learner on this course is predicted {{ case.points(why.base) }}
+  out of {{ "%g"|format(case.grading.scale) }}.
   Each bar shows how far one thing moves {{ case.your }} prediction from there.</p>
 <ul class="bars">
   <li class="total"><span>A typical learner</span><b>{{ case.points(why.base) }}</b></li>
@@ -20,7 +21,7 @@ TEMPLATE = """
     <b>{{ parts.signed(case, reason.points) }}</b></li>
   {% endfor %}
   <li class="total"><span>{{ words.sentence(case.your) }} predicted grade</span>
-    <b>{{ case.points(case.grade) }}</b></li>
+    <b>{{ case.classed(case.grade) }}</b></li>
 </ul>
 {{ parts.pattern_only(case) }}
 """
@@ -28,7 +29,7 @@ TEMPLATE = """
 
 def _values(case: Case) -> dict[str, Any]:
     why = reasons(case)
-    least = case.grading.scale / 40  # each side's room, so that a trifle never fills the chart
+    least = case.grading.scale / 40  # each side's least width, so that tiny bars stay short
     left, right = (max(least, *(sign * part.points for part in why.parts)) for sign in (-1, 1))
     return {"why": why, "zero": left / (left + right), "per_point": 1 / (left + right)}
 

@@ -1,33 +1,49 @@
-"""All that an explanation may draw on: one stored prediction, and what surrounds it."""
+"""All that an explanation may draw on: one stored prediction, and the learner's facts."""
 
+import math
+from collections.abc import Callable
 from dataclasses import asdict, dataclass
-from functools import cached_property
+from datetime import date, datetime, timedelta
+from functools import cached_property, partial
 from typing import Any
 
 import pandas as pd
-import sqlalchemy as sa
 
-from service.explanations.past import PastYear, past_years
 from service.presentation import palette, wording
 from trustcast.course.definition import Course
 from trustcast.course.grading import Grading
 from trustcast.events.batch import YearId
+from trustcast.facts import LearnerFacts
+from trustcast.facts.predictions import CohortSummary, MedianFacts, WeekPrediction
 from trustcast.features import LABELS
 from trustcast.limits import MIN_CELL_SIZE
+from trustcast.store import summaries
+from trustcast.store.database import Connection
+from trustcast.store.facts import reading, sources
+from trustcast.store.facts.reading import PastYear
 from trustcast.store.runs import results
-from trustcast.store.schema import of_year
-from trustcast.store.tables import runs, years
 
 
 @dataclass(frozen=True)
 class Case:
     week: int
+    date: date  # the last day whose events are in the prediction
+    published_at: datetime
     grading: Grading
     said: dict[str, Any]  # the learner's row of the week's predictions
-    cohort: pd.DataFrame  # everyone's rows
+    history: list[WeekPrediction]
+    facts: LearnerFacts | None  # as of now; None where the year's events are not stored or read
+    summary: CohortSummary
+    medians: MedianFacts | None
     quality: dict[str, Any]  # how the model did on past learners that it was not trained on
     past: list[PastYear]
+    read_cohort: Callable[[], pd.DataFrame | None]
     own: bool = True  # the reader is the learner, not their teacher
+
+    @cached_property
+    def cohort(self) -> pd.DataFrame | None:
+        """Everyone's rows. Unlike `summary`, it takes longer to read in a larger course."""
+        return self.read_cohort()
 
     @property
     def grade(self) -> float:
@@ -45,6 +61,10 @@ class Case:
     def topics(self) -> list[str]:
         return [topic for topic in LABELS if f"why_{topic}" in self.said]
 
+    @property
+    def has_newer_marks(self) -> bool:
+        return bool(self.facts and self.facts.has_marks_since(self.week, self.published_at))
+
     @cached_property
     def looks(self) -> dict[str, palette.Look]:
         return palette.looks(self.grading.classes)
@@ -57,11 +77,16 @@ class Case:
     def decimals(self) -> int:
         return wording.decimals(self.grading.scale)
 
-    def points(self, grade: float, sign: str = "") -> str:
-        return wording.grade(grade, self.grading.scale, sign)
+    def points(self, points: float, sign: str = "") -> str:
+        """A difference between grades, or a mark."""
+        return wording.grade(points, self.grading.scale, sign)
+
+    def classed(self, grade: float) -> str:
+        """A final or predicted grade, which rounding must not take into another class."""
+        return wording.classed_grade(grade, self.grading)
 
     def out_of(self, grade: float) -> str:
-        return f"{self.points(grade)} out of {self.grading.scale:g}"
+        return f"{self.classed(grade)} out of {self.grading.scale:g}"
 
 
 def has_reasons(case: Case) -> bool:
@@ -69,29 +94,44 @@ def has_reasons(case: Case) -> bool:
 
 
 def has_peers(case: Case) -> bool:
-    return len(case.cohort) >= MIN_CELL_SIZE
+    return case.summary.size >= MIN_CELL_SIZE
 
 
 def has_quality(case: Case) -> bool:
     return bool(case.quality.get("learners", 0) >= MIN_CELL_SIZE)
 
 
+def prediction_date(course: Course, week: int) -> date:
+    return course.calendar.start + timedelta(days=7 * week - 1)
+
+
 def load(
-    db: sa.Connection, name: YearId, learner: str, week: int | None = None, *, own: bool = True
+    db: Connection, name: YearId, learner: str, week: int | None = None, *, own: bool = True
 ) -> Case | None:
-    """A learner's case in a published week, by default the last, if they were predicted in it."""
-    published = sa.select(*runs.c["week", "run_state"]).where(
-        of_year(runs, name), runs.c.state == "published"
-    )
-    wanted = published if week is None else published.where(runs.c.week == week)
-    run = db.execute(wanted.order_by(runs.c.week.desc()).limit(1)).first()
-    cohort = results.sheet(db, name, run.week) if run else None
-    details = db.scalar(sa.select(years.c.details).where(of_year(years, name)))
-    if run is None or cohort is None or not details:
+    """A learner's case in a week, by default the last in which they were predicted.
+
+    Render it while `db` is open.
+    """
+    found = reading.predictions(db, name, learner, week)
+    if not found or not (details := summaries.state(db, name).details):
         return None
-    theirs: list[Any] = cohort[cohort.learner == learner].to_dict("records")
-    grading = Course.of(details).grading
-    if not theirs or any(f"p_{each}" not in cohort for each in grading.classes):
-        return None  # or the course's classes have been changed since that week
-    quality = asdict(run.run_state.quality)
-    return Case(run.week, grading, theirs[0], cohort, quality, past_years(db, name), own)
+    (theirs, shared), course = found, Course.of(details)
+    if any(f"p_{each}" not in theirs.latest for each in course.grading.classes):
+        return None  # the course's classes have been changed since that week
+    week = theirs.weeks[-1].week
+    run = sources.run_details(db, name, week)
+    return Case(
+        week=week,
+        date=prediction_date(course, week),
+        published_at=run.finished_at,
+        grading=course.grading,
+        said={key: math.nan if value is None else value for key, value in theirs.latest.items()},
+        history=theirs.weeks,
+        facts=dict(reading.each_learner(db, name, [learner])).get(learner),
+        summary=shared.cohorts[week],
+        medians=shared.medians,
+        quality=asdict(run.quality),
+        past=reading.past_years(db, name),
+        read_cohort=partial(results.sheet, db, name, week),
+        own=own,
+    )

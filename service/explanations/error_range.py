@@ -4,12 +4,14 @@ from typing import Any
 
 from service.explanations.case import Case, has_quality
 from service.explanations.explanation import Explanation
+from service.presentation.wording import round_within_class
 
 TEMPLATE = """
 {% set scale = case.grading.scale %}
 <p class="says">Predicted grades were off by {{ case.points(error) }} points on average. So read
-  {{ case.your }} {{ case.points(case.grade) }} as
-  <b>about {{ case.points(low) }} to {{ case.out_of(high) }}</b>.</p>
+  {{ case.your }} {{ case.classed(case.grade) }} as
+  <b>about {{ case.points(low) }} to {{ case.points(high) }}
+  out of {{ "%g"|format(scale) }}</b>.</p>
 <svg class="drawing" width="100%" height="96" aria-hidden="true">
   {% for name, start, end in bands %}
   <rect x="{{ (start / scale)|across }}" width="{{ ((end - start) / scale)|across }}" y="66"
@@ -26,14 +28,14 @@ TEMPLATE = """
   <line class="marker" x1="{{ at|across }}" x2="{{ at|across }}" y1="25" y2="63"/>
   <text class="strong" x="{{ at|across }}" y="18"
     text-anchor="{{ 'start' if at < 0.05 else 'end' if at > 0.95 else 'middle' }}">
-    {{ case.points(case.grade) }}</text>
+    {{ case.classed(case.grade) }}</text>
 </svg>
 <p class="key">
   {% for name, _, _ in bands|reverse %}{{ parts.badge(name, case.looks[name]) }} {% endfor %}
 </p>
 <p>The box shows that average miss, and some misses are larger. The line shows where about 9 in 10
   learners in {{ case.your }} position end:
-  from {{ case.points(case.said.grade_low) }} to {{ case.points(case.said.grade_high) }}.</p>
+  from {{ case.classed(case.said.grade_low) }} to {{ case.classed(case.said.grade_high) }}.</p>
 {{ parts.tested_on(case) }}
 """
 
@@ -41,7 +43,7 @@ TEMPLATE = """
 def _values(case: Case) -> dict[str, Any]:
     error, grading = case.quality["grade_error"], case.grading
     ends = (grading.scale, *grading.bounds, 0)
-    grade, miss = round(case.grade, case.decimals), round(error, case.decimals)
+    grade, miss = round_within_class(case.grade, grading), round(error, case.decimals)
     return {
         "error": error,
         "low": max(grade - miss, 0),

@@ -22,7 +22,7 @@ TEMPLATE = """
   <line class="marker" x1="{{ grade|across }}" x2="{{ grade|across }}" y1="26" y2="82"/>
   {% macro side(at) %}{{ "start" if at < 0.25 else "end" if at > 0.75 else "middle" }}{% endmacro %}
   <text class="strong" x="{{ grade|across }}" y="18" text-anchor="{{ side(grade) }}">Predicted
-    {{ case.points(case.grade) }}</text>
+    {{ case.classed(case.grade) }}</text>
   <text x="{{ base|across }}" y="106" text-anchor="{{ side(base) }}">Typical learner
     {{ case.points(why.base) }}</text>
 </svg>

@@ -18,7 +18,7 @@ TEMPLATE = """
   {% endfor %}
 </ul>
 <p class="aside">Each bar shows how many points, up or down, one thing moves a predicted grade on
-  average, over {{ words.counted(case.cohort|length, "learner") }}.
+  average, over {{ words.counted(case.summary.size, "learner") }}.
   For any one learner the order can differ.</p>
 """
 
@@ -28,7 +28,9 @@ def _possible(case: Case) -> bool:
 
 
 def _values(case: Case) -> dict[str, Any]:
-    sizes = [(case.cohort[f"why_{topic}"].abs().mean(), LABELS[topic]) for topic in case.topics]
+    timed = case.facts is None or "submission" in case.facts.year.record.feeds
+    topics = [topic for topic in case.topics if timed or topic != "lateness"]
+    sizes = [(case.summary.importance[topic], LABELS[topic]) for topic in topics]
     return {"sizes": sorted(sizes, reverse=True)}
 
 

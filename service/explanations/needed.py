@@ -1,21 +1,32 @@
 """I: the mark needed on the remaining work to reach the next class. It is arithmetic, no model."""
 
-import math
 from typing import Any
-
-import numpy as np
 
 from service.explanations.case import Case
 from service.explanations.explanation import Explanation
+from trustcast.facts.learner import WorkState
 
+_INCLUDED: dict[WorkState, str] = {
+    "waiting": "that waits for its mark",
+    "missing": "that is overdue",
+    "no_mark": "that is past its date with no mark",
+    "before_start": "that was due before the start date",
+}
 TEMPLATE = """
-{% set scale, open = case.grading.scale, case.said.open_share %}
+{% set scale, open = case.grading.scale, facts.open_share %}
 {% macro called(name) %}“{{ words.class_name(name) }}”{% endmacro %}
 <p class="says">
 {% if open < 1e-9 %}
-  All the work has been marked, and it comes to <b>{{ case.out_of(case.said.earned) }}</b>.
+  {% if facts.final_grade is not none %}
+  All the work has been marked, and it comes to <b>{{ case.out_of(facts.final_grade) }}</b>.
+  {% elif facts.average is none %}No work that counts has been announced yet.
+  {% else %}
+  All the work announced so far has been marked, and it comes to
+  <b>{{ case.out_of(facts.earned) }}</b>. More may be announced.
+  {% endif %}
 {% elif aim %}
-  An average of <b>{{ case.out_of(marks[aim]) }}</b> on the remaining work would
+  An average of <b>{{ case.points(marks[aim]) }} out of {{ "%g"|format(scale) }}</b>
+  on the remaining work would
   {% if not better %}be enough for{% elif case.own %}take you up to{% else %}reach{% endif +%}
   {{ called(aim) }}.
 {% elif secured %}
@@ -41,31 +52,29 @@ TEMPLATE = """
   {% endfor %}
 </ul>
 <p class="aside">Each bar is the average needed, out of {{ "%g"|format(scale) }}.
-  So far {{ case.points(case.said.earned) }} points are earned, and {{ words.percent(open) }} of the
-  final grade is still open. That includes work that awaits its mark, and any that is overdue.
-  {{ "If some is, ask whether you can still hand it in." if case.own }}</p>
+  So far {{ case.points(facts.earned) }} points are earned, and {{ words.percent(open) }} of the
+  final grade is still open.
+  {% if included %}That includes work {{ words.listing(included) }}.{% endif %}
+  {% if case.own and facts.count("missing", "before_start") %}
+  Ask whether you can still hand in what is past its date.
+  {% endif %}</p>
 {% endif %}
 """
 
 
-def mark_needed(case: Case, place: int) -> float | None:
-    """The lowest mark, as finely as marks are shown, that ends in class `place` or a better one."""
-    grading, earned, open_share = case.grading, case.said["earned"], case.said["open_share"]
-    steps = 10**case.decimals
-    near = math.floor((grading.bounds[place] - earned) / max(open_share, 1e-9) * steps)
-    for mark in (0, *(min(n / steps, grading.scale) for n in (near, near + 1, near + 2) if n > 0)):
-        if grading.classify(np.array(earned + open_share * mark)) <= place:
-            return mark
-    return None
-
-
 def _values(case: Case) -> dict[str, Any]:
-    grading = case.grading
-    marks = {name: mark_needed(case, place) for place, name in enumerate(grading.classes[:-1])}
+    grading, facts = case.grading, case.facts
+    assert facts
+    marks = {
+        name: facts.mark_needed(n, case.decimals) for n, name in enumerate(grading.classes[:-1])
+    }
     here = grading.classes.index(case.predicted)
     aims = [name for name in grading.classes[max(here - 1, 0) :] if marks.get(name)]
     edges = zip(marks, grading.bounds, grading.inclusive, strict=True)
     return {
+        "facts": facts,
+        "included": [words for state, words in _INCLUDED.items() if facts.count(state)]
+        + ["that is not yet announced"] * bool(facts.unannounced),
         "marks": marks,
         "bounds": {name: f"{at:g} or more" if on else f"above {at:g}" for name, at, on in edges},
         "aim": aims[0] if aims else None,
@@ -75,7 +84,7 @@ def _values(case: Case) -> dict[str, Any]:
 
 
 def _possible(case: Case) -> bool:
-    return "earned" in case.said
+    return case.facts is not None
 
 
 EXPLANATION = Explanation(

@@ -5,8 +5,8 @@ from typing import Any
 from service.explanations.case import Case, has_peers
 from service.explanations.explanation import Explanation
 from service.presentation import palette
-from trustcast.features import LABELS, in_words
-from trustcast.limits import MIN_CELL_SIZE
+from service.presentation.facts import recent_span
+from trustcast.facts.predictions import compared
 from trustcast.suppression import headcounts
 
 TEMPLATE = """
@@ -34,12 +34,12 @@ TEMPLATE = """
 {% endfor %}
 {% if compared %}
 <table class="compared">
-  <thead><tr><th scope="col">What the model sees</th>
-    <th scope="col">{{ "You" if case.own else "This learner" }}</th>
-    <th scope="col">A typical learner</th></tr></thead>
+  <thead><tr><th scope="col">From the records</th>
+    <th scope="col">{{ "You" if case.own else "This learner" }}, today</th>
+    <th scope="col">A typical learner, on {{ words.day(case.medians.on) }}</th></tr></thead>
   <tbody>
   {% for label, theirs, typical in compared %}
-  <tr><th scope="row">{{ words.sentence(label) }}</th><td>{{ theirs or "none yet" }}</td>
+  <tr><th scope="row">{{ words.sentence(label) }}</th><td>{{ theirs }}</td>
     <td>{{ typical }}</td></tr>
   {% endfor %}
   </tbody>
@@ -51,17 +51,28 @@ TEMPLATE = """
 
 
 def _values(case: Case) -> dict[str, Any]:
-    predicted = case.cohort.predicted.value_counts()
-    now = {name: int(predicted.get(name, 0)) for name in case.grading.classes}
+    now = {name: case.summary.predicted.get(name, 0) for name in case.grading.classes}
     past = [_year(f"Results in {year}", counts) for year, counts in case.past]
-    known = {t: case.cohort[f"value_{t}"].dropna() for t in case.topics}
-    scale = case.grading.scale
-    compared = [
-        (LABELS[t], in_words(t, case.said[f"value_{t}"], scale), in_words(t, each.median(), scale))
-        for t, each in known.items()
-        if len(each) >= MIN_CELL_SIZE
-    ]
-    return {"years": [_year("Predicted this year", now), *past], "compared": compared}
+    return {
+        "years": [_year(f"Predicted in week {case.week}", now), *past],
+        "compared": _compared(case),
+    }
+
+
+def _compared(case: Case) -> list[tuple[str, str, str]]:
+    if not (case.facts and (median := case.medians)):
+        return []
+    average, handed_in, days = compared(case.facts)
+    rows = []
+    if median.average is not None:
+        own = "no marks yet" if average is None else case.out_of(average)
+        rows.append(("average mark", own, case.out_of(median.average)))
+    if median.handed_in is not None:
+        rows.append(("pieces of work handed in", str(handed_in), f"{median.handed_in:g}"))
+    if median.recent_days is not None:
+        own = "not known" if days is None else str(days)
+        rows.append((f"days active, of {recent_span(case.facts)}", own, f"{median.recent_days:g}"))
+    return rows
 
 
 def _year(title: str, counts: dict[str, int]) -> tuple[str, int, list[Any], bool]:

@@ -1,18 +1,34 @@
-"""A prediction's contributions in grade points, rounded so that the figures shown add up."""
+"""A prediction's contributions, each beside its fact, rounded so that the figures add up."""
 
-from typing import NamedTuple
-
-import numpy as np
+from collections.abc import Mapping
+from typing import Any, NamedTuple
 
 from service.explanations.case import Case
-from trustcast.arrays import Floats, Ints
-from trustcast.features import LABELS, in_words
+from service.presentation import facts as fact_words
+from service.presentation import wording
+from service.presentation.facts import TopicFact
+from trustcast.course.grading import Grading
+from trustcast.facts import LearnerFacts
+from trustcast.features import LABELS
 
 
 class Reason(NamedTuple):
-    label: str
-    value: str  # the learner's own, in words; it may be empty
+    topic: str
     points: float
+    facts: LearnerFacts | None
+
+    @property
+    def label(self) -> str:
+        return LABELS[self.topic]
+
+    @property
+    def fact(self) -> TopicFact:
+        return fact_words.of_topic(self.topic, self.facts)
+
+    @property
+    def value(self) -> str:
+        """The learner's own, in words. It may be empty."""
+        return self.fact.text
 
 
 class Reasons(NamedTuple):
@@ -29,24 +45,33 @@ class Reasons(NamedTuple):
 
 
 def reasons(case: Case) -> Reasons:
-    steps = 10**case.decimals
-    base, grade = (round(case.said[column], case.decimals) for column in ("why_base", "grade"))
-    exact = np.array([case.said[f"why_{topic}"] for topic in case.topics]) * steps
-    shown = _apportion(exact, round((grade - base) * steps)) / steps
+    return of_prediction(case.said, case.grading, case.facts)
+
+
+def of_prediction(row: Mapping[str, Any], grading: Grading, facts: LearnerFacts | None) -> Reasons:
+    """Where hand-in times are not known, the points for timing count under the work handed in."""
+    decimals = wording.decimals(grading.scale)
+    steps, base = 10**decimals, round(row["why_base"], decimals)
+    exact = {t: points * steps for t in LABELS if (points := row.get(f"why_{t}")) is not None}
+    if facts and not fact_words.knows_timing(facts) and "lateness" in exact:
+        exact["handed_in"] += exact.pop("lateness")
+    total = round((wording.round_within_class(row["grade"], grading) - base) * steps)
     parts = [
-        Reason(LABELS[t], in_words(t, case.said[f"value_{t}"], case.grading.scale), float(points))
-        for t, points in zip(case.topics, shown, strict=True)
+        Reason(topic, whole / steps, facts)
+        for topic, whole in zip(exact, _apportion(list(exact.values()), total), strict=True)
     ]
     return Reasons(base, sorted(parts, key=lambda part: -abs(part.points)))
 
 
-def _apportion(exact: Floats, total: int) -> Ints:
+def _apportion(exact: list[float], total: int) -> list[int]:
     """Whole numbers near `exact` that add up to `total`. What played no part is left at 0.
 
-    >>> _apportion(np.array([1.4, 2.3, 0, -0.7]), 3).tolist()
+    >>> _apportion([1.4, 2.3, 0, -0.7], 3)
     [2, 2, 0, -1]
     """
-    whole = np.round(exact).astype(int)
-    while short := int(np.sign(total - whole.sum())):
-        whole[np.argmax(np.where(exact == 0, -np.inf, (exact - whole) * short))] += short
+    whole = [round(each) for each in exact]
+    while short := total - sum(whole):
+        step = 1 if short > 0 else -1
+        errors = [(bool(e), (e - w) * step) for e, w in zip(exact, whole, strict=True)]
+        whole[errors.index(max(errors))] += step
     return whole

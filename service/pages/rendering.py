@@ -1,4 +1,4 @@
-"""Templates into pages."""
+"""Rendering templates as responses."""
 
 import math
 from pathlib import Path
@@ -11,7 +11,7 @@ from markupsafe import Markup
 from service.access import cookie
 from service.pages import assets
 from service.pages.links import learner_link, link, year_link
-from service.presentation import palette, wording
+from service.presentation import facts, palette, wording
 from service.presentation.templating import templates_in
 
 # A template of another package is named by its path under service/.
@@ -21,7 +21,8 @@ templates.globals.update(
 )
 templates.globals["looks"] = palette.looks
 templates.tests["defined_figure"] = math.isfinite
-templates.filters.update(grade=wording.grade, day=lambda when: f"{when.day} {when:%b %Y}")
+templates.filters.update(grade=wording.grade, classed=wording.classed_grade, day=wording.day)
+templates.globals["fact_words"] = facts
 
 
 def render(request: Request, template: str, status: int = 200, /, **values: Any) -> HTMLResponse:

@@ -1,4 +1,4 @@
-"""What holds for every page: a form proves where it came from, and a fault is shown as a page."""
+"""What applies to every page: the CSRF check, security headers, and errors shown as pages."""
 
 import hmac
 from collections.abc import Callable, Coroutine
@@ -46,14 +46,14 @@ class _Page(APIRoute):
             except ConsentNeededError as error:
                 response = redirect(year_link(error.year, "me"))
             except HTTPException as error:
-                response = _fault(request, error.status_code, error.detail)
+                response = _error_page(request, error.status_code, error.detail)
             except InputError as error:
-                response = _fault(request, 400, str(error))
+                response = _error_page(request, 400, str(error))
             except RequestValidationError as error:
                 faults = (f"{fault['loc'][-1]}: {fault['msg']}." for fault in error.errors())
-                response = _fault(request, 400, " ".join(faults))
+                response = _error_page(request, 400, " ".join(faults))
             except StoreUnavailableError:
-                response = _fault(request, 503, "The store is busy. Nothing was changed.")
+                response = _error_page(request, 503, "The store is busy. Nothing was changed.")
             return _finished(request, response)
 
         return guarded
@@ -72,7 +72,7 @@ async def _check(request: Request) -> None:
         raise HTTPException(400, "The request holds a NUL character.")
 
 
-def _fault(request: Request, status: int, message: str) -> Response:
+def _error_page(request: Request, status: int, message: str) -> Response:
     if status == 401:
         wanted = f"{request.scope['path']}?{request.scope['query_string'].decode('latin-1')}"
         back = wanted.removesuffix("?") if request.method == "GET" else "/"
@@ -95,7 +95,7 @@ async def not_found(request: Request, error: Any) -> Response:
     """A browser is shown a page; any other client is told in JSON."""
     if "text/html" not in request.headers.get("accept", ""):
         return await http_exception_handler(request, error)
-    return _finished(request, _fault(request, 404, "There is no page at this address."))
+    return _finished(request, _error_page(request, 404, "There is no page at this address."))
 
 
 class KeepNamesWhole:

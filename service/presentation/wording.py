@@ -2,6 +2,9 @@
 
 import math
 from collections.abc import Iterable
+from datetime import date
+
+from trustcast.course.grading import Grading
 
 TOO_FEW = "too few learners"
 DASH = "–"
@@ -18,7 +21,7 @@ def in_ten(share: float | None) -> str:
 
 
 def percent(share: float | None) -> str:
-    """Such as "82%", or a dash where undefined. Rounding never turns a doubt into 0% or 100%."""
+    """Such as "82%", or a dash where undefined. Only exactly 0 or 1 gives 0% or 100%."""
     if share is None or math.isnan(share):
         return DASH
     rounded = round(share * 100)
@@ -43,6 +46,24 @@ def grade(points: float, scale: float, sign: str = "") -> str:
     return f"{points:{sign}z.{decimals(scale)}f}".replace("-", "−")
 
 
+def round_within_class(points: float, grading: Grading, digits: int | None = None) -> float:
+    """A grade as finely as grades are shown, rounded away from a bound that it would cross."""
+    digits = decimals(grading.scale) if digits is None else digits
+    nearest = round(points, digits)
+    other = round(nearest + math.copysign(10.0**-digits, points - nearest), digits)
+    return nearest if grading.class_of(nearest) == grading.class_of(points) else other
+
+
+def classed_grade(points: float, grading: Grading) -> str:
+    """Such as "39.9" for 39.96, where a class begins at 40."""
+    return grade(round_within_class(points, grading), grading.scale)
+
+
+def day(when: date) -> str:
+    """Such as "3 Oct 2026"."""
+    return f"{when.day} {when:%b %Y}"
+
+
 def class_name(name: str) -> str:
     """In words, "high_risk" is "high risk"; a school's own capitals are kept."""
     return name.replace("_", " ")
@@ -65,6 +86,15 @@ def listing(words: Iterable[str], joint: str = "and") -> str:
 def counted(number: float, noun: str) -> str:
     """Such as "1 learner" or "1,204 learners"."""
     return f"{round(number):,} {noun}{'' if round(number) == 1 else 's'}"
+
+
+def weeks(numbers: Iterable[int]) -> str:
+    """Such as "week 3" or "weeks 3 to 5 and 9"."""
+    rising = sorted(numbers)
+    firsts = [week for week in rising if week - 1 not in rising]
+    lasts = [week for week in rising if week + 1 not in rising]
+    runs = (f"{a}" if a == b else f"{a} to {b}" for a, b in zip(firsts, lasts, strict=True))
+    return f"week{'s' * (len(rising) > 1)} {listing(runs)}"
 
 
 def sentence(text: str) -> str:

@@ -57,9 +57,11 @@ class Replays:
         files.write(done, folder)
         print(*summary.lines(done), f"Wrote {', '.join(files.NAMES)} in {folder}", sep="\n")
         if self.save:
+            from jobs import facts
             from jobs.replay.saving import save
 
             save(self._store, done)
+            facts.refresh(self._store, self.settings.options, only_predicted=True)
             print("Saved in the store.")
 
     @cached_property

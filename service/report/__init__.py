@@ -8,6 +8,7 @@ import pandas as pd
 from service.report import layout, of_audit, of_year
 from trustcast.evaluation import checks
 from trustcast.evaluation.predictions import Predictions
+from trustcast.facts.profile import YearProfile
 from trustcast.results import Realised, WeeklyResult
 from trustcast.state import CourseYear
 from trustcast.suppression import Predicted
@@ -16,7 +17,7 @@ __all__ = ["audit_report", "year_report"]
 
 
 def year_report(
-    year: CourseYear,
+    year: CourseYear | YearProfile,
     weeks: Sequence[WeeklyResult],
     realised: Realised | None,
     holdout: float | None = None,
@@ -28,9 +29,10 @@ def year_report(
 
     `predicted` holds the headcounts as published, so that the report withholds what the pages do.
     """
-    if not of_year.reported(weeks, year.grading.classes):
+    if not of_year.reported(weeks, year.course.grading.classes):
         return layout.empty("Year report", str(year))
-    subject = of_year.subject(year, weeks, realised, holdout, predicted)
+    profile = year if isinstance(year, YearProfile) else YearProfile.of(year)
+    subject = of_year.subject(profile, weeks, realised, holdout, predicted)
     if simulated:
         label = "This school is simulated: no learner or mark here is real."
         subject = replace(subject, notices=[label, *subject.notices])

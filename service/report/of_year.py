@@ -12,21 +12,19 @@ from trustcast.arrays import Flags, Floats, Ints
 from trustcast.course.grading import Grading
 from trustcast.evaluation.checks import labels
 from trustcast.evaluation.predictions import UNKNOWN, Predictions
+from trustcast.facts.profile import YearProfile
 from trustcast.results import Alert, Realised, WeeklyResult
-from trustcast.state import CourseYear, Snapshot
-from trustcast.state.snapshot import LEAD
 from trustcast.suppression import Predicted
 
 
 def subject(
-    year: CourseYear,
+    year: YearProfile,
     weeks: Sequence[WeeklyResult],
     realised: Realised | None,
     holdout: float | None,
     headcounts: Predicted | None,
 ) -> Subject:
-    final, classes = year.final(), year.grading.classes
-    learners = pd.Index(final.learners)
+    learners, classes = year.attributes.index, year.course.grading.classes
     rows = _rows(weeks, classes)
     place = _places(rows.learner, learners)
     outcomes = realised.outcomes.set_index("learner").reindex(learners) if realised else None
@@ -54,9 +52,9 @@ def subject(
         risk_class=classes[-1],
         notices=list(_notices(year, weeks, alerts, realised is not None, holdout)),
         facts=_facts(year, weeks[-1]),
-        sets=_sets(year, learners) if realised else {},
+        sets=_sets(year) if realised else {},
         alerts=alerts,
-        idle=_idle(final, predictions),
+        idle=_idle(year, predictions),
         promises={}
         if outcomes is None
         else _promises(rows, predictions, outcomes.average.to_numpy()),
@@ -88,13 +86,13 @@ def _places(names: pd.Series, among: pd.Index) -> Ints:
     return np.append(among.get_indexer(distinct), -1)[codes]
 
 
-def _idle(final: Snapshot, predictions: Predictions) -> Flags | None:
+def _idle(year: YearProfile, predictions: Predictions) -> Flags | None:
     """None where the course has no activity data at all."""
-    if not final.activity.any():
+    if not year.active.any():
         return None
-    ends = LEAD + 7 * predictions.weeks
-    busy = np.array([final.activity[:, end - 7 : end].any(axis=1) for end in ends], bool)
-    return np.asarray(~busy.reshape(-1, len(final.learners))[predictions.turn, predictions.learner])
+    weeks, known = predictions.weeks[predictions.turn], year.active.shape[1]
+    active = year.active[predictions.learner, np.minimum(weeks, known) - 1]
+    return np.asarray(~active | (weeks > known))
 
 
 def _promises(rows: pd.DataFrame, predictions: Predictions, averages: Floats) -> dict[str, float]:
@@ -112,15 +110,14 @@ def _promises(rows: pd.DataFrame, predictions: Predictions, averages: Floats) ->
     }
 
 
-def _sets(year: CourseYear, learners: pd.Index) -> dict[str, pd.Categorical]:
-    attributes = year.attributes().reindex(learners)
-    attributes = attributes.rename(columns={"group": "the attribute “group”"})
-    attributes["group"] = year.roster()["group"]
+def _sets(year: YearProfile) -> dict[str, pd.Categorical]:
+    attributes = year.attributes.rename(columns={"group": "the attribute “group”"})
+    attributes["group"] = year.groups
     return {str(name): labels(column) for name, column in attributes.items()}
 
 
 def _notices(
-    year: CourseYear,
+    year: YearProfile,
     weeks: Sequence[WeeklyResult],
     alerts: list[Alert],
     closed: bool,
@@ -144,7 +141,9 @@ def _notices(
             "A gap in the data was never resolved, so the final classes may themselves be wrong: "
             "see “Alerts” below."
         )
-    if len(reported(weeks, year.grading.classes)) < sum(len(w.predictions) > 0 for w in weeks):
+    if len(reported(weeks, year.course.grading.classes)) < sum(
+        len(w.predictions) > 0 for w in weeks
+    ):
         yield "The course’s classes changed during the year. Weeks with other classes are left out."
     if borrowed := sorted({course for week in weeks for course in week.training.borrowed}):
         yield (
@@ -153,11 +152,12 @@ def _notices(
         )
 
 
-def _facts(year: CourseYear, last: WeeklyResult) -> dict[str, str]:
+def _facts(year: YearProfile, last: WeeklyResult) -> dict[str, str]:
+    calendar, grading = year.course.calendar, year.course.grading
     learnt = wording.counted(last.training.learners, "past learner")
     return {
-        "Course": f"{wording.counted(year.calendar.weeks, 'week')} from {year.calendar.start}.",
-        "Classes": f"By final average out of {year.grading.scale:g}: {_bounds(year.grading)}.",
+        "Course": f"{wording.counted(calendar.weeks, 'week')} from {calendar.start}.",
+        "Classes": f"By final average out of {grading.scale:g}: {_bounds(grading)}.",
         "Model": f"{wording.sentence(last.training.model)}; its last run learnt from {learnt}.",
         "Who is counted": (
             "Each week counts the learners who were enrolled then. One who withdrew later stays "

@@ -96,8 +96,10 @@ def screen(
         case = (
             None if key == USABILITY else explanations.load(db, own.year, own.learner, person.week)
         )
-    if case is None and key != USABILITY:
-        raise HTTPException(410, "The prediction that this study showed you is no longer kept.")
+        if case is None and key != USABILITY:
+            raise HTTPException(410, "The prediction that this study showed you is no longer kept.")
+        explanation = explanations.ALL.get(key)
+        drawn = explanation.render(case) if explanation and case else None
     asked = study.wording.asked_on(key)
     draft = person.draft or ScreenAnswers(key, 0, ())
     return render(
@@ -110,7 +112,8 @@ def screen(
         steps=len(person.screens),
         case=case,
         doubtful=doubtful,
-        explanation=explanations.ALL.get(key),
+        explanation=explanation,
+        drawn=drawn,
         asked=asked,
         given=dict(zip(study.wording.columns(*asked), draft.given, strict=False)),
         blanks=draft.given.count(None) if blanks else 0,

@@ -78,6 +78,13 @@ def test_the_api_metrics_commands_and_exports_answer_as_the_release_did(school, 
         for series in old["metrics"].keys() - new["metrics"].keys():
             if may_be_withheld(series) or series.startswith("trustcast_learners_at_risk"):
                 del old["metrics"][series]
+    for before, now in zip(
+        *(each["downloads"]["learners.csv"] for each in (old, new)), strict=True
+    ):
+        # The CSV now has the screen's reasons, with their points rounded as they are there.
+        reasons = {key: before.pop(key) for key in list(before) if key.startswith("reason_")}
+        if reasons["reason_1"] and reasons["reason_1"] == now["reason_1"]:
+            assert abs(float(reasons["reason_1_points"]) - float(now["reason_1_points"])) < 0.2
     for command, lines in old.pop("listings").items():
         printed = "\n".join(new["listings"][command])
         assert [line for line in lines if line not in printed] == []
@@ -101,6 +108,8 @@ def test_sessions_links_tokens_notes_consents_and_studies_still_work(school, key
     assert " checked" in text(visitors["consenting"], f"{PAGES}/me/study/2/screen")
     for year in (s.REPLAYED, s.CLOSED, RUNNING):
         assert COURSE in text(manager, f"/courses/{COURSE}/{year}")
+    school.command("migrate")
+    assert "As of today" in text(teacher, f"{PAGES}/learners/{learner}")
     assert COURSE in text(manager, f"/courses/{COURSE}/{s.CLOSED}/report")
     assert COURSE in text(manager, f"{PAGES}/study/1/report")
 

@@ -6,6 +6,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from jobs import facts
 from jobs.weekly import summary
 from service.app import create_app
 from service.context import Context
@@ -53,14 +54,18 @@ class School:
         with self.context.store.read() as db:
             return db.execute(query.order_by("learner")).all()
 
-    def tell(self, kind, learner=None, **fields):
-        """Store an event of this moment, and bring the roster up to date."""
-        said = events.event(
+    def add_event(self, kind, learner=None, **fields):
+        """Store an event of this moment, and bring the roster and the facts up to date."""
+        new = events.event(
             kind, learner=learner and learner.learner, **self.name._asdict(), **fields
         )
-        said["time"] = (study_school.NOW - timedelta(seconds=1)).isoformat()
-        self.context.writer.append(events.batch_of([said]))
-        summary.refresh(self.context.store, self.context.settings.options)
+        new["time"] = (study_school.NOW - timedelta(seconds=1)).isoformat()
+        self.context.writer.append(events.batch_of([new]))
+        self.catch_up()
+
+    def catch_up(self):
+        for job in (summary, facts):
+            job.refresh(self.context.store, self.context.settings.options)
 
 
 def staffed(context, name):

@@ -40,6 +40,9 @@ class Calendar:
         elapsed = instant.astimezone(zone) - datetime.combine(self.start, time(), zone)
         return elapsed / timedelta(days=1)
 
+    def date_of(self, instant: datetime) -> date:
+        return instant.astimezone(ZoneInfo(self.timezone)).date()
+
     def days(self, times: Times, local: Flags) -> Floats:
         """Days since the start for UTC times and, where `local`, wall-clock ones."""
         if self.timezone != "UTC":

@@ -47,3 +47,11 @@ class Grading:
         for bound, inclusive in zip(self.bounds, self.inclusive, strict=True):
             numbers += rounded < bound if inclusive else rounded <= bound
         return numbers
+
+    def class_of(self, average: float) -> str:
+        """The name of one average's class."""
+        rounded = round(average, 9)
+        for name, bound, inclusive in zip(self.classes, self.bounds, self.inclusive, strict=False):
+            if rounded > bound or (inclusive and rounded == bound):
+                return name
+        return self.classes[-1]

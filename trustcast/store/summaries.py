@@ -1,6 +1,6 @@
 """What is read off a year's records and kept for the scheduler and the pages."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, NamedTuple
@@ -27,12 +27,15 @@ class SummaryState:
     year: str
     first_stored: datetime
     events: int
+    version: int
     rewritten: int
     records_version: int
     summary_version: int
     details: dict[str, Any] | None
     weeks: int | None
+    ends_at: datetime | None
     closes_at: datetime | None
+    history: bool | None
 
     @property
     def name(self) -> YearId:
@@ -50,9 +53,10 @@ class RosterEntry(NamedTuple):
     withdrawn: bool
 
 
-def states(db: sa.Connection) -> dict[YearId, SummaryState]:
+def states(db: sa.Connection, names: Iterable[YearId] | None = None) -> dict[YearId, SummaryState]:
     """EVERY_YEAR is among them once a retraction has been sent to it."""
-    found = (_state(row) for row in db.execute(_STATES))
+    wanted = sa.true() if names is None else sa.or_(*(of_year(years, name) for name in names))
+    found = (_state(row) for row in db.execute(_STATES.where(wanted)))
     return {each.name: each for each in found}
 
 

@@ -1,4 +1,4 @@
-"""What a study found, from the answers that count. No figure rests on fewer than FEWEST people."""
+"""What a study found, from the answers that count. Figures on too few people are withheld."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass

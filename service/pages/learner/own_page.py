@@ -2,13 +2,12 @@
 
 from typing import Annotated, Literal
 
-import numpy as np
 from fastapi import Form, Request, Response
 
 from service.access.roles import Enrolled
 from service.dependencies import Current
 from service.explanations import Case
-from service.pages import figures, learner_details
+from service.pages import learner_details, past_results
 from service.pages.links import year_link
 from service.pages.rendering import redirect, render
 from service.pages.routing import new_router
@@ -29,7 +28,7 @@ def own_page(
         if not consent.given(db, own.year, own.learner):
             return render(request, "learner/consent.html", year=year, study=study)
         shown = learner_details.describe(db, year, own.learner, explanation, own=True)
-        past = figures.past_results(db, own.year)
+        past = past_results.of_course(db, own.year)
     unsure = shown["case"] and _unsure(shown["case"])
     return render(
         request,
@@ -43,9 +42,8 @@ def own_page(
 
 
 def _unsure(case: Case) -> bool:
-    """Too open to reassure or to worry anyone: near a toss-up, or the grade is in another class."""
-    by_grade = case.grading.classes[int(case.grading.classify(np.array(case.grade)))]
-    return case.trust < _SURE_ENOUGH or by_grade != case.predicted
+    """Whether its trust is low, or the predicted grade lies outside the predicted class."""
+    return case.trust < _SURE_ENOUGH or case.grading.class_of(case.grade) != case.predicted
 
 
 @router.post("/courses/{course}/{year}/me/consent")

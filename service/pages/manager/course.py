@@ -8,7 +8,7 @@ from markupsafe import Markup
 
 from service.access.roles import Manager, PathYear, Staff
 from service.dependencies import Current
-from service.pages import figures
+from service.pages import doubt, past_results
 from service.pages.rendering import render, served_report
 from service.pages.routing import new_router
 from service.pages.year_status import YearStatus, year_status, year_statuses
@@ -17,7 +17,7 @@ from service.report import shell, year_report
 from trustcast.alerts.wording import words
 from trustcast.store import overview
 from trustcast.store.database import Connection
-from trustcast.store.events import loading
+from trustcast.store.facts import reading
 from trustcast.store.runs import results, shown
 
 router = new_router()
@@ -36,7 +36,8 @@ def course_page(
         ]
         trust = _trust(db, year, week) if year.run and year.summary.details else {}
         changes = [(alert, words(alert, "en")) for alert in results.alerts(db, name)]
-        past = figures.past_results(db, name._replace(year=""))
+        gap_left = doubt.final_grades(db, year)
+        past = past_results.of_course(db, name._replace(year=""))
     return render(
         request,
         "manager/course.html",
@@ -45,6 +46,7 @@ def course_page(
         shown=trust,
         changes=changes,
         past=past,
+        gap_left=gap_left,
     )
 
 
@@ -54,7 +56,8 @@ def report(context: Current, _: Manager, name: PathYear) -> Response:
         found = year_status(db, context, name)
         if not (found.run and found.summary.events):
             raise HTTPException(404, "A report needs the year’s predictions and its events.")
-        year = loading.load(db, name, context.settings.options(name.course))
+        if (year := reading.profile(db, name, found.summary.weeks or 0)) is None:
+            raise HTTPException(503, "The year’s records are still being read. Reload in a moment.")
         weeks, realised = results.weeks(db, name), results.realised(db, name)
         predicted = shown.predicted(db, name)
     page = year_report(year, weeks, realised, simulated=context.demo, predicted=predicted)

@@ -19,7 +19,7 @@ Text = Annotated[str, Form(max_length=512)]
 
 
 async def _real_administrator(person: Administrator) -> Person:
-    """Anyone can be the demo's, and the users that they added would outlast the demo."""
+    """Refuses the demo's administrator: anyone can sign in as that, and added users persist."""
     if person.email is None:
         raise HTTPException(403, "The demo’s administrator cannot change who has access.")
     return person

@@ -14,19 +14,19 @@ from trustcast.features import LABELS
 from trustcast.results import PREDICTION_COLUMNS
 from trustcast.store import notes, roster
 from trustcast.store.database import Connection
+from trustcast.store.facts import reading
 from trustcast.store.runs import results
 
 PAGE = 50
 WHY = [f"why_{topic}" for topic in LABELS]
 _BEFORE = ["learner", "predicted", "grade"]
 _COLUMNS = ["learner", "predicted", "could_be", *PREDICTION_COLUMNS, "why_base", *WHY]
-_COLUMNS += [f"value_{topic}" for topic in LABELS]
 # Each order's columns. All rise, so that what most needs attention comes first.
 _ORDERS = {
-    "risk": ["place", "grade"],
+    "risk": ["place", "listed_grade"],
     "name": ["sort_name"],
-    "group": ["group", "place", "grade"],
-    "grade": ["grade"],
+    "group": ["group", "place", "listed_grade"],
+    "grade": ["listed_grade"],
     "trust": ["trust"],
     "change": ["change"],
 }
@@ -49,7 +49,10 @@ class ListQuery(BaseModel):
 
 
 def read(db: Connection, person: Person, year: YearStatus) -> pd.DataFrame:
-    """Their learners who have not withdrawn. One who was not predicted this week has blanks."""
+    """Their learners who have not withdrawn. One who was not predicted this week has blanks.
+
+    `listed_class` and `listed_grade` are the predicted ones or, in a past year, the final ones.
+    """
     name, week = year.name, year.run.week if year.run else -1
     people = roster.table(db, name, person.visible_groups(name)).set_index("learner")
     predictions = results.sheet(db, name, week, columns=_COLUMNS)
@@ -65,8 +68,17 @@ def read(db: Connection, person: Person, year: YearStatus) -> pd.DataFrame:
         ],
         axis=1,
     ).reset_index()
+    listed_class, listed_grade = table.predicted, table.grade
+    if year.over:
+        listed_grade = table.learner.map(reading.final_grades(db, name)).astype(float)
+        listed_class = listed_grade.map(year.grading.class_of, na_action="ignore")
     places = {each: -place for place, each in enumerate(year.grading.classes)}
-    return table.assign(place=table.predicted.map(places), change=table.grade - table.grade_before)
+    return table.assign(
+        listed_class=listed_class,
+        listed_grade=listed_grade,
+        place=listed_class.map(places),
+        change=table.grade - table.grade_before,
+    )
 
 
 def _by_learner(rows: Any, columns: list[str]) -> pd.DataFrame:
@@ -89,7 +101,7 @@ def narrowed(table: pd.DataFrame, query: ListQuery) -> pd.DataFrame:
 
 def ordered(table: pd.DataFrame, query: ListQuery) -> pd.DataFrame:
     if query.predicted:
-        table = table[table.predicted == query.predicted]
+        table = table[table.listed_class == query.predicted]
     if query.sort == "name":
         table = table.assign(sort_name=_plain(table["name"].fillna(table.learner)))
     return table.sort_values([*_ORDERS[query.sort], "learner"], ascending=not query.reverse)
@@ -100,23 +112,3 @@ def _plain(texts: "pd.Series[str]") -> "pd.Series[str]":
     parts = pc.utf8_normalize(pa.array(texts, pa.string()), "NFKD")
     plain = pc.utf8_lower(pc.replace_substring_regex(parts, r"\p{Mn}", ""))
     return pd.Series(plain.to_pandas().array, texts.index)
-
-
-def main_reasons(table: pd.DataFrame, count: int = 2) -> list[tuple[Any, Any]]:
-    """For each rank from the strongest, every learner's topic and its points; 0 where none."""
-    points = table[WHY].astype(float).fillna(0).to_numpy()
-    ranked = np.argsort(-np.abs(points), axis=1, kind="stable")[:, :count]
-    topics = np.array(list(LABELS), object)
-    return [(topics[rank], points[np.arange(len(points)), rank]) for rank in ranked.T]
-
-
-def for_export(table: pd.DataFrame, year: YearStatus) -> pd.DataFrame:
-    columns = ["learner", "name", "email", "group", "predicted", "could_be", *PREDICTION_COLUMNS]
-    export = table[[*columns, "change"]].copy()
-    export.insert(4, "week", year.run.week if year.run else None)
-    export["doubtful"] = year.doubtful
-    for rank, (topics, points) in enumerate(main_reasons(table), 1):
-        export[f"reason_{rank}"] = pd.Series(topics, table.index).map(LABELS).where(points != 0)
-        export[f"reason_{rank}_points"] = np.where(points != 0, points, np.nan)
-    noted = table.noted_at.map(lambda at: f"{at:%Y-%m-%d}", na_action="ignore")
-    return export.round(3).assign(note=table.note, note_date=noted, note_text=table.note_text)

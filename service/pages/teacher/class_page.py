@@ -3,22 +3,22 @@
 import codecs
 import io
 import math
-from typing import Annotated, Any
+from typing import Annotated
 from urllib.parse import quote
 
-import pandas as pd
 from fastapi import Query, Request, Response
 
 from service.access.roles import PathYear, Teacher
 from service.dependencies import Current
+from service.explanations.case import prediction_date
+from service.pages import doubt
 from service.pages.links import year_link
 from service.pages.rendering import redirect, render
 from service.pages.routing import new_router
-from service.pages.teacher import class_list
+from service.pages.teacher import class_list, class_rows
 from service.pages.teacher.class_list import PAGE, ListQuery
 from service.pages.year_status import year_status
 from service.presentation import spreadsheet
-from trustcast.features import LABELS, in_words
 
 router = new_router()
 FromAddress = Annotated[ListQuery, Query()]
@@ -33,10 +33,13 @@ def class_page(
         if not year.summary.details:
             return redirect(year_link(name))
         everyone = class_list.read(db, person, year)
-    narrowed = class_list.narrowed(everyone, query)
-    found = class_list.ordered(narrowed, query)
-    pages = max(math.ceil(len(found) / PAGE), 1)
-    first = (min(query.page, pages) - 1) * PAGE
+        narrowed = class_list.narrowed(everyone, query)
+        found = class_list.ordered(narrowed, query)
+        pages = max(math.ceil(len(found) / PAGE), 1)
+        first = (min(query.page, pages) - 1) * PAGE
+        rows = list(class_rows.rows(db, found[first : first + PAGE], year))
+        doubtful_weeks = doubt.weeks(db, year)
+        gap_left = doubt.final_grades(db, year)
     return render(
         request,
         "teacher/class.html",
@@ -44,27 +47,16 @@ def class_page(
         query=query.model_copy(update={"page": first // PAGE + 1}),
         groups=[(group, group) for group in sorted(everyone.group.dropna().unique())],
         learners=len(everyone),
-        counts=narrowed.predicted.value_counts().to_dict(),
+        counts=narrowed.listed_class.value_counts().to_dict(),
         narrowed=len(narrowed),
         found=len(found),
         first=first,
         pages=pages,
-        rows=_rows(found[first : first + PAGE], year.grading.scale),
+        rows=rows,
+        gap_left=gap_left,
+        doubtful_weeks=doubtful_weeks,
+        predicted_on=year.run and prediction_date(year.course, year.run.week),
     )
-
-
-def _rows(table: pd.DataFrame, scale: float) -> list[Any]:
-    """Each with its main reasons, leaving out any too slight to show in a grade."""
-    rows: list[Any] = table.astype(object).where(table.notna(), None).to_dict("records")
-    ranks = class_list.main_reasons(table)
-    for place, row in enumerate(rows):
-        row["reasons"] = []
-        for topic, points in ((topics[place], each[place]) for topics, each in ranks):
-            if abs(points) >= scale / 100:
-                value = row[f"value_{topic}"]
-                words = "" if value is None else in_words(topic, value, scale)
-                row["reasons"].append((LABELS[topic], words, points))
-    return rows
 
 
 @router.get("/courses/{course}/{year}/learners.csv")
@@ -74,10 +66,11 @@ def export(context: Current, person: Teacher, name: PathYear, query: FromAddress
         if not year.summary.details:
             return redirect(year_link(name))
         everyone = class_list.read(db, person, year)
-    found = class_list.ordered(class_list.narrowed(everyone, query), query)
+        found = class_list.ordered(class_list.narrowed(everyone, query), query)
+        table = class_rows.for_export(db, found, year, doubt.weeks(db, year))
     file = io.BytesIO()
     file.write(codecs.BOM_UTF8)  # without it, Excel garbles accents
-    spreadsheet.write_csv(class_list.for_export(found, year), file)
+    spreadsheet.write_csv(table, file)
     title = quote(f"{'simulated ' if context.demo else ''}{name.course} {name.year}.csv", safe="")
     headers = {"Content-Disposition": f"attachment; filename*=UTF-8''{title}"}
     return Response(file.getvalue(), headers=headers, media_type="text/csv")

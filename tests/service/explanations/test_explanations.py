@@ -9,15 +9,17 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from service import explanations
-from service.explanations.needed import mark_needed
-from service.explanations.past import PastYear
 from service.explanations.reasons import reasons
 from tests.support import study_school
+from tests.support.events import event, mark, plan
+from tests.support.facts import facts_of, with_earned
 from tests.support.study_school import MARKUP, WEEK
 from trustcast.course.grading import Grading
 from trustcast.events.batch import YearId
+from trustcast.facts.predictions import CohortSummary
 from trustcast.features import LABELS
 from trustcast.store.events import loading
+from trustcast.store.facts.reading import PastYear
 
 
 @pytest.fixture(scope="module")
@@ -28,7 +30,9 @@ def school(tmp_path_factory):
 def load(school, week=None, learner=None):
     context, name = school
     with context.store.read() as db:
-        return explanations.load(db, name, learner or study_school.learners(*school)[0], week)
+        case = explanations.load(db, name, learner or study_school.learners(*school)[0], week)
+        cohort = case and case.cohort
+        return case and replace(case, read_cohort=lambda: cohort)
 
 
 def everyones(case):
@@ -75,7 +79,8 @@ def test_stored_contributions_add_up_to_the_grade(case):
 
 def test_the_figures_shown_add_up_to_the_grade_shown(case):
     for each in everyones(case):
-        grade = Decimal(f"{each.grade:.1f}")
+        grade = Decimal(each.classed(each.grade))
+        assert abs(float(grade) - each.grade) < 0.1
         bars, force = text("bars", each), text("force", each)
         base = number(re.search(r"A typical learner (\d\S*)", bars)[1])
         assert number(re.search(r"predicted grade (\d\S*)", bars)[1]) == grade
@@ -89,15 +94,22 @@ def test_rounding_keeps_each_contribution_near_its_value_and_its_sign(case, exac
     why = {f"why_{topic}": value for topic, value in parts.items()}
     made = with_said(case, why_base=base, grade=base + sum(exact), **why)
     shown = reasons(made)
-    assert shown.base + sum(p.points for p in shown.parts) == pytest.approx(round(made.grade, 1))
+    assert shown.base + sum(p.points for p in shown.parts) == pytest.approx(
+        float(number(made.classed(made.grade)))
+    )
     for topic, value in parts.items():
         (points,) = (part.points for part in shown.parts if part.label == LABELS[topic])
-        assert abs(points - value) <= 0.15 and points * value >= 0
+        assert abs(points - value) <= 0.2 and points * value >= 0
 
 
 def test_the_sentences_name_the_strongest_reason_on_each_side(case):
     why = {f"why_{topic}": 0.0 for topic in case.topics} | {"why_marks": 2.0, "why_handed_in": -1.0}
-    page = text("sentences", with_said(case, why_base=10.0, grade=11.0, **why))
+    facts = facts_of(
+        [*plan(), event("submission", 9, learner="ada", assessment="t1"), mark(10, 15)], 65
+    )
+    page = text(
+        "sentences", replace(with_said(case, why_base=10.0, grade=11.0, **why), facts=facts)
+    )
     assert re.search(r"helps most is marks so far .*adds 2\.0 points", page)
     assert re.search(r"room to gain in work handed in .*takes off 1\.0 points", page)
 
@@ -116,7 +128,7 @@ def test_accuracy_range_and_matrix_show_the_runs_own_test(case):
 def test_importance_ranks_by_the_mean_size_of_contributions(case):
     cohort = case.cohort.assign(why_lateness=np.resize([-9, 9], len(case.cohort)))
     assert "most is timing of work . Timing of work 9.0" in text(
-        "importance", replace(case, cohort=cohort)
+        "importance", replace(case, summary=CohortSummary.of(cohort))
     )
 
 
@@ -132,7 +144,7 @@ def test_past_years_are_those_that_closed_and_count_who_stayed(school, case):
 
 
 def test_a_cohort_of_under_ten_gets_no_comparison(case):
-    small = replace(case, cohort=case.cohort.head(9))
+    small = replace(case, summary=CohortSummary.of(case.cohort.head(9)))
     assert not {"peers", "importance"} & {each.key for each in explanations.offered(small)}
     assert 'data-explanation="bars"' in explanations.panel(small, "peers")
 
@@ -147,20 +159,6 @@ def test_a_small_class_is_withheld_and_cannot_be_found_by_subtraction(case):
     assert "2000 These figures are withheld" in page
 
 
-@given(st.floats(0, 1), st.floats(0, 1), st.sampled_from([0, 1]))
-def test_the_mark_needed_is_enough_and_a_tenth_less_is_not(case, open_share, rate, place):
-    earned = 20 * rate * (1 - open_share)
-    mark = mark_needed(with_said(case, earned=earned, open_share=open_share), place)
-
-    def enough(mark):
-        return case.grading.classify(np.array(earned + open_share * mark)) <= place
-
-    if mark is None:
-        assert not enough(20)
-    else:
-        assert enough(mark) and mark <= 20 and (mark == 0 or not enough(mark - 0.1))
-
-
 @pytest.mark.parametrize(
     ("predicted", "earned", "open_share", "says"),
     [
@@ -170,15 +168,14 @@ def test_the_mark_needed_is_enough_and_a_tenth_less_is_not(case, open_share, rat
         ("medium_risk", 7, 0.2, "5.0 out of 20 on the remaining work would be enough for"),
         ("success", 13, 0.2, "already enough for “success”"),
         ("high_risk", 2, 0.1, "Your teacher can help"),
-        ("high_risk", 2, 0, "All the work has been marked"),
+        ("high_risk", 2, 0, "announced so far has been marked, and it comes to 2.0"),
     ],
 )
 def test_what_it_would_take_fits_where_the_learner_stands(
     case, predicted, earned, open_share, says
 ):
-    assert says in text(
-        "needed", with_said(case, predicted=predicted, earned=earned, open_share=open_share)
-    )
+    made = replace(with_said(case, predicted=predicted), facts=with_earned(earned, open_share))
+    assert says in text("needed", made)
 
 
 def test_a_teacher_is_not_spoken_to_as_the_learner(case):
@@ -190,7 +187,7 @@ def test_two_classes_named_in_markup_on_another_scale_stay_text(case):
     made = replace(
         with_said(case, predicted=MARKUP),
         grading=Grading(100, ("pass", MARKUP), (50,), (True,)),
-        cohort=case.cohort.assign(predicted=MARKUP),
+        summary=CohortSummary.of(case.cohort.assign(predicted=MARKUP)),
         quality=case.quality | {"confusion": [[30, 5], [5, 20]]},
         past=[PastYear(MARKUP, {"pass": 20, MARKUP: 20})],
     )

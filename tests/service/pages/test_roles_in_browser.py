@@ -41,8 +41,8 @@ class Site:
 def site(tmp_path_factory):
     school = page_school.opened(tmp_path_factory)
     first, second = school.learners("group-2")[:2]
-    school.tell("enrolment", first, name=MARKUP)
-    school.tell("enrolment", second, name=FORMULA)
+    school.add_event("enrolment", first, name=MARKUP)
+    school.add_event("enrolment", second, name=FORMULA)
     with SmtpSink() as sink:
         variables = {
             "TRUSTCAST_DATABASE_URL": school.context.store.url,

@@ -1,6 +1,10 @@
+import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from service.presentation import wording
+from trustcast.course.grading import Grading
 
 NAN = float("nan")
 
@@ -46,3 +50,16 @@ def test_a_set_of_classes_reads_as_a_choice(classes, words):
 
 def test_counts_agree_with_their_noun():
     assert [wording.counted(n, "week") for n in (1, 1204)] == ["1 week", "1,204 weeks"]
+
+
+@given(st.floats(-0.2, 0.2), st.sampled_from([40, 60, 66.66]), st.booleans())
+def test_a_rounded_grade_stays_in_its_class_and_within_a_tenth(offset, bound, inclusive):
+    grading, exact = Grading(100, ("pass", "fail"), (bound,), (inclusive,)), bound + offset
+    shown = float(wording.classed_grade(exact, grading))
+    assert abs(shown - exact) <= 0.1 + 1e-9
+    assert grading.classify(np.array(shown)) == grading.classify(np.array(exact))
+
+
+def test_weeks_are_listed_in_runs():
+    assert wording.weeks([3]) == "week 3"
+    assert wording.weeks([9, 3, 4, 5]) == "weeks 3 to 5 and 9"

@@ -41,7 +41,7 @@ class User(NamedTuple):
 
 
 def grants_of(course: str, year: str, groups: Sequence[str], every: bool) -> tuple[Grant, ...]:
-    """A whole course has to be asked for: a group that was forgotten must not open it."""
+    """Access to every group must be explicit, so that omitting a group never grants it."""
     if not (course or year or groups or every):
         return ()
     if not course or not all(groups) or bool(groups) == every:

@@ -27,6 +27,7 @@ BY_LEARNER = (
     tables.sessions,
     tables.answers,
     tables.participants,
+    tables.learner_facts,
 )
 SEARCHED = (
     tables.blocks,

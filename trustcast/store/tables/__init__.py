@@ -12,6 +12,7 @@ from trustcast.store.tables.events import (
     roster,
     years,
 )
+from trustcast.store.tables.facts import learner_facts, year_facts
 from trustcast.store.tables.models import fits
 from trustcast.store.tables.results import (
     alerts,
@@ -39,6 +40,7 @@ __all__ = [
     "headcounts",
     "import_offers",
     "imports",
+    "learner_facts",
     "links",
     "notes",
     "notified_alerts",
@@ -58,5 +60,6 @@ __all__ = [
     "tokens",
     "trust",
     "users",
+    "year_facts",
     "years",
 ]

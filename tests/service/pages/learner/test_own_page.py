@@ -1,3 +1,5 @@
+import csv
+
 import pytest
 
 from tests.support import page_school, visiting
@@ -39,19 +41,31 @@ def test_the_page_is_off_unless_the_course_switches_it_on(tmp_path_factory):
 def test_a_learner_who_has_withdrawn_is_shown_no_prediction(school):
     learner = school.learners()[0]
     client = school.consenting(learner)
-    school.tell("withdrawal", learner)
+    school.add_event("withdrawal", learner)
     page = client.get(school.link("me")).text
     assert "You have left this course" in page and "heading for" not in page
 
 
 def test_only_a_fairly_sure_prediction_reassures_a_learner(school):
     with school.context.store.read() as db:
-        said = results.sheet(db, school.name, WEEK).sort_values("trust")
+        predicted = results.sheet(db, school.name, WEEK).sort_values("trust")
     staying = {row.learner: row for row in school.learners()}
-    succeeding = said[(said.predicted == "success") & said.learner.isin(staying)]
-    assert succeeding.trust.iloc[0] < 0.6
-    least, most = (
-        school.consenting(staying[learner]).get(school.link("me")).text
-        for learner in succeeding.learner.iloc[[0, -1]]
-    )
-    assert "You are on track" in most and "You are on track" not in least
+    succeeding = predicted[(predicted.predicted == "success") & predicted.learner.isin(staying)]
+    exported = school.visit("head").get(school.link("learners.csv")).content.decode("utf-8-sig")
+    newer = [
+        row["learner"]
+        for row in csv.DictReader(exported.splitlines())
+        if row["newer_marks"] == "true"
+    ]
+    changed = succeeding.learner.isin(newer)
+    unsure = predicted[
+        (predicted.trust < 0.6) & predicted.learner.isin(staying) & ~predicted.learner.isin(newer)
+    ]
+    chosen = {
+        "It could still go": unsure.learner.iloc[0],
+        "You are on track": succeeding[~changed].learner.iloc[-1],
+        "Your marks have changed": succeeding[changed].learner.iloc[-1],
+    }
+    for heading, learner in chosen.items():
+        page = school.consenting(staying[learner]).get(school.link("me")).text
+        assert [each for each in chosen if each in page] == [heading]

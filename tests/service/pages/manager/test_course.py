@@ -1,3 +1,4 @@
+import csv
 import html
 import re
 from datetime import timedelta
@@ -38,11 +39,11 @@ def words(response):
 def add_course(school, name, learners, weeks_ago=2):
     """A small course with no past of its own."""
     start = NOW - timedelta(weeks=weeks_ago, days=2)
-    said = [events.event("course", start=str(start.date()), weeks=12)]
-    said += [events.event("assessment", assessment="t", weight=1, due_day=30)]
-    said += [events.event("enrolment", learner=f"{name}/{n} %41") for n in range(learners)]
+    new = [events.event("course", start=str(start.date()), weeks=12)]
+    new += [events.event("assessment", assessment="t", weight=1, due_day=30)]
+    new += [events.event("enrolment", learner=f"{name}/{n} %41") for n in range(learners)]
     heading = {"course": name, "year": "2026/27", "time": start.isoformat()}
-    school.context.writer.append(events.batch_of([each | heading for each in said]))
+    school.context.writer.append(events.batch_of([each | heading for each in new]))
     run_due(school.context.store, school.context.settings.options, NOW)
     return YearId(name, "2026/27")
 
@@ -77,7 +78,8 @@ def test_a_course_with_an_alert_comes_first_and_a_gap_makes_every_page_doubtful(
             "are doubtful" in manager.get(school.link()).text,
             "are doubtful" in teacher.get(school.link("learners")).text,
             "are doubtful" in teacher.get(learner_link(school.name, learner.learner)).text,
-            ",true," in teacher.get(school.link("learners.csv")).text,
+            next(csv.DictReader(teacher.get(school.link("learners.csv")).iter_lines()))["doubtful"]
+            == "true",
             "do not rely on it" in own.get(school.link("me")).text,
         ]
 
@@ -139,7 +141,8 @@ def test_a_closed_year_is_shown_as_it_turned_out(empty, monkeypatch):
     (outcome,) = run_due(empty.context.store, empty.context.settings.options, later)
     client = empty.visit("manager")
     page = words(client.get(year_link(outcome.name)))
-    assert "Checked against final grades" in page and "predictions were right" in page
+    # Its events stop after week 1.
+    assert "Checked against doubtful final grades" in page and "predictions were right" in page
     assert "No course is running" in client.get("/").text
     assert client.get(year_link(outcome.name, "report")).status_code == 200
 
@@ -152,6 +155,7 @@ def test_a_saved_replay_is_shown_and_labelled_as_one(empty, events_stored):
         empty.context.writer.append(batch)
     summary.refresh(empty.context.store, empty.context.settings.options)
     saving.save(empty.context.store, replay(years, name := max(years)))
+    empty.catch_up()
     client = empty.visit("administrator")
     assert year_link(name) in client.get("/").text
     page = words(client.get(year_link(name)))
@@ -160,4 +164,4 @@ def test_a_saved_replay_is_shown_and_labelled_as_one(empty, events_stored):
     listed = client.get(year_link(name, "learners"))
     assert "like a typical learner" not in words(listed)
     for address in re.findall(r'href="([^"#]*/learners/[^"#]+)"', listed.text)[:1]:
-        assert "Heading for about" in words(client.get(address))
+        assert "Final grade:" in words(client.get(address))

@@ -1,0 +1,1 @@
+"""Facts about learners: their sources, keeping them, and reading them for a page."""

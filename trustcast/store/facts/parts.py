@@ -1,0 +1,132 @@
+"""The three parts of a year's stored facts. Each is kept current on its own."""
+
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from itertools import islice
+from typing import Any, Generic, TypeVar
+
+import msgspec
+import sqlalchemy as sa
+
+from trustcast.events.batch import YearId
+from trustcast.facts.predictions import LearnerPredictions, YearPredictions
+from trustcast.facts.records import LearnerRecord, YearRecord
+from trustcast.store.database import upsert
+from trustcast.store.schema import of_year
+from trustcast.store.tables import learner_facts, year_facts, years
+
+_OfYear = TypeVar("_OfYear")
+_OfLearner = TypeVar("_OfLearner")
+_AT_ONCE = 2000  # learners in one statement
+
+
+class Progress(msgspec.Struct, frozen=True):
+    """How far a part has read its source. With another `basis`, it must start again."""
+
+    basis: str
+    version: int = 0  # of the year
+    every_year_version: int = 0  # of the retractions that name no year
+
+
+class YearVisits(msgspec.Struct, frozen=True):
+    has_clicks: bool
+    retracted: list[int]  # keys of the clicks that do not count, whether they have come or not
+
+
+@dataclass(frozen=True)
+class Update:
+    """New values for a part. Unless `whole`, the other learners keep theirs."""
+
+    progress: Progress
+    year: Any
+    learners: Mapping[str, msgspec.Raw]
+    whole: bool
+
+
+def encoded(learners: Iterable[tuple[str, Any]]) -> dict[str, msgspec.Raw]:
+    """Encode before the write begins, so that other writers wait less."""
+    return {learner: msgspec.Raw(msgspec.json.encode(value)) for learner, value in learners}
+
+
+@dataclass(frozen=True)
+class Part(Generic[_OfYear, _OfLearner]):
+    name: str
+    year_type: type[_OfYear]
+    learner_type: type[_OfLearner]
+
+    def progress(self, db: sa.Connection, name: YearId) -> Progress | None:
+        found = db.scalar(sa.select(year_facts.c.progress).where(*self._of(year_facts, name)))
+        return None if found is None else msgspec.convert(found, Progress)
+
+    def of_year(self, db: sa.Connection, name: YearId) -> _OfYear | None:
+        text = db.scalar(sa.select(_text(year_facts)).where(*self._of(year_facts, name)))
+        return None if text is None else msgspec.json.decode(text, type=self.year_type)
+
+    def of_learners(
+        self, db: sa.Connection, name: YearId, learners: Collection[str] | None = None
+    ) -> dict[str, _OfLearner]:
+        """Those of `learners` that have a value, or everyone."""
+        decode = msgspec.json.Decoder(self.learner_type).decode
+        query = sa.select(learner_facts.c.learner, _text(learner_facts))
+        query = query.where(*self._of(learner_facts, name))
+        some = (query.where(learner_facts.c.learner.in_(each)) for each in chunks(learners or ()))
+        queries = [query] if learners is None else some
+        return {learner: decode(text) for each in queries for learner, text in db.execute(each)}
+
+    def save(
+        self,
+        db: sa.Connection,
+        name: YearId,
+        update: Update | None,
+        rewritten: int,
+        before: Progress | None,
+    ) -> None:
+        """With no update, the part is deleted. Nothing is written if an erasure, an undo or
+        another process changed the year meanwhile.
+        """
+        locked = sa.select(years.c.rewritten).where(of_year(years, name)).with_for_update()
+        if db.scalar(locked) != rewritten or self.progress(db, name) != before:
+            return
+        if update is None or update.whole:
+            for table in (year_facts, learner_facts):
+                db.execute(sa.delete(table).where(*self._of(table, name)))
+        if update is None:
+            return
+        key = name._asdict() | {"part": self.name}
+        _put(db, year_facts, [key | {"progress": update.progress, "data": update.year}])
+        for some in chunks(update.learners.items()):
+            _put(db, learner_facts, [key | {"learner": who, "data": data} for who, data in some])
+
+    def _of(self, table: sa.Table, name: YearId) -> tuple[sa.ColumnElement[bool], ...]:
+        return of_year(table, name), table.c.part == self.name
+
+
+AnyPart = Part[Any, Any]
+RECORDS = Part("records", YearRecord, LearnerRecord)
+VISITS = Part("visits", YearVisits, list[int])
+PREDICTIONS = Part("predictions", YearPredictions, LearnerPredictions)
+
+
+def all_progress(db: sa.Connection) -> dict[tuple[YearId, str], Progress]:
+    """By year and part."""
+    rows = db.execute(sa.select(*year_facts.c["course", "year", "part", "progress"]))
+    return {
+        (YearId(row.course, row.year), row.part): msgspec.convert(row.progress, Progress)
+        for row in rows
+    }
+
+
+def _put(db: sa.Connection, table: sa.Table, rows: list[dict[str, Any]]) -> None:
+    insert = upsert(db, table)
+    new = {each.name: insert.excluded[each.name] for each in table.c if not each.primary_key}
+    db.execute(insert.on_conflict_do_update(index_elements=table.primary_key, set_=new), rows)
+
+
+def _text(table: sa.Table) -> sa.ColumnElement[str]:
+    return sa.cast(table.c.data, sa.Text)
+
+
+def chunks(values: Iterable[Any]) -> Iterator[list[Any]]:
+    remaining = iter(values)
+    while chunk := list(islice(remaining, _AT_ONCE)):
+        yield chunk

@@ -1,0 +1,114 @@
+"""Reading stored facts. The cost for one learner does not depend on the size of their course."""
+
+from collections.abc import Iterable, Iterator
+from datetime import datetime
+from typing import NamedTuple
+
+import msgspec
+import pandas as pd
+import sqlalchemy as sa
+
+from trustcast import clock
+from trustcast.events.batch import YearId
+from trustcast.facts import LearnerFacts, YearFacts
+from trustcast.facts.predictions import LearnerPredictions, PredictionIndex, YearPredictions
+from trustcast.facts.profile import YearProfile, active_weeks
+from trustcast.facts.records import YearRecord
+from trustcast.store import summaries
+from trustcast.store.facts import sources
+from trustcast.store.facts.parts import PREDICTIONS, RECORDS, VISITS, Part, chunks
+from trustcast.store.tables import years
+
+PAST_YEARS = 3
+
+
+class PastYear(NamedTuple):
+    year: str
+    counts: dict[str, int]  # learners who stayed to the end, by class from best to worst
+
+
+class _Average(msgspec.Struct):
+    average: float
+
+
+def year(db: sa.Connection, name: YearId) -> YearFacts | None:
+    """None until the job has read the year, and for a year that has no events."""
+    if (record := RECORDS.of_year(db, name)) is None:
+        return None
+    state, visits, now = summaries.state(db, name), VISITS.of_year(db, name), clock.now()
+    closed = bool(state.closes_at and state.closes_at <= now)
+    earlier = {} if closed else _closed_years(db, name, now, 1)
+    has_clicks = visits.has_clicks if visits else None
+    return YearFacts(record, now, closed, has_clicks, next(iter(earlier.values()), None))
+
+
+def each_learner(
+    db: sa.Connection, name: YearId, learners: Iterable[str]
+) -> Iterator[tuple[str, LearnerFacts]]:
+    """Their facts as of now, in no set order. One whom the job has not read is left out."""
+    if shared := year(db, name):
+        for some in chunks(learners):
+            visits = VISITS.of_learners(db, name, some)
+            for learner, record in RECORDS.of_learners(db, name, some).items():
+                yield learner, LearnerFacts(shared, record, visits.get(learner, ()))
+
+
+def is_behind(db: sa.Connection, name: YearId) -> bool:
+    """Whether the store has records of this year that the job has not read yet."""
+    progress, state = RECORDS.progress(db, name), summaries.state(db, name)
+    return bool(state.events) and (progress is None or progress.version < state.records_version)
+
+
+def final_grades(db: sa.Connection, name: YearId) -> dict[str, float]:
+    """`LearnerFacts.final_grade` of everyone in a closed year, at a fraction of the cost."""
+    shared = year(db, name)
+    if not (shared and shared.closed and shared.record.graded):
+        return {}
+    averages = Part(RECORDS.name, YearRecord, _Average).of_learners(db, name)
+    return {learner: each.average for learner, each in averages.items()}
+
+
+def past_years(db: sa.Connection, name: YearId) -> list[PastYear]:
+    """How the course's last closed years ended, but for this one. The latest is first."""
+    records = _closed_years(db, name, clock.now(), PAST_YEARS)
+    return [PastYear(year, record.results) for year, record in records.items()]
+
+
+def predictions(
+    db: sa.Connection, name: YearId, learner: str, week: int | None = None
+) -> tuple[LearnerPredictions, YearPredictions] | None:
+    """A learner's predictions, if they have any; with `week`, that week's alone.
+
+    Where the stored index is behind the runs or lacks that week's row, the runs' tables are read.
+    """
+    stamp, progress = sources.runs_stamps(db, name).get(name), PREDICTIONS.progress(db, name)
+    shared = PREDICTIONS.of_year(db, name)
+    if shared and stamp and progress and progress.basis == stamp.text:
+        own = PREDICTIONS.of_learners(db, name, [learner]).get(learner)
+        if own is None or week in (None, own.weeks[-1].week):
+            return (own, shared) if own else None
+    index = PredictionIndex(sources.predictions(db, name, week), only=learner)
+    own = dict(iter(index)).get(learner)
+    medians = shared.medians if shared else None
+    return (own, YearPredictions(index.cohorts, medians)) if own else None
+
+
+def profile(db: sa.Connection, name: YearId, weeks: int) -> YearProfile | None:
+    if (shared := year(db, name)) is None or shared.has_clicks is None:
+        return None
+    records, roster = RECORDS.of_learners(db, name), summaries.roster_entries(db, name)
+    attributes = pd.DataFrame([each.attributes for each in records.values()], list(records))
+    groups = pd.Series({learner: entry.group for learner, entry in roster.items()}, dtype=str)
+    active = active_weeks(records, VISITS.of_learners(db, name), weeks)
+    return YearProfile(name, shared.course, weeks, attributes, groups, active)
+
+
+def _closed_years(
+    db: sa.Connection, name: YearId, now: datetime, count: int
+) -> dict[str, YearRecord]:
+    """Leaves out a year with no marks or outcomes, whose results are unknown."""
+    others = (years.c.course == name.course, years.c.year != name.year, years.c.events > 0)
+    closed = sa.select(years.c.year).where(*others, years.c.closes_at <= now)
+    found = db.scalars(closed.order_by(years.c.starts_at.desc()).limit(count)).all()
+    records = {year: RECORDS.of_year(db, YearId(name.course, year)) for year in found}
+    return {year: record for year, record in records.items() if record and record.graded}
