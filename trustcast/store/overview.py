@@ -212,6 +212,7 @@ def queues(db: sa.Connection) -> Queues:
     ahead = offsets.c.end_offset - offsets.c.position
     lag = sa.case((ahead > 0, ahead), else_=0)
     lags = sa.select(offsets.c.topic, offsets.c.partition, lag, offsets.c.lost)
+    lags = lags.where(offsets.c.followed)
     unknown = (_years.c.events > 0, _years.c.details.is_(None), _years.c.summary_version >= 0)
     waiting = sa.select(sa.func.sum(_years.c.events), sa.func.min(_years.c.first_stored))
     events, oldest = db.execute(waiting.where(*unknown, *_conditions(EVERYTHING))).one()

@@ -92,6 +92,7 @@ def test_a_running_consumer_follows_a_topic_recreated_with_fewer_partitions(kafk
         recreate(kafka, context)
         send_clicks(context, 80)
         wait_until(lambda: clicks_in(context.store) == 110, 60, "the new topic's clicks")
+    assert [each.partition for each in queues(context.store).offsets] == [0]
 
 
 @pytest.mark.parametrize("recreated", [True, False])
@@ -124,13 +125,14 @@ def test_a_run_waits_only_for_what_a_recreated_topic_holds(kafka, database_url):
     assert [each.lost for each in queues(context.store).offsets] == [31]
 
 
-def test_a_topic_that_was_left_holds_back_no_run_and_keeps_its_place(kafka, context):
+def test_a_topic_that_was_left_has_no_lag_holds_back_no_run_and_keeps_its_place(kafka, context):
     send_clicks(context, 3)
     drain(context, 3)
     send_clicks(context, 5)
     awaited = note(context)
     moved = context_of(context.store.url, kafka=on_topic(kafka))
     note(moved)
+    assert [each.topic for each in queues(context.store).offsets] == [moved.settings.kafka.topic]
     assert reached(context, awaited)
     drain(context, 8)
     assert queues(context.store).events["repeated"] == 0
