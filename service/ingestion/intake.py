@@ -107,9 +107,7 @@ class Intake:
             return transaction.result
 
         try:
-            with self._writer.transaction() as transaction:
-                result = append(transaction)
-            post.result.set_result(result)
+            post.result.set_result(self._writer.retrying(append))
         except Exception as error:
             if _claim(post):
                 post.result.set_exception(error)

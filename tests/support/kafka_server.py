@@ -1,9 +1,6 @@
 """One Apache Kafka broker, with a plain listener and a SASL_SSL one."""
 
 import base64
-import fcntl
-import hashlib
-import os
 import secrets
 import shutil
 import signal
@@ -14,6 +11,7 @@ from pathlib import Path
 
 from kafka import KafkaAdminClient
 
+from tests.support.cache import installation
 from tests.support.process import HOST, MissingProgramError, Server, find_program, free_port
 from tests.support.waiting import wait_until
 
@@ -50,11 +48,8 @@ org.apache.kafka.common.security.scram.ScramLoginModule required;
 
 def jars():
     """The folder of the broker's jars, which Maven fetches once into the user's cache."""
-    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "trustcast"
-    folder = cache / f"kafka-{hashlib.sha256(POM.read_bytes()).hexdigest()[:12]}"
-    cache.mkdir(parents=True, exist_ok=True)
-    with (cache / "kafka.lock").open("w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
+    with installation("kafka", POM) as folder:
+        cache = folder.parent
         if not folder.exists():
             maven = find_program("mvn", install="Debian's maven; it fetches Kafka's jars")
             pom, partial = shutil.copy(POM, cache / "pom.xml"), cache / "partial"

@@ -1,13 +1,11 @@
 """Ralph, the learning record store, forwarding what it is sent. It has its own environment."""
 
-import fcntl
-import hashlib
 import json
-import os
 import subprocess
 import sys
 from pathlib import Path
 
+from tests.support.cache import installation
 from tests.support.process import HOST, MissingProgramError, WebServer
 
 PINS = Path(__file__).with_name("ralph_requirements.txt")
@@ -15,11 +13,7 @@ PINS = Path(__file__).with_name("ralph_requirements.txt")
 
 def programs():
     """The `bin` folder of Ralph's environment, which is made once in the user's cache."""
-    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "trustcast"
-    folder = cache / f"ralph-{hashlib.sha256(PINS.read_bytes()).hexdigest()[:12]}"
-    cache.mkdir(parents=True, exist_ok=True)
-    with (cache / "ralph.lock").open("w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
+    with installation("ralph", PINS) as folder:
         if not (folder / "ready").exists():
             for command in (
                 [sys.executable, "-m", "venv", "--clear", folder],

@@ -56,6 +56,8 @@ def test_behind_a_long_write_reads_answer_and_posts_get_503_and_store_nothing(cl
         for path in ("/readyz", "/metrics", "/sign-in"):
             assert client.get(path).status_code == 200
         answers = [post.result() for post in as_completed(posts, 30)]
+        if context.store.engine.dialect.name == "postgresql":
+            assert client.post("/api/events", json=click(1, course="maths")).status_code == 200
     assert {(each.status_code, "retry-after" in each.headers) for each in answers} == {(503, True)}
     wait_until(lambda: client.post("/api/events", json=click(1)).is_success)
     assert clicks_in(context.store) == 1
