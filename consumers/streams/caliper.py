@@ -6,6 +6,7 @@ from typing import Any
 import msgspec
 
 from consumers.common import people
+from consumers.streams import canvas
 from consumers.streams.decoding import JsonObject, items_of
 from consumers.streams.document import ABSENT, Document, ParseCache, encode
 from consumers.streams.statement import (
@@ -40,13 +41,19 @@ def parse(event: Document) -> Statement:
     if event.action is ABSENT is not event.type and not bytes(event.type).endswith(b'Event"'):
         raise IgnoredError("a Caliper entity describes something, and is no event")
     parts = event.action, event.object, event.generated, event.group, event.membership
-    action, actor = _actions[encode((*parts, event.referrer))], _actors[encode(event.actor)]
+    referrer = event.referrer if event.group is ABSENT else None
+    action, actor = _actions[encode((*parts, referrer))], _actors[encode(event.actor)]
     if not (person := action.learner):
         if isinstance(actor, str):
             raise IgnoredError(actor)
         person = actor
     elif isinstance(actor, Person):
-        action = msgspec.structs.replace(action, instructor=actor.id)
+        if actor.id == person.id:
+            person = actor if actor.name else person
+            if action.actor_is_staff and action.kind == "submission":  # such as a quiz's preview
+                action = msgspec.structs.replace(action, kind="teaching")
+        elif action.actor_is_staff:
+            action = msgspec.structs.replace(action, instructor=actor.id)
     return Statement(normal_id(event.id), event.event_time, person, action)
 
 
@@ -55,18 +62,25 @@ def _parse_action(parts: list[Any]) -> Action:
     if not isinstance(verb, str) or entities[0] is None:
         raise ValueError("an event has an action and an object")
     target, generated, group, membership, referrer = map(_entity, entities)
-    action = Action(course_title=group.get("name"))
-    action.courses = _courses(target, group or _entity(membership.get("organization")), referrer)
+    groups = [group, _entity(membership.get("organization"))]
+    action = Action(courses=_courses(target, groups, referrer), course_title=group.get("name"))
     roles = membership.get("roles") or ()
+    is_learner = any("Learner" in role for role in ([roles] if isinstance(roles, str) else roles))
+    action.actor_is_staff = not is_learner and (bool(roles) or verb == "Graded")
+    action.role_is_missing = not roles and canvas.is_a(groups[1], "course")
     if verb == "Graded":
         _set_mark(action, target, generated)
-    elif roles and not any("Learner" in role for role in [roles, *roles]):
+    elif canvas.is_a(target, "enrollment"):
+        canvas.set_enrolment(action, target)
+    elif verb == "Submitted":
+        if assignee := _property(target, "assignee"):
+            action.learner = _learner(assignee["id"], assignee.get("name"))
+        action.kind = "teaching" if action.actor_is_staff and not assignee else "submission"
+        action.assessment = _assessment(_property(target, "assignable") or target)
+    elif action.actor_is_staff:
         action.kind = "teaching"
     elif target.get("type") in _COURSES and verb in _ENROLMENT_ACTIONS:
         action.kind = _ENROLMENT_ACTIONS[verb]
-    elif verb == "Submitted":
-        action.kind = "submission"
-        action.assessment = _assessment(_property(target, "assignable") or target)
     return action
 
 
@@ -76,13 +90,19 @@ def _set_mark(action: Action, attempt: JsonObject, generated: JsonObject) -> Non
     attempt = attempt if _property(attempt, "assignee") else _entity(score.get("attempt"))
     if not (assignee := _property(attempt, "assignee")):
         raise RefusedError("the grade event names no assignee")
-    action.learner = _learner(assignee["id"], assignee.get("name"))
-    if score.get("scoreGiven") is None or score.get("maxScore") == 0:
-        raise IgnoredError("the grade event holds no mark")
     assignable = _property(attempt, "assignable")
-    action.kind, action.assessment = "mark", _assessment(assignable)
-    action.score = float(score["scoreGiven"])
-    action.out_of = float(score.get("maxScore") or assignable.get("maxScore") or 0)
+    action.learner = _learner(assignee["id"], assignee.get("name"))
+    action.assessment = _assessment(assignable)
+    if score.get("scoreGiven") is None:
+        is_blank = score.get("type") == "Score" or canvas.is_a(attempt, "submission")
+        if not is_blank or canvas.fields(score).get("grade") or not action.assessment:
+            raise IgnoredError("the grade event holds no mark")
+        action.kind = "cleared_mark"
+    elif score.get("maxScore") == 0:
+        raise IgnoredError("the work is worth no points")
+    else:
+        action.kind, action.score = "mark", float(score["scoreGiven"])
+        action.out_of = float(score.get("maxScore") or assignable.get("maxScore") or 0)
 
 
 def _parse_actor(value: Any) -> Person | str:
@@ -105,12 +125,13 @@ def _learner(identity: str, name: str | None) -> Person:
     return Person(identity.strip(), name)
 
 
-def _courses(target: JsonObject, group: JsonObject, referrer: JsonObject) -> tuple[str, ...]:
-    if group:
-        found = [group, _entity(group.get("subOrganizationOf"))]
+def _courses(target: JsonObject, groups: list[JsonObject], referrer: JsonObject) -> tuple[str, ...]:
+    if any(groups):
+        found = [*groups, *(_entity(each.get("subOrganizationOf")) for each in groups)]
     else:
         found = [e for e in (target, _property(target, "isPartOf")) if e.get("type") in _COURSES]
-    if courses := tuple(each["id"].strip() for each in found if each):
+    named = [each["id"].strip() for each in found if each]
+    if courses := tuple(dict.fromkeys([*canvas.courses(target, named), *named])):
         return courses
     matches = (_COURSE_IN_URL.match(page.get("id", "")) for page in (referrer, target))
     return tuple(f"{match[1]}/course/{match[2]}" for match in matches if match)
@@ -122,6 +143,8 @@ def _assessment(entity: JsonObject) -> AssessmentRef | None:
     identity = entity["id"].strip().partition("?ver=")[0]
     title = (entity.get("name") or "").strip()[:TITLE_LENGTH] or None
     is_part = entity.get("type") == "AssessmentItem"
+    # Canvas marks a quiz under its assignment's id, and reports that assignment's submission too.
+    is_part |= canvas.is_a(entity, "quiz")
     return AssessmentRef(identity, title, entity.get("dateToSubmit"), is_part)
 
 

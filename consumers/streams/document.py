@@ -7,8 +7,32 @@ import msgspec
 from msgspec import Raw
 
 ABSENT = Raw(b"null")
+MOODLE_INFO = "http://lrs.learninglocker.net/define/extensions/info"
+JISC_AREA = "http://xapi.jisc.ac.uk/courseArea"
+NotAnObject = list[Raw] | str | float | bool | None
 _CACHE_BYTES = 16 * 2**20
 _Parsed = TypeVar("_Parsed")
+
+
+# Parts are cached by their text. These three leave out what differs by session or by person.
+class Extensions(msgspec.Struct, gc=False, omit_defaults=True):
+    """Learning Locker escapes the dots in keys."""
+
+    moodle: Raw = msgspec.field(default=ABSENT, name=MOODLE_INFO)
+    moodle_escaped: Raw = msgspec.field(default=ABSENT, name=MOODLE_INFO.replace(".", "&46;"))
+    area: Raw = msgspec.field(default=ABSENT, name=JISC_AREA)
+    area_escaped: Raw = msgspec.field(default=ABSENT, name=JISC_AREA.replace(".", "&46;"))
+
+
+class Context(msgspec.Struct, gc=False, omit_defaults=True, rename="camel"):
+    context_activities: Raw = ABSENT
+    instructor: Raw = ABSENT
+    extensions: Extensions | NotAnObject = None
+
+
+class Membership(msgspec.Struct, gc=False, omit_defaults=True):
+    roles: Raw = ABSENT
+    organization: Raw = ABSENT
 
 
 class Document(
@@ -22,7 +46,7 @@ class Document(
     # xAPI, and what record stores wrap it in
     timestamp: Any = None
     verb: Raw = ABSENT
-    context: Raw = ABSENT
+    context: Context | NotAnObject = None
     result: Raw = ABSENT
     stored: Any = None
     statement: Raw = ABSENT
@@ -34,7 +58,7 @@ class Document(
     action: Raw = ABSENT
     event_time: Any = None
     group: Raw = ABSENT
-    membership: Raw = ABSENT
+    membership: Membership | NotAnObject = None
     generated: Raw = ABSENT
     referrer: Raw = ABSENT
     sensor: Raw = ABSENT

@@ -22,7 +22,7 @@ from consumers.streams.statement import MALFORMED, IgnoredError, RefusedError, S
 from consumers.streams.translator import Click, Translator
 from trustcast import limits
 from trustcast.errors import InputError
-from trustcast.events.batch import Batch, Events, Refusal
+from trustcast.events.batch import Batch, Events, Refusal, YearId
 from trustcast.events.check import check, check_each
 
 FORMATS = (xapi, caliper)
@@ -180,7 +180,12 @@ def _table_of(clicks: list[Click]) -> pa.Table:
     def column(name: str) -> pa.Array:
         return pa.array(list(map(attrgetter(name), clicks)), pa.string())
 
-    years = {name: column(f"year.{name}").dictionary_encode() for name in ("course", "year")}
+    numbers: dict[YearId, int] = {}
+    rows = pa.array([numbers.setdefault(c.year, len(numbers)) for c in clicks], pa.int32())
+    years = {
+        name: pa.array([year[at] for year in numbers], pa.string()).dictionary_encode().take(rows)
+        for at, name in enumerate(YearId._fields)
+    }
     kind = pa.repeat("activity", len(clicks)).dictionary_encode()
     return pa.table({"type": kind} | years | {n: column(n) for n in ("id", "time", "learner")})
 

@@ -6,7 +6,7 @@ from typing import Literal
 import msgspec
 
 Kind = Literal[
-    "activity", "submission", "mark", "enrolment", "withdrawal", "suspension", "return",
+    "activity", "submission", "mark", "cleared_mark", "enrolment", "withdrawal", "conclusion",
     "teaching", "voiding",
 ]  # fmt: skip
 # What a parser raises on a document that does not follow its standard.
@@ -41,11 +41,14 @@ class Action(msgspec.Struct, gc=False):
     """What was done, without who and when. It is cached and shared: only its parser sets it."""
 
     kind: Kind = "activity"
-    courses: tuple[str, ...] = ()  # the platform's ids of the course, the most specific first
+    courses: tuple[str, ...] = ()  # the platform's ids of the course, in order of preference
     course_title: str | None = None
     activities: tuple[str, ...] = ()  # where no course is named: ids that may be mapped to one
     learner: Person | None = None  # whom it concerns, where that is not the actor
     instructor: str | None = None
+    actor_is_staff: bool = False  # where the actor is not the learner
+    role_is_missing: bool = False  # the platform states its members' roles, and gave none
+    membership: str = ""  # the platform's id of an enrolment, where a learner can have several
     assessment: AssessmentRef | None = None
     score: float | None = None
     out_of: float | None = None

@@ -1,16 +1,20 @@
 """Statements as events of a course and year."""
 
 from collections.abc import Sequence
+from datetime import date, timedelta
 
 import msgspec
 
 from consumers.common import people
-from consumers.common.implied import ALWAYS, Event, Implied, enrolment_id, event
+from consumers.common.implied import ALWAYS, Event, Implied, event
 from consumers.common.options import ReadingOptions
 from consumers.course_file.schema import CourseFile
 from consumers.streams.statement import Action, IgnoredError, RefusedError, Statement
 from consumers.streams.years import YearFinder, YearMatch
 from trustcast.events.batch import EVERY_YEAR, YearId
+from trustcast.state import memberships
+
+_LAST_WEEKS = timedelta(weeks=2)
 
 
 class Click(msgspec.Struct, gc=False):
@@ -42,13 +46,14 @@ class Translator:
         if action.kind == "activity":
             if time < self._first_active.get((name, learner), "never"):
                 self._note_person(statement, year, time)
-                self._first_active[name, learner] = time
+                if not action.role_is_missing:
+                    self._first_active[name, learner] = time
             return Click(statement.id, name, time, learner)
         self._note_person(statement, year, time)
         common = event("activity", name, time, id=statement.id, learner=learner)
-        if action.kind in ("mark", "submission"):
+        if action.kind in ("mark", "cleared_mark", "submission"):
             return common | self._assessed(action, year)
-        return common | _membership(statement)
+        return common | _enrolment_change(statement, year, day)
 
     def _note_person(self, statement: Statement, year: YearMatch, time: str) -> None:
         """Record the person as a learner or as staff. What staff do is ignored."""
@@ -60,39 +65,44 @@ class Translator:
         ):
             self.implied.staff(name, person.id)
             raise IgnoredError(people.STAFF if kind == "teaching" else people.EXCLUDED)
-        if kind in ("activity", "submission", "mark") and (
-            not course_file or course_file.enrol == "anyone"
-        ):
+        infers = not course_file or course_file.enrol == "anyone"
+        is_active = (
+            kind in ("activity", "submission", "mark") and not statement.action.role_is_missing
+        )
+        if kind == "enrolment" or (infers and is_active):
             self.implied.learner(name, person.id, time, person.name, person.email)
 
     def _assessed(self, action: Action, year: YearMatch) -> Event:
         """The fields of a mark or a submission; none for a question or unlisted work handed in."""
         if not (given := action.assessment):
             return {}
-        course_file = (
-            year.course_file if year.course_file and year.course_file.assessments else None
-        )
-        listed = course_file and course_file.assessment(
+        lists_any = bool(year.course_file and year.course_file.assessments)
+        listed = year.course_file and year.course_file.assessment(
             given.id, None if given.is_part else given.title
         )
-        if not listed and (given.is_part or (course_file and action.kind == "submission")):
+        if not listed and (given.is_part or (lists_any and action.kind == "submission")):
             return {}
-        fields: Event = {"type": action.kind, "assessment": listed.identity if listed else given.id}
+        fields: Event = {"type": "mark", "assessment": listed.identity if listed else given.id}
         if action.kind == "submission":
-            return fields
+            return fields | {"type": "submission"}
+        if action.kind == "cleared_mark":
+            return fields | {"cancelled": True}
         if not (out_of := action.out_of or (listed and listed.out_of)):
             raise RefusedError("the score has no maximum: give `out_of` in the course file")
-        if not course_file:
+        if not lists_any:
             self.implied.assessment(year.name, given.id, given.title, given.due)
         return fields | {"score": action.score, "out_of": out_of}
 
 
-def _membership(statement: Statement) -> Event:
-    person, kind = statement.person, statement.action.kind
-    suspension = f"suspension/{person.id}"
-    if kind == "enrolment":
-        about = {"name": person.name, "email": person.email}
-        return {"type": "enrolment", "id": enrolment_id(person.id), **about}
-    if kind == "return":
-        return {"type": "retraction", "target": suspension}
-    return {"type": "withdrawal", "id": suspension if kind == "suspension" else statement.id}
+def _enrolment_change(statement: Statement, year: YearMatch, day: date) -> Event:
+    """It holds no name or e-mail, which the implied enrolment has, so it is never a correction."""
+    action = statement.action
+    is_early = year.course_file and day < year.course_file.end - _LAST_WEEKS
+    if action.kind == "conclusion" and not is_early:
+        raise IgnoredError("an enrolment that ends with its course is no withdrawal")
+    kind = "enrolment" if action.kind == "enrolment" else "withdrawal"
+    if kind == "withdrawal" and not action.membership:
+        return {"type": kind}
+    source = statement.id or statement.dated()[0]
+    identity = memberships.event_id(kind, statement.person.id, action.membership, source)
+    return {"type": kind, "id": identity}

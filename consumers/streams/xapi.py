@@ -6,7 +6,15 @@ from typing import Any
 
 from consumers.common import people
 from consumers.streams.decoding import JsonObject, items_of
-from consumers.streams.document import ABSENT, Document, ParseCache, decode, encode
+from consumers.streams.document import (
+    ABSENT,
+    JISC_AREA,
+    MOODLE_INFO,
+    Document,
+    ParseCache,
+    decode,
+    encode,
+)
 from consumers.streams.statement import (
     TITLE_LENGTH,
     Action,
@@ -32,11 +40,10 @@ _ENROLMENT_VERBS: dict[str, Kind] = {
     "unenrolled": "withdrawal",
     "unregistered": "withdrawal",
     "leave": "withdrawal",
-    "suspended": "suspension",
-    "resumed": "return",
+    "suspended": "withdrawal",
+    "resumed": "enrolment",
 }
-_MOODLE = "http://lrs.learninglocker.net/define/extensions/info"
-_JISC = "http://xapi.jisc.ac.uk/"
+_JISC_DUE = "http://xapi.jisc.ac.uk/dueDate"
 # Moodle's events that only a teacher or a manager can cause.
 _TEACHING = re.compile(
     r"\\(course_(module_|section_)?(created|updated|deleted)|course_completion_updated"
@@ -80,7 +87,7 @@ def _parse_action(parts: list[Any]) -> Action:
     _set_course(action, [*parents, *_as_list(related.get("grouping")), target], context)
     action.instructor = _identify(context.get("instructor") or _NONE)
 
-    moodle = ((context.get("extensions") or _NONE).get(_MOODLE) or _NONE).get("event_name", "")
+    moodle = (_extension(context, MOODLE_INFO) or _NONE).get("event_name", "")
     is_course = _type(target) in _COURSES
     if _is_teaching(moodle):
         action.kind = "teaching"
@@ -89,7 +96,8 @@ def _parse_action(parts: list[Any]) -> Action:
     elif score := _score(result.get("score") or _NONE):
         if is_course:
             raise IgnoredError("a course's total is not a mark")
-        action.kind, action.assessment = "mark", _assessment(target, parents)
+        action.assessment = _assessment(target, parents)
+        action.kind = _kind_of_score(moodle, score[0])
         action.score, action.out_of = score
     elif _is_submission(verb, target, result) and not moodle.endswith("completion_updated"):
         action.kind, action.assessment = "submission", _assessment(target, parents)
@@ -121,7 +129,7 @@ def _identify(agent: JsonObject) -> str | None:
 def _set_course(action: Action, activities: list[JsonObject], context: JsonObject) -> None:
     found = [a for a in activities if _type(a) in _COURSES and _PACKAGE not in a["id"]]
     courses = [course["id"] for course in found]
-    if area := _jisc(context, "courseArea"):
+    if area := _extension(context, JISC_AREA):
         courses += [name for name in _first(area).values() if isinstance(name, str)]
     action.courses = tuple(map(str.strip, courses))
     if found:
@@ -143,6 +151,15 @@ def _score(score: JsonObject) -> tuple[float, float] | None:
     return None if raw is None else (float(raw), 0)  # the course file may know the maximum
 
 
+def _kind_of_score(moodle_event: str, score: float) -> Kind:
+    """Moodle's plug-in sends a number even where Moodle has no grade."""
+    if moodle_event.endswith("attempt_abandoned"):
+        return "submission"
+    if moodle_event.endswith("attempt_submitted") and score == 0:  # or an essay awaits marking
+        return "submission"
+    return "cleared_mark" if moodle_event.endswith("submission_graded") and score < 0 else "mark"
+
+
 def _is_submission(verb: str, target: JsonObject, result: JsonObject) -> bool:
     if verb in ("submit", "submitted"):
         return _type(target) not in _SURVEYS
@@ -154,24 +171,30 @@ def _is_submission(verb: str, target: JsonObject, result: JsonObject) -> bool:
 
 
 def _assessment(target: JsonObject, parents: list[JsonObject]) -> AssessmentRef | None:
-    kind = _type(target)
-    if kind in _ATTEMPTS and parents and _type(parents[0]) not in (*_COURSES, "section"):
+    is_part = _is_part(target)
+    if _type(target) in _ATTEMPTS and parents and _type(parents[0]) not in (*_COURSES, "section"):
         target = parents[0]
     if "id" not in target:
         return None
-    due = _jisc(target.get("definition") or _NONE, "dueDate")
-    return AssessmentRef(target["id"].strip(), _title(target), due, kind in _QUESTIONS)
+    due = _extension(target.get("definition") or _NONE, _JISC_DUE)
+    return AssessmentRef(target["id"].strip(), _title(target), due, is_part)
 
 
-def _jisc(owner: JsonObject, name: str) -> Any:
-    """Learning Locker escapes the dots in keys."""
+def _is_part(activity: JsonObject) -> bool:
+    """A question or an H5P sub-content. H5P also types a whole exercise as an interaction."""
+    definition = activity.get("definition") or _NONE
+    h5p = {key.rpartition("/")[2] for key in definition.get("extensions") or ()}
+    if "subContentId=" in activity.get("id", "") or "h5p-subContentId" in h5p:
+        return True
+    if definition.get("interactionType") == "compound" or "h5p-local-content-id" in h5p:
+        return False
+    return "interactionType" in definition or _type(activity) in _QUESTIONS
+
+
+def _extension(owner: JsonObject, key: str) -> Any:
+    """Under its key, or that key as Learning Locker escapes it."""
     extensions = owner.get("extensions") or _NONE
-    return extensions.get(_JISC + name) or extensions.get(_escaped(name))
-
-
-@lru_cache
-def _escaped(name: str) -> str:
-    return _JISC.replace(".", "&46;") + name
+    return extensions.get(key) or extensions.get(key.replace(".", "&46;"))
 
 
 @lru_cache(2**10)

@@ -14,6 +14,7 @@ UNMAPPED = "its course is in no course file's platform_ids, nor in the setting r
 NO_YEAR = "no course file of its course covers its date"
 _LATE_MARKS = timedelta(weeks=6)  # after a year's end
 _EARLY_ENROLMENTS = timedelta(days=366)  # before its start
+_ENROLLING = ("enrolment", "withdrawal")
 
 
 class YearMatch(NamedTuple):
@@ -33,7 +34,7 @@ class YearFinder:
         self._cache: dict[object, YearMatch] = {}
 
     def find(self, action: Action, day: date) -> YearMatch:
-        key = action.courses or action.activities, day, action.kind in ("enrolment", "withdrawal")
+        key = action.courses or action.activities, day, action.kind in _ENROLLING
         if not (match := self._cache.get(key)):
             match = self._cache[key] = self._search(*key, names_course=bool(action.courses))
         return match

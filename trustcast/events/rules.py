@@ -24,7 +24,7 @@ TYPES = {
     "withdrawal": (("learner",), ()),
     "activity": (("learner",), ("kind", "count", "days")),
     "submission": (("learner", "assessment"), ()),
-    "mark": (("learner", "assessment"), ("score", "out_of", "excused")),
+    "mark": (("learner", "assessment"), ("score", "out_of", "excused", "cancelled")),
     "outcome": (("learner", "average"), ()),
     "retraction": (("target",), ()),
 }
@@ -176,7 +176,7 @@ class TypedColumns:
             required = self.is_a("assessment") & ~self._is_set("cancelled")
             self._refuse(required & ~self.has("weight"), "`weight` is missing")
         if "mark" in self._kinds:
-            required = self.is_a("mark") & ~self._is_set("excused")
+            required = self.is_a("mark") & ~self._is_set("excused") & ~self._is_set("cancelled")
             for name in ("score", "out_of"):
                 self._refuse(required & ~self.has(name), f"`{name}` is missing")
             over = self._numbers("score") > limits.BONUS * self._numbers("out_of")

@@ -11,6 +11,7 @@ from trustcast import limits
 from trustcast.arrays import Flags, Floats, Ints, Texts
 from trustcast.events import ids
 from trustcast.events.values import truths
+from trustcast.state import memberships
 from trustcast.state.snapshot import Absences
 from trustcast.state.timeline import Timeline, earliest, latest, pick, positions
 
@@ -33,7 +34,10 @@ class Enrolments:
         self.timeline, self._withdrawals = enrolments, withdrawals
         self.learners: Texts = enrolments.distinct("learner")
         self._enrolled = positions(enrolments.events["learner"], self.learners)
-        self._withdrawn = positions(withdrawals.events["learner"], self.learners)
+        leavers = positions(withdrawals.events["learner"], self.learners)
+        self._withdrawn = np.where(memberships.transfers(enrolments, withdrawals), -1, leavers)
+        memberships.link_retractions(enrolments)
+        memberships.link_retractions(withdrawals)
         self._starts = np.floor(enrolments.stated_days("start"))
         stray = self._stray_starts()
         self._starts[stray] = np.nan

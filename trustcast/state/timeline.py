@@ -1,6 +1,8 @@
 """Events placed on a course's calendar, with the days between which each one counts."""
 
 from collections.abc import Iterable
+from functools import reduce
+from operator import or_
 
 import numpy as np
 import pyarrow as pa
@@ -8,7 +10,7 @@ import pyarrow.compute as pc
 
 from trustcast.arrays import Flags, Floats, Ints, Texts
 from trustcast.course.calendar import Calendar
-from trustcast.events import values
+from trustcast.events import ids, values
 from trustcast.events.retractions import Retractions
 from trustcast.events.values import truths
 
@@ -46,7 +48,11 @@ class Timeline:
         self.events = events.append_column("instant", pa.array(instants)).sort_by(order)
         self.day = timing.day(self.events)
         self.known = timing.known(self.events, self.day)
-        self._timing, self._targets = timing, timing.retractions.numbers(self.events)
+        self._timing, self._targets = timing, [timing.retractions.numbers(self.events)]
+
+    def also_known_as(self, aliases: pa.Array) -> None:
+        """Let a retraction of an event's alias take it back too."""
+        self._targets.append(self._timing.retractions.numbers(pa.table({"key": ids.keys(aliases)})))
 
     def numbers(self, name: str) -> Floats:
         return np.asarray(self.events[name].to_numpy(), float)
@@ -56,11 +62,12 @@ class Timeline:
 
     def counting(self, day: float) -> Flags:
         """Which events count for a run that sees everything before `day`."""
-        return (self.known < day) & ~self._timing.taken_back(self._targets, day)
+        retracted = (self._timing.taken_back(targets, day) for targets in self._targets)
+        return (self.known < day) & ~reduce(or_, retracted)
 
     def change_days(self) -> Floats:
         """Days after which `counting` may change."""
-        retracted = (self._targets >= 0).any()
+        retracted = any((targets >= 0).any() for targets in self._targets)
         return np.r_[self.known, self._timing.retraction_days] if retracted else self.known
 
     def stated_days(self, name: str) -> Floats:

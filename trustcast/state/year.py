@@ -21,6 +21,7 @@ from trustcast.events.retractions import Retractions
 from trustcast.events.rules import OWN_FIELDS
 from trustcast.events.values import truths
 from trustcast.state.activity import Activity
+from trustcast.state.cleared_marks import cleared
 from trustcast.state.enrolment import Enrolments
 from trustcast.state.snapshot import Snapshot
 from trustcast.state.timeline import EventTiming, Timeline, earliest, latest, pick, positions
@@ -105,6 +106,7 @@ class CourseYear(Timetable):
         )
         self._cells = np.where(placed, rows * len(self._assessments) + columns, -1)
         self._is_mark = truths(pc.equal(line.events["type"], "mark"))
+        self._clearing = truths(line.events["cancelled"]) & self._is_mark
         self._submitters = np.where(placed & ~self._is_mark, rows, -1)
         self._excused = truths(line.events["excused"]) & self._is_mark
         fractions = line.numbers("score") / line.numbers("out_of")
@@ -132,6 +134,7 @@ class CourseYear(Timetable):
 
         cells = rows[:, None] * len(self._assessments) + columns
         size, counting = len(self.learners) * len(self._assessments), self._work.counting(day)
+        counting &= ~cleared(self._cells, self._is_mark, counting & self._clearing, size)
         marks = latest(self._cells, counting & self._is_mark, size)[cells]
         handed_in = earliest(self._cells, counting & ~self._excused, size, self._work.day)
         submitted = earliest(self._submitters, counting, len(self.learners), self._work.day)

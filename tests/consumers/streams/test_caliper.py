@@ -1,6 +1,6 @@
 from consumers.common import people
 from tests.support.platforms import COURSE_ID, SITE, caliper_event, envelope
-from tests.support.reading import read, received
+from tests.support.reading import course_file, jsonl, read, received
 
 SECTION = "https://example.edu/terms/201601/courses/7/sections/1"
 LEARNER = "https://example.edu/users/554433"
@@ -55,3 +55,14 @@ def test_a_section_belongs_to_the_course_that_it_is_part_of():
     section = {"id": "urn:section", "subOrganizationOf": {"id": COURSE_ID}}
     found = received(caliper_event("ada", group=section), courses={COURSE_ID: "physics"})
     assert found.of("activity", "course") == ["physics"]
+
+
+def test_a_learner_who_is_activated_again_is_enrolled_again(tmp_path):
+    course = {"id": COURSE_ID, "type": "CourseOffering"}
+    sent = [
+        caliper_event("ada", action, f"2026-09-{day}T10:00:00Z", object=course)
+        for action, day in (("Activated", 10), ("Deactivated", 17), ("Activated", 24))
+    ]
+    physics = course_file(tmp_path, f'platform_ids = ["{COURSE_ID}"]')
+    year = read(physics, jsonl(tmp_path / "events.jsonl", sent)).year
+    assert [year.as_of_week(week).active[0] for week in (1, 2, 3)] == [True, False, True]
