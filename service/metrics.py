@@ -10,7 +10,7 @@ from service.context import Context
 from trustcast import clock
 from trustcast.alerts import FEEDS
 from trustcast.events.batch import YearId
-from trustcast.store import overview
+from trustcast.store import outbox, overview
 from trustcast.suppression import ShownCounts
 
 SHOWN_AFTER_CLOSING = timedelta(days=60)
@@ -44,6 +44,8 @@ _HELP = dict(_TRUST.values()) | {
     "waiting_age_seconds": "How long the oldest event with an unknown course has waited.",
     "outbox_pending": "E-mails not yet sent.",
     "outbox_age_seconds": "How long the oldest unsent e-mail has waited.",
+    "outbox_rejected": "E-mails that the mail server refused for good.",
+    "outbox_rejected_age_seconds": "How long ago the last e-mail was refused for good.",
     "alerts_by": "1 for the channel that sends trust e-mails.",
 }
 Sample = tuple[str, dict[str, str], float | None]
@@ -72,7 +74,7 @@ class _StoreCollector(Collector):
         current = overview.Selection(closing_after=now - SHOWN_AFTER_CLOSING)
         with self._context.store.read() as db:
             states, trust = overview.years(db, current), overview.trust(db, current)
-            queues = overview.queues(db)
+            queues, rejected = overview.queues(db), outbox.rejected(db)
         for name, state in states.items():
             if not state.year.history:
                 yield from self._timeliness(name, state, now)
@@ -81,6 +83,9 @@ class _StoreCollector(Collector):
                 yield from _headcounts(name, state.run.shown_counts)
                 yield from _trust(name, trust[name])
         yield from _queues(queues, now)
+        yield "outbox_rejected", {}, len(rejected)
+        if rejected:
+            yield "outbox_rejected_age_seconds", {}, _age(rejected[-1].rejected_at, now)
         yield "alerts_by", {"channel": self._context.settings.alerts_by}, 1
 
     def _timeliness(

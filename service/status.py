@@ -11,17 +11,19 @@ from service.context import Context
 from service.settings import Settings
 from trustcast import clock
 from trustcast.events.batch import YearId
-from trustcast.store import overview
+from trustcast.store import outbox, overview
 from trustcast.store.runs import revisions
 from trustcast.store.runs.queue import REVISION
 
 _LAST_IMPORTS = 10
+_LAST_REJECTED = 10
 
 
 def show(context: Context) -> None:
     summary.refresh(context.store, context.settings.options)
     with context.store.read() as db:
         years, queues = overview.years(db), overview.queues(db)
+        rejected = outbox.rejected(db)
         imports = overview.last_imports(db, _LAST_IMPORTS)
         revised = revisions.latest(db)
     years = {name: state for name, state in years.items() if state.year.events or state.run}
@@ -39,7 +41,7 @@ def show(context: Context) -> None:
     for each in imports:
         result = "undone" if each.undone_at else f"{each.stored:,} events"
         print(f"Import {each.id}, {each.at:%Y-%m-%d %H:%M} UTC: {each.sources} ({result})")
-    print(*_queues(queues, context.settings), sep="\n")
+    print(*_queues(queues, context.settings), *_rejected_mail(rejected), sep="\n")
 
 
 def _table(years: dict[YearId, overview.YearState]) -> Table:
@@ -95,3 +97,11 @@ def _queues(queues: overview.Queues, settings: Settings) -> Iterator[str]:
     if queues.unsent:
         cause = queues.mail_error if settings.smtp.host else "smtp.host is not set"
         yield f"E-mails waiting: {queues.unsent}" + (f" ({cause})" if cause else "")
+
+
+def _rejected_mail(mails: list[outbox.RejectedMail]) -> Iterator[str]:
+    if mails:
+        yield f"E-mails rejected for good: {len(mails):,}; `trustcast mail retry` tries them again"
+    for mail in mails[-_LAST_REJECTED:]:
+        when, recipients = f"{mail.rejected_at:%Y-%m-%d %H:%M} UTC", ", ".join(mail.recipients)
+        yield f"  {when}, {recipients}: {mail.subject} ({mail.error})"

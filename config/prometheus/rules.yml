@@ -140,3 +140,11 @@ groups:
           summary: E-mails are not leaving
           description: The oldest has waited {{ $value | humanizeDuration }}.
           runbook: docs/runbook.md#trustcastoutboxstuck
+
+      - alert: TrustcastMailRejected
+        expr: min by (namespace) (trustcast_outbox_rejected_age_seconds) < 24 * 3600
+        labels: {severity: warning, audience: operators}
+        annotations:
+          summary: The mail server has refused an e-mail for good
+          description: It is not tried again. `trustcast status` says who did not get it.
+          runbook: docs/runbook.md#trustcastmailrejected

@@ -202,3 +202,19 @@ tests:
               description: The oldest has waited 40m 0s.
               runbook: docs/runbook.md#trustcastoutboxstuck
       - {eval_time: 45m, alertname: TrustcastOutboxStuck}
+
+  - name: A rejected e-mail is reported for a day
+    interval: 5m
+    input_series:
+      - {series: trustcast_outbox_rejected_age_seconds, values: _x3 0+300x300}
+    alert_rule_test:
+      - {eval_time: 10m, alertname: TrustcastMailRejected}
+      - eval_time: 20m
+        alertname: TrustcastMailRejected
+        exp_alerts:
+          - exp_labels: {severity: warning, audience: operators}
+            exp_annotations:
+              summary: The mail server has refused an e-mail for good
+              description: It is not tried again. `trustcast status` says who did not get it.
+              runbook: docs/runbook.md#trustcastmailrejected
+      - {eval_time: 25h, alertname: TrustcastMailRejected}

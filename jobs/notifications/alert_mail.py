@@ -30,7 +30,7 @@ def compose(
     """One e-mail for alerts that start and stop. Files in `templates` replace the built-in ones."""
     language = options.language
     firing, resolved = (
-        _told([alert for alert in alerts if alert.state == state], language)
+        _template_values([alert for alert in alerts if alert.state == state], language)
         for state in ("firing", "resolved")
     )
     course, year = (quote(part, safe="") for part in name)
@@ -49,17 +49,17 @@ def compose(
     return Mail(" ".join(subject.split()), text, html)
 
 
-def _told(alerts: Sequence[Alert], language: str) -> list[dict[str, object]]:
+def _template_values(alerts: Sequence[Alert], language: str) -> list[dict[str, object]]:
     """Drops in trust come first. Advice that several alerts share is given once, after the last."""
     alerts = sorted(alerts, key=lambda alert: alert.kind != "trust_drop")
     worded = [words(alert, language) for alert in alerts]
-    told = []
-    for number, (alert, said) in enumerate(zip(alerts, worded, strict=True)):
-        if any(later.cause == said.cause for later in worded[number + 1 :]):
-            said = said._replace(cause="", check="")
+    values = []
+    for number, (alert, wording) in enumerate(zip(alerts, worded, strict=True)):
+        if any(later.cause == wording.cause for later in worded[number + 1 :]):
+            wording = wording._replace(cause="", check="")
         about = {"kind": alert.kind, "scope": alert.scope, "facts": alert.facts}
-        told.append(said._asdict() | about)
-    return told
+        values.append(wording._asdict() | about)
+    return values
 
 
 def _render(templates: Path | None, names: list[str], context: dict[str, object]) -> str:
@@ -80,7 +80,7 @@ def _render(templates: Path | None, names: list[str], context: dict[str, object]
     )
     try:
         return environment.select_template(names).render(context)
-    except Exception as error:  # a slip in a school's template must not cost it the alert
+    except Exception as error:  # an error in a school's template must not stop the alert
         if not templates:
             raise
         faulty = " or ".join(names)

@@ -1,92 +1,70 @@
-"""Sends the outbox's e-mails over SMTP."""
+"""Sends the outbox's e-mails, each by one sender at a time."""
 
 import logging
-import smtplib
-import ssl
-from email.message import EmailMessage
-from email.utils import format_datetime, parseaddr
-from typing import Any
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from threading import Event, Thread
 
-import sqlalchemy as sa
-
-from jobs.notifications.options import THIS_MACHINE, MailOptions
+from jobs.notifications import smtp
+from jobs.notifications.options import MailOptions
+from trustcast.errors import StoreUnavailableError
 from trustcast.store import outbox
 from trustcast.store.database import Store
 
 log = logging.getLogger(__name__)
-_WAIT_SECONDS = 10
 
 
-def send_waiting(store: Store, smtp: MailOptions, hold_seconds: float = 60) -> int:
-    """Send what is ready, and return how many went. With no mail server, everything waits.
+def send_waiting(store: Store, options: MailOptions, lease_seconds: float = 60) -> int:
+    """Try once each e-mail that is ready, and return how many reached somebody.
 
     An e-mail is marked after it is sent, so a crash in between repeats it, under one Message-ID.
     """
+    if not options.host:
+        return 0
+    with store.read() as db:  # this runs every few seconds, and should not wait for a writer
+        ready = outbox.ready(db)
     sent = 0
-    while smtp.host and (mail := _take(store, hold_seconds)):
-        again, error = _deliver(mail, smtp)
-        if error:
-            log.warning("E-mail %d: %s", mail.id, error)
+    for mail_id in ready:
         with store.write() as db:
-            if again:
-                outbox.failed(db, mail, again, error)
-            else:
-                outbox.sent(db, mail.id)
-                sent += 1
+            mail = outbox.lease(db, mail_id, lease_seconds)
+        if mail is None:
+            continue
+        try:
+            with _lease_renewed(store, mail, lease_seconds):
+                failures = smtp.deliver(mail, options)
+        except smtp.NoSessionError as error:
+            failure = outbox.DeliveryFailure(str(error))
+            _record(store, mail, dict.fromkeys(mail.recipients, failure))
+            break  # the others would wait for the same error
+        _record(store, mail, failures)
+        sent += bool(set(mail.recipients) - failures.keys())
     return sent
 
 
-def _take(store: Store, hold_seconds: float) -> sa.Row[Any] | None:
-    with store.read() as db:  # this runs every few seconds, and should not wait for a writer
-        if not outbox.any_ready(db):
-            return None
+def _record(
+    store: Store, mail: outbox.LeasedMail, failures: dict[str, outbox.DeliveryFailure]
+) -> None:
+    for cause, permanent in set(failures.values()):
+        fate = "is not tried again" if permanent else "will be tried again"
+        log.warning("E-mail %d %s: %s", mail.id, fate, cause)
     with store.write() as db:
-        return outbox.take(db, hold_seconds)
+        outbox.record_attempt(db, mail, failures)
 
 
-def _deliver(mail: sa.Row[Any], smtp: MailOptions) -> tuple[list[str], str]:
-    """Those to try again, and why. A server's own words may quote an address, so are left out."""
+@contextmanager
+def _lease_renewed(store: Store, mail: outbox.LeasedMail, seconds: float) -> Iterator[None]:
+    """The lease lasts as long as a slow server takes, and still ends soon after a crash."""
+    finished = Event()
+
+    def renew() -> None:
+        while not finished.wait(seconds / 4):
+            with suppress(StoreUnavailableError), store.write() as db:
+                outbox.renew(db, mail, seconds)
+
+    thread = Thread(target=renew, daemon=True)
+    thread.start()
     try:
-        with _connect(smtp) as server:
-            refused = server.send_message(_message(mail, smtp.sender))
-    except smtplib.SMTPRecipientsRefused as error:
-        refused = error.recipients
-    except smtplib.SMTPResponseException as error:
-        return mail.recipients, f"{type(error).__name__}: the server answered {error.smtp_code}"
-    except OSError as error:
-        return mail.recipients, f"{smtp.host}:{smtp.port}: {error}"
-    codes = ", ".join(str(code) for code, _ in refused.values())
-    return list(refused), codes and f"the server refused a recipient with {codes}"
-
-
-def _connect(smtp: MailOptions) -> smtplib.SMTP:
-    host, context = str(smtp.host), ssl.create_default_context()
-    security = smtp.security or ("none" if host in THIS_MACHINE else "starttls")
-    server = (
-        smtplib.SMTP_SSL(host, smtp.port, timeout=_WAIT_SECONDS, context=context)
-        if security == "tls"
-        else smtplib.SMTP(host, smtp.port, timeout=_WAIT_SECONDS)
-    )
-    try:
-        if security == "starttls":
-            server.starttls(context=context)
-        if smtp.username:
-            server.login(smtp.username, smtp.password.get_secret_value() if smtp.password else "")
-    except OSError:
-        server.close()
-        raise
-    return server
-
-
-def _message(mail: sa.Row[Any], sender: str) -> EmailMessage:
-    message = EmailMessage()
-    message["From"] = sender
-    message["To"] = " ".join(", ".join(mail.recipients).split())
-    message["Subject"] = " ".join(mail.subject.split())
-    message["Date"] = format_datetime(mail.at)
-    message["Message-ID"] = f"<{mail.message_id}@{parseaddr(sender)[1].rpartition('@')[2]}>"
-    message["Auto-Submitted"] = "auto-generated"
-    message.set_content(mail.text, cte="quoted-printable")
-    if mail.html:
-        message.add_alternative(mail.html, subtype="html", cte="quoted-printable")
-    return message
+        yield
+    finally:
+        finished.set()
+        thread.join()

@@ -1,4 +1,4 @@
-"""`migrate` and `backup`: looking after the store."""
+"""`migrate`, `backup` and `restore`: looking after the store."""
 
 from pathlib import Path
 from typing import Annotated
@@ -30,3 +30,14 @@ def backup(file: Annotated[Path, typer.Argument(help="A new file to hold the cop
     store = Store(settings.load().database_url.get_secret_value(), create=False, migrate=False)
     back_up(store, file)
     print(f"Backed up {store} to {file}.")
+
+
+@app.command()
+def restore(
+    file: Annotated[Path, typer.Argument(exists=True, dir_okay=False, help="From `backup`.")],
+) -> None:
+    """Make a backup the store, and keep the one replaced. Stop the service first."""
+    from service import settings
+    from trustcast.store.restore import procedure
+
+    print(*procedure.restore(settings.load().database_url.get_secret_value(), file), sep="\n")

@@ -1,9 +1,9 @@
 """E-mails that wait to be sent. One is stored with its cause, and marked only once it has gone."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import datetime, timedelta
-from typing import Any, NamedTuple
+from typing import NamedTuple
 from uuid import uuid4
 
 import sqlalchemy as sa
@@ -12,7 +12,8 @@ from trustcast import clock
 from trustcast.store.tables import outbox
 
 KEPT_DAYS = 30
-LONGEST_WAIT_SECONDS = 600
+MAX_BACKOFF_SECONDS = 600
+PENDING = sa.and_(outbox.c.sent_at.is_(None), outbox.c.rejected_at.is_(None))
 
 
 class Mail(NamedTuple):
@@ -21,44 +22,92 @@ class Mail(NamedTuple):
     html: str | None = None
 
 
+class LeasedMail(NamedTuple):
+    """An e-mail that one sender is working on. `attempts` identifies the lease."""
+
+    id: int
+    attempts: int
+    at: datetime
+    message_id: str
+    recipients: list[str]
+    subject: str
+    text: str
+    html: str | None
+
+
+class DeliveryFailure(NamedTuple):
+    cause: str
+    permanent: bool = False
+
+
+class RejectedMail(NamedTuple):
+    rejected_at: datetime
+    recipients: list[str]
+    subject: str
+    error: str
+
+
 def add(db: sa.Connection, recipients: Sequence[str], mail: Mail) -> None:
     heading = {"at": clock.now(), "message_id": uuid4().hex, "recipients": list(recipients)}
     db.execute(sa.insert(outbox).values(heading | mail._asdict()))
 
 
 def _ready() -> sa.ColumnElement[bool]:
-    return sa.and_(outbox.c.sent_at.is_(None), outbox.c.not_before <= time.time())
+    return sa.and_(PENDING, outbox.c.not_before <= time.time())
 
 
-def any_ready(db: sa.Connection) -> bool:
-    return bool(db.scalar(sa.select(sa.exists().where(_ready()))))
+def ready(db: sa.Connection) -> Sequence[int]:
+    """The ids of those that can be sent now, oldest first."""
+    return db.scalars(sa.select(outbox.c.id).where(_ready()).order_by(outbox.c.id)).all()
 
 
-def take(db: sa.Connection, hold_seconds: float) -> sa.Row[Any] | None:
-    """The oldest e-mail that is ready, held from other senders for a while."""
-    oldest = sa.select(sa.func.min(outbox.c.id)).where(_ready()).scalar_subquery()
-    held = {"not_before": time.time() + hold_seconds, "attempts": outbox.c.attempts + 1}
-    statement = sa.update(outbox).where(outbox.c.id == oldest, _ready()).values(held)
-    return db.execute(statement.returning(outbox)).first()
+def lease(db: sa.Connection, mail_id: int, seconds: float) -> LeasedMail | None:
+    """Keep an e-mail from other senders for a while, unless one of them has it."""
+    leased = {"not_before": time.time() + seconds, "attempts": outbox.c.attempts + 1}
+    statement = sa.update(outbox).where(outbox.c.id == mail_id, _ready()).values(leased)
+    row = db.execute(statement.returning(*outbox.c[LeasedMail._fields])).first()
+    return LeasedMail(*row) if row else None
 
 
-def sent(db: sa.Connection, number: int) -> None:
-    """Note that an e-mail has gone, and drop what it said: that may be a sign-in link."""
-    done: dict[str, Any] = {
-        "sent_at": clock.now(),
-        "error": None,
-        "recipients": [],
-        "text": "",
-        "html": None,
-    }
-    db.execute(sa.update(outbox).where(outbox.c.id == number).values(done))
+def renew(db: sa.Connection, mail: LeasedMail, seconds: float) -> None:
+    this_lease = sa.update(outbox).filter_by(id=mail.id, attempts=mail.attempts)
+    db.execute(this_lease.values(not_before=time.time() + seconds))
 
 
-def failed(db: sa.Connection, mail: sa.Row[Any], recipients: Sequence[str], error: str) -> None:
-    """Try again later, for those who did not get it."""
-    wait = min(2 ** min(mail.attempts, 20), LONGEST_WAIT_SECONDS)
-    again = {"not_before": time.time() + wait, "error": error, "recipients": list(recipients)}
-    db.execute(sa.update(outbox).where(outbox.c.id == mail.id).values(again))
+def record_attempt(
+    db: sa.Connection, mail: LeasedMail, failures: Mapping[str, DeliveryFailure]
+) -> None:
+    """Keep a row for each way in which it failed, with the recipients concerned."""
+    this = outbox.c.id == mail.id
+    if not failures:  # the text is dropped, since it may be a sign-in link
+        cleared: dict[str, object] = {"error": None, "recipients": [], "text": "", "html": None}
+        db.execute(sa.update(outbox).where(this).values(sent_at=clock.now(), **cleared))
+        return
+    backoff = min(2 ** min(mail.attempts, 20), MAX_BACKOFF_SECONDS)
+    first, *others = (
+        {
+            "recipients": [address for address in failures if failures[address] == failure],
+            "error": failure.cause,
+            "rejected_at": clock.now() if failure.permanent else None,
+            "not_before": time.time() + backoff,
+        }
+        for failure in dict.fromkeys(failures.values())
+    )
+    if db.execute(sa.update(outbox).where(this).values(first)).rowcount and others:
+        copy = {name: value for name, value in mail._asdict().items() if name != "id"}
+        db.execute(sa.insert(outbox), [copy | other for other in others])
+
+
+def rejected(db: sa.Connection) -> list[RejectedMail]:
+    """Those that failed for good, the latest last."""
+    rows = sa.select(*outbox.c[RejectedMail._fields]).where(outbox.c.rejected_at.is_not(None))
+    return [RejectedMail(*row) for row in db.execute(rows.order_by("rejected_at", outbox.c.id))]
+
+
+def retry_rejected(db: sa.Connection) -> int:
+    """Make them pending again, and return how many there were."""
+    statement = sa.update(outbox).where(outbox.c.rejected_at.is_not(None))
+    return db.execute(statement.values(rejected_at=None, not_before=0)).rowcount
 
 
 def expire(db: sa.Connection, now: datetime) -> None:

@@ -18,6 +18,7 @@ from trustcast.results import Alert, Training
 from trustcast.store import tables
 from trustcast.store.events import counters
 from trustcast.store.events.writer import IngestResult
+from trustcast.store.outbox import PENDING
 from trustcast.store.runs import shown
 from trustcast.store.schema import of_year
 from trustcast.suppression import ShownCounts
@@ -223,7 +224,7 @@ def queues(db: sa.Connection) -> Queues:
         db.execute(sa.select(sa.func.count()).select_from(tables.quarantine)).scalar_one(),
         int(events or 0),
         oldest,
-        *db.execute(mail.where(outbox.c.sent_at.is_(None))).one(),
+        *db.execute(mail.where(PENDING)).one(),
     )
 
 

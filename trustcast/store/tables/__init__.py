@@ -25,7 +25,7 @@ from trustcast.store.tables.results import (
     superseded_predictions,
     trust,
 )
-from trustcast.store.tables.service import outbox, secrets
+from trustcast.store.tables.service import outbox, restore_losses, secrets
 from trustcast.store.tables.study import answers, participants, studies
 
 __all__ = [
@@ -48,6 +48,7 @@ __all__ = [
     "outbox",
     "participants",
     "quarantine",
+    "restore_losses",
     "revisions",
     "roster",
     "run_artifacts",

@@ -25,4 +25,9 @@ outbox = sa.Table(
     required("not_before", sa.Float, default=0),
     sa.Column("error", sa.Text),
     sa.Column("sent_at", UtcDateTime, index=True),
+    sa.Column("rejected_at", UtcDateTime),  # it failed for good, and is not tried again
 )
+
+# Hashes of users, tokens and the like that a restore lost because they came after its backup.
+# A later restore must not take their absence for a revocation.
+restore_losses = sa.Table("restore_losses", metadata, required("digest", sa.Text, primary_key=True))

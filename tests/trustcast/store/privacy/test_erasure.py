@@ -38,7 +38,7 @@ from trustcast.study.records import ScreenAnswers
 IMPERSONAL = {
     "alembic_version", "alerts", "counters", "erased", "fits", "grants", "headcounts",
     "import_offers", "imports", "notified_alerts", "offsets", "revisions", "run_sources", "runs",
-    "secrets", "studies", "tokens", "trust", "users", "year_facts", "years",
+    "restore_losses", "secrets", "studies", "tokens", "trust", "users", "year_facts", "years",
 }  # fmt: skip
 NOW = datetime.now(UTC)
 NAME, EMAIL, OLD_EMAIL = "Zoë Quill", "zq@home.example", "quill@old.example"
