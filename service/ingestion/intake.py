@@ -100,10 +100,13 @@ class Intake:
             lane.last_moved = time.monotonic()
 
     def _write(self, post: _Post) -> None:
-        def append(transaction: Transaction) -> IngestResult:
-            transaction.append(post.batch)
+        def confirm() -> None:
             if not _claim(post):
                 raise _AbandonedError
+
+        def append(transaction: Transaction) -> IngestResult:
+            transaction.before_commit = confirm
+            transaction.append(post.batch)
             return transaction.result
 
         try:

@@ -61,3 +61,14 @@ def test_behind_a_long_write_reads_answer_and_posts_get_503_and_store_nothing(cl
     assert {(each.status_code, "retry-after" in each.headers) for each in answers} == {(503, True)}
     wait_until(lambda: client.post("/api/events", json=click(1)).is_success)
     assert clicks_in(context.store) == 1
+
+
+def test_a_post_blocked_at_its_last_step_gets_503_and_is_rolled_back(postgres):
+    context = context_of(postgres.database())
+    client = TestClient(create_app(context), headers={"Authorization": f"Bearer {TOKEN}"})
+    client.post("/api/events", json=plan()).raise_for_status()
+    with context.store.write() as db:
+        db.execute(sa.update(tables.counters).values(total=tables.counters.c.total))
+        assert client.post("/api/events", json=click(1)).status_code == 503
+    wait_until(lambda: client.post("/api/events", json=click(1)).is_success)
+    assert clicks_in(context.store) == 1

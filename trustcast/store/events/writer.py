@@ -103,6 +103,7 @@ class Transaction:
         self.db, self._cache, self._used = db, cache, used
         self.result = IngestResult()
         self.import_id: int | None = None
+        self.before_commit: Callable[[], None] = lambda: None  # raises to roll back
         self._now = clock.now()
         self._caught_up: dict[YearId, int] = {}
 
@@ -130,6 +131,7 @@ class Transaction:
     def finish(self) -> None:
         self._erased.confirm(self.db)
         counters.add(self.db, self.result.totals)
+        self.before_commit()
 
     @cached_property
     def _erased(self) -> Tombstones:
