@@ -1,20 +1,23 @@
 """Keeps each year's dates and its roster in step with its events, for the scheduler and pages."""
 
+from datetime import timedelta
 from typing import Any, Protocol
 
-import numpy as np
-
+from trustcast import clock
 from trustcast.course.definition import Course
 from trustcast.course.options import CourseOptions
 from trustcast.course.timetable import Timetable
 from trustcast.errors import InputError
 from trustcast.events.batch import EVERY_YEAR, YearId
-from trustcast.state import CourseYear, Snapshot
+from trustcast.state import CourseYear
 from trustcast.state.in_memory import OptionsFor
+from trustcast.state.unused import unused
 from trustcast.store import summaries
 from trustcast.store.database import Store
 from trustcast.store.events import loading, year_versions
 from trustcast.store.summaries import RosterEntry, SummaryState
+
+_INSTANT = timedelta(milliseconds=1)  # so that an event dated now counts
 
 
 class Summarised(Protocol):
@@ -41,14 +44,15 @@ def dates(year: CourseYear) -> dict[str, Any]:
 
 
 def refresh(store: Store, options: OptionsFor) -> None:
-    """Summarise the years whose records or settings have changed."""
+    """Summarise the years whose records or settings have changed, or whose roster is due to."""
     _spread_retractions(store)
     with store.read() as db:
         states = [each for name, each in summaries.states(db).items() if name != EVERY_YEAR]
     for state in states:
         own = options(state.course)
         known = state.events and state.details
-        if state.stale or (known and timetable(state, own).closes_at != state.closes_at):
+        expired = state.summary_expires_at and state.summary_expires_at <= clock.now()
+        if state.stale or expired or (known and timetable(state, own).closes_at != state.closes_at):
             _summarise(store, state.name, own)
 
 
@@ -71,8 +75,8 @@ def _summarise(store: Store, name: YearId, options: CourseOptions) -> None:
         state, before = summaries.state(db, name), summaries.roster_entries(db, name)
         try:
             year = loading.load(db, name, options, clicks=False)
-            final = year.final()
-            summary, entries = _summary(year, final, state), _roster(year, final)
+            today = year.calendar.day(clock.now() + _INSTANT)
+            summary, entries = _summary(year, today, state), _roster(year, today)
         except InputError as error:
             summary, entries = dict.fromkeys(summaries.COLUMNS) | {"missing": str(error)}, {}
     with store.write() as db:
@@ -80,28 +84,24 @@ def _summarise(store: Store, name: YearId, options: CourseOptions) -> None:
             summaries.update_roster(db, name, before, entries)
 
 
-def _summary(year: CourseYear, final: Snapshot, state: SummaryState) -> dict[str, Any]:
-    lacks = {
-        "no learner is enrolled": not len(final.learners),
-        "no assessment is announced": not len(final.assessments),
-        f"{year.unenrolled_work:,} marks or submissions have no enrolment": year.unenrolled_work,
-        f"{year.unannounced_work:,} marks or submissions have no assessment": year.unannounced_work,
-        f"{year.stray_starts:,} starts are far from the others', and are taken for slips": (
-            year.stray_starts
-        ),
-        f"{year.excess_assessments:,} assessments are over the limit, and are left out": (
-            year.excess_assessments
-        ),
+def _summary(year: CourseYear, today: float, state: SummaryState) -> dict[str, Any]:
+    final = year.final()
+    empty = {
+        "no learner is enrolled": final.learners,
+        "no assessment is announced": final.assessments,
     }
+    faults = [words for words, found in empty.items() if not len(found)] + unused(year)
+    next_change = year.enrolments.next_change(today)
     return dates(year) | {
         "learners": len(final.learners),
         "history": year.ends_at <= state.first_stored,
-        "missing": "; ".join(words for words, lacking in lacks.items() if lacking) or None,
+        "missing": "; ".join(faults) or None,
+        "summary_expires_at": None if next_change is None else year.calendar.instant(next_change),
     }
 
 
-def _roster(year: CourseYear, final: Snapshot) -> dict[str, RosterEntry]:
-    people = year.roster().astype("string")
-    people = people.assign(email=people.email.str.lower(), withdrawn=~np.isnan(final.left))
+def _roster(year: CourseYear, today: float) -> dict[str, RosterEntry]:
+    people = year.enrolments.class_list(today).astype({"email": "string"})
+    people = people.assign(email=people.email.str.lower())
     rows = people.astype(object).where(people.notna(), None).itertuples(name=None)
     return {learner: RosterEntry(*rest) for learner, *rest in rows}

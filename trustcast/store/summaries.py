@@ -16,7 +16,16 @@ from trustcast.store.events import blocks
 from trustcast.store.schema import of_year
 from trustcast.store.tables import roster, years
 
-COLUMNS = ("details", "weeks", "learners", "starts_at", "ends_at", "closes_at", "history")
+COLUMNS = (
+    "details",
+    "weeks",
+    "learners",
+    "starts_at",
+    "ends_at",
+    "closes_at",
+    "history",
+    "summary_expires_at",
+)
 
 
 @dataclass(frozen=True)
@@ -31,6 +40,7 @@ class SummaryState:
     rewritten: int
     records_version: int
     summary_version: int
+    summary_expires_at: datetime | None
     details: dict[str, Any] | None
     weeks: int | None
     ends_at: datetime | None

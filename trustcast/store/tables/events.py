@@ -19,6 +19,7 @@ years = sa.Table(
     required("sealed", sa.Boolean, default=False),  # its ids are dropped, so it takes no events
     # The scheduler reads the rest off the records. `details` is null while the course is unknown.
     required("summary_version", sa.BigInteger, default=-1),
+    sa.Column("summary_expires_at", UtcDateTime),  # when a dated event next changes the roster
     sa.Column("details", sa.JSON(none_as_null=True)),
     sa.Column("weeks", sa.Integer),
     sa.Column("learners", sa.Integer),
