@@ -36,7 +36,9 @@ def notify(
 def _unnotified(db: Connection, name: YearId, week: int) -> list[Alert]:
     """The alerts that have started or stopped. They count as notified from here on."""
     history = results.alerts(db, name)
-    last = {AlertKey(alert.kind, alert.scope): alert for alert in history}
+    run = results.last_run(db, name)
+    worded_now = run.firing if run else ()  # after a catch-up, not as in the week that each began
+    last = {AlertKey(alert.kind, alert.scope): alert for alert in (*history, *worded_now)}
     now = [AlertKey(alert.kind, alert.scope) for alert in firing(history)]
     before = notified.update(db, name, now)
     changed = [alert for key, alert in last.items() if (key in now) != (key in before)]

@@ -9,14 +9,17 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
+from jobs.notifications.notify import MailConfig, notify
 from jobs.replay.run import replay
 from jobs.simulator.years import school
 from tests.support.alerting import NOW, years
 from trustcast.alerts import doubtful_weeks, firing, newsworthy, review, unresolved_gaps
+from trustcast.course.options import CourseOptions
 from trustcast.events import export
 from trustcast.events.check import check
 from trustcast.state.in_memory import InMemoryYears
 from trustcast.step import realise, step
+from trustcast.store import tables
 from trustcast.store.runs import results
 from trustcast.training.history import History
 
@@ -105,6 +108,16 @@ def test_closing_a_year_ends_its_alerts_once_and_its_gap_stays_known(store):
     assert len(stored) == 2 * len(alerts(weeks))
     [gap] = unresolved_gaps(stored)
     assert doubtful_weeks(stored, year.weeks) == set(range(gap.since_week, year.weeks + 1))
+
+
+def test_the_mail_after_a_catch_up_describes_what_is_wrong_in_its_last_week(store):
+    year, weeks = years("wrong_scale")[1], replayed("wrong_scale")[:20]
+    with store.write() as db:
+        for week in weeks:
+            results.publish(db, year.name, week, NOW, 1, "service")
+        notify(db, year.name, 20, CourseOptions(recipients=["a@school.example"]), MailConfig())
+        [mail] = db.execute(tables.outbox.select()).all()
+    assert "Test 4, Test 5" in mail.text
 
 
 def test_renaming_the_classes_ends_the_drops_of_the_old_ones():

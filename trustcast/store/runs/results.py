@@ -101,7 +101,7 @@ def weeks(db: sa.Connection, name: YearId) -> list[WeeklyResult]:
         wanted = _unexplained(stored.column_names(each.data))
         frames[each.week][each.name] = stored.unpack_frame(each.data, wanted)
     figures = trust(db, name, "live", "revised")
-    changes = [alert for alert in alerts(db, name) if alert.facts.get("reason") != "year_ended"]
+    changes = [alert for alert in alerts(db, name) if not alert.ended_with_year]
     published = sa.select(runs).where(of_year(runs, name), runs.c.state == "published")
     return [
         WeeklyResult(
