@@ -77,7 +77,7 @@ def _remarks(name: YearId, state: overview.YearState, settings: Settings) -> Ite
         yield f"has too little history, and learns from {', '.join(borrowed)}"
     yield from map(str, state.run.training.excluded if state.run else ())
     for alert in state.firing:
-        yield f"{alert.kind} since week {alert.week}: {alert.message}"
+        yield f"{alert.kind} since week {alert.since_week}: {alert.message}"
     if state.phase == "running" and settings.alerts_by == "outbox" and not options.recipients:
         yield "nobody gets its alerts: set `recipients`"
 
