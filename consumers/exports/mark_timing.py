@@ -1,13 +1,14 @@
 """When a mark that has no date could first have been known. Times are in UTC, with no zone."""
 
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import UTC, datetime, timedelta
 from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
 from trustcast.arrays import Times
+from trustcast.course.calendar import Calendar
 
 NEVER = np.datetime64("NaT", "us")
 
@@ -16,10 +17,9 @@ NEVER = np.datetime64("NaT", "us")
 class MarkTiming:
     facts: pd.DataFrame  # from logs: `learner`, `assessment`, `action` and `time`
     exported_at: datetime
-    previous: (
-        datetime | None
-    )  # when the gradebook before it was exported, if the year was then running
+    previous: datetime | None  # the export before it, if the year was then running
     marking_days: int
+    calendar: Calendar
 
     def last(self, action: str, learners: "pd.Series[str]", assessment: str | None = None) -> Times:
         """When the log last shows this action before the export."""
@@ -55,14 +55,23 @@ class MarkTiming:
         )
         logged = np.fmax(graded, attempted)
         estimate = np.fmax(submitted, due) + np.timedelta64(self.marking_days, "D")
-        exported_at = np.datetime64(self.exported_at, "us")
+        exported_at, as_of = (np.datetime64(each, "us") for each in (self.exported_at, self.as_of))
         if not self.previous:
-            time = np.where(np.isnat(logged), estimate, logged)
-            return np.minimum(time, exported_at), np.full(len(time), NEVER)
+            latest = np.where(submitted > as_of, exported_at, as_of)
+            guessed = np.minimum(estimate, latest)
+            return np.where(np.isnat(logged), guessed, logged), np.full(len(logged), NEVER)
         since = np.datetime64(self.previous, "us") + np.timedelta64(1, "s")
-        sure = logged >= since
-        guessed = np.fmin(np.maximum(estimate, since), exported_at)
-        return np.where(sure, logged, guessed), np.where(sure, NEVER, exported_at)
+        latest = np.where((submitted > as_of) | (since > as_of), exported_at, as_of)
+        sure, guessed = logged >= since, np.fmin(np.maximum(estimate, since), latest)
+        return np.where(sure, logged, guessed), np.where(sure, NEVER, latest)
+
+    @cached_property
+    def as_of(self) -> datetime:
+        """An export made on the first day of a week describes the week that has just ended."""
+        week, day = divmod(self.calendar.day(self.exported_at.replace(tzinfo=UTC)), 7)
+        if day >= 1 or week < 1:
+            return self.exported_at
+        return self.calendar.week_end(int(week)).replace(tzinfo=None) - timedelta(seconds=1)
 
 
 def _at(facts: pd.DataFrame, learners: "pd.Series[str]") -> Times:

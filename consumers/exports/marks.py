@@ -166,7 +166,7 @@ def _versioned(
 ) -> Iterator[Batch]:
     marks = cells[~cells["empty"]]
     marks = marks.assign(
-        time=marks.time.fillna(timing.exported_at).dt.tz_localize("UTC"),
+        time=marks.time.fillna(timing.as_of).dt.tz_localize("UTC"),
         received=marks.received.dt.tz_localize("UTC"),
     )[_FIELDS]
     if book.mark_per_row:

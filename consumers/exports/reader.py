@@ -138,7 +138,11 @@ class ExportReader:
             previous = max((t for t in (*earlier, stored) if t and t < exported_at), default=None)
             running = previous and previous.date() < course_file.end
             timing = MarkTiming(
-                facts, exported_at, previous if running else None, course_file.marking_days
+                facts,
+                exported_at,
+                previous if running else None,
+                course_file.marking_days,
+                course_file.calendar,
             )
             yield Batch(ignored=+book.ignored)
             enrolled = versions.enrolled(exported_at)

@@ -55,10 +55,10 @@ class YearStatus:
 
     @cached_property
     def trouble(self) -> str | None:
-        """What stops its predictions: "unknown" (calendar), "no_history", "failed" or "late"."""
+        """What stops its predictions: "unknown" (calendar), "late", or its pending run's state."""
         if self.phase == "unknown":
             return "unknown"
-        if self.state.pending and self.state.pending.state in ("no_history", "failed"):
+        if self.state.pending and self.state.pending.state in ("no_history", "no_feed", "failed"):
             return str(self.state.pending.state)
         if self.over or not self.summary.learners:
             return None

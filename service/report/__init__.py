@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import pandas as pd
 
+from service.presentation.revisions import rerun_notice
 from service.report import layout, of_audit, of_year
 from trustcast.evaluation import checks
 from trustcast.evaluation.predictions import Predictions
@@ -24,15 +25,19 @@ def year_report(
     *,
     simulated: bool = False,
     predicted: Predicted | None = None,
+    rerun: Sequence[int] = (),
 ) -> str:
     """The report of a year, which is open while it has no `realised` view.
 
     `predicted` holds the headcounts as published, so that the report withholds what the pages do.
+    `rerun` lists the weeks that were run again after they were frozen.
     """
     if not of_year.reported(weeks, year.course.grading.classes):
         return layout.empty("Year report", str(year))
     profile = year if isinstance(year, YearProfile) else YearProfile.of(year)
     subject = of_year.subject(profile, weeks, realised, holdout, predicted)
+    if notice := rerun_notice(rerun):
+        subject = replace(subject, notices=[*subject.notices, notice])
     if simulated:
         label = "This school is simulated: no learner or mark here is real."
         subject = replace(subject, notices=[label, *subject.notices])

@@ -13,12 +13,13 @@ from service.pages.rendering import render, served_report
 from service.pages.routing import new_router
 from service.pages.year_status import YearStatus, year_status, year_statuses
 from service.presentation import charts, palette, wording
+from service.presentation.revisions import rerun_notice
 from service.report import shell, year_report
 from trustcast.alerts.wording import words
 from trustcast.store import overview
 from trustcast.store.database import Connection
 from trustcast.store.facts import reading
-from trustcast.store.runs import results, shown
+from trustcast.store.runs import results, revisions, shown
 
 router = new_router()
 
@@ -36,6 +37,7 @@ def course_page(
         ]
         trust = _trust(db, year, week) if year.run and year.summary.details else {}
         changes = [(alert, words(alert, "en")) for alert in results.alerts(db, name)]
+        rerun = rerun_notice(revisions.rerun_while_frozen(db, name))
         gap_left = doubt.final_grades(db, year)
         past = past_results.of_course(db, name._replace(year=""))
     return render(
@@ -47,6 +49,7 @@ def course_page(
         changes=changes,
         past=past,
         gap_left=gap_left,
+        rerun=rerun,
     )
 
 
@@ -59,8 +62,10 @@ def report(context: Current, _: Manager, name: PathYear) -> Response:
         if (year := reading.profile(db, name, found.summary.weeks or 0)) is None:
             raise HTTPException(503, "The year’s records are still being read. Reload in a moment.")
         weeks, realised = results.weeks(db, name), results.realised(db, name)
-        predicted = shown.predicted(db, name)
-    page = year_report(year, weeks, realised, simulated=context.demo, predicted=predicted)
+        predicted, rerun = shown.predicted(db, name), revisions.rerun_while_frozen(db, name)
+    page = year_report(
+        year, weeks, realised, simulated=context.demo, predicted=predicted, rerun=rerun
+    )
     return served_report(page, shell.POLICY)
 
 

@@ -85,6 +85,16 @@ def test_a_mark_that_last_week_s_export_lacked_is_not_backdated(school):
     assert school.essay(6, 7) == [None, 0.5]
 
 
+@pytest.mark.parametrize("earlier", [[], [(4, "-")], [(4, 5)]])
+def test_monday_morning_s_export_counts_for_the_week_that_has_just_ended(school, earlier):
+    for week, essay in earlier:
+        school.load(school.gradebook(week, essay))
+    monday = moodle_gradebook("2026-10-12T10:00", [("Ada Byron", 7, 10, 5), *OTHERS])
+    school.load(write(school.folder / "monday.csv", monday))
+    assert school.essay(5) == [0.5]
+    assert [FINAL in marks_seen(school.year, week) for week in (4, 5)] == [False, True]
+
+
 def test_the_same_marks_next_week_are_repeats_and_keep_their_dates(school):
     first = school.load(school.gradebook(3, 10))
     before = school.year.final().marked

@@ -10,6 +10,7 @@ from jobs.replay import saving
 from jobs.replay.run import replay
 from jobs.simulator.years import school as simulate
 from jobs.weekly import summary
+from jobs.weekly.redo import request_redo
 from jobs.weekly.scheduler import run_due
 from service.pages.links import learner_link, year_link
 from service.presentation import wording
@@ -115,6 +116,29 @@ def test_with_no_history_the_pages_say_how_to_import_a_past_year(empty):
     assert len(client.get(year_link(name, "learners.csv")).text.splitlines()) == 13
     assert "No prediction yet" in client.get(learner_link(name, "physics/0 %41")).text
     assert client.get(year_link(name, "report")).status_code == 404
+
+
+def test_a_run_that_waits_for_a_feed_says_for_what(school):
+    start, name = NOW - timedelta(weeks=3, days=2), school.name._replace(year="evening")
+    heading = name._asdict() | {"time": start.isoformat()}
+    new = [events.event("course", start=str(start.date()), weeks=12), *events.plan()[1:]]
+    school.context.writer.append(events.batch_of([each | heading for each in new]))
+    run_due(school.context.store, school.context.settings.options, NOW)
+    client = school.visit("manager")
+    assert "Waiting for data" in client.get("/").text
+    assert re.search("waits for .*activity", words(client.get(year_link(name))))
+
+
+def test_the_page_and_the_report_say_when_frozen_weeks_were_run_again(school, monkeypatch):
+    store, options = school.context.store, school.context.settings.options
+    monkeypatch.setenv("TRUSTCAST_NOW", (NOW + timedelta(weeks=1)).isoformat())
+    run_due(store, options, NOW + timedelta(weeks=1))
+    client, notice = school.visit("manager"), f"from week {WEEK} were worked out again"
+    assert notice not in words(client.get(school.link()))
+    request_redo(store, *school.name, WEEK)
+    run_due(store, options, NOW + timedelta(weeks=1))
+    for page in ("", "report"):
+        assert notice in words(client.get(school.link(page)))
 
 
 def test_a_year_with_no_calendar_or_yet_to_start_says_so(empty):
