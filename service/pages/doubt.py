@@ -1,7 +1,7 @@
 """Which of a year's results rest on data that seemed missing or wrong."""
 
 from service.pages.year_status import YearStatus
-from trustcast.alerts import doubtful_weeks, firing
+from trustcast.alerts import doubtful_weeks, unresolved_gaps
 from trustcast.store.database import Connection
 from trustcast.store.runs import results
 
@@ -12,6 +12,4 @@ def weeks(db: Connection, year: YearStatus) -> set[int]:
 
 def final_grades(db: Connection, year: YearStatus) -> bool:
     """Whether the year closed with a gap in its data."""
-    changes = results.alerts(db, year.name) if year.over else []
-    left = firing(alert for alert in changes if not alert.ended_with_year)
-    return any(alert.kind == "data_gap" for alert in left)
+    return year.over and bool(unresolved_gaps(results.alerts(db, year.name)))

@@ -7,7 +7,7 @@ import pandas as pd
 
 from service.presentation import wording
 from service.report.subject import Subject, view
-from trustcast.alerts import firing
+from trustcast.alerts import firing, unresolved_gaps
 from trustcast.arrays import Flags, Floats, Ints
 from trustcast.course.grading import Grading
 from trustcast.evaluation.checks import labels
@@ -136,7 +136,7 @@ def _notices(
         )
     if not closed and firing(alerts):
         yield "An alert is firing, so the estimates are doubtful: see “Alerts” below."
-    if closed and any(alert.kind == "data_gap" for alert in firing(alerts)):
+    if closed and unresolved_gaps(alerts):
         yield (
             "A gap in the data was never resolved, so the final classes may themselves be wrong: "
             "see “Alerts” below."

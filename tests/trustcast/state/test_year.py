@@ -7,7 +7,9 @@ from hypothesis import strategies as st
 
 from tests.support.comparing import assert_same_snapshot
 from tests.support.events import NAME, at, batch_of, click, event, mark, plan, year_of
+from trustcast.course.options import CourseOptions
 from trustcast.errors import InputError
+from trustcast.state import CourseYear
 from trustcast.state.in_memory import InMemoryYears
 
 
@@ -96,7 +98,9 @@ def test_a_course_event_whose_retraction_is_retracted_stands():
 def test_a_year_with_too_many_assessments_reads_the_first_that_stand():
     more = [event("assessment", 1 + n / 99, assessment=f"q{n}", weight=1) for n in range(2001)]
     cancelled = event("assessment", 30, assessment="q0", cancelled=True)
-    year = year_of([*plan(), *more, cancelled, mark(3, 10), mark(3, 10, assessment="q2000")])
+    events = [*plan(), *more, cancelled, mark(3, 10), mark(3, 10, assessment="q2000")]
+    # Built directly, as from an older store: ingestion now refuses what is over the limit.
+    year = CourseYear(NAME, batch_of(events).years[NAME].records, (), CourseOptions())
     final = year.final()
     assert (len(final.assessments), year.excess_assessments, year.unannounced_work) == (2000, 2, 1)
     assert {"t1", "q1998"} <= set(final.assessments)
