@@ -31,7 +31,7 @@ def add(db: sa.Connection, name: YearId, learner: str, author: str, kind: Kind, 
         raise InputError(f"A note can have at most {LONGEST:,} characters. Go back and shorten it.")
     if kind == "remark" and not text:
         raise InputError("A remark needs some words. Go back and add them.")
-    roster.hold(db, name, learner)
+    roster.lock_learner(db, name, learner)
     note = {"learner": learner, "author": author, "kind": kind, "text": text, "at": clock.now()}
     db.execute(sa.insert(notes).values(name._asdict() | note))
 

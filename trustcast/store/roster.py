@@ -50,7 +50,7 @@ def largest_groups(db: sa.Connection) -> dict[str, str | None]:
     return {row.course: row.group for row in db.execute(groups.order_by(sa.func.count(), "group"))}
 
 
-def hold(db: sa.Connection, name: YearId, learner: str) -> None:
+def lock_learner(db: sa.Connection, name: YearId, learner: str) -> None:
     """Make an erasure wait for this write, so that it also erases what the write adds."""
     row = sa.select(roster.c.learner).filter_by(**name._asdict(), learner=learner)
     if db.scalar(row.with_for_update(read=True)) is None:

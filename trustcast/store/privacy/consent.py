@@ -15,7 +15,7 @@ def given(db: sa.Connection, name: YearId, learner: str) -> bool:
 
 
 def give(db: sa.Connection, name: YearId, learner: str) -> None:
-    roster.hold(db, name, learner)
+    roster.lock_learner(db, name, learner)
     consent = upsert(db, consents).values(**name._asdict(), learner=learner, at=clock.now())
     db.execute(consent.on_conflict_do_nothing())
 
