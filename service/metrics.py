@@ -45,7 +45,7 @@ _HELP = dict(_TRUST.values()) | {
     "outbox_pending": "E-mails not yet sent.",
     "outbox_age_seconds": "How long the oldest unsent e-mail has waited.",
     "outbox_rejected": "E-mails that the mail server refused for good.",
-    "outbox_rejected_age_seconds": "How long ago the last e-mail was refused for good.",
+    "outbox_rejected_recently": "E-mails that were refused for good in the last day.",
     "alerts_by": "1 for the channel that sends trust e-mails.",
 }
 Sample = tuple[str, dict[str, str], float | None]
@@ -84,8 +84,7 @@ class _StoreCollector(Collector):
                 yield from _trust(name, trust[name])
         yield from _queues(queues, now)
         yield "outbox_rejected", {}, len(rejected)
-        if rejected:
-            yield "outbox_rejected_age_seconds", {}, _age(rejected[-1].rejected_at, now)
+        yield "outbox_rejected_recently", {}, sum((now - m.rejected_at).days < 1 for m in rejected)
         yield "alerts_by", {"channel": self._context.settings.alerts_by}, 1
 
     def _timeliness(

@@ -142,7 +142,7 @@ groups:
           runbook: docs/runbook.md#trustcastoutboxstuck
 
       - alert: TrustcastMailRejected
-        expr: min by (namespace) (trustcast_outbox_rejected_age_seconds) < 24 * 3600
+        expr: max by (namespace) (trustcast_outbox_rejected_recently) > 0
         labels: {severity: warning, audience: operators}
         annotations:
           summary: The mail server has refused an e-mail for good

@@ -206,7 +206,7 @@ tests:
   - name: A rejected e-mail is reported for a day
     interval: 5m
     input_series:
-      - {series: trustcast_outbox_rejected_age_seconds, values: _x3 0+300x300}
+      - {series: trustcast_outbox_rejected_recently, values: 0x2 1x287 0x20}
     alert_rule_test:
       - {eval_time: 10m, alertname: TrustcastMailRejected}
       - eval_time: 20m

@@ -231,14 +231,16 @@ def test_a_rejection_shows_in_status_and_metrics_and_the_outbox_is_not_stuck(smt
     with School(url := f"sqlite:///{tmp_path}/store.db", tmp_path, "2026-11-09") as school:
         queue(Store(url), [B])
         school.command("run", smtp=smtp)
-        school.move_to("2026-11-10")
+        school.move_to("2026-11-09T23:00")
         assert re.search(f"{B}: Confiance.*550", school.command("status"), re.DOTALL)
         assert metrics() == {
             "trustcast_outbox_pending": "0.0",
             "trustcast_outbox_age_seconds": "0.0",
             "trustcast_outbox_rejected": "1.0",
-            "trustcast_outbox_rejected_age_seconds": "86400.0",
+            "trustcast_outbox_rejected_recently": "1.0",
         }
+        school.move_to("2026-11-10T01:00")
+        assert metrics()["trustcast_outbox_rejected_recently"] == "0.0"
         codes.clear()
         school.command("mail", "retry")
         school.command("run", smtp=smtp)
