@@ -1,6 +1,7 @@
 """The weekly step, which the scheduler and a replay both call."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from trustcast.alerts import review
 from trustcast.evaluation.realised import realise
@@ -11,6 +12,7 @@ from trustcast.prediction.table import prediction_table
 from trustcast.prediction.training_record import training_record
 from trustcast.prediction.validation import Validation
 from trustcast.results import RunState, WeeklyResult
+from trustcast.risks import views as risk_views
 from trustcast.state import CourseYear
 from trustcast.training.history import History
 from trustcast.trust import views
@@ -53,4 +55,6 @@ def step(
     tallied = [*(len(each.predictions) for each in revised), len(predictions)]
     state = RunState(tallies, tallied, inference.evidence, validation.quality)
     result = WeeklyResult(week, predictions, trust, training, state, memory=inference.memory())
+    risks = risk_views.believed(result, earlier, inference.snapshot, inference.risks)
+    result = replace(result, risks=risks)
     return review(result, inference.snapshot, earlier, inference.other_years, year.options)

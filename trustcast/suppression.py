@@ -15,6 +15,7 @@ import pandas as pd
 from trustcast.arrays import Flags, Floats, Ints
 from trustcast.limits import MIN_CELL_SIZE
 from trustcast.results import TRUST_GUIDES, Training
+from trustcast.results.risks import RISK_TOTALS
 
 Part = TypeVar("Part", bound=Hashable)
 Predicted = Mapping[tuple[int, str], int]  # learners, by week and predicted class
@@ -25,6 +26,11 @@ FLAGS = {
     "level_withheld": ("level", "level_low", "level_high"),
     "accuracy_withheld": ("n", "accuracy", "accuracy_low", "accuracy_high", "margin", "precision"),
     "guides_withheld": TRUST_GUIDES,
+}
+# The same for a row of the risks' table. Precision and accuracy give away how many are flagged.
+RISK_FLAGS = {
+    "count_withheld": ("n", "n_low", "n_high", "level", "level_low", "level_high"),
+    "accuracy_withheld": ("accuracy", "accuracy_low", "accuracy_high", "margin", "precision"),
 }
 # For each tenth of a prediction's trust, the percentage at which its band starts.
 _BANDS = ("0", "0", "0", "0", "0", "50", "50", "70", "70", "90")
@@ -134,6 +140,25 @@ def shown_trust(trust: pd.DataFrame, predicted: Predicted) -> pd.DataFrame:
         if column in trust
     }
     return trust.assign(**masked)
+
+
+def risk_flags(risks: pd.DataFrame) -> pd.DataFrame:
+    """The RISK_FLAGS of each row. A risk parts a week's learners in two, and so does flagging."""
+
+    def withheld(column: str) -> Flags:
+        parts = zip(risks[column].tolist(), risks["learners"].tolist(), strict=True)
+        return np.array([bool(_withheld({"in": n, "out": total - n})) for n, total in parts], bool)
+
+    count = withheld("n")
+    flags = (count, count | withheld("flagged"))
+    return pd.DataFrame(dict(zip(RISK_FLAGS, flags, strict=True)), risks.index)
+
+
+def shown_risks(risks: pd.DataFrame) -> pd.DataFrame:
+    """The risks' table, with NaN for what is withheld, and its flags in place of its totals."""
+    flags = risk_flags(risks)
+    masked = {name: risks[name].mask(flags[f]) for f, names in RISK_FLAGS.items() for name in names}
+    return risks.assign(**masked).drop(columns=list(RISK_TOTALS)).join(flags)
 
 
 def _withheld(sizes: Mapping[str, float]) -> set[str]:

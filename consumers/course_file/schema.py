@@ -56,6 +56,7 @@ class TableMapping(Strict):
     excused: Name | None = None
     count: Name | None = None
     average: Name | None = None
+    result: Name | None = None
     start: Name | None = None
     name: Name | None = None
     email: Name | None = None
@@ -90,6 +91,7 @@ class CourseFile(Strict):
     classes: dict[str, float] | list[dict[str, str | float]] | None = None
     breaks: tuple[tuple[date, date], ...] = ()
     total_weight: float | None = None
+    pass_mark: float | None = None
     exports: tuple[str, ...] = ()
     platform_ids: tuple[str, ...] = ()
     marking_days: int = Field(default=14, ge=0, le=366)

@@ -30,8 +30,12 @@ from trustcast.events.batch import Batch
 from trustcast.events.values import truths
 
 FILTERED = "the course file's `only` leaves the row out"
-# In a table that several entries read, a row has no such event where this cell is empty.
-_DEFINING_FIELD = {"outcome": "average", "withdrawal": "time", "submission": "time"}
+# In a table that several entries read, a row has no such event where these cells are empty.
+_DEFINING_FIELDS = {
+    "outcome": ["average", "result"],
+    "withdrawal": ["time"],
+    "submission": ["time"],
+}
 
 
 def fits(mapping: TableMapping, file: SourceFile, header: Sequence[str]) -> bool:
@@ -66,7 +70,7 @@ def _repeats(mapping: TableMapping, other: TableMapping) -> bool:
     """Whether it would give the same events again, by another column of ids or of times."""
     if (mapping.type, mapping.only, mapping.is_wide) != (other.type, other.only, other.is_wide):
         return False
-    own = mapping.headings.keys() & {"assessment", "score", "count", "average"}
+    own = mapping.headings.keys() & {"assessment", "score", "count", "average", "result"}
     return all(key(mapping.headings[name]) == key(other.headings.get(name, "")) for name in own)
 
 
@@ -144,14 +148,16 @@ class MappedTable:
     def rows(self, hints: DateHints, skipped: Batch) -> Iterator[Chunk]:
         """Any other table, with a column for each field of its events."""
         ragged = skipped.refused if self.mapping == self.entries[0] else []
-        needed = ["count"] * bool(self.mapping.count)
-        if self.entries[1:] and self.mapping.type in _DEFINING_FIELD:
-            needed.append(_DEFINING_FIELD[self.mapping.type])
+        needed = [["count"]] * bool(self.mapping.count)
+        if self.entries[1:] and self.mapping.type in _DEFINING_FIELDS:
+            needed.append(_DEFINING_FIELDS[self.mapping.type])
         for chunk, raw in events.fields(self.table, self._positions(), ragged, *hints):
             chosen = self._chosen(chunk, skipped.ignored)
-            for name in filter(raw.__contains__, needed):
-                present = truths(chunk.text(name).is_valid())
-                what = f"no {self.mapping.headings[name]!r}" if name != "count" else "no count"
+            for names in filter(None, ([n for n in group if n in raw] for group in needed)):
+                present = np.logical_or.reduce([truths(chunk.text(n).is_valid()) for n in names])
+                what = (
+                    f"no {self.mapping.headings[names[0]]!r}" if names != ["count"] else "no count"
+                )
                 skipped.ignored[f"the row has {what}"] += int((chosen & ~present).sum())
                 chosen &= present
             yield chunk.beside(raw).take(chosen)

@@ -34,6 +34,7 @@ def read(dataset: Dataset) -> Iterator[Batch]:
     yield _events("course", courses, ANNOUNCED_DAY, start=starts, weeks=weeks.astype(int))
     yield from _coursework(dataset)
     yield from _learners(dataset)
+    yield _results(dataset, courses)
     table = dataset.table("studentVle")
     for chunk in table.chunks(table.named(*COLUMNS["studentVle"]), labels=COLUMNS["studentVle"]):
         days, clicks = _days(chunk, "date"), chunk.numbers("sum_click")
@@ -90,6 +91,16 @@ def _learners(dataset: Dataset) -> Iterator[Batch]:
     gone: Flags = ~np.isnan(days)
     left = people.take(gone)
     yield _events("withdrawal", left, days[gone], learner=left.ids("id_student"))
+
+
+def _results(dataset: Dataset, courses: Chunk) -> Batch:
+    """Each learner's `final_result`, known when the presentation ends."""
+    about = dataset.whole("studentInfo", "final_result")
+    which = _match(about, courses, YEAR)
+    stated = truths(about.text("final_result").is_valid()) & (which >= 0)
+    about, days = about.take(stated), _days(courses, "module_presentation_length")[which[stated]]
+    learners, results = about.ids("id_student"), about.text("final_result")
+    return _events("outcome", about, days, learner=learners, result=results)
 
 
 def _match(rows: Chunk, among: Chunk, on: Sequence[str]) -> Ints:

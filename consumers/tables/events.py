@@ -15,7 +15,7 @@ from trustcast.events.rules import FIELDS
 
 _IDS = ("year", "learner", "assessment")
 _DATES = ("time", "received", "start", "due")
-_NUMBERS = (*NUMBERS, "weeks", "scale", "total_weight")
+_NUMBERS = (*NUMBERS, "weeks", "scale", "total_weight", "pass_mark")
 _LABELS = sorted(FIELDS - {"id", "time", "received"})
 
 

@@ -10,14 +10,15 @@ from jobs.replay.run import Replay
 from service.presentation.spreadsheet import write_csv
 from service.report import year_report
 from trustcast.results import PREDICTION_COLUMNS, TRUST_KEYS, TRUST_VALUES
+from trustcast.results.risks import RISK_COLUMNS, RISK_VALUES, standing
 from trustcast.trust.indices import prediction_level
 
-NAMES = ("predictions.csv", "trust.csv", "alerts.csv", "report.html")
+NAMES = ("predictions.csv", "trust.csv", "alerts.csv", "risks.csv", "report.html")
 
 
 def write(replay: Replay, folder: Path) -> None:
     folder.mkdir(parents=True, exist_ok=True)
-    for name, table in zip(NAMES, (predictions, trust, alerts), strict=False):
+    for name, table in zip(NAMES, (predictions, trust, alerts, risks), strict=False):
         frame = table(replay)
         frame.insert(0, "course", replay.year.name.course)
         frame.insert(1, "year", replay.year.name.year)
@@ -29,25 +30,33 @@ def write(replay: Replay, folder: Path) -> None:
 def predictions(replay: Replay) -> pd.DataFrame:
     probabilities = [f"p_{name}" for name in replay.year.grading.classes]
     columns = ["learner", "predicted", *probabilities, *PREDICTION_COLUMNS, "could_be"]
+    columns += RISK_COLUMNS
     rows = pd.concat([week.predictions[columns] for week in replay.weeks], ignore_index=True)
     sizes = [len(week.predictions) for week in replay.weeks]
     rows.insert(0, "week", np.repeat([week.week for week in replay.weeks], sizes))
-    could_be = rows.pop("could_be")
+    later = {name: rows.pop(name) for name in ("could_be", *RISK_COLUMNS)}
     if replay.realised is None:
-        return rows.assign(actual=np.nan, realised_trust=np.nan, could_be=could_be)
-    actual = rows.learner.map(replay.realised.outcomes.set_index("learner").actual)
+        rows = rows.assign(actual=np.nan, realised_trust=np.nan, **later)
+        return rows.assign(actual_grade=np.nan, actual_result=np.nan)
+    outcomes = replay.realised.outcomes.set_index("learner").reindex(rows.learner).reset_index()
+    actual = outcomes.actual
     levels = replay.realised.trust.set_index(["week", "scope"]).level
     level = levels.reindex(pd.MultiIndex.from_frame(rows[["week", "predicted"]])).to_numpy()
     right = np.where(actual.isna(), np.nan, rows.predicted == actual)
-    return rows.assign(
-        actual=actual, realised_trust=prediction_level(right, level), could_be=could_be
-    )
+    rows = rows.assign(actual=actual, realised_trust=prediction_level(right, level), **later)
+    return rows.assign(actual_grade=outcomes.average.round(9), actual_result=outcomes.result)
 
 
 def trust(replay: Replay) -> pd.DataFrame:
     views = [week.trust for week in replay.weeks]
     views += [replay.realised.trust] if replay.realised else []
     return pd.concat(views, ignore_index=True)[[*TRUST_KEYS, *TRUST_VALUES]]
+
+
+def risks(replay: Replay) -> pd.DataFrame:
+    tables = [week.risks for week in replay.weeks]
+    tables += [replay.realised.risks] if replay.realised else []
+    return standing(tables)[[*TRUST_KEYS, *RISK_VALUES]]
 
 
 def alerts(replay: Replay) -> pd.DataFrame:

@@ -29,6 +29,7 @@ def assert_same_weeks(ours, theirs):
     for one, other in zip(ours, theirs, strict=True):
         assert_same_rows(one.predictions, other.predictions, other.predictions.columns)
         assert_same_trust(one.trust, other.trust)
+        assert_same_trust(one.risks, other.risks)
         assert [alert.message for alert in one.alerts] == [alert.message for alert in other.alerts]
 
 

@@ -65,4 +65,5 @@ def assert_same(first, second):
     for one, other in zip(first, second, strict=True):
         pd.testing.assert_frame_equal(one.predictions, other.predictions, check_exact=True)
         pd.testing.assert_frame_equal(one.trust, other.trust, check_exact=True)
+        pd.testing.assert_frame_equal(one.risks, other.risks, check_exact=True)
         assert (one.training, one.alerts) == (other.training, other.alerts)

@@ -6,13 +6,15 @@ from typing import Annotated, Any
 from zoneinfo import ZoneInfo
 
 import msgspec
+import numpy as np
 
 from trustcast import limits
+from trustcast.arrays import Flags, Floats
 from trustcast.course.calendar import Calendar
 from trustcast.course.grading import Grading
 from trustcast.errors import InputError
 
-FIELDS = ("start", "weeks", "timezone", "scale", "classes", "breaks", "total_weight")
+FIELDS = ("start", "weeks", "timezone", "scale", "classes", "breaks", "total_weight", "pass_mark")
 Positive = Annotated[float, msgspec.Meta(gt=0, le=1e9)]
 Name = Annotated[str, msgspec.Meta(min_length=1, max_length=64)]
 
@@ -36,6 +38,7 @@ class _Fields(msgspec.Struct):
     classes: list[_Class] | dict[Name, float] | None = None
     breaks: list[_Break | tuple[date, date]] = []
     total_weight: Positive | None = None
+    pass_mark: Positive | None = None
 
 
 @dataclass(frozen=True)
@@ -43,6 +46,17 @@ class Course:
     calendar: Calendar
     grading: Grading
     total_weight: float | None = None
+    pass_mark: float | None = None  # the lowest final average that passes, where it is stated
+
+    @property
+    def pass_share(self) -> float:
+        """The pass mark as a share of the scale. By default, where the worst class ends."""
+        return (self.pass_mark or self.grading.bounds[-1]) / self.grading.scale
+
+    def fails(self, averages: Floats) -> Flags:
+        if self.pass_mark is None:
+            return np.asarray(self.grading.classify(averages) == len(self.grading.bounds))
+        return np.round(averages, 9) < self.pass_mark
 
     @classmethod
     def of(cls, fields: dict[str, Any]) -> "Course":
@@ -56,7 +70,9 @@ class Course:
             parsed = msgspec.convert(fields, _Fields, strict=False)
         except msgspec.ValidationError as error:
             raise InputError(str(error).replace("$.", "")) from None
-        return cls(_calendar(parsed), _grading(parsed), parsed.total_weight)
+        if parsed.pass_mark and parsed.pass_mark > parsed.scale:
+            raise InputError("`pass_mark` is over the `scale`")
+        return cls(_calendar(parsed), _grading(parsed), parsed.total_weight, parsed.pass_mark)
 
 
 def _calendar(parsed: _Fields) -> Calendar:

@@ -5,10 +5,13 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
+from trustcast.arrays import Texts
 from trustcast.course.grading import Grading
 from trustcast.evaluation.revised import comparable
+from trustcast.events.results import RESULTS
 from trustcast.results import Realised, RealisedState, WeeklyResult
-from trustcast.state import CourseYear
+from trustcast.risks import views as risk_views
+from trustcast.state import CourseYear, Snapshot
 from trustcast.trust.tally import one_hot
 from trustcast.trust.views import realised_rows
 from trustcast.trust.weekly_predictions import WeeklyPredictions, keys
@@ -29,6 +32,7 @@ def realise(
         scored = {weeks[-1].week: WeeklyPredictions.empty(len(grading.classes))}
     actual = np.array(grading.classes, object)[grading.classify(final.average)]
     outcomes = pd.DataFrame({"learner": final.learners, "average": final.average, "actual": actual})
+    outcomes = outcomes.assign(not_pass=final.not_pass, left=final.left, result=_results(final))
     predictions, numbers = list(scored.values()), list(scored)
     truth = _truth(outcomes, grading)
     if before and (before.state.classes, before.state.weeks) == (grading.classes, numbers):
@@ -37,7 +41,14 @@ def realise(
     else:
         tallies = WeeklyTallies.of(predictions, truth)
     trust = realised_rows(tallies.tally, numbers, grading.classes)
-    return Realised(trust, outcomes, RealisedState(grading.classes, numbers, tallies))
+    state = RealisedState(grading.classes, numbers, tallies)
+    return Realised(trust, outcomes, state, risk_views.realised(weeks, final))
+
+
+def _results(final: Snapshot) -> Texts:
+    implied = np.where(np.isnan(final.left), final.not_pass, RESULTS.index("withdrawn"))
+    numbers = np.where(np.isnan(final.result), implied, final.result)
+    return np.asarray(np.array(RESULTS, object)[numbers.astype(int)])
 
 
 def _truth(outcomes: pd.DataFrame, grading: Grading) -> Beliefs:

@@ -12,7 +12,9 @@ _TIMED = [("key", pa.uint64()), ("time", TIME), ("local", pa.bool_()), ("receive
 _LABEL = pa.dictionary(pa.int32(), pa.string())
 CLICKS = pa.schema([*_TIMED, ("learner", _LABEL), ("kind", _LABEL), ("count", pa.int32())])
 
-TEXTS = ("assessment", "kind", "title", "group", "name", "email", "target", "start", "due")
+TEXTS = (
+    "assessment", "kind", "title", "group", "name", "email", "target", "start", "due", "result",
+)  # fmt: skip
 NUMBERS = ("score", "out_of", "average", "weight", "due_day", "count", "days")
 FLAGS = ("excused", "cancelled")
 # `detail` is JSON: an enrolment's attributes, or the fields of a course event.

@@ -12,7 +12,7 @@ from trustcast import limits
 from trustcast.arrays import Flags, Ints
 from trustcast.course import definition
 from trustcast.errors import InputError
-from trustcast.events import values
+from trustcast.events import results, values
 from trustcast.events.batch import EVERY_YEAR, FLAGS, NUMBERS, TEXTS
 from trustcast.events.values import truths
 
@@ -25,7 +25,7 @@ TYPES = {
     "activity": (("learner",), ("kind", "count", "days")),
     "submission": (("learner", "assessment"), ()),
     "mark": (("learner", "assessment"), ("score", "out_of", "excused", "cancelled")),
-    "outcome": (("learner", "average"), ()),
+    "outcome": (("learner",), ("average", "result")),
     "retraction": (("target",), ()),
 }
 _COMMON = ("id", "type", "course", "year", "time", "received")
@@ -66,6 +66,7 @@ class TypedColumns:
         self._read_names()
         self._read_times()
         self._read_numbers()
+        self._read_results()
         self._check_required()
         self._read_details()
 
@@ -147,6 +148,13 @@ class TypedColumns:
         for name in filter(self.raw.__contains__, FLAGS):
             self._keep(name, values.flag(self.raw[name]), "true or false")
 
+    def _read_results(self) -> None:
+        if "result" in self.raw:
+            self._keep("result", results.read(self.columns["result"]), "pass, fail or withdrawn")
+        if "outcome" in self._kinds:
+            empty = self.is_a("outcome") & ~self.has("average") & ~self.has("result")
+            self._refuse(empty, "`average` or `result` is missing")
+
     def _numbers(self, name: str) -> Any:
         column = self.columns.get(name)
         return np.full(self.size, np.nan) if column is None else column.to_numpy(False)
@@ -214,7 +222,9 @@ def _detail(kind: str, stated: dict[str, str | None]) -> str:
         fields["start"] = fields.get("start", "")[:10]
         if definition.Course.of(fields).total_weight is None and "total_weight" in fields:
             raise InputError("`total_weight` is not a number")
-        fields |= {n: float(fields[n]) for n in fields.keys() & {"scale", "total_weight"}}
+        fields |= {
+            n: float(fields[n]) for n in fields.keys() & {"scale", "total_weight", "pass_mark"}
+        }
         fields["weeks"] = int(float(fields["weeks"]))
     elif not isinstance(fields := fields.get("attributes", {}), dict):
         raise InputError("`attributes` is not a JSON object")

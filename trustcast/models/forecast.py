@@ -38,6 +38,10 @@ class Forecast:
         ]
         return np.clip(np.diff(np.column_stack(cumulative), prepend=0, append=1), 0, 1)
 
+    def reaches(self, average: float) -> Floats:
+        """The probability of ending with at least this average."""
+        return np.where(np.round(self.earned - average, 9) >= 0, 1, self._exceeds(average))
+
     def interval(self, coverage: float) -> tuple[Floats, Floats]:
         """Central, unless earning nothing more is likely enough to be its lower end."""
         tail = (1 - coverage) / 2

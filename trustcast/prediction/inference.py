@@ -18,6 +18,9 @@ from trustcast.models.forecast import Forecast
 from trustcast.models.interface import PredictorInput
 from trustcast.prediction.recalibration import gather_evidence, recalibrate
 from trustcast.results import ExcludedYear, WeeklyResult, WorkEvidence
+from trustcast.risks.beliefs import RiskBeliefs
+from trustcast.risks.model import RiskFit
+from trustcast.risks.training import fit_risks
 from trustcast.state import CourseYear, Snapshot
 from trustcast.training.cohort import input_attributes
 from trustcast.training.dataset import progress
@@ -37,6 +40,7 @@ class Inference:
     attributes: pd.DataFrame
     features: Features
     scored: Flags  # who is predicted this week
+    risk_fit: RiskFit
 
     @classmethod
     def of(
@@ -56,6 +60,7 @@ class Inference:
             attributes=attributes,
             features=trained.extractor.extract(snapshot, attributes),
             scored=history.scored(snapshot),
+            risk_fit=fit_risks(trained.data, history.fits),
         )
 
     @cached_property
@@ -74,6 +79,10 @@ class Inference:
         average = np.where(final, snapshot.average / grading.scale, self.forecast.earned)
         settled = self.forecast.settled(final | ~np.isnan(snapshot.left), average)
         return settled.probabilities(grading)
+
+    @cached_property
+    def risks(self) -> RiskBeliefs:
+        return RiskBeliefs.of(self.risk_fit, self.snapshot, self.features, self.forecast)
 
     @cached_property
     def predictor_input(self) -> PredictorInput:

@@ -31,6 +31,8 @@ def prediction_table(
         "grade_high": np.round(np.maximum(high, grade) * grading.scale, 9),
         "trust": beliefs[np.arange(len(predicted)), predicted],
         "could_be": pd.Series(_labels(class_sets(beliefs, predicted), names), dtype=str),
+        "risk_not_pass": inference.risks.not_pass[rows],
+        "risk_leave": inference.risks.leave[rows],
     }
     if explain:
         features, reference = inference.features[rows], reference_features(inference)

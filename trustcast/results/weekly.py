@@ -3,9 +3,11 @@
 from dataclasses import dataclass, field
 from functools import cached_property
 
+import numpy as np
 import pandas as pd
 
 from trustcast.results.alerts import Alert
+from trustcast.results.risks import RISKS, no_risks
 from trustcast.results.run_state import RealisedState, RunState
 from trustcast.trust.weekly_predictions import WeeklyPredictions
 
@@ -52,6 +54,9 @@ class WeeklyResult:
     `trust` has the live rows of this week and the revised rows of every earlier one, with the
     columns TRUST_KEYS, TRUST_VALUES and TRUST_GUIDES; NaN is undefined.
 
+    `risks` has the like for the RISKS, with the columns RISK_TABLE. Each learner's own are the
+    RISK_COLUMNS of `predictions`. Weeks that an older version published have neither.
+
     `memory` and `state` are what later steps need. Each table in `memory` has a `learner` column,
     so that a learner can be erased.
     """
@@ -65,16 +70,41 @@ class WeeklyResult:
     firing: tuple[Alert, ...] = ()  # all that fire after it, as worded now; `week` is their first
     judged_week: int | None = None  # the earlier week whose revised levels the alerts looked at
     memory: dict[str, pd.DataFrame] = field(default_factory=dict)
+    risks: pd.DataFrame = field(default_factory=no_risks)
 
     @cached_property
     def indexed(self) -> WeeklyPredictions:
         return WeeklyPredictions.of(self.predictions)
 
+    @cached_property
+    def risks_indexed(self) -> dict[str, WeeklyPredictions]:
+        """Each risk as two classes, its own first, so that one half is enough to be flagged."""
+        found = {}
+        for name in RISKS:
+            if f"risk_{name}" in self.predictions:
+                risk = self.predictions[f"risk_{name}"].to_numpy()
+                both = np.column_stack([risk, 1 - risk])
+                found[name] = WeeklyPredictions(self.indexed.keys, both, both.argmax(axis=1))
+        return found
+
+    @cached_property
+    def leavers(self) -> dict[int, float]:
+        """For the weeks whose leaving this run realised, how many left."""
+        rows = self.risks["view"].to_numpy() == "realised"
+        return dict(
+            zip(*(self.risks[name].to_numpy()[rows] for name in ("week", "n")), strict=True)
+        )
+
 
 @dataclass(frozen=True)
 class Realised:
-    """A closed year: the realised rows of every week, and each learner's `average` and `actual`."""
+    """A closed year: the realised rows of every week, and each learner's outcome.
+
+    `outcomes` has `average`, `actual` (its class), `not_pass`, `left` (the day of a withdrawal) and
+    `result`, which is the stated one or else follows from the pass mark and withdrawals.
+    """
 
     trust: pd.DataFrame
     outcomes: pd.DataFrame
     state: RealisedState
+    risks: pd.DataFrame = field(default_factory=no_risks)  # what the runs had not yet realised

@@ -10,6 +10,7 @@ import pandas as pd
 from trustcast.arrays import Flags, Floats, Ints, Texts
 from trustcast.course.definition import Course
 from trustcast.events.batch import YearId
+from trustcast.events.results import RESULTS
 
 # Days of activity kept from before the course's start; anything earlier counts on the first.
 LEAD = 28
@@ -56,6 +57,7 @@ class Snapshot:
     absences: Absences
     submitted: Floats  # n, the first `submission` event; a mark implies none here
     outcome: Floats  # n, the final average where the school stated it
+    result: Floats  # n, the position in RESULTS of the official result, where it is stated
     assessments: Texts  # k
     titles: Texts  # k
     weight: Floats  # k
@@ -97,6 +99,29 @@ class Snapshot:
         earned = (np.nan_to_num(self.mark) * self._shares(0)).sum(axis=1)
         return np.where(np.isnan(self.outcome), earned * self.course.grading.scale, self.outcome)
 
+    @cached_property
+    def not_pass(self) -> Flags:
+        """Who fails or withdraws: by their stated result, or else as if the year ended now."""
+        by_marks = self.course.fails(self.average) | ~np.isnan(self.left)
+        return np.where(np.isnan(self.result), by_marks, self.result != RESULTS.index("pass"))
+
+    @property
+    def by_result(self) -> bool:
+        """Whether `not_pass` rests on a stated result for most of those who have not withdrawn."""
+        stated = ~np.isnan(self.result[np.isnan(self.left)])
+        return bool(2 * stated.sum() > len(stated))
+
+    def withdrew(self, rows: Ints, since: Floats | float, until: Floats | float) -> Flags:
+        """Which of some learners were withdrawn at any time between two days, each their own."""
+        found, absences = self.left[rows] < until, self.absences
+        if len(absences.learners):
+            whose = pd.Index(self.learners).get_indexer(pd.Index(absences.learners))
+            asked = pd.DataFrame({"row": rows, "since": since, "until": until}).reset_index()
+            away = pd.DataFrame({"row": whose, "left": absences.left, "back": absences.returned})
+            pairs = asked.merge(away)
+            found[pairs["index"][(pairs.left < pairs.until) & (pairs.back >= pairs.since)]] = True
+        return found
+
     def only(self, rows: Ints | Flags) -> "Snapshot":
         """The same, for some of the learners."""
         names = (each.name for each in fields(self) if each.name not in _NOT_BY_LEARNER)
@@ -122,6 +147,7 @@ class Snapshot:
             absences=absences.ended_before(day),
             submitted=before(self.submitted),
             outcome=np.full(len(self.learners), np.nan),
+            result=np.full(len(self.learners), np.nan),
             handed_in=before(self.handed_in),
             marked=before(self.marked),
             mark=np.where(self.marked < day, self.mark, np.nan),

@@ -17,6 +17,7 @@ from trustcast.course.options import CourseOptions
 from trustcast.course.timetable import Timetable
 from trustcast.errors import InputError
 from trustcast.events.batch import TIME, YearId
+from trustcast.events.results import RESULTS
 from trustcast.events.retractions import Retractions
 from trustcast.events.rules import OWN_FIELDS
 from trustcast.events.values import truths
@@ -56,8 +57,7 @@ class CourseYear(Timetable):
         self._read_learners(Timeline(of("enrolment"), timing), Timeline(of("withdrawal"), timing))
         self._read_assessments(Timeline(of("assessment"), timing))
         self._read_work(Timeline(of("submission", "mark"), timing))
-        self._outcomes = Timeline(of("outcome"), timing)
-        self._graded = positions(self._outcomes.events["learner"], self.learners)
+        self._read_outcomes(Timeline(of("outcome"), timing))
         days = 7 * self.weeks + options.grace_days
         self._activity = Activity(clicks, of("activity"), self.learners, days, timing)
 
@@ -112,6 +112,17 @@ class CourseYear(Timetable):
         fractions = line.numbers("score") / line.numbers("out_of")
         self._fractions = np.where(self._excused, np.nan, fractions)
 
+    def _read_outcomes(self, line: Timeline) -> None:
+        self._outcomes, self._averages = line, line.numbers("average")
+        self._graded = positions(line.events["learner"], self.learners)
+        results = positions(line.events["result"], np.array(RESULTS, object))
+        self._results = np.where(results < 0, np.nan, results)
+
+    def _stated(self, values: Floats, day: float) -> Floats:
+        """Each learner's last average or result. An outcome that has one leaves the other."""
+        counting = self._outcomes.counting(day) & ~np.isnan(values)
+        return pick(values, latest(self._graded, counting, len(self.learners)))
+
     def __str__(self) -> str:
         return " ".join(self.name)
 
@@ -138,7 +149,6 @@ class CourseYear(Timetable):
         marks = latest(self._cells, counting & self._is_mark, size)[cells]
         handed_in = earliest(self._cells, counting & ~self._excused, size, self._work.day)
         submitted = earliest(self._submitters, counting, len(self.learners), self._work.day)
-        outcomes = latest(self._graded, self._outcomes.counting(day), len(self.learners))
         activity = self._activity.before(day)
         return Snapshot(
             name=self.name,
@@ -151,7 +161,8 @@ class CourseYear(Timetable):
             left=left[rows],
             absences=absences,
             submitted=submitted[rows],
-            outcome=pick(self._outcomes.numbers("average"), outcomes[rows]),
+            outcome=self._stated(self._averages, day)[rows],
+            result=self._stated(self._results, day)[rows],
             assessments=self._assessments[columns],
             titles=np.where(self._titles[plans], self._titles[plans], self._assessments[columns]),
             weight=self._plans.numbers("weight")[plans],

@@ -4,6 +4,7 @@ import pyarrow as pa
 
 from trustcast.events.batch import CLICKS, RECORDS, TIME
 from trustcast.results import PREDICTION_COLUMNS, Alert, Facts, RealisedState, RunState, Training
+from trustcast.results.risks import RISK_COLUMNS
 from trustcast.store.serialization import DocumentFormat, TableFormat
 from trustcast.suppression import ShownCounts
 
@@ -26,7 +27,9 @@ def _by_name(*formats: TableFormat) -> dict[str, TableFormat]:
 # `blocks.data`, by `blocks.part`.
 BLOCKS = _by_name(
     TableFormat("clicks", _event_columns(CLICKS), sparse=True),
-    TableFormat("records", _event_columns(RECORDS) | {"arrived": TIME}, sparse=True),
+    TableFormat(
+        "records", _event_columns(RECORDS) | {"arrived": TIME}, added={"result": 2}, sparse=True
+    ),
 )
 
 # `run_artifacts.data`, by `run_artifacts.name`.
@@ -35,12 +38,16 @@ ARTIFACTS = _by_name(
         "predictions",
         {"learner": _TEXT, "predicted": _TEXT, "could_be": _TEXT}
         | dict.fromkeys(PREDICTION_COLUMNS, _NUMBER),
-        optional={"earned": _NUMBER, "open_share": _NUMBER},
+        optional=dict.fromkeys(("earned", "open_share", *RISK_COLUMNS), _NUMBER),
         prefixes=("p_", "why_", "value_"),
     ),
     TableFormat("beliefs", {"learner": _TEXT}, prefixes=("q_",)),
     TableFormat("next_work", {"learner": _TEXT, "handing_in": _NUMBER, "mark": _NUMBER}),
-    TableFormat("outcomes", {"learner": _TEXT, "average": _NUMBER, "actual": _TEXT}),
+    TableFormat(
+        "outcomes",
+        {"learner": _TEXT, "average": _NUMBER, "actual": _TEXT},
+        optional={"not_pass": pa.bool_(), "left": _NUMBER, "result": _TEXT},
+    ),
 )
 
 RUN_STATE = DocumentFormat("run state", RunState)

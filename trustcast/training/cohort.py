@@ -56,7 +56,8 @@ class TrainingCohort:
         old, new = self.snapshot, later.snapshot
         if not np.array_equal(old.learners, new.learners):
             return False
-        changed = (self.usable != later.usable) | (later.usable & (old.average != new.average))
+        corrected = (old.average != new.average) | (old.not_pass != new.not_pass)
+        changed = (self.usable != later.usable) | (later.usable & corrected)
         return bool(changed.sum() <= REFIT_SHARE * later.usable.sum())
 
     @cached_property

@@ -46,7 +46,7 @@ def run(*arguments, code=0):
     return done
 
 
-def test_it_writes_the_four_files_and_touches_no_store(tmp_path):
+def test_it_writes_the_five_files_and_touches_no_store(tmp_path):
     done = run(file_of(simulated()), "--out", "out")
     assert "physics 2026: 14 weeks" in done.stdout
     assert "14/14" in done.stderr
@@ -56,6 +56,7 @@ def test_it_writes_the_four_files_and_touches_no_store(tmp_path):
     assert ",".join(rows) == (
         "course,year,week,learner,predicted,p_success,p_medium_risk,p_high_risk,"
         "grade,grade_low,grade_high,trust,actual,realised_trust,could_be"
+        ",risk_not_pass,risk_leave,actual_grade,actual_result"
     )
     assert trust.view.value_counts().to_dict() == {"revised": 5 * 91, "live": 70, "realised": 70}
     wrong = rows.query("week == 3 and predicted == 'success' and actual != 'success'")

@@ -12,18 +12,19 @@ from trustcast.store.serialization import DocumentFormat
 TABLES = {
     "clicks": (1, "time local received learner kind count"),
     "records": (
-        1,
+        2,
         "time local received id type learner assessment kind title group name email target start "
-        "due detail score out_of average weight due_day count days excused cancelled arrived",
+        "due detail score out_of average weight due_day count days excused cancelled arrived "
+        "result",
     ),
     "predictions": (
         1,
         "learner predicted could_be grade grade_low grade_high trust earned open_share "
-        "p_ why_ value_",
+        "risk_not_pass risk_leave p_ why_ value_",
     ),
     "beliefs": (1, "learner q_"),
     "next_work": (1, "learner handing_in mark"),
-    "outcomes": (1, "learner average actual"),
+    "outcomes": (1, "learner average actual not_pass left result"),
 }
 TALLIES = "tallies(tally(confusion given squared) variance(confusion given squared))"
 FACTS = "assessments bound cause expected follows judged_week observed reason scale since_week"

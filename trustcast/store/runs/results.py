@@ -20,10 +20,11 @@ from trustcast.results import (
     Realised,
     WeeklyResult,
 )
+from trustcast.results.risks import no_risks
 from trustcast.store import tables
 from trustcast.store.database import upsert
 from trustcast.store.formats import ARTIFACTS
-from trustcast.store.runs import shown
+from trustcast.store.runs import risks, shown
 from trustcast.store.schema import of_year
 
 _FIGURES = (*TRUST_VALUES, *TRUST_GUIDES)
@@ -59,6 +60,7 @@ def publish(
     counts = [{"predicted": c, "tenth": tenth, "learners": n} for (c, tenth), n in cells.items()]
     _insert(db, tables.headcounts, key, counts)
     _insert_trust(db, name, week.trust)
+    risks.insert(db, name, week.week, week.risks)
     _insert(db, tables.alerts, key, [asdict(alert) for alert in week.alerts])
 
 
@@ -70,6 +72,8 @@ def publish_realised(db: sa.Connection, name: YearId, realised: Realised, versio
     db.execute(sa.delete(trust).where(of_year(trust, name), trust.c.view == "realised"))
     db.execute(sa.delete(artifacts).where(of_year(artifacts, name), artifacts.c.week == 0))
     _insert_trust(db, name, realised.trust)
+    risks.forget(db, name)
+    risks.insert(db, name, risks.CLOSING, realised.risks)
     _insert(db, artifacts, name._asdict() | {"week": 0}, [_artifact("outcomes", realised.outcomes)])
     ended = ended_with_year(alerts(db, name), realised.state.weeks[-1])
     _insert(db, tables.alerts, name._asdict(), [asdict(each) for each in ended])
@@ -86,6 +90,7 @@ def forget(db: sa.Connection, name: YearId, first_week: int = 0, up_to: int = 2*
     db.execute(sa.delete(artifacts).where(of_year(artifacts, name), gone))
     gone = trust.c.as_of_week.between(first_week, up_to) | (trust.c.view == "realised")
     db.execute(sa.delete(trust).where(of_year(trust, name), gone))
+    risks.forget(db, name, first_week, up_to)
     cleared = {"realised_version": None, "realised_state": None}
     db.execute(sa.update(tables.years).where(of_year(tables.years, name)).values(cleared))
 
@@ -100,7 +105,7 @@ def weeks(db: sa.Connection, name: YearId) -> list[WeeklyResult]:
         stored = ARTIFACTS[each.name]
         wanted = _unexplained(stored.column_names(each.data))
         frames[each.week][each.name] = stored.unpack_frame(each.data, wanted)
-    figures = trust(db, name, "live", "revised")
+    figures, risk_tables = trust(db, name, "live", "revised"), risks.by_run(db, name)
     changes = [alert for alert in alerts(db, name) if not alert.ended_with_year]
     published = sa.select(runs).where(of_year(runs, name), runs.c.state == "published")
     return [
@@ -114,6 +119,7 @@ def weeks(db: sa.Connection, name: YearId) -> list[WeeklyResult]:
             memory=frames[run.week],
             state=run.run_state,
             firing=run.firing,
+            risks=risk_tables[run.week] if run.week in risk_tables else no_risks(),
         )
         for run in db.execute(published.order_by(runs.c.week))
     ]
@@ -134,7 +140,8 @@ def realised(db: sa.Connection, name: YearId) -> Realised | None:
     if outcomes is None:
         return None
     state = db.scalar(sa.select(tables.years.c.realised_state).where(of_year(tables.years, name)))
-    return Realised(trust(db, name, "realised"), outcomes, state)
+    closing = risks.by_run(db, name, risks.CLOSING).get(risks.CLOSING, no_risks())
+    return Realised(trust(db, name, "realised"), outcomes, state, closing)
 
 
 def last_run(db: sa.Connection, name: YearId) -> sa.Row[Any] | None:

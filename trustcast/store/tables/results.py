@@ -3,9 +3,10 @@
 import sqlalchemy as sa
 
 from trustcast.results import TRUST_GUIDES, TRUST_VALUES
+from trustcast.results.risks import RISK_TOTALS, RISK_VALUES
 from trustcast.store import formats
 from trustcast.store.schema import Document, UtcDateTime, metadata, required, serial, year_columns
-from trustcast.suppression import FLAGS
+from trustcast.suppression import FLAGS, RISK_FLAGS
 
 # `state` is waiting, running, failed, no_history, no_feed, skipped or published; `origin` is
 # service or replay. `held_until` ends a lease, in Unix seconds on the machine's own clock. Week 0
@@ -55,6 +56,20 @@ trust = sa.Table(
     required("position", sa.Integer),  # the scope's place: overall, global, then best class first
     *[sa.Column(name, sa.Float) for name in (*TRUST_VALUES, *TRUST_GUIDES)],
     *[required(flag, sa.Boolean, server_default=sa.true()) for flag in FLAGS],
+)
+
+# `run_week` is that of the run that published the row, or 0 for the year's closing.
+risk_trust = sa.Table(
+    "risk_trust",
+    metadata,
+    *year_columns(primary_key=True),
+    sa.Column("run_week", sa.Integer, primary_key=True, autoincrement=False),
+    sa.Column("scope", sa.Text, primary_key=True),
+    sa.Column("week", sa.Integer, primary_key=True, autoincrement=False),
+    required("as_of_week", sa.Integer),
+    required("view", sa.Text),
+    *[sa.Column(name, sa.Float) for name in (*RISK_VALUES, *RISK_TOTALS)],
+    *[required(flag, sa.Boolean) for flag in ("by_result", *RISK_FLAGS)],
 )
 
 # How many learners were predicted in each class, by tenth of the prediction's trust (0 to 9).

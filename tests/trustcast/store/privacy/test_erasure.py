@@ -37,6 +37,7 @@ from trustcast.study.records import ScreenAnswers
 # Tables with nothing about any one learner. A new table goes here, or in `learner_traces`.
 IMPERSONAL = {
     "alembic_version", "alerts", "counters", "erased", "fits", "grants", "headcounts",
+    "risk_trust",
     "import_offers", "imports", "notified_alerts", "offsets", "revisions", "run_sources", "runs",
     "restore_losses", "secrets", "studies", "tokens", "trust", "users", "year_facts", "years",
 }  # fmt: skip

@@ -1,0 +1,1 @@
+"""Two risks beside the classes: not passing, and withdrawing within four weeks."""
