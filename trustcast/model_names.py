@@ -1,9 +1,10 @@
-"""The models that a course can choose: one for each file in `models/predictors`.
+"""The names of models: a built-in one for each file in `models/predictors`, or a school's own.
 
 The files are listed and not imported, so that the command line and the settings start quickly.
 """
 
 import pkgutil
+import re
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
@@ -12,6 +13,21 @@ _FILES = pkgutil.iter_modules([str(Path(__file__).parent / "models" / "predictor
 MODEL_NAMES = tuple(
     sorted((file.name.replace("_", "-") for file in _FILES), key=lambda name: name != DEFAULT_MODEL)
 )
+_OUTSIDE_NAME = re.compile(r"\w[\w .-]{0,63}")
+
+
+def outside_name_fault(name: str) -> str | None:
+    """Why a school's own model cannot have this name, if it cannot.
+
+    >>> outside_name_fault("dropout-v2.1"), outside_name_fault("Two_Step")
+    (None, 'is the name of a built-in model')
+    """
+    if name.lower().replace("_", "-") in MODEL_NAMES:
+        return "is the name of a built-in model"
+    if not _OUTSIDE_NAME.fullmatch(name):
+        return "is not a name of up to 64 letters, digits, spaces, dots, hyphens and underscores"
+    return None
+
 
 if TYPE_CHECKING:
     ModelName = str

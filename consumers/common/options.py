@@ -32,6 +32,7 @@ class ReadingOptions(Strict):
     courses: dict[str, str] = Field(default={})  # the course of each platform id
     year_starts: Annotated[str, AfterValidator(_day_of_year)] = "08-01"  # with no course file
     new_learners: bool = False  # accept exports that share hardly any learners with the store
+    model: str = "outside"  # the name for a table of predictions that has no column `model`
     other_courses: Literal["refuse", "ignore"] = "refuse"
 
 

@@ -21,7 +21,7 @@ from consumers.moodle import gradebook as moodle_gradebook
 from consumers.streams import messages
 from consumers.streams.statement import MALFORMED, Action, AssessmentRef, RefusedError
 from consumers.streams.years import ANY_COURSE
-from consumers.tables import Chunk, Table, events
+from consumers.tables import Chunk, Table, events, predictions
 from consumers.tables.dates import AmbiguousDatesError
 from trustcast import headings, limits
 from trustcast.errors import InputError
@@ -77,7 +77,7 @@ class Survey:
         for table, kind in found:
             if kind is mapped or (kind is moodle_gradebook and _has_own_ids(table.header)):
                 self._read_mapped(table)
-            elif kind is not events:
+            elif kind not in (events, predictions):
                 export = kind.read(table, self.hints)
                 if isinstance(export, ActivityLog):
                     self._read_log(export)

@@ -11,16 +11,16 @@ from consumers.exports import mapped
 from consumers.files.source_file import SourceFile, UnknownFormatError
 from consumers.moodle import gradebook as moodle_gradebook
 from consumers.moodle import log as moodle_log
-from consumers.tables import Table, events
+from consumers.tables import Table, events, predictions
 
 # Each has a `NAME`, `recognises(header)`, and `read(table, hints)` that gives an `Export`.
 EXPORTS = (moodle_log, canvas_gradebook, moodle_gradebook)
 _WANTED = (
     f"{', '.join(each.NAME for each in EXPORTS)} (in English, French, German, Spanish or "
-    "Portuguese), a table of events (type, course, year, time), or a table that a course file's "
-    "[[tables]] describe"
+    "Portuguese), a table of events (type, course, year, time), a table of predictions "
+    "(learner, week, p_<class>), or a table that a course file's [[tables]] describe"
 )
-TableFormat = ModuleType  # one of EXPORTS, `events` or `mapped`
+TableFormat = ModuleType  # one of EXPORTS, `events`, `predictions` or `mapped`
 
 
 def tables_in(
@@ -33,7 +33,7 @@ def tables_in(
             return events
         if any(mapped.fits(each, file, header) for each in mappings):
             return mapped
-        return next((each for each in EXPORTS if each.recognises(header)), None)
+        return next((each for each in (*EXPORTS, predictions) if each.recognises(header)), None)
 
     try:
         found = tables.find(file, format_of, _WANTED, other_sheets)

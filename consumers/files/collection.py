@@ -19,7 +19,7 @@ from consumers.files import json_files, source_file
 from consumers.files.source_file import SourceFile, UnknownFormatError
 from consumers.moodle import log as moodle_log
 from consumers.streams.messages import Reader
-from consumers.tables import Table, events
+from consumers.tables import Table, events, predictions
 from trustcast import clock
 from trustcast.errors import InputError
 from trustcast.events.batch import Batch, YearId
@@ -39,6 +39,7 @@ class Collection:
         self._course_files: dict[SourceFile, CourseFile] = {}
         self._documents: list[SourceFile] = []
         self._tables: list[Table] = []
+        self._predictions: list[tuple[Table, YearId | None]] = []
         self._exports: defaultdict[SourceFile, list[tuple[Table, formats.TableFormat]]] = (
             defaultdict(list)
         )
@@ -54,7 +55,7 @@ class Collection:
                 self._classify(file, lambda file: self._add_data(file, owners.get(file, [])))
 
     def __bool__(self) -> bool:
-        return bool(self._course_files or self._documents or self._tables)
+        return bool(self._course_files or self._documents or self._tables or self._predictions)
 
     def _classify(self, file: SourceFile, add: Callable[[SourceFile], None]) -> None:
         if file.holds_data:
@@ -83,6 +84,10 @@ class Collection:
             if kind is events:
                 self._tables.append(table)
                 continue
+            if kind is predictions:
+                year = self._course_files[candidates[0]].name if len(candidates) == 1 else None
+                self._predictions.append((table, year))
+                continue
             if not candidates:
                 raise InputError(
                     f"{file} is {kind.NAME}, which does not say what course it is of. Write a "
@@ -109,6 +114,8 @@ class Collection:
         yield Batch(ignored=self._skipped)
         for table in self._tables:
             yield from map(Numbering(), events.read(table, self._options.date_order))
+        for table, year in self._predictions:
+            yield from predictions.read(table, self._options.model, year)
         now, implied = clock.now().replace(tzinfo=None, microsecond=0), Implied()
         for owner, course_file in self._course_files.items():
             versions = Versions(course_file.name, self._stored and self._stored(course_file.name))

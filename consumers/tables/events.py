@@ -6,7 +6,7 @@ from datetime import date
 import pyarrow as pa
 
 from consumers.common.options import DateOrder
-from consumers.tables import Chunk, Table, numbers
+from consumers.tables import Chunk, Table, numbers, probabilities
 from consumers.tables.dates import DateParser
 from trustcast import headings
 from trustcast.events.batch import NUMBERS, Batch, Refusal
@@ -15,8 +15,8 @@ from trustcast.events.rules import FIELDS
 
 _IDS = ("year", "learner", "assessment")
 _DATES = ("time", "received", "start", "due")
-_NUMBERS = (*NUMBERS, "weeks", "scale", "total_weight", "pass_mark")
-_LABELS = sorted(FIELDS - {"id", "time", "received"})
+_NUMBERS = (*NUMBERS, "week", "weeks", "scale", "total_weight", "pass_mark")
+_LABELS = sorted(FIELDS - {"id", "time", "received", "probabilities"})
 
 
 def recognises(header: list[str]) -> bool:
@@ -25,7 +25,12 @@ def recognises(header: list[str]) -> bool:
 
 def read(table: Table, order: DateOrder | None) -> Iterator[Batch]:
     ragged: list[Refusal] = []
-    for chunk, raw in fields(table, table.named(*sorted(FIELDS)), ragged, order):
+    columns = table.named(*sorted(FIELDS))
+    spread = "model" in columns and "probabilities" not in columns
+    by_class = probabilities.columns(table) if spread else {}
+    for chunk, raw in fields(table, columns | by_class, ragged, order):
+        if by_class:
+            raw["probabilities"] = probabilities.read(chunk, list(by_class))
         yield check(pa.table(raw), chunk.place)
     yield Batch(refused=ragged)
 

@@ -62,7 +62,7 @@ def _versioned_types(batches: Iterable[Batch]) -> set[str]:
         if batch.refused:
             first = batch.refused[0]
             raise InputError(f"{first.place}: {first.reason}. Nothing was published.")
-        for _, records in batch.years.values():
+        for _, records, _ in batch.years.values():
             versions = records["type"].filter(pc.match_substring_regex(records["id"], _VERSION_ID))
             types.update(pc.unique(versions).to_pylist())
     return types

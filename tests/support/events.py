@@ -43,6 +43,21 @@ def click(day, learner="ada", **fields):
     return event("activity", day, learner=learner, **fields)
 
 
+def prediction(day, learner="ada", success=0.7, **fields):
+    stated = {"success": success, "medium_risk": 0, "high_risk": 1 - success}
+    usual = {"learner": learner, "model": "theirs", "probabilities": stated}
+    return event("prediction", day, **usual | fields)
+
+
+def sent(year, week, model="theirs"):
+    """Each learner's probability of success in a week."""
+    return {
+        learner: row[each.classes.index("success")]
+        for each in year.outside.of_week(model, week) or ()
+        for learner, row in zip(each.learners, each.probabilities, strict=True)
+    }
+
+
 def batch_of(events):
     batch = check_each(events)
     assert batch.refused == []

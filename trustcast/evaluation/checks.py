@@ -19,10 +19,9 @@ from trustcast.evaluation.class_labels import (
 )
 from trustcast.evaluation.columns import COMPARED, UNNAMED, ColumnNames, Layout
 from trustcast.evaluation.predictions import UNKNOWN, Predictions
+from trustcast.events.probabilities import out_of_range, wrong_sums
 
 __all__ = ["COMPARED", "check", "column_name", "labels", "read"]
-
-_SLACK = 1e-6  # the rounding error of single precision
 
 
 def column_name(heading: object) -> str:
@@ -126,7 +125,7 @@ def _probabilities(
     """The classes, their probabilities, and a note on whatever was inferred."""
     classes, positions = zip(*table.layout.probabilities.items(), strict=True)
     values = np.array([table.numbers(at) for at in positions]).T
-    wrong = ~((values >= -_SLACK) & (values <= 1 + _SLACK))
+    wrong = out_of_range(values)
     table.refuse(
         np.asarray(wrong.any(axis=1)),
         lambda row: (
@@ -139,14 +138,11 @@ def _probabilities(
         other, own = two_classes(classes[0], names[0], values[:, 0], given)
         note = f"{names[0]!r} is read as the probability of {own!r}, and the rest as {other!r}."
         return (other, own), np.column_stack([1 - values, values]), [note]
-    # Each probability may have been rounded: to three decimals, or to two if all in its row are.
-    sums = values.sum(axis=1)
-    fine, coarse = (min(error * len(names), 0.05) + _SLACK for error in (0.0005, 0.005))
-    off = (sums > 1 + fine) | (sums < 1 - fine)
-    rounded = np.isclose(values[off], values[off].round(2)).all(axis=1)
-    off[off] = ~rounded | (np.abs(sums[off] - 1) > coarse)
     table.refuse(
-        off, lambda row: f"the probabilities sum to {sums[row]:.6g}, not 1, over {listed(names)}"
+        wrong_sums(values),
+        lambda row: (
+            f"the probabilities sum to {values[row].sum():.6g}, not 1, over {listed(names)}"
+        ),
     )
     return classes, values, []
 

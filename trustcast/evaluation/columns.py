@@ -89,6 +89,11 @@ def _roles(header: Sequence[str], names: ColumnNames) -> dict[str, list[int]]:
 def _probabilities(header: Sequence[str], names: ColumnNames) -> dict[str, list[int]]:
     if names.probabilities:
         return {name: headings.find(header, [each]) for name, each in names.probabilities.items()}
+    return by_class(header)
+
+
+def by_class(header: Sequence[str]) -> dict[str, list[int]]:
+    """Where each class's probability is, going by the usual headings."""
     for pattern in _BY_CLASS:
         found: dict[str, list[int]] = {}
         for at, heading in enumerate(header):

@@ -6,11 +6,23 @@ from typing import NamedTuple
 
 import pyarrow as pa
 
+from trustcast import limits
+
 TIME = pa.timestamp("us")
 # `key` is a hash of the id. `time` is in UTC or, where `local`, on the course's wall clock.
 _TIMED = [("key", pa.uint64()), ("time", TIME), ("local", pa.bool_()), ("received", TIME)]
 _LABEL = pa.dictionary(pa.int32(), pa.string())
 CLICKS = pa.schema([*_TIMED, ("learner", _LABEL), ("kind", _LABEL), ("count", pa.int32())])
+# `classes` is a JSON array of names, in alphabetical order. `p0` is the probability of the first.
+PROBABILITIES = tuple(f"p{number}" for number in range(limits.CLASSES))
+PREDICTIONS = pa.schema(
+    [
+        *_TIMED,
+        *[(name, _LABEL) for name in ("learner", "model", "classes")],
+        ("week", pa.int32()),
+        *[(name, pa.float64()) for name in PROBABILITIES],
+    ]
+)
 
 TEXTS = (
     "assessment", "kind", "title", "group", "name", "email", "target", "start", "due", "result",
@@ -38,14 +50,22 @@ EVERY_YEAR = YearId("*", "*")
 
 
 class Events(NamedTuple):
-    """One year's events: plain clicks, which are most of them, and all the others."""
+    """One year's events: plain clicks and predictions, which are most of them, and the others."""
 
     clicks: pa.Table = CLICKS.empty_table()
     records: pa.Table = RECORDS.empty_table()
+    predictions: pa.Table = PREDICTIONS.empty_table()
 
     @property
     def size(self) -> int:
-        return int(self.clicks.num_rows + self.records.num_rows)
+        return sum(map(len, self))
+
+
+def sole_type(table: pa.Table) -> str | None:
+    """The type of every event in a table of clicks or predictions. Records state their own."""
+    if "type" in table.column_names:
+        return None
+    return "prediction" if "model" in table.column_names else "activity"
 
 
 class Refusal(NamedTuple):

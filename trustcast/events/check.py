@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from trustcast.arrays import Ints
 from trustcast.events import ids, values
-from trustcast.events.batch import CLICKS, RECORDS, Batch, Events, Refusal, YearId
+from trustcast.events.batch import CLICKS, Batch, Events, Refusal, YearId
 from trustcast.events.rules import FIELDS, TypedColumns
 
 Place = Callable[[int], str]
@@ -34,10 +34,11 @@ def check(raw: pa.Table, place: Place) -> Batch:
     if "id" in columns:
         columns["key"] = ids.keys(columns["id"])
     is_click = typed.is_a("activity") & ~typed.has("days")
+    is_prediction = typed.is_a("prediction")
+    parts = list(zip((is_click, ~(is_click | is_prediction), is_prediction), Events(), strict=True))
     for year, rows in _by_year(columns, np.flatnonzero(good)):
-        clicked = is_click[rows]
         batch.years[year] = Events(
-            _table(columns, rows[clicked], CLICKS), _table(columns, rows[~clicked], RECORDS)
+            *(_table(columns, rows[own[rows]], empty) for own, empty in parts)
         )
     return batch
 
@@ -65,9 +66,10 @@ def _by_year(columns: dict[str, pa.Array], rows: Ints) -> Iterator[tuple[YearId,
         yield YearId(courses[part[0]].as_py(), years[part[0]].as_py()), part
 
 
-def _table(columns: dict[str, pa.Array], rows: Ints, schema: pa.Schema) -> pa.Table:
+def _table(columns: dict[str, pa.Array], rows: Ints, empty: pa.Table) -> pa.Table:
     if not len(rows):
-        return Events().clicks if schema is CLICKS else Events().records
+        return empty
+    schema = empty.schema
     together = rows[-1] - rows[0] + 1 == len(rows)
     arrays = []
     for field in schema:
@@ -76,7 +78,7 @@ def _table(columns: dict[str, pa.Array], rows: Ints, schema: pa.Schema) -> pa.Ta
             column = pa.nulls(len(rows), field.type)
         else:
             column = column.slice(rows[0], len(rows)) if together else column.take(rows)
-        if field.name == "count" and schema is CLICKS:
+        if field.name == "count" and schema == CLICKS:
             column = pc.fill_null(column, 1)
         arrays.append(column.cast(field.type))
     return pa.Table.from_arrays(arrays, schema=schema)

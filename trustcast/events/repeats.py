@@ -27,7 +27,7 @@ FINGERPRINT = np.dtype(
     [("key", "u8"), ("subject", "u4"), ("content", "u4"), ("timing", "u4"), ("implied", "?")]
 )
 Fingerprints = NDArray[np.void]
-_SUBJECT = ("type", "learner", "assessment")
+_SUBJECT = ("type", "learner", "assessment", "model")
 _TIMING = ("time", "local", "received")
 _NOT_CONTENT = ("key", "id", "arrived", *_SUBJECT, *_TIMING)
 
@@ -106,7 +106,7 @@ def split(flags: Flags, tables: Sequence[pa.Table]) -> list[Flags]:
 
 
 def fingerprints(tables: Iterable[pa.Table]) -> Fingerprints:
-    """Of the rows of tables of clicks or records, all of which have ids."""
+    """Of the rows of tables of events, all of which have ids."""
     parts = (part for table in tables for part in table.to_batches(2**19) if part.num_rows)
     return np.concatenate([np.empty(0, FINGERPRINT), *map(_fingerprints, parts)])
 

@@ -12,9 +12,10 @@ from trustcast import limits
 from trustcast.arrays import Flags, Ints
 from trustcast.course import definition
 from trustcast.errors import InputError
-from trustcast.events import results, values
+from trustcast.events import probabilities, results, values
 from trustcast.events.batch import EVERY_YEAR, FLAGS, NUMBERS, TEXTS
 from trustcast.events.values import truths
+from trustcast.model_names import outside_name_fault
 
 # For each type: the fields that it must have, and those that it may. Others are not read.
 TYPES = {
@@ -26,12 +27,13 @@ TYPES = {
     "submission": (("learner", "assessment"), ()),
     "mark": (("learner", "assessment"), ("score", "out_of", "excused", "cancelled")),
     "outcome": (("learner",), ("average", "result")),
+    "prediction": (("learner", "model", "probabilities"), ("week",)),
     "retraction": (("target",), ()),
 }
 _COMMON = ("id", "type", "course", "year", "time", "received")
 OWN_FIELDS = {kind: {*needed, *optional} for kind, (needed, optional) in TYPES.items()}
 FIELDS = frozenset(_COMMON).union(*OWN_FIELDS.values())
-_NAMES = ("id", "course", "year", "learner", *TEXTS)
+_NAMES = ("id", "course", "year", "learner", "model", *TEXTS)
 _BAD_NAMES: dict[str, Callable[[pa.Array], pa.Array]] = {
     f"is over {limits.NAME_LENGTH} bytes long": lambda words: pc.greater(
         pc.binary_length(words), limits.NAME_LENGTH
@@ -47,6 +49,7 @@ _RANGES = {
     "due_day": (-366, 7 * limits.WEEKS + 366),
     "count": (0, limits.CLICKS),
     "days": (1, limits.PERIOD_DAYS),
+    "week": (1, limits.WEEKS + limits.START_DAYS // 7 + 1),
 }
 _EARLIEST, _LATEST = (
     np.datetime64(str(y), "us") for y in (limits.FIRST_YEAR, limits.LAST_YEAR + 1)
@@ -67,6 +70,7 @@ class TypedColumns:
         self._read_times()
         self._read_numbers()
         self._read_results()
+        self._read_predictions()
         self._check_required()
         self._read_details()
 
@@ -139,11 +143,11 @@ class TypedColumns:
                 self.columns["local"] = pa.array(local)
 
     def _read_numbers(self) -> None:
-        for name in filter(self.raw.__contains__, NUMBERS):
+        for name in filter(self.raw.__contains__, (*NUMBERS, "week")):
             self._keep(name, values.number(self.raw[name]), "a number")
             numbers, (low, high) = self._numbers(name), _RANGES[name]
             self._refuse((numbers < low) | (numbers > high), f"`{name}` is not in {low} to {high}")
-            if name in ("count", "days"):
+            if name in ("count", "days", "week"):
                 self._refuse(numbers > np.floor(numbers), f"`{name}` is not a whole number")
         for name in filter(self.raw.__contains__, FLAGS):
             self._keep(name, values.flag(self.raw[name]), "true or false")
@@ -154,6 +158,17 @@ class TypedColumns:
         if "outcome" in self._kinds:
             empty = self.is_a("outcome") & ~self.has("average") & ~self.has("result")
             self._refuse(empty, "`average` or `result` is missing")
+
+    def _read_predictions(self) -> None:
+        if "model" in self.columns:
+            for name in pc.unique(self.columns["model"].cast(pa.string())).drop_null().to_pylist():
+                if fault := outside_name_fault(name):
+                    self._refuse(self._equals("model", name), f"`model` {fault}")
+        if "probabilities" in self.raw:
+            columns, faults = probabilities.spread(self.raw["probabilities"])
+            for rows, reason in faults:
+                self._refuse(rows, reason)
+            self.columns |= columns | {"probabilities": columns["classes"]}
 
     def _numbers(self, name: str) -> Any:
         column = self.columns.get(name)
@@ -169,8 +184,9 @@ class TypedColumns:
         return truths(pc.equal(words.dictionary, word).take(words.indices))
 
     def _check_required(self) -> None:
-        for name in ("course", "year", "time"):
+        for name in ("course", "year"):
             self._refuse(~self.has(name), f"`{name}` is missing")
+        self._refuse(~self.has("time") & ~self.has("week"), "`time` is missing")
         for kind, rows in self._kinds.items():
             for name in TYPES[kind][0]:
                 self._refuse(rows & ~self.has(name), f"`{name}` is missing")

@@ -1,5 +1,7 @@
 """Checks on records that take the rest of their year: its scale, and its other assessments."""
 
+from collections.abc import Collection
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -19,6 +21,7 @@ CHECKED = ("outcome", "assessment")
 OFF_SCALE = f"`average` is more than {limits.BONUS} times the course's `scale`"
 WRONG_SCALE = "it came with many outcomes that are over the course's `scale`, so is on another too"
 TOO_MANY = f"its year already has {limits.ASSESSMENTS:,} assessments"
+TOO_MANY_MODELS = f"its year already has predictions of {limits.MODELS} other models"
 _WRONG_SCALE_SHARE = 0.25
 
 
@@ -34,6 +37,18 @@ def admit(name: YearId, known: pa.Table, offered: pa.Table) -> tuple[pa.Table, l
     if refused:
         offered = offered.filter(~np.logical_or.reduce(list(reasons.values())))
     return offered, refused
+
+
+def admit_predictions(
+    name: YearId, known: Collection[str], offered: pa.Table
+) -> tuple[pa.Table, list[Refusal]]:
+    """The same for predictions, given the models that the year has."""
+    models = offered["model"].cast(pa.string())
+    new = [model for model in pc.unique(models).to_pylist() if model not in known]
+    if not (excess := new[max(limits.MODELS - len(known), 0) :]):
+        return offered, []
+    over = truths(pc.is_in(models, pa.array(excess)))
+    return offered.filter(~over), list(export.refusals(name, offered.filter(over), TOO_MANY_MODELS))
 
 
 def of_types(records: pa.Table, *types: str) -> pa.Table:

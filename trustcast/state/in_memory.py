@@ -36,29 +36,32 @@ class InMemoryYears(Mapping[YearId, CourseYear]):
         self._everywhere = self._events.pop(EVERY_YEAR, Events()).records
 
     def _counting(self, name: YearId, parts: list[Events]) -> Events:
-        clicks, records = map(pa.concat_tables, zip(*parts, strict=True))
+        clicks, records, predictions = map(pa.concat_tables, zip(*parts, strict=True))
         records, refused = admission.admit(name, records[:0], records)
         self.left_out.refused += refused
-        offered = (records, clicks)
+        predictions, refused = admission.admit_predictions(name, (), predictions)
+        self.left_out.refused += refused
+        offered = (records, clicks, predictions)
         keys = np.concatenate([table["key"].drop_null().to_numpy() for table in offered])
         if not (twice := repeats.repeated(keys)).any():
-            return Events(clicks, records)
+            return Events(clicks, records, predictions)
         rows = np.flatnonzero(np.concatenate([truths(t["key"].is_valid()) for t in offered]))[twice]
-        verdicts = np.full(len(records) + len(clicks), Verdict.NEW, np.int8)
+        verdicts = np.full(sum(map(len, offered)), Verdict.NEW, np.int8)
         active = np.ones(len(verdicts), bool)
         prints = repeats.fingerprints(repeats.take(offered, rows))
         verdicts[rows], active[rows] = repeats.resolve(prints, np.ones(len(rows), bool))
         rejected = repeats.rejected(name, offered, verdicts)
         self.left_out.refused += rejected.refused
         self.left_out.ignored += rejected.ignored
-        records, clicks = repeats.take(offered, np.flatnonzero(active))
-        return Events(clicks, records)
+        records, clicks, predictions = repeats.take(offered, np.flatnonzero(active))
+        return Events(clicks, records, predictions)
 
     def __getitem__(self, name: YearId) -> CourseYear:
         if name not in self._built:
-            clicks, records = self._events[name]
+            clicks, records, predictions = self._events[name]
             records = pa.concat_tables([records, self._everywhere])
-            self._built[name] = CourseYear(name, records, [clicks], self._options(name.course))
+            options = self._options(name.course)
+            self._built[name] = CourseYear(name, records, [clicks], options, [predictions])
         return self._built[name]
 
     def __contains__(self, name: object) -> bool:

@@ -11,6 +11,7 @@ def unused(year: CourseYear) -> list[str]:
     counted = [
         (year.unenrolled_work, work, "no enrolment"),
         (year.unannounced_work, work, "no assessment"),
+        (year.outside.unenrolled, ("prediction has", "predictions have"), "no enrolment"),
         (year.stray_starts, ("learner's start is", "learners' starts are"), slip),
         (year.excess_assessments, ("assessment is", "assessments are"), over),
     ]

@@ -24,6 +24,7 @@ from trustcast.events.values import truths
 from trustcast.state.activity import Activity
 from trustcast.state.cleared_marks import cleared
 from trustcast.state.enrolment import Enrolments
+from trustcast.state.outside import OutsidePredictions
 from trustcast.state.snapshot import Snapshot
 from trustcast.state.timeline import EventTiming, Timeline, earliest, latest, pick, positions
 
@@ -35,10 +36,18 @@ class UnknownCourseError(InputError):
 
 
 class CourseYear(Timetable):
-    """Built from events with distinct ids, in any order. `clicks` is read once, table by table."""
+    """Built from events with distinct ids, in any order. `clicks` is read once, table by table.
+
+    `predictions` is read only when the year itself is run, not when it is learnt from.
+    """
 
     def __init__(
-        self, name: YearId, records: pa.Table, clicks: Iterable[pa.Table], options: CourseOptions
+        self,
+        name: YearId,
+        records: pa.Table,
+        clicks: Iterable[pa.Table],
+        options: CourseOptions,
+        predictions: Iterable[pa.Table] = (),
     ) -> None:
         self.name, self.options = name, options
         if "arrived" not in records.column_names:
@@ -60,6 +69,7 @@ class CourseYear(Timetable):
         self._read_outcomes(Timeline(of("outcome"), timing))
         days = 7 * self.weeks + options.grace_days
         self._activity = Activity(clicks, of("activity"), self.learners, days, timing)
+        self.outside = OutsidePredictions(predictions, self.learners, timing)
 
     def _read_learners(self, enrolments: Timeline, withdrawals: Timeline) -> None:
         self.enrolments = Enrolments(enrolments, withdrawals)

@@ -2,7 +2,7 @@
 
 import pyarrow as pa
 
-from trustcast.events.batch import CLICKS, RECORDS, TIME
+from trustcast.events.batch import CLICKS, PREDICTIONS, RECORDS, TIME
 from trustcast.results import PREDICTION_COLUMNS, Alert, Facts, RealisedState, RunState, Training
 from trustcast.results.risks import RISK_COLUMNS
 from trustcast.store.serialization import DocumentFormat, TableFormat
@@ -30,6 +30,7 @@ BLOCKS = _by_name(
     TableFormat(
         "records", _event_columns(RECORDS) | {"arrived": TIME}, added={"result": 2}, sparse=True
     ),
+    TableFormat("prediction_events", _event_columns(PREDICTIONS), sparse=True),
 )
 
 # `run_artifacts.data`, by `run_artifacts.name`.

@@ -11,6 +11,10 @@ from trustcast.store.serialization import DocumentFormat
 
 TABLES = {
     "clicks": (1, "time local received learner kind count"),
+    "prediction_events": (
+        1,
+        "time local received learner model classes week p0 p1 p2 p3 p4 p5 p6 p7 p8 p9 p10 p11",
+    ),
     "records": (
         2,
         "time local received id type learner assessment kind title group name email target start "

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import sqlalchemy as sa
 
 from trustcast.arrays import Flags, Keys
@@ -28,7 +29,10 @@ def contents(table: pa.Table, part: str, active: Flags) -> dict[str, Any]:
     """The columns of a block that holds `table`. Keys stand apart, to be read on their own."""
     data = BLOCKS[part].pack(table.drop_columns("key"))
     keys = b"" if table["key"].null_count else table["key"].to_numpy().astype("<u8").tobytes()
-    return {"part": part, "size": len(table), "key_bytes": keys, "data": data} | activity(active)
+    named = "model" in table.column_names
+    names = pc.unique(table["model"].cast(pa.string())).to_pylist() if named else []
+    stored = {"key_bytes": keys, "data": data, "models": "\n".join(sorted(names)) or None}
+    return {"part": part, "size": len(table), **stored} | activity(active)
 
 
 def activity(active: Flags) -> dict[str, Any]:
@@ -103,9 +107,16 @@ def each(db: sa.Connection, *conditions: sa.ColumnElement[bool]) -> Iterator[sa.
 
 
 def tables(db: sa.Connection, name: YearId, part: str) -> Iterator[pa.Table]:
-    """A year's clicks or records."""
+    """A year's clicks, predictions or records."""
     wanted = (of_year(blocks, name), blocks.c.part == part, blocks.c.active > 0)
     return map(active_table, each(db, *wanted))
+
+
+def models(db: sa.Connection, name: YearId) -> set[str]:
+    """The outside models that have predictions for a year, found without reading any."""
+    wanted = (of_year(blocks, name), blocks.c.models.is_not(None), blocks.c.active > 0)
+    listed = db.scalars(sa.select(blocks.c.models).where(*wanted).distinct())
+    return {model for names in listed for model in names.split("\n")}
 
 
 def records(db: sa.Connection, *names: YearId) -> pa.Table:

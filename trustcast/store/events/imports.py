@@ -12,7 +12,7 @@ import sqlalchemy as sa
 from trustcast import clock
 from trustcast.arrays import Flags, Keys
 from trustcast.errors import InputError
-from trustcast.events.batch import Batch, YearId
+from trustcast.events.batch import Batch, YearId, sole_type
 from trustcast.store import tables
 from trustcast.store.database import Store
 from trustcast.store.events import blocks, year_versions
@@ -157,6 +157,6 @@ class _Change:
         self.keys = np.concatenate([self.keys, log.keys[rows]])
         for table in log.tables(rows):
             self.times += filter(None, [year_versions.earliest([table], self._timezone)])
-            is_clicks = "type" not in table.column_names
-            types = ["activity"] if is_clicks else pc.unique(table["type"]).to_pylist()
+            kind = sole_type(table)
+            types = [kind] if kind else pc.unique(table["type"]).to_pylist()
             self.feeds.update(_FEEDS[each] for each in types if each in _FEEDS)

@@ -18,7 +18,8 @@ def load(
 ) -> CourseYear:
     """One year. Without its clicks it is much quicker to read."""
     activity = blocks.tables(db, name, "clicks") if clicks else ()
-    return CourseYear(name, records(db, name), activity, options)
+    predictions = blocks.tables(db, name, "prediction_events")
+    return CourseYear(name, records(db, name), activity, options, predictions)
 
 
 def records(db: sa.Connection, name: YearId) -> pa.Table:

@@ -31,7 +31,7 @@ T = TypeVar("T")
 SEALED = "its year closed long ago and takes no more events"
 ERASED = "its learner was erased"
 PAYLOAD_BYTES = 2**20
-_PARTS = ("records", "clicks")  # in the order in which a batch offers them
+_PARTS = ("records", "clicks", "prediction_events")  # in the order in which a batch offers them
 
 
 @dataclass
@@ -118,7 +118,8 @@ class Transaction:
             if year.sealed:
                 self._refuse(year.name, SEALED, events.size)
                 continue
-            offered = (self._admitted(year, events.records), events.clicks)
+            predictions = self._admitted_predictions(year.name, events.predictions)
+            offered = (self._admitted(year, events.records), events.clicks, predictions)
             decision = self._decide(year, offered)
             self._count(year.name, offered, decision)
             new_blocks += self._blocks(year, offered, decision)
@@ -155,6 +156,14 @@ class Transaction:
         context = [admission.of_types(each, *admission.CONTEXT) for each in stored]
         known = pa.concat_tables([records[:0], *(t.select(RECORDS.names) for t in context)])
         admitted, refused = admission.admit(year.name, known, records)
+        self._quarantine(refused)
+        return admitted
+
+    def _admitted_predictions(self, name: YearId, predictions: pa.Table) -> pa.Table:
+        if not len(predictions):
+            return predictions
+        known = blocks.models(self.db, name)
+        admitted, refused = admission.admit_predictions(name, known, predictions)
         self._quarantine(refused)
         return admitted
 

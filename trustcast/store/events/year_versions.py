@@ -116,10 +116,15 @@ def recount(db: sa.Connection, name: YearId) -> int:
 
 
 def earliest(tables: Iterable[pa.Table], timezone: str) -> datetime | None:
-    """From when on some events affect their year. A `course` event affects all of it."""
+    """From when on some events affect their year. A `course` event affects all of it.
+
+    So may a prediction that states its week, whatever its time.
+    """
     times = []
     for table in filter(len, tables):
         if "type" in table.column_names and pc.index(table["type"], "course").as_py() >= 0:
+            return ALWAYS
+        if "week" in table.column_names and table["week"].null_count < len(table):
             return ALWAYS
         on_wall_clock = pc.any(table["local"]).as_py()
         first = pc.min(table["time"]).as_py()

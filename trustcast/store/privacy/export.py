@@ -8,6 +8,8 @@ import msgspec
 import sqlalchemy as sa
 
 from trustcast import clock
+from trustcast.events import probabilities
+from trustcast.events.batch import sole_type
 from trustcast.events.values import truths
 from trustcast.store.events import blocks
 from trustcast.store.privacy.traces import BY_LEARNER, Packed, Traces
@@ -46,12 +48,13 @@ def export(db: sa.Connection, learner: str) -> dict[str, Any]:
 def _events(block: Packed) -> Iterator[dict[str, Any]]:
     counts = blocks.active_rows(block.row)[truths(block.theirs)]
     for event, active in zip(block.table.filter(block.theirs).to_pylist(), counts, strict=True):
-        if not event.pop("local"):
+        if not event.pop("local") and event["time"]:
             event["time"] = event["time"].replace(tzinfo=UTC)
         if detail := event.pop("detail", None):
             event["attributes"] = msgspec.json.decode(detail)
         repeat = {} if active else {"repeat": True}
-        yield block.year._asdict() | {"type": "activity"} | _stated(event) | repeat
+        stated = probabilities.gathered(_stated(event))
+        yield block.year._asdict() | {"type": sole_type(block.table)} | stated | repeat
 
 
 def _superseded(artifact: Packed) -> dict[str, Any]:

@@ -45,6 +45,7 @@ blocks = sa.Table(
     required("size", sa.Integer),
     required("active", sa.Integer),  # the rows that count
     sa.Column("duplicates", sa.LargeBinary),  # a bitmap of the others; null if it is all or none
+    sa.Column("models", sa.Text),  # of a block of predictions: their names, one to a line
     required("key_bytes", sa.LargeBinary),
     required("data", sa.LargeBinary),
     sa.Index(None, "course", "year", "version"),
