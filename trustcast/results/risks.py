@@ -12,8 +12,11 @@ LEAVE_WEEKS = 4
 FLAGGED_AT = 0.5
 # `n` is how many are expected or, in the realised view, how many there were.
 RISK_VALUES = (*TRUST_VALUES, "n_low", "n_high")
+# What the intervals come from, so that courses can be pooled: the risk's row of the tally of
+# variances, and the between-year standard deviation.
+RISK_VARIANCES = ("variance", "variance_flagged", "variance_given", "variance_squared", "sd")
 # Never published: how many were predicted and flagged, and a live `n` before recalibration.
-RISK_TOTALS = ("learners", "flagged", "baseline")
+RISK_TOTALS = ("learners", "flagged", "baseline", *RISK_VARIANCES)
 # `by_result`: whether not passing goes by stated results, or by the pass mark and withdrawals.
 RISK_TABLE = (*TRUST_KEYS, *RISK_VALUES, *RISK_TOTALS, "by_result")
 

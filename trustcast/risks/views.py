@@ -8,7 +8,7 @@ import pandas as pd
 
 from trustcast.arrays import Flags, Floats, Keys
 from trustcast.results import WeeklyResult
-from trustcast.results.risks import LEAVE_WEEKS, RISK_TABLE, RISK_VALUES, no_risks
+from trustcast.results.risks import LEAVE_WEEKS, RISK_TABLE, RISK_VALUES, RISK_VARIANCES, no_risks
 from trustcast.risks.beliefs import RiskBeliefs
 from trustcast.state import Snapshot
 from trustcast.trust.indices import Z90, indices, wilson
@@ -105,6 +105,9 @@ def _believed_rows(risk: str, weeks: Weeks, tallies: WeeklyTallies, sd: float) -
     figures = indices(tallies.tally) | intervals(tallies, sd)
     rows = _rows(risk, list(weeks), tallies.tally, figures)
     variance = tallies.variance.confusion[:, 0].sum(axis=-1)
+    sums = (tallies.variance.confusion[:, 0], tallies.variance.given, tallies.variance.squared)
+    variances = (variance, *(each[:, 0] for each in sums), np.full(len(weeks), sd))
+    rows |= dict(zip(RISK_VARIANCES, variances, strict=True))
     low, high = count_interval(rows["n"], variance, sd)
     views = np.array(["revised"] * (len(weeks) - 1) + ["live"])
     return rows | {"view": views, "n_low": low, "n_high": np.minimum(high, rows["learners"])}
@@ -118,7 +121,7 @@ def _realised_rows(risk: str, weeks: Sequence[int], tally: Tally) -> Columns:
 
 def _rows(risk: str, weeks: Sequence[int], tally: Tally, figures: Mapping[str, Floats]) -> Columns:
     return (
-        {name: np.full(len(weeks), np.nan) for name in (*RISK_VALUES, "baseline")}
+        {name: np.full(len(weeks), np.nan) for name in (*RISK_VALUES, *RISK_VARIANCES, "baseline")}
         | {name: values[:, _RISK_SCOPE] for name, values in figures.items()}
         | {"week": np.array(weeks), "scope": np.full(len(weeks), risk)}
         | {"learners": tally.confusion.sum(axis=(1, 2)).round()}
