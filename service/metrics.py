@@ -9,6 +9,7 @@ from prometheus_client.registry import Collector
 from service.context import Context
 from trustcast import clock
 from trustcast.alerts import FEEDS
+from trustcast.alerts.doubt import Doubt
 from trustcast.events.batch import YearId
 from trustcast.store import outbox, overview
 from trustcast.suppression import ShownCounts
@@ -28,6 +29,7 @@ _TRUST = {
 }
 _HELP = dict(_TRUST.values()) | {
     "trust_week": "The week that each view describes.",
+    "trust_in_doubt": "1 while an alert puts the view's figures in doubt.",
     "learners": "Learners predicted in each class in the last run.",
     "learners_at_risk": "Learners predicted in the worst class in the last run.",
     "withheld": "1 for a figure that has no series, under the rule on small numbers.",
@@ -77,27 +79,22 @@ class _StoreCollector(Collector):
             queues, rejected = overview.queues(db), outbox.rejected(db)
         for name, state in states.items():
             if not state.year.history:
-                yield from self._timeliness(name, state, now)
+                yield from self._timeliness(name, state)
             if state.run and state.run.origin == "service":
                 yield from _run(name, state, state.run)
                 yield from _headcounts(name, state.run.shown_counts)
-                yield from _trust(name, trust[name])
+                yield from _trust(name, trust[name], state.doubt, state.run.week)
         yield from _queues(queues, now)
         yield "outbox_rejected", {}, len(rejected)
         yield "outbox_rejected_recently", {}, sum((now - m.rejected_at).days < 1 for m in rejected)
         yield "alerts_by", {"channel": self._context.settings.alerts_by}, 1
 
-    def _timeliness(
-        self, name: YearId, state: overview.YearState, now: datetime
-    ) -> Iterator[Sample]:
+    def _timeliness(self, name: YearId, state: overview.YearState) -> Iterator[Sample]:
         """Computed from the calendar, so that a run is overdue even if no scheduler queues it."""
-        timetable = state.year.timetable(self._context.settings.options(name.course))
-        pending = state.pending.state if state.pending else None
-        week = state.run.week + 1 if state.run else 1
-        expected = week <= timetable.weeks and state.year.learners and pending != "no_history"
-        due = max(timetable.due_at(week), state.year.first_stored) if expected else now
-        yield "run_overdue_seconds", name._asdict(), _age(due, now)
-        yield "run_failed", name._asdict(), pending == "failed"
+        overdue = state.overdue(self._context.settings.options(name.course))
+        failed = state.pending is not None and state.pending.state == "failed"
+        yield "run_overdue_seconds", name._asdict(), overdue.total_seconds()
+        yield "run_failed", name._asdict(), failed
 
 
 def _run(name: YearId, state: overview.YearState, run: overview.PublishedRun) -> Iterator[Sample]:
@@ -120,9 +117,13 @@ def _headcounts(name: YearId, counts: ShownCounts) -> Iterator[Sample]:
             yield "withheld", labels | {"scope": scope, "view": "live", "figure": "learners"}, 1
 
 
-def _trust(name: YearId, rows: list[overview.TrustFigures]) -> Iterator[Sample]:
+def _trust(
+    name: YearId, rows: list[overview.TrustFigures], doubt: Doubt, as_of_week: int
+) -> Iterator[Sample]:
     for view, week in {row.view: row.week for row in rows}.items():
-        yield "trust_week", name._asdict() | {"view": view}, week
+        labels = name._asdict() | {"view": view}
+        yield "trust_week", labels, week
+        yield "trust_in_doubt", labels, doubt.of_figures(view, week, as_of_week) is not None
     for row in rows:
         labels = name._asdict() | {"scope": row.scope, "view": row.view}
         for column, (metric, _) in _TRUST.items():

@@ -13,6 +13,7 @@ from pydantic import BaseModel, create_model
 
 from service.access.bearer import allows, needs
 from service.dependencies import Current
+from trustcast.alerts.doubt import Cause
 from trustcast.events.batch import YearId
 from trustcast.results import TRUST_GUIDES, TRUST_VALUES, Alert, Training
 from trustcast.store import overview
@@ -44,12 +45,14 @@ class Year(BaseModel):
 _VALUES: dict[str, Any] = dict.fromkeys([*TRUST_VALUES, *TRUST_GUIDES], (float | None, ...))
 Trust = create_model(
     "Trust",
-    __doc__="A row of trust.csv; null is undefined or withheld.",
+    __doc__="A row of trust.csv, and the alert that puts it in doubt. A null figure is undefined "
+    "or withheld.",
     week=(int, ...),
     as_of_week=(int, ...),
     view=(View, ...),
     scope=(str, ...),
     **_VALUES,
+    doubt=(Cause | None, ...),
 )
 
 
@@ -93,6 +96,7 @@ def trust(state: PathYear, context: Current, exempt: Exempt, view: View | None =
     views = [view] if view else get_args(View)
     with context.store.read() as db:
         rows = results.trust(db, _name(state), *views, withhold=not exempt)
+    rows["doubt"] = list(map(state.doubt.of_figures, rows.view, rows.week, rows.as_of_week))
     return _json(rows[rows.groupby(["view", "as_of_week", "week"]).n.transform("count") > 0])
 
 
@@ -124,7 +128,8 @@ def predictions(
         rows = results.sheet(db, _name(state), week)
     if rows is None:
         raise HTTPException(404, f"Week {week} is not published")
-    return _json((rows if learner is None else rows[rows.learner == learner]).assign(week=week))
+    rows = rows if learner is None else rows[rows.learner == learner]
+    return _json(rows.assign(week=week, doubt=state.doubt.of_predictions(week)))
 
 
 def _name(state: overview.YearState) -> YearId:

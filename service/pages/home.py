@@ -7,7 +7,7 @@ from service.dependencies import Current
 from service.pages.links import year_link
 from service.pages.rendering import redirect, render
 from service.pages.routing import new_router
-from service.pages.year_status import YearStatus, year_statuses
+from service.pages.year_status import YearStatus, worst_first, year_statuses
 from trustcast.store import overview
 
 router = new_router()
@@ -27,7 +27,7 @@ def home(request: Request, context: Current, person: SignedIn) -> Response:
     return render(
         request,
         "manager/courses.html" if person.manages else "own_courses.html",
-        current=sorted((year for year in years if not year.over), key=lambda year: year.rank),
+        current=worst_first([year for year in years if not year.over]),
         finished=[year for year in years if year.over],
         attended=attended,
     )

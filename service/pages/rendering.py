@@ -1,6 +1,5 @@
 """Rendering templates as responses."""
 
-import math
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +10,7 @@ from markupsafe import Markup
 from service.access import cookie
 from service.pages import assets
 from service.pages.links import learner_link, link, year_link
-from service.presentation import facts, palette, wording
+from service.presentation import facts, figures, palette, wording
 from service.presentation.templating import templates_in
 
 # A template of another package is named by its path under service/.
@@ -20,7 +19,7 @@ templates.globals.update(
     link=link, year_link=year_link, learner_link=learner_link, asset=assets.address
 )
 templates.globals["looks"] = palette.looks
-templates.tests["defined_figure"] = math.isfinite
+templates.globals["doubt_tag"] = figures.doubt_tag
 templates.filters.update(grade=wording.grade, classed=wording.classed_grade, day=wording.day)
 templates.globals["fact_words"] = facts
 
@@ -41,7 +40,8 @@ def redirect(address: str) -> RedirectResponse:
     return RedirectResponse(address, 303)
 
 
-def served_report(html: str, policy: str) -> HTMLResponse:
-    """A report is a whole file, with a content security policy of its own."""
+def served_report(html: str, policy: str, back: str) -> HTMLResponse:
+    """A report is a whole file, with a content security policy of its own. It gains a way back."""
     headers = {"Content-Security-Policy": f"{policy}; frame-ancestors 'none'"}
-    return HTMLResponse(html, headers=headers)
+    way_back = Markup('<a class="back" href="{}">← Back to the course</a>').format(back)
+    return HTMLResponse(html.replace("<header>", f"<header>{way_back}", 1), headers=headers)

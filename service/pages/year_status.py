@@ -1,14 +1,17 @@
 """Where each year stands: its last run, that run's figures, and what is wrong with it."""
 
-import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import timedelta
 from functools import cached_property
+from statistics import median
 
 from fastapi import HTTPException
 
 from service.context import Context
+from service.presentation.figures import WeekFigures
 from trustcast import clock
+from trustcast.alerts.doubt import Doubt
 from trustcast.alerts.wording import Words, words
 from trustcast.course.definition import Course
 from trustcast.course.grading import Grading
@@ -24,7 +27,7 @@ _LATE = timedelta(hours=2)
 class YearStatus:
     name: YearId
     state: overview.YearState
-    live: dict[str, overview.TrustFigures]  # the last run's trust, by scope
+    live: list[overview.TrustFigures]  # the last run's trust
     options: CourseOptions
 
     def __post_init__(self) -> None:
@@ -62,18 +65,49 @@ class YearStatus:
             return str(self.state.pending.state)
         if self.over or not self.summary.learners:
             return None
-        due = self.summary.timetable(self.options).weeks_due(clock.now() - _LATE)
-        return "late" if len(due) > (self.run.week if self.run else 0) else None
+        return "late" if self.state.overdue(self.options) > _LATE else None
 
     @property
-    def rank(self) -> tuple[int, bool, float]:
-        """Worst first: by alerts, then by trouble, then by the global index."""
-        level = self.figure("global", "level")
-        return -len(self.firing), not self.trouble, math.inf if level is None else level
+    def first_run_due(self) -> bool:
+        if self.run or self.over or not self.summary.learners:
+            return False
+        return bool(self.summary.timetable(self.options).weeks_due(clock.now()))
 
-    def figure(self, scope: str, column: str) -> float | None:
-        """Of the live view, unless it is withheld."""
-        return getattr(self.live.get(scope), column, None)
+    @cached_property
+    def doubt(self) -> Doubt:
+        return self.state.doubt
+
+    @property
+    def gap_left(self) -> bool:
+        """Whether the year closed with a gap in its data."""
+        return self.over and self.doubt.gap_unresolved
+
+    @cached_property
+    def figures(self) -> WeekFigures | None:
+        """The last run's live view."""
+        if not (self.run and self.live and self.summary.details):
+            return None
+        return WeekFigures.of(self.live, self.doubt, self.run.week)
+
+
+def worst_first(years: Sequence[YearStatus]) -> list[YearStatus]:
+    """By alerts, then by trouble, then by the lower of "found" and "flags right".
+
+    A figure that is withheld counts as the median of the other courses', so it moves its course
+    neither up nor down. The share of all predictions that are right breaks ties.
+    """
+
+    def filled(figure: str) -> list[float]:
+        values: list[float | None] = [getattr(year.figures, figure, None) for year in years]
+        middle = median([value for value in values if value is not None] or [0])
+        return [middle if value is None else value for value in values]
+
+    shares = zip(filled("found"), filled("flags_right"), filled("right"), strict=True)
+    ranks = {
+        year.name: (-len(year.firing), not year.trouble, min(found, flags_right), right)
+        for year, (found, flags_right, right) in zip(years, shares, strict=True)
+    }
+    return sorted(years, key=lambda year: ranks[year.name])
 
 
 def year_statuses(db: Connection, context: Context, which: overview.Selection) -> list[YearStatus]:
@@ -83,7 +117,7 @@ def year_statuses(db: Connection, context: Context, which: overview.Selection) -
         YearStatus(
             name,
             state,
-            {row.scope: row for row in trust.get(name, []) if row.view == "live"},
+            [row for row in trust.get(name, []) if row.view == "live"],
             context.settings.options(name.course),
         )
         for name, state in overview.years(db, which).items()

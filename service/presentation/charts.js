@@ -17,10 +17,12 @@
     }
     // One at a time, from the top, so that the page answers while the rest are drawn.
     const next = () => {
-      const [chart] = waiting.keys();
+      const chart = [...waiting.keys()].find((each) => !each.closest("details:not([open])"));
       if (chart) setTimeout(() => (draw(chart), next()));
     };
     next();
+    // A chart that is folded away has no width until it is shown.
+    addEventListener("toggle", next, true);
   };
   addEventListener("beforeprint", () => {
     [...waiting.keys()].forEach(draw);

@@ -7,6 +7,7 @@ Figures are plain dictionaries, since Plotly's own classes are slow to import an
 import html
 from collections.abc import Sequence
 from importlib.util import find_spec
+from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -19,10 +20,12 @@ from service.presentation.palette import NEUTRAL, Look
 
 Trace = dict[str, Any]
 Figure = dict[str, Any]
+Shape = dict[str, Any]
 
 DRAW_SCRIPT = Path(__file__).with_name("charts.js")
 MUTED, GRID = "#5d6b79", "#e6eaee"
 SHARES = {"range": [0, 1.03], "tickformat": ".0%", "dtick": 0.25}
+_FULL_HEIGHT = {"yref": "paper", "y0": 0, "y1": 1}
 
 
 def plotly_script() -> Path:
@@ -45,6 +48,27 @@ def values(numbers: ArrayLike) -> list[Any]:
     if array.dtype.kind != "f":
         return [text(label) if isinstance(label, str) else label for label in array.tolist()]
     return list(np.where(np.isfinite(array), array.astype(float).round(4), np.array(None)).tolist())
+
+
+def gaps(numbers: Sequence[float | None]) -> ArrayLike:
+    """Numbers of which None leaves a gap."""
+    return np.array(numbers, float)
+
+
+def week_marker(week: int) -> Shape:
+    rule = {"color": MUTED, "width": 1, "dash": "dot"}
+    return {"type": "line", "x0": week, "x1": week, "line": rule} | _FULL_HEIGHT
+
+
+def in_doubt(weeks: Sequence[int]) -> list[Shape]:
+    """An amber stripe behind each week, with one entry in the legend."""
+    stripe = {"type": "rect", "layer": "below", "fillcolor": "#fdebc2", "line": {"width": 0}}
+    return [
+        stripe
+        | _FULL_HEIGHT
+        | {"x0": week - 0.5, "x1": week + 0.5, "name": "In doubt", "showlegend": week == weeks[0]}
+        for week in weeks
+    ]
 
 
 def line(
@@ -113,6 +137,8 @@ def figure(
             "automargin": True,
         }
 
+    if x == "Week" and "type" not in (xaxis or {}):
+        xaxis = _whole_ticks(traces) | (xaxis or {})
     house = {
         "height": 300,
         "margin": {"l": 8, "r": 8, "t": 8, "b": 8},
@@ -132,6 +158,19 @@ def figure(
         "yaxis": axis(y) | (yaxis or {}),
     }
     return {"data": list(traces), "layout": house | layout}
+
+
+def _whole_ticks(traces: Sequence[Trace]) -> dict[str, int]:
+    """At most eight ticks, each at a whole week."""
+    weeks = [
+        x + trace.get("base", 0)
+        for trace in traces
+        for x in trace["x"]
+        if isinstance(x, int | float)
+    ]
+    span = max(weeks, default=0) - min([*weeks, 1])
+    steps = (first * 10**power for power in count() for first in (1, 2, 5))
+    return {"tick0": 0, "dtick": next(step for step in steps if span < 8 * step)}
 
 
 def embed(chart: Figure, description: str) -> Markup:

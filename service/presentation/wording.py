@@ -16,7 +16,7 @@ def in_ten(share: float | None) -> str:
         return "an unknown share"
     if share <= 0 or share >= 1:
         return "none" if share <= 0 else "all"
-    tenths = math.floor(share * 10 + 0.5)
+    tenths = (round(share * 100) + 5) // 10  # from the percentage, so that the two never disagree
     return {0: "fewer than 1 in 10", 10: "more than 9 in 10"}.get(tenths, f"about {tenths} in 10")
 
 
@@ -95,6 +95,20 @@ def weeks(numbers: Iterable[int]) -> str:
     lasts = [week for week in rising if week + 1 not in rising]
     runs = (f"{a}" if a == b else f"{a} to {b}" for a, b in zip(firsts, lasts, strict=True))
     return f"week{'s' * (len(rising) > 1)} {listing(runs)}"
+
+
+def course_length(own: int, with_late_starters: int) -> str:
+    """Such as "35 weeks", or "35 weeks (40 with late starters)"."""
+    longer = f" ({with_late_starters} with late starters)" if with_late_starters > own else ""
+    return counted(own, "week") + longer
+
+
+def in_class(name: str) -> str:
+    """What follows "ended": "at high risk", or "in the class “fail”"."""
+    words = class_name(name)
+    if words.lower().endswith(" risk"):
+        return f"at {words.removeprefix('at ')}"
+    return f"in the class “{words}”"
 
 
 def sentence(text: str) -> str:

@@ -25,7 +25,8 @@ _SECTIONS = {
     "alerts": ("Alerts", alerts.values),
     "flips": ("Flips", flips.values),
     "fairness": ("Fairness", fairness.values),
-    "paper": ("Trust indices", paper.values),
+    "about": ("About", lambda _: {}),
+    "paper": ("Appendix", paper.values),
 }
 
 

@@ -5,9 +5,10 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import pandas as pd
 
-from service.presentation import wording
+from service.presentation import figures, wording
 from service.report.subject import Subject, view
 from trustcast.alerts import firing, unresolved_gaps
+from trustcast.alerts.doubt import Doubt
 from trustcast.arrays import Flags, Floats, Ints
 from trustcast.course.grading import Grading
 from trustcast.evaluation.checks import labels
@@ -48,7 +49,9 @@ def subject(
         predictions=predictions,
         live=view(trust[trust.view == "live"], predictions, headcounts),
         realised=view(realised.trust, predictions, headcounts) if realised else None,
-        revised=None if realised else view(weeks[-1].trust, predictions, headcounts),
+        revised=None if realised else view(figures.best_rows(trust), predictions, headcounts),
+        doubt=Doubt.of(alerts, weeks[-1].week),
+        as_of_week=weeks[-1].week,
         risk_class=classes[-1],
         notices=list(_notices(year, weeks, alerts, realised is not None, holdout)),
         facts=_facts(year, weeks[-1]),
@@ -141,6 +144,11 @@ def _notices(
             "A gap in the data was never resolved, so the final classes may themselves be wrong: "
             "see “Alerts” below."
         )
+    elif past := Doubt.of(alerts, weeks[-1].week).gap_weeks:
+        yield (
+            f"The predictions of {wording.weeks(past)} were made from data that seemed missing or "
+            "wrong. Their figures are marked as doubtful."
+        )
     if len(reported(weeks, year.course.grading.classes)) < sum(
         len(w.predictions) > 0 for w in weeks
     ):
@@ -154,9 +162,10 @@ def _notices(
 
 def _facts(year: YearProfile, last: WeeklyResult) -> dict[str, str]:
     calendar, grading = year.course.calendar, year.course.grading
+    length = wording.course_length(calendar.weeks, year.weeks)
     learnt = wording.counted(last.training.learners, "past learner")
     return {
-        "Course": f"{wording.counted(calendar.weeks, 'week')} from {calendar.start}.",
+        "Course": f"From {wording.day(calendar.start)}, for {length}.",
         "Classes": f"By final average out of {grading.scale:g}: {_bounds(grading)}.",
         "Model": f"{wording.sentence(last.training.model)}; its last run learnt from {learnt}.",
         "Who is counted": (

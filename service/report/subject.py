@@ -3,13 +3,15 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from service.presentation import palette, wording
+from service.presentation import charts, palette, wording
+from service.presentation.figures import WeekFigures
 from trustcast import limits, suppression
+from trustcast.alerts.doubt import Doubt
 from trustcast.arrays import Flags, Floats
 from trustcast.evaluation.predictions import Predictions
 from trustcast.results import TRUST_VALUES, Alert
@@ -28,10 +30,7 @@ class RiskClass(NamedTuple):
 
     @property
     def place(self) -> str:
-        """What follows "ended": "at high risk", or "in the class “fail”"."""
-        if self.name.lower().endswith(" risk"):
-            return f"at {self.name.removeprefix('at ')}"
-        return f"in the class “{self.name}”"
+        return wording.in_class(self.name)
 
 
 @dataclass(frozen=True)
@@ -45,14 +44,35 @@ class Subject:
     notices: Sequence[str]  # what changes the meaning of every figure
     facts: dict[str, str]
     sets: dict[str, pd.Categorical]  # for each way to compare learners, each learner's set
-    revised: View | None = None
+    revised: View | None = None  # of an open year: each week as it is known now
+    doubt: Doubt = field(default_factory=Doubt)
+    as_of_week: int = 0  # the last week that was run
     alerts: Sequence[Alert] | None = None  # None where alerts were not looked for
     idle: Flags | None = None  # for each prediction: no activity in the 7 days before it
     promises: dict[str, float] = field(default_factory=dict)  # how often each 90% claim held
 
     @property
     def best(self) -> View:
-        return self.realised or self.live
+        """Each week in the best view that there is of it, as on the course's page."""
+        return self.realised or self.revised or self.live
+
+    def figures(self, week: int) -> WeekFigures:
+        """One week of `best`, with its view and its doubt."""
+        estimate = "revised" if self.revised and week < self.as_of_week else "live"
+        view = "realised" if self.realised else estimate
+        rows = {scope: table.loc[week] for scope, table in self.best.items()}
+        return WeekFigures(week, view, self.doubt.of_figures(view, week, self.as_of_week), rows)
+
+    @cached_property
+    def weeks_in_doubt(self) -> list[int]:
+        weeks = self.predictions.weeks.tolist() if self.alerts else []
+        return [week for week in weeks if self.figures(week).doubt]
+
+    def by_week(self, traces: Sequence[charts.Trace], **layout: Any) -> charts.Figure:
+        """A chart of shares by week, in which the weeks in doubt are marked."""
+        shapes = [*charts.in_doubt(self.weeks_in_doubt), *layout.pop("shapes", [])]
+        layout.setdefault("yaxis", charts.SHARES)
+        return charts.figure(traces, shapes=shapes, **layout)
 
     @property
     def weekly(self) -> bool:

@@ -106,7 +106,7 @@ def report(context: Current, _: Manager, study: PathStudy) -> Response:
 
     with context.store.read() as db:
         collected = study_report.collect(db, [_closed(study)])
-    return served_report(study_report.page(collected), POLICY)
+    return served_report(study_report.page(collected), POLICY, year_link(study.name, "study"))
 
 
 @router.get(PATH + "/{number}/answers.csv")

@@ -18,6 +18,7 @@ from service import tasks
 from service.app import create_app
 from service.pages.links import year_link
 from tests.support import grafana, visiting
+from tests.support.page_figures import marked_figures
 from tests.support.running import TOKEN, context_of, mailing
 from tests.support.small_school import CLOSED, NOW, add_course, at
 from tests.support.smtp_sink import SmtpSink
@@ -96,6 +97,7 @@ class Year:
     def api(self):
         for row in self.school.api.get(f"{self.path}/trust").json():
             key = tuple(row.pop(name) for name in KEYS)
+            del row["doubt"]
             yield from ((*key, column) for column, value in row.items() if value is not None)
         summary = self.summary()
         yield from (self.headcount(self.last, x) for x in CLASSES if x not in summary["withheld"])
@@ -141,45 +143,48 @@ class Year:
             bands = [n for of, n in self.rows("week, learners", "predictions") if of == week]
             assert small_remainder(predicted.total(), bands) == []
 
+    def marked(self, page):
+        for (view, week, scope, column), _ in marked_figures(page):
+            yield self.figure(view, week, scope, column)
+
     def pages(self):
-        claims = {"are being found|were found": "accuracy", "end in it\\. <small>": "precision"}
-        claims["Trust level: "] = "level"
-        for week in self.predicted:
-            page = self.school.manager.get(f"/courses/{self.course}/2026?week={week}").text
-            view = "realised" if self.closed else "live" if week == self.last else "revised"
-            head, *cards = page.split('<span class="chip"')[:4]
-            if "predictions were right" in head or "should prove right" in head:
-                yield self.figure(view, week, "overall", "accuracy")
-            if re.search(r"trust index</a> is [\d<>&]", head):
-                yield self.figure(view, week, "global", "level")
-            for scope, card in zip(reversed(CLASSES), cards, strict=True):
-                card = card.partition("</section>")[0]
-                if re.search(r"\d learners? predicted", card):
-                    yield self.headcount(week, scope)
-                for claim, column in claims.items():
-                    if re.search(claim, card.replace("How many are found", "")):
-                        yield self.figure(view, week, scope, column)
-        row = self.school.home.partition(f">{self.course} 2026<")[2].partition("</tr>")[0]
-        if re.search(r"\d learners?<small>of", row):
-            yield self.headcount(self.last, "high_risk")
+        pages = [
+            (
+                self.last,
+                self.school.home.partition(f">{self.course} 2026<")[2].partition("</tr>")[0],
+            )
+        ]
+        pages += [
+            (week, self.school.manager.get(f"/courses/{self.course}/2026?week={week}").text)
+            for week in self.predicted
+        ]
+        for week, page in pages:
+            yield from self.marked(page)
+            yield from (self.headcount(week, x) for x in re.findall(r'headcount="(\w+)"', page))
 
     def report(self):
         response = self.school.manager.get(year_link((self.course, "2026"), "report"))
         assert response.status_code == 200
-        page, view = response.text, "realised" if self.closed else "live"
+        page = response.text
+        yield from self.marked(page)
+
+        def best(week, scope, column):
+            view = "realised" if self.closed else "live" if week == self.last else "revised"
+            return self.figure(view, week, scope, column)
+
         body = re.sub(r"<script.*?</script>", "", page, flags=re.S)
         assert not re.search(r"\bnan\b", body, re.I)
         for title, chart in re.findall(r'aria-label="([^"]*)"><script[^>]*>(.*?)</script>', page):
             for trace in json.loads(chart)["data"]:
                 weeks = [x for x, y in zip(trace["x"], trace["y"], strict=True) if y is not None]
                 for scope, column in _drawn(html.unescape(title), trace.get("name", "")):
-                    yield from (self.figure(view, int(week), scope, column) for week in weeks)
+                    yield from (best(int(week), scope, column) for week in weeks)
         week = re.search(r"<h3>In week (\d+)</h3>(.*?)</table>", body, re.S)
         for scope in CLASSES if week else ():
             if re.search(rf"{scope.replace('_', ' ')}</th>\s*<td>\d", week[2], re.I):
-                yield self.figure(view, int(week[1]), scope, "n")
+                yield best(int(week[1]), scope, "n")
         if "learners who ended at high risk had been" in body or "were ever flagged" in body:
-            shown = {x for x in self.api() if x[0] == view and x[3:] == ("high_risk", "n")}
+            shown = {x for x in self.api() if x[0] == "realised" and x[3:] == ("high_risk", "n")}
             assert shown, "The year's total gives a count that every week withholds"
 
     def alerts(self):
@@ -187,6 +192,7 @@ class Year:
         alerts = self.school.api.get(f"{self.path}/alerts").json()
         messages = [alert["message"] for alert in alerts]
         assert sorted(text for (text,) in self.rows("message", "alerts")) == sorted(messages)
+        messages += [alert["message"] for alert in self.summary()["firing"]]
         for mail in self.school.mails:
             if f"{self.course} 2026" in mail["Subject"]:
                 numbers = re.findall(
@@ -217,7 +223,7 @@ def _drawn(title, name):
         yield from (("high_risk", "accuracy"), ("high_risk", "precision"))
     if name.startswith("Right"):
         yield "overall", "accuracy"
-    if name == "Global index":
+    if name == "Trust index":
         yield "global", "level"
 
 

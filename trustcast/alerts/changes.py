@@ -30,12 +30,12 @@ def unresolved_gaps(changes: Iterable[Alert]) -> list[Alert]:
     return firing(each for each in changes if each.kind == "data_gap" and not each.ended_with_year)
 
 
-def doubtful_weeks(changes: Iterable[Alert], last_week: int) -> set[int]:
-    """The weeks predicted from data in doubt: from the start of a gap until it was resolved."""
+def doubtful_weeks(changes: Iterable[Alert], last_week: int, kind: str = "data_gap") -> set[int]:
+    """The weeks from the start of each alert of a kind until it was resolved."""
     weeks: set[int] = set()
     since: dict[str, int] = {}
     for alert in changes:
-        if alert.kind != "data_gap" or alert.ended_with_year:
+        if alert.kind != kind or alert.ended_with_year:
             continue
         if alert.state == "firing":
             since[alert.scope] = alert.since_week

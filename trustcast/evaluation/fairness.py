@@ -1,7 +1,8 @@
 """Whether predictions serve each set of learners equally well, without exposing a small set.
 
-A learner counts once, with the share of their weeks in which the prediction was right. Such a
-share varies less than a yes or no would, so Wilson's intervals over learners are cautious.
+A figure pools a set's weeks, as the year's own figures do, so the sets average to the whole.
+Its interval is Wilson's over learners, at Kish's effective number for their unequal weeks. That is
+cautious, since a learner's share of weeks varies less than a yes or no would.
 """
 
 from collections.abc import Iterator, Mapping
@@ -40,16 +41,12 @@ def breakdowns(
     weeks = predictions.per_learner(np.ones(len(predictions)))
     present = np.flatnonzero(weeks)
 
-    def share_of_weeks(rows: Flags) -> Floats:
-        return predictions.per_learner(rows)[present] / weeks[present]
+    def measure(hits: Flags, among: Flags) -> _Measure:
+        counts = (predictions.per_learner(rows)[present] for rows in (hits & among, among))
+        return _Measure(*counts)
 
-    at_risk = predictions.actual == risk
-    level = _Measure(
-        share_of_weeks(predictions.predicted == predictions.actual), weeks[present] > 0
-    )
-    missed = _Measure(
-        share_of_weeks(at_risk & (predictions.predicted != risk)), share_of_weeks(at_risk) > 0
-    )
+    level = measure(predictions.predicted == predictions.actual, np.ones(len(predictions), bool))
+    missed = measure(predictions.predicted != risk, predictions.actual == risk)
     for name, every in attributes.items():
         sets = every[present].remove_unused_categories()
         sizes = np.bincount(sets.codes)
@@ -64,21 +61,23 @@ def breakdowns(
 
 
 class _Measure:
-    """A share for each learner, of whom only some count. It remembers the sets it has shown."""
+    """Each learner's hits, out of their weeks that count. It remembers the sets it has shown."""
 
-    def __init__(self, shares: Floats, counted: Flags) -> None:
-        self._shares, self._counted = shares[counted], counted
+    def __init__(self, hits: Floats, weeks: Floats) -> None:
+        self._counted = weeks > 0
+        self._terms = np.stack([hits, weeks, weeks**2])[:, self._counted]
         self._shown: list[tuple[Ints, Ints, Flags]] = []
 
     def by(self, sets: Ints, name: str) -> dict[str, Floats]:
         count, sets = int(sets.max()) + 1, sets[self._counted]
-        n, part = np.bincount(sets, minlength=count), np.bincount(sets, self._shares, count)
+        n = np.bincount(sets, minlength=count)
+        sums = np.stack([np.bincount(sets, terms, count) for terms in self._terms], dtype=float)
         # A set that would disclose a few learners by subtraction is withheld like a small one.
         exposed = np.where(self._nearly_shown(sets, n), 1, n)
         shown = publishable(exposed)
         self._shown.append((sets, n, shown))
-        share, low, high = _estimate(part, np.where(shown, n, 0))
-        _, others_low, others_high = _estimate(part.sum() - part, n.sum() - n)
+        share, low, high = _estimate(np.where(shown, sums, 0))
+        _, others_low, others_high = _estimate(sums.sum(axis=1, keepdims=True) - sums)
         gap = (low > others_high).astype(float) - (high < others_low)
         figures = {"": share, "_low": low, "_high": high, "_gap": gap, "_of": n.astype(float)}
         return {name + suffix: values for suffix, values in figures.items()}
@@ -95,7 +94,8 @@ class _Measure:
         return near
 
 
-def _estimate(part: Floats | Ints, n: Ints) -> tuple[Floats, Floats, Floats]:
-    whole = np.where(n > 0, n, np.nan)
-    share = np.clip(part / whole, 0, 1)
-    return share, *wilson(share, whole)
+def _estimate(sums: Floats) -> tuple[Floats, Floats, Floats]:
+    """A share and its bounds, from the sums of hits, weeks and squared weeks."""
+    hits, weeks, squares = np.where(sums[1] > 0, sums, np.nan)
+    share = np.clip(hits / weeks, 0, 1)
+    return share, *wilson(share, weeks**2 / squares)

@@ -3,13 +3,14 @@
 from collections import defaultdict
 from collections.abc import Collection
 from dataclasses import dataclass, field, fields
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Any, Literal, NamedTuple, TypeVar
 
 import msgspec
 import sqlalchemy as sa
 
-from trustcast import clock
+from trustcast import alerts, clock
+from trustcast.alerts.doubt import Doubt
 from trustcast.course.definition import Course
 from trustcast.course.options import CourseOptions
 from trustcast.course.timetable import Timetable
@@ -111,10 +112,28 @@ class YearState:
     year: YearSummary
     run: PublishedRun | None = None  # the last one
     pending: PendingRun | None = None  # the first one
-    firing: list[Alert] = field(default_factory=list)  # the alerts that fire now, as worded now
+    changes: list[Alert] = field(default_factory=list)  # of its alerts, oldest first
     learners: dict[str, int] = field(
         default_factory=dict
     )  # by class in the last run, none withheld
+
+    @property
+    def firing(self) -> list[Alert]:
+        """The alerts that fire now, as worded now."""
+        worded = {(each.kind, each.scope): each for each in (self.run.firing if self.run else ())}
+        return [worded.get((each.kind, each.scope), each) for each in alerts.firing(self.changes)]
+
+    @property
+    def doubt(self) -> Doubt:
+        return Doubt.of(self.changes, self.run.week if self.run else 0)
+
+    def overdue(self, options: CourseOptions) -> timedelta:
+        """How long the next run has been due. None was due before the year was stored."""
+        timetable, week = self.year.timetable(options), self.run.week + 1 if self.run else 1
+        no_history = self.pending and self.pending.state == "no_history"
+        if week > timetable.weeks or not self.year.learners or no_history:
+            return timedelta()
+        return max(clock.now() - max(timetable.due_at(week), self.year.first_stored), timedelta())
 
     @property
     def phase(self) -> Phase:
@@ -176,10 +195,9 @@ def years(db: sa.Connection, selection: Selection = EVERYTHING) -> dict[YearId, 
     summed = summed.join(last, _same(counts, last, "week")).group_by(*keys)
     for count in db.execute(summed):
         found[YearId(count.course, count.year)].learners[count.predicted] = count[-1]
-    for row in db.execute(_firing(wanted)):
-        state, alert = found[_name(row)], _typed(row, Alert)
-        worded = {(each.kind, each.scope): each for each in (state.run.firing if state.run else ())}
-        state.firing.append(worded.get((alert.kind, alert.scope), alert))
+    changes = _select(tables.alerts, Alert).join(_years, _same(tables.alerts, _years))
+    for row in db.execute(changes.where(*wanted).order_by(tables.alerts.c.id)):
+        found[_name(row)].changes.append(_typed(row, Alert))
     return found
 
 
@@ -262,14 +280,6 @@ def _typed(row: sa.Row[Any], record: type[_Record]) -> _Record:
 
 def _name(row: sa.Row[Any]) -> YearId:
     return YearId(row.course, row.year)
-
-
-def _firing(wanted: list[sa.ColumnElement[bool]]) -> sa.Select[Any]:
-    alerts = tables.alerts
-    keys = alerts.c["course", "year", "kind", "scope"]
-    latest = sa.select(sa.func.max(alerts.c.id)).group_by(*keys)
-    firing = _select(alerts, Alert).where(alerts.c.id.in_(latest), alerts.c.state == "firing")
-    return firing.join(_years, _same(alerts, _years)).where(*wanted).order_by(alerts.c.id)
 
 
 def _last_published(wanted: list[sa.ColumnElement[bool]]) -> sa.Subquery:

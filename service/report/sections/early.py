@@ -5,7 +5,7 @@ import numpy as np
 from service.presentation import charts, palette
 from service.report.sections import Values
 from service.report.subject import Subject
-from trustcast.evaluation.diagnostics import finding
+from trustcast.evaluation.diagnostics import Finding, finding
 from trustcast.suppression import too_few
 
 RULE = "Idle for 7 days"
@@ -37,10 +37,19 @@ def values(subject: Subject) -> Values | None:
             )
             for name, way in ways.items()
         ]
-        return charts.figure(traces, yaxis=charts.SHARES, showlegend=True)
+        return subject.by_week(traces, showlegend=True)
+
+    def flagged_by_half(way: Finding) -> float | None:
+        """The share of all learners who had been flagged by the week in which half were found."""
+        turn = predictions.weeks.searchsorted(way.half_found or 0)
+        if way.half_found is None or withheld[turn]:
+            return None
+        flagged = way.found_by[turn] * learners + way.troubled_by[turn] * others
+        return float(flagged / (learners + others))
 
     return {
         "ways": ways,
+        "flagged": [flagged_by_half(way) for way in ways.values()],
         "learners": learners,
         "found": chart("found_by"),
         "troubled": chart("troubled_by"),

@@ -18,7 +18,9 @@ def values(subject: Subject) -> Values | None:
         {
             "name": name,
             "look": look,
-            "chart": _chart(subject.live[scope], later[scope], label, look),
+            "chart": subject.by_week(
+                _traces(subject.live[scope], later[scope], label, look), height=250
+            ),
         }
         | _agreement(subject.live[scope], later[scope])
         for scope, name, look in shown
@@ -38,12 +40,11 @@ def _agreement(live: pd.DataFrame, later: pd.DataFrame) -> Values:
     }
 
 
-def _chart(
+def _traces(
     live: pd.DataFrame, later: pd.DataFrame, label: str, look: palette.Look
-) -> charts.Figure:
-    traces = [
+) -> list[charts.Trace]:
+    return [
         charts.band(live.index, live.level_low, live.level_high, "90% range", look),
         charts.line(live.index, live.level, "Said live", look, "dash"),
         charts.line(later.index, later.level, label, look),
     ]
-    return charts.figure(traces, yaxis=charts.SHARES, height=250)

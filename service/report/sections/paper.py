@@ -1,7 +1,6 @@
 """The nine figures of Ben Soussia and Boyer (CSEDU 2023), for these predictions."""
 
 import numpy as np
-import pandas as pd
 
 from service.presentation import charts, palette, wording
 from service.report.sections import Values
@@ -22,25 +21,22 @@ def values(subject: Subject) -> Values:
     together = [
         charts.line(weeks, overall.level, "Trust level", dash="dash"),
         charts.line(weeks, overall.accuracy, "Right"),
-        charts.line(weeks, view["global"].level, "Global index", palette.GREY),
+        charts.line(weeks, view["global"].level, "Trust index", palette.GREY),
     ]
     return {
         "week": judged[len(judged) // 2] if subject.realised else judged[-1],
-        "fixed": {level: _with_margin(overall, np.array(level)) for level in (0.9, 0.95)},
-        "together": _shares(together),
-        "calculated": _with_margin(overall, overall.level.to_numpy()),
-        "levels": _shares(levels),
-        "classes": {each: _of_class(view[each.scope], each) for each in subject.drawn},
+        "fixed": {level: _with_margin(subject, np.array(level)) for level in (0.9, 0.95)},
+        "together": subject.by_week(together, height=260),
+        "calculated": _with_margin(subject, overall.level.to_numpy()),
+        "levels": subject.by_week(levels, height=260),
+        "classes": {each: _of_class(subject, each) for each in subject.drawn},
         "counts": _counts(subject, spaced(judged, 8)),
     }
 
 
-def _shares(traces: list[charts.Trace]) -> charts.Figure:
-    return charts.figure(traces, yaxis=charts.SHARES, height=260)
-
-
-def _with_margin(rows: pd.DataFrame, level: Floats) -> Values:
+def _with_margin(subject: Subject, level: Floats) -> Values:
     """Margins are slight in a large course, so the axis closes in on them."""
+    rows = subject.best["overall"]
     accuracy = rows.accuracy.to_numpy()
     half = margin(accuracy, level, rows.n.to_numpy())
     low, high = (accuracy - half).clip(0, 1), (accuracy + half).clip(0, 1)
@@ -48,11 +44,12 @@ def _with_margin(rows: pd.DataFrame, level: Floats) -> Values:
         charts.band(rows.index, low, high, "Margin"),
         charts.line(rows.index, accuracy, "Right", marker={"size": 3}),
     ]
-    chart = charts.figure(traces, yaxis={"tickformat": ".0%"}, height=260)
+    chart = subject.by_week(traces, yaxis={"tickformat": ".0%"}, height=260)
     return {"chart": chart, "widest": np.nanmax(half)}
 
 
-def _of_class(rows: pd.DataFrame, each: RiskClass) -> charts.Figure | None:
+def _of_class(subject: Subject, each: RiskClass) -> charts.Figure | None:
+    rows = subject.best[each.scope]
     if rows.accuracy.isna().all():
         return None
     whiskers = {
@@ -66,7 +63,7 @@ def _of_class(rows: pd.DataFrame, each: RiskClass) -> charts.Figure | None:
         charts.band(rows.index, rows.accuracy_low, rows.accuracy_high, "90% range", each.look),
         charts.line(rows.index, rows.accuracy, "Found, with margin", each.look, error_y=whiskers),
     ]
-    return _shares(traces)
+    return subject.by_week(traces, height=260)
 
 
 def _counts(subject: Subject, weeks: list[int]) -> charts.Figure:

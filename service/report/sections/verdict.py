@@ -23,8 +23,8 @@ def values(subject: Subject) -> Values:
         "lowest": judged.loc[week:].min(),
         "last": judged.iloc[-1],
         "overall": overall.accuracy.loc[week:].min(),
-        "trust": subject.best["global"].level[week],
-        "checkpoints": spaced(list(overall.index), 8),
+        "figures": subject.figures(week),
+        "checkpoints": [subject.figures(each) for each in spaced(list(overall.index), 8)],
         "chart": _chart(subject, subject.risk, week) if subject.risk and judged is risk else None,
     }
 
@@ -34,7 +34,7 @@ def turning_point(shares: pd.DataFrame) -> int:
 
     It must come in the first half, while a teacher can still act; else it is the middle week.
     """
-    lowest_ahead = shares.min(axis=1)[::-1].cummin()[::-1]
+    lowest_ahead = shares.min(axis=1).round(2)[::-1].cummin()[::-1]
     first_half = lowest_ahead.loc[: (shares.index[0] + shares.index[-1]) // 2]
     for bar in (GOOD, FAIR):
         if (first_half >= bar).any():
@@ -48,8 +48,6 @@ def _chart(subject: Subject, risk: RiskClass, week: int) -> charts.Figure:
         charts.band(rows.index, rows.accuracy_low, rows.accuracy_high, "90% range", risk.look)
         | {"showlegend": False},
         charts.line(rows.index, rows.accuracy, "Found", risk.look),
-        charts.line(rows.index, rows.precision, "Flags that were right"),
+        charts.line(rows.index, rows.precision, "Flags right"),
     ]
-    rule = {"color": charts.MUTED, "width": 1, "dash": "dot"}
-    mark = {"type": "line", "x0": week, "x1": week, "yref": "paper", "y0": 0, "y1": 1, "line": rule}
-    return charts.figure(traces, yaxis=charts.SHARES, shapes=[mark], height=280)
+    return subject.by_week(traces, shapes=[charts.week_marker(week)], height=280)

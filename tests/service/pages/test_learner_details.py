@@ -173,7 +173,9 @@ def test_the_report_from_stored_facts_equals_the_one_from_events(course, day):
         year, weeks = loading.load(db, NAME, context.settings.defaults), results.weeks(db, NAME)
         realised, predicted = results.realised(db, NAME), shown.predicted(db, NAME)
     served = course.staff.get(year_link(NAME, "report")).text
-    same = served == year_report(year, weeks, realised, predicted=predicted)
+    same = re.sub(r'<a class="back".*?</a>', "", served) == year_report(
+        year, weeks, realised, predicted=predicted
+    )
     assert same and ("grant" in served.lower()) == (day > 50)
 
 

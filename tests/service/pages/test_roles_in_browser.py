@@ -87,7 +87,8 @@ def follow(page, name, role="link"):
 def test_a_manager_follows_an_alerts_link_to_a_course_its_method_and_its_report(site, page):
     site.sign_in(page, "manager@staff.example", site.school.link())
     expect(page.locator("h1")).to_contain_text(study_school.COURSE)
-    expect(page.locator(".chart[data-drawn]")).to_have_count(3, timeout=90_000)
+    page.get_by_text("For specialists").click()
+    expect(page.locator("#indices .chart[data-drawn]")).to_have_count(3, timeout=90_000)
     usable(page)
     page.get_by_label("Week", exact=True).select_option("2")
     follow(page, "Show", "button")

@@ -62,7 +62,9 @@ def test_the_verdict_comes_first_and_the_nine_figures_follow(report):
     assert re.search(
         r'<section id="verdict">\s*<p class="verdict">\s*From week \d+ we found', report
     )
-    assert re.findall(r"Figure (\d)\.", prose(report)) == list("123456789")
+    before, _, appendix = prose(report).partition("Appendix: the paper’s")
+    assert re.findall(r"Figure (\d)\.", appendix) == list("123456789")
+    assert "About this report" in before and "trust index" not in before
     for words in ("came true", "Calibration", "Alerts", "idle for 7 days", "flip", "By gender"):
         assert words in prose(report)
 

@@ -63,9 +63,9 @@ def test_the_course_page_words_the_stored_figures_and_keeps_recall_apart_from_pr
         rows = trust[(trust.week == week) & (trust.as_of_week == WEEK)].set_index("scope")
         page, best = words(client.get(school.link(week=week))), rows.loc["success"]
         assert view in page
-        assert f"That is {wording.percent(rows.accuracy.overall)}" in page
-        assert f"found. {wording.percent(best.accuracy)}" in page
-        assert f"should end in it. {wording.percent(best.precision)}" in page
+        assert f"{wording.percent(rows.accuracy.overall)} of all predictions" in page
+        shares = f"{wording.percent(best.accuracy)} {wording.percent(best.precision)}"
+        assert re.search(rf"Found Flags right .* Success \d+ {shares}", page)
 
 
 def test_a_course_with_an_alert_comes_first_and_a_gap_makes_every_page_doubtful(school):
@@ -112,7 +112,7 @@ def test_with_no_history_the_pages_say_how_to_import_a_past_year(empty):
     name = add_course(empty, "physics", 12)
     assert "No history" in client.get("/").text
     for page in ("", "learners"):
-        assert "with trustcast import FILE" in words(client.get(year_link(name, page)))
+        assert "to import a past year" in words(client.get(year_link(name, page)))
     assert len(client.get(year_link(name, "learners.csv")).text.splitlines()) == 13
     assert "No prediction yet" in client.get(learner_link(name, "physics/0 %41")).text
     assert client.get(year_link(name, "report")).status_code == 404
@@ -166,7 +166,7 @@ def test_a_closed_year_is_shown_as_it_turned_out(empty, monkeypatch):
     client = empty.visit("manager")
     page = words(client.get(year_link(outcome.name)))
     # Its events stop after week 1.
-    assert "Checked against doubtful final grades" in page and "predictions were right" in page
+    assert "Checked against doubtful final grades" in page and "Do not rely on the figures" in page
     assert "No course is running" in client.get("/").text
     assert client.get(year_link(outcome.name, "report")).status_code == 200
 
