@@ -1,5 +1,6 @@
 """What a school sets for a course, as opposed to what its events say."""
 
+from pathlib import Path
 from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
@@ -31,4 +32,5 @@ class CourseOptions(Strict):
     floors: dict[str, Floor] = {}
     inputs: tuple[str, ...] = ()  # enrolment attributes that the model may use
     leave_out: tuple[str, ...] = ()  # years that are not learnt from
+    starter: Path | None = None  # weights in place of the starter model that is shipped
     learner_page: bool = False

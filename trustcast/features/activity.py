@@ -14,13 +14,14 @@ OVERALL = ("year_rank", "year_days_rank", "quiet_weeks")
 IDLE = ("idle",)
 NAMES = (*RECENT, *OVERALL, *IDLE)
 _MAX_IDLE_DAYS = 70
+_MIN_FOR_OUTAGE = 5  # learners
 
 
 def extract(snapshot: Snapshot) -> dict[str, Floats]:
     counts = snapshot.activity[:, : snapshot.activity.shape[1] // 7 * 7]
     days = np.arange(counts.shape[1]) - LEAD
     visited = counts > 0
-    open_days = ~snapshot.course.calendar.on_break(days.astype(float)) & visited.any(axis=0)
+    open_days = ~snapshot.course.calendar.on_break(days.astype(float)) & _feed_is_up(visited)
     open_weeks = open_days.reshape(-1, 7).any(axis=1) | (days[::7] < 0)
     # Column w of each cumulative sum holds everything before the w-th open week.
     edges = np.append(np.flatnonzero(open_weeks), len(open_weeks))
@@ -41,6 +42,12 @@ def extract(snapshot: Snapshot) -> dict[str, Floats]:
     features["quiet_weeks"] = quiet.sum(axis=1) / np.maximum(last - first, 1)
     features["idle"] = _idle(visited, open_days, snapshot.start)
     return features
+
+
+def _feed_is_up(visited: Flags) -> Flags:
+    """The days on which anybody was seen. Among very few, a day without a visit is no outage."""
+    seen = np.asarray(visited.any(axis=0))
+    return seen if visited.any(axis=1).sum() >= _MIN_FOR_OUTAGE else np.maximum.accumulate(seen)
 
 
 def _cumulative(daily: Floats | Flags, edges: Ints) -> Floats:

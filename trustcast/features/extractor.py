@@ -1,13 +1,13 @@
 """Extracts features in one way for past years and for the year being predicted."""
 
-from collections.abc import Mapping
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
 from trustcast.arrays import Floats
-from trustcast.features import activity
+from trustcast.features import activity, peers
 from trustcast.features.inputs import InputEncoder
 from trustcast.features.table import NAMES, Features
 from trustcast.features.work import WorkFeatures
@@ -22,12 +22,18 @@ class FeatureExtractor:
     unassessed: float  # the share of an outcome that no mark accounts for, such as an outside exam
 
     def extract(self, snapshot: Snapshot, attributes: pd.DataFrame) -> Features:
-        columns = WorkFeatures.of(snapshot).extract(snapshot.share) | activity.extract(snapshot)
-        return self.stack(columns, self.encoder.encode(attributes))
+        return self.under_plans(snapshot, [snapshot.share], self.encoder.encode(attributes))[0]
 
-    def stack(self, columns: Mapping[str, Floats], inputs: Floats) -> Features:
-        columns = {**columns, "marked": columns["marked"] * (1 - self.unassessed)}
-        return np.vstack([*(columns[name] for name in NAMES), inputs.T]).T
+    def under_plans(
+        self, snapshot: Snapshot, shares: Sequence[Floats], inputs: Floats
+    ) -> list[Features]:
+        """The features under each way of weighting the same assessments."""
+        work, visits, tables = WorkFeatures.of(snapshot), activity.extract(snapshot), []
+        for share in shares:
+            columns = work.extract(share) | visits | peers.extract(snapshot, work, share)
+            columns["marked"] = columns["marked"] * (1 - self.unassessed)
+            tables.append(np.vstack([*(columns[name] for name in NAMES), inputs.T]).T)
+        return tables
 
 
 def with_plan_of(last_year: Snapshot, current: Snapshot) -> Snapshot:

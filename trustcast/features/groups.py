@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from trustcast.features import activity, work
+from trustcast.features import activity, peers, work
 
 
 class FeatureGroup(NamedTuple):
@@ -13,11 +13,11 @@ class FeatureGroup(NamedTuple):
 
 FEATURE_GROUPS = {
     "marks": FeatureGroup("marks so far", work.MARKS, "mark"),
-    "handed_in": FeatureGroup("work handed in", work.HANDING_IN, "missed"),
+    "handed_in": FeatureGroup("work handed in", work.HANDING_IN + peers.WORK, "missed"),
     "lateness": FeatureGroup("timing of work", work.TIMING, "lateness"),
     "recent_activity": FeatureGroup("activity in recent weeks", activity.RECENT, "month_rank"),
     "activity": FeatureGroup("activity since the start", activity.OVERALL, "year_rank"),
-    "idle": FeatureGroup("last visit", activity.IDLE, "idle"),
+    "idle": FeatureGroup("last visit", activity.IDLE + peers.ACTIVITY, "idle"),
 }
 INPUTS = "record"  # the group of the enrolment attributes that a course names as inputs
 LABELS = {name: group.label for name, group in FEATURE_GROUPS.items()} | {

@@ -3,10 +3,11 @@
 import numpy as np
 
 from trustcast.arrays import Floats
-from trustcast.features import activity, work
+from trustcast.features import activity, peers, work
 
 Features = Floats  # the columns NAMES, then those of the course's own inputs; never NaN
-NAMES = (*work.NAMES, *activity.NAMES)
+NAMES = (*work.NAMES, *activity.NAMES, *peers.NAMES)
+_PEERS = slice(len(NAMES) - len(peers.NAMES), len(NAMES))
 
 
 def column(features: Features, name: str) -> Floats:
@@ -21,3 +22,10 @@ def earned(features: Features) -> Floats:
 def open_share(features: Features) -> Floats:
     """The share of the weight that is not marked yet."""
     return np.maximum(1 - column(features, "marked"), 0)
+
+
+def without_peers(features: Features) -> Features:
+    """With 0 for the features of the whole class, as a model fitted on one school must see them."""
+    features = features.copy()
+    features[:, _PEERS] = 0
+    return features

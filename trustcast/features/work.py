@@ -41,7 +41,8 @@ class WorkFeatures:
         mark, due = snapshot.mark.T[columns], snapshot.due.T[columns]
         handed_in_on = snapshot.handed_in.T[columns]
         marked, handed_in = ~np.isnan(mark), ~np.isnan(handed_in_on)
-        days_past_due = np.maximum(snapshot.day - due, 0)
+        # Until anybody's work is in, it is the data that are missing, and nothing is overdue.
+        days_past_due = np.maximum(snapshot.day - due, 0) * handed_in.any()
         expected = ~_due_before_joining(snapshot, due, handed_in_on)
         counted = (days_past_due > 0) & expected & np.isnan(snapshot.left)
         return cls(

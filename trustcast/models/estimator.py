@@ -4,17 +4,17 @@
 
 Only the rate is unknown. Networks learn P(rate > t) for a grid of t, pooled over all weeks. Their
 outputs are the log-odds at a few knots of t, and the height of a step at the learner's mean mark.
+The starter's networks are the same for every course. A course's own learn a correction to them.
 """
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from trustcast.arrays import Flags, Floats, Ints
-from trustcast.features import Features
-from trustcast.features.table import column, earned, open_share
-from trustcast.models import network
+from trustcast.features import NAMES, Features
+from trustcast.features.table import column, earned, open_share, without_peers
+from trustcast.models import absence, network
 from trustcast.models.examples import Examples
 from trustcast.models.forecast import RATES, Forecast
 
@@ -27,35 +27,63 @@ _STEP_WIDTH = 0.2
 
 @dataclass(frozen=True)
 class OutcomeEstimator:
-    networks: tuple[network.Network, ...]  # their outputs are averaged
-    base_log_odds: Floats  # of each rate, over all examples
-    shrinkage: float = 1.0  # multiplies the networks' departure from the base
+    starter: tuple[network.Network, ...]  # their outputs are averaged
+    base_log_odds: Floats  # of each rate, over all of the starter's examples
+    networks: tuple[network.Network, ...] = ()  # their mean output is added to the starter's
+    shrinkage: float = 1.0  # multiplies that correction
     # This year's recalibration:
     persistence: float = 0.0  # added to the log-odds of every rate
     marking: float = 1.0  # multiplies the rate
 
+    def outputs(self, features: Features) -> Floats:
+        outputs = network.mean(self.starter, features[:, : len(NAMES)])
+        if self.networks:
+            outputs += self.shrinkage * network.mean(self.networks, features)
+        return outputs
+
     def forecast(self, features: Features) -> Forecast:
-        outputs = sum(each(features) for each in self.networks)
-        outputs = np.asarray(outputs * self.shrinkage / len(self.networks))
-        log_odds = _log_odds(outputs, _step(column(features, "mark")), self.base_log_odds)
-        survival = np.minimum.accumulate(_sigmoid(log_odds + self.persistence), axis=1)
+        steps = _step(column(features, "mark"))
+        log_odds = _log_odds(self.outputs(features), steps, self.base_log_odds)
+        survival = _sigmoid(log_odds + self.persistence)
+        survival[:, 0] = np.minimum(survival[:, 0], absence.ceiling(features))
+        survival = np.minimum.accumulate(survival, axis=1)
         survival = np.column_stack([survival, np.zeros(len(survival))])
         return Forecast(earned(features), open_share(features), survival).scaled(self.marking)
 
 
-def train(examples: Examples, sample_weights: Floats) -> tuple[list[network.Network], Floats]:
-    """A network for each row of weights on the examples, and the base log-odds."""
+def train_starter(
+    examples: Examples, sample_weights: Floats, weight_decay: float, steps: int
+) -> OutcomeEstimator:
+    """With a network for each row of weights on the examples."""
     is_open = open_share(examples.features) > 0
     share = (_targets(examples)[is_open].sum(axis=0) + 1) / (is_open.sum() + 2)
     base_log_odds = np.log(share / (1 - share)).astype(np.float32)
-    networks = network.train(
-        examples.features,
-        sample_weights * np.where(is_open, 1, 1e-9),
-        OUTPUTS,
+    loss, weights = (
         cross_entropy_gradient(examples, base_log_odds),
-        weight_decay=min(16 / np.sqrt(len(np.unique(examples.learner))), 2),  # few learners overfit
+        _if_open(examples, sample_weights),
     )
-    return networks, base_log_odds
+    networks = network.train(examples.features, weights, OUTPUTS, loss, weight_decay, steps)
+    return OutcomeEstimator(tuple(networks), base_log_odds)
+
+
+def train_corrections(
+    starter: OutcomeEstimator, examples: Examples, sample_weights: Floats
+) -> list[network.Network]:
+    """A network for each row of weights on the examples, which learns the starter's errors."""
+    loss = cross_entropy_gradient(examples, starter.base_log_odds.astype(np.float32))
+    offsets = starter.outputs(examples.features).astype(np.float32)
+    learners = len(np.unique(examples.learner))
+    return network.train(
+        without_peers(examples.features),
+        _if_open(examples, sample_weights),
+        OUTPUTS,
+        lambda outputs, rows: loss(outputs + offsets.take(rows, axis=0), rows),
+        weight_decay=min(16 / np.sqrt(learners) + 160 / learners, 8),  # few learners overfit
+    )
+
+
+def _if_open(examples: Examples, sample_weights: Floats) -> Floats:
+    return sample_weights * np.where(open_share(examples.features) > 0, 1, 1e-9)
 
 
 def cross_entropy_gradient(examples: Examples, base_log_odds: Floats) -> network.LossGradient:
@@ -69,24 +97,6 @@ def cross_entropy_gradient(examples: Examples, base_log_odds: Floats) -> network
         return np.concatenate([error @ _BASIS.T, d_step], axis=-1)
 
     return gradient
-
-
-def fit_shrinkage(
-    fold_models: Sequence[OutcomeEstimator], examples: Examples, folds: Ints
-) -> float:
-    """The shrinkage with the least out-of-fold loss. It corrects overfitting to a small history."""
-
-    def loss(shrinkage: float) -> float:
-        total = 0.0
-        for fold, model in enumerate(fold_models):
-            rows = np.flatnonzero((folds == fold) & (open_share(examples.features) > 0))
-            sample = examples[rows[:: len(rows) // 2000 + 1]]
-            forecast = replace(model, shrinkage=shrinkage).forecast(sample.features)
-            survival = forecast.survival[:, :-1]
-            total -= np.log(np.where(_targets(sample), survival, 1 - survival) + 1e-9).sum()
-        return total
-
-    return min((tenths / 10 for tenths in range(10, 0, -1)), key=loss)
 
 
 def _targets(examples: Examples) -> Flags:

@@ -26,6 +26,12 @@ class Examples:
         names = (field.name for field in fields(cls))
         return cls(*(np.concatenate([getattr(part, name) for part in parts]) for name in names))
 
+    @classmethod
+    def none(cls, columns: int) -> "Examples":
+        empty, learners = np.empty(0), np.empty(0, np.uint64)
+        years = np.empty(0, int)
+        return cls(np.empty((0, columns)), empty, learners, years, empty, np.empty((0, 2, 2)))
+
     def __len__(self) -> int:
         return len(self.average)
 

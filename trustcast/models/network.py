@@ -10,7 +10,7 @@ from trustcast.models.threads import one_thread
 
 HIDDEN_UNITS = 48
 BATCH_SIZE = 256
-MIN_STEPS, MAX_STEPS = 200, 500
+MIN_STEPS, MAX_STEPS = 200, 400
 LEARNING_RATE = 0.015
 
 # The gradient of each example's loss with respect to its outputs, given those and the row numbers.
@@ -34,16 +34,26 @@ class Network:
             return np.asarray(hidden @ self.output_weights + self.output_bias)
 
 
+def mean(networks: Sequence[Network], features: Floats) -> Floats:
+    return np.asarray(sum(each(features) for each in networks) / len(networks))
+
+
 def train(
-    features: Floats, sample_weights: Floats, outputs: int, loss: LossGradient, weight_decay: float
+    features: Floats,
+    sample_weights: Floats,
+    outputs: int,
+    loss: LossGradient,
+    weight_decay: float,
+    steps: int | None = None,
 ) -> list[Network]:
     """One network for each row of `sample_weights`, which says how often it sees each example."""
     rng = np.random.default_rng(0)
-    mean, std = features.mean(axis=0), features.std(axis=0) + 0.05
-    low = np.maximum(features.min(axis=0), mean - 4 * std)
-    high = np.minimum(features.max(axis=0), mean + 4 * std)
-    inputs = ((np.clip(features, low, high) - mean) / std).astype(np.float32)
-    batches = np.stack([_batches(row, rng) for row in sample_weights], axis=1)
+    centre, std = features.mean(axis=0), features.std(axis=0) + 0.05
+    low = np.maximum(features.min(axis=0), centre - 4 * std)
+    high = np.minimum(features.max(axis=0), centre + 4 * std)
+    inputs = ((np.clip(features, low, high) - centre) / std).astype(np.float32)
+    steps = steps or min(max(len(features) // 30, MIN_STEPS), MAX_STEPS)
+    batches = np.stack([_batches(row, steps, rng) for row in sample_weights], axis=1)
 
     count, width = len(sample_weights), features.shape[1]
     initial = rng.normal(0, width**-0.5, (count, width, HIDDEN_UNITS))
@@ -54,7 +64,7 @@ def train(
         _adam(parameters, inputs, batches, loss, weight_decay)
     # The standardisation is folded into the hidden layer.
     return [
-        Network(low, high, weights / std[:, None], bias - (weights.T * mean / std).sum(1), *rest)
+        Network(low, high, weights / std[:, None], bias - (weights.T * centre / std).sum(1), *rest)
         for weights, bias, *rest in zip(*(array.astype(float) for array in parameters), strict=True)
     ]
 
@@ -71,9 +81,9 @@ def gradients(
     return batch.mT @ d_hidden, ones @ d_hidden, hidden.mT @ d_output, ones @ d_output
 
 
-def _batches(weights: Floats, rng: np.random.Generator) -> Ints:
+def _batches(weights: Floats, steps: int, rng: np.random.Generator) -> Ints:
     """Row numbers in a random order, each as often as its weight says (systematic sampling)."""
-    count = BATCH_SIZE * min(max(len(weights) // 30, MIN_STEPS), MAX_STEPS)
+    count = BATCH_SIZE * steps
     points = (np.arange(count) + rng.random()) / count
     cumulative = weights.cumsum()
     return rng.permutation(cumulative.searchsorted(points * cumulative[-1])).reshape(-1, BATCH_SIZE)

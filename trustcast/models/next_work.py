@@ -33,6 +33,14 @@ class NextWorkModel:
         handed_in, marks = weighted.transpose(1, 2, 0)
         return cls(_regress(design[:, :-1], *handed_in), _regress(design, *marks))
 
+    def towards(self, other: "NextWorkModel", share: float) -> "NextWorkModel":
+        """That share of the way to a fit on other data. A regression that had none is not used."""
+
+        def moved(old: Floats, new: Floats) -> Floats:
+            return old + share * (new - old) if new.any() else old
+
+        return NextWorkModel(moved(self.handing_in, other.handing_in), moved(self.mark, other.mark))
+
     def forecast(self, estimator: OutcomeEstimator, features: Features) -> dict[str, Floats]:
         design = _design_matrix(estimator, features)
         return {

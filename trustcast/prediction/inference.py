@@ -13,6 +13,7 @@ import pandas as pd
 from trustcast.arrays import Flags, Floats
 from trustcast.features import Features
 from trustcast.features.extractor import with_plan_of
+from trustcast.models import starter
 from trustcast.models.estimator import OutcomeEstimator
 from trustcast.models.forecast import Forecast
 from trustcast.models.interface import PredictorInput
@@ -47,7 +48,9 @@ class Inference:
         cls, year: CourseYear, week: int, history: History, earlier: Sequence[WeeklyResult]
     ) -> "Inference":
         snapshot, (cohorts, excluded) = year.as_of_week(week), history.before(year, week)
-        trained = train(TrainingSet(tuple(cohorts), year.name.course, year.course), history.fits)
+        weights = starter.load(year.options.starter)
+        data = TrainingSet(tuple(cohorts), year.name.course, year.course, weights)
+        trained = train(data, history.fits)
         if own := [cohort for cohort in cohorts if cohort.name.course == year.name.course]:
             snapshot = with_plan_of(own[0].snapshot, snapshot)
         attributes = input_attributes(year, snapshot, year.options.inputs)

@@ -21,7 +21,8 @@ class Validation:
     def of(cls, held_out: HeldOut, grading: Grading) -> "Validation":
         examples, predictions = held_out.examples, held_out.predictions
         truth = one_hot(examples.classes(grading), len(grading.classes))
-        grade_error = float(np.abs(predictions.grade - examples.average).mean() * grading.scale)
+        errors = np.abs(predictions.grade - examples.average) * grading.scale
+        grade_error = float(errors.sum() / max(len(errors), 1))
         return cls(Tally.of(predictions.probabilities, truth), grade_error)
 
     @property
@@ -32,5 +33,5 @@ class Validation:
     @property
     def quality(self) -> Quality:
         confusion = self.tally.confusion.astype(int)
-        accuracy = float(confusion.trace() / confusion.sum())
+        accuracy = float(confusion.trace() / max(confusion.sum(), 1))
         return Quality(confusion.tolist(), accuracy, self.grade_error, int(confusion.sum()))

@@ -8,10 +8,9 @@ import numpy as np
 import pandas as pd
 
 from trustcast.arrays import Floats
-from trustcast.features import activity
+from trustcast.features import NAMES
 from trustcast.features.extractor import FeatureExtractor
 from trustcast.features.inputs import InputEncoder
-from trustcast.features.work import WorkFeatures
 from trustcast.models.examples import Examples
 from trustcast.state import Snapshot
 from trustcast.training import next_work
@@ -22,7 +21,7 @@ from trustcast.trust.weekly_predictions import keys
 
 
 def fit_extractor(cohorts: Sequence[TrainingCohort]) -> FeatureExtractor:
-    attributes = pd.concat([cohort.attributes[cohort.usable] for cohort in cohorts])
+    attributes = pd.concat([each.attributes[each.usable] for each in cohorts] or [pd.DataFrame()])
     snapshots = [(cohort.snapshot, cohort.usable) for cohort in cohorts]
     return FeatureExtractor(InputEncoder.fit(attributes), unassessed_share(snapshots))
 
@@ -35,6 +34,8 @@ def build(
     Under one plan, the weight marked, the pieces done and the time left are collinear. The second
     set separates them, so that the fit still holds when the plan changes.
     """
+    if not cohorts:
+        return [Examples.none(len(NAMES))]
     numbered = (
         [replace(part, year=part.year + number) for part in _of_cohort(cohort, extractor, augment)]
         for number, cohort in enumerate(cohorts)
@@ -59,24 +60,25 @@ def _of_cohort(
 
     def examples(week: int) -> list[Examples]:
         snapshot = final.rewound(7 * week)
-        work, visits = WorkFeatures.of(snapshot), activity.extract(snapshot)
+        plans = [final, reweighted(final, rng)] if augment else [final]
+        tables = extractor.under_plans(snapshot, [plan.share for plan in plans], inputs)
         return [
             Examples(
-                features=extractor.stack(work.extract(plan.share) | visits, inputs),
+                features=features,
                 average=plan.average / final.course.grading.scale,
                 learner=learner,
                 year=year,
                 progress=progress(snapshot),
                 next_work=next_work.targets(plan, snapshot.day),
             )[snapshot.active & cohort.usable]
-            for plan in ([final, _reweighted(final, rng)] if augment else [final])
+            for plan, features in zip(plans, tables, strict=True)
         ]
 
     weeks = map(examples, range(int(first // 7) + 1, int(np.ceil(last / 7)) + 1))
     return [Examples.concatenate(parts) for parts in zip(*weeks, strict=True)]
 
 
-def _reweighted(final: Snapshot, rng: np.random.Generator) -> Snapshot:
+def reweighted(final: Snapshot, rng: np.random.Generator) -> Snapshot:
     if not np.isnan(final.outcome).all():  # a stated outcome cannot be worked out for other weights
         return final
     weight = final.weight if final.weight.any() else np.ones_like(final.weight)

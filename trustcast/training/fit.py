@@ -1,10 +1,11 @@
 """What training leaves behind, and where it can be kept between processes."""
 
 from collections.abc import Hashable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Protocol
 
 from trustcast.models.estimator import OutcomeEstimator
+from trustcast.models.network import Network
 from trustcast.models.next_work import NextWorkModel
 
 
@@ -16,6 +17,13 @@ class Fit:
     fold_models: tuple[OutcomeEstimator, ...]  # each trained without one fold of the examples
     next_work: NextWorkModel
     between_year_sd: float  # how far off a whole year's beliefs tend to be, in log-odds
+
+    def on_starter(self, starter: tuple[Network, ...]) -> "Fit":
+        """With these as the starter's networks. A fit is saved with none, as all share them."""
+        ensemble, *folds = (
+            replace(each, starter=starter) for each in (self.estimator, *self.fold_models)
+        )
+        return replace(self, estimator=ensemble, fold_models=tuple(folds))
 
 
 class FitCache(Hashable, Protocol):

@@ -14,11 +14,11 @@ from trustcast.events.batch import YearId
 from trustcast.results import ExcludedYear
 from trustcast.state import CourseYear, Snapshot
 from trustcast.training.cohort import TrainingCohort
+from trustcast.training.evidence import BORROW_BELOW
 from trustcast.training.fit import FitCache
 from trustcast.trust.weekly_predictions import keys
 
 MIN_LEARNERS = 10  # with fewer finished learners there are no predictions
-BORROW_BELOW = 100  # with fewer of its own, a course borrows
 MAX_YEARS = 5
 MAX_CANDIDATES = 40  # years of other courses, so that a run does not read the whole school
 

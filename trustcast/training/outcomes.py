@@ -20,8 +20,8 @@ def unassessed_share(years: Iterable[tuple[Snapshot, Flags]]) -> float:
 
     It is the least that explains 98% of the outcomes of the learners flagged in each year.
     """
-    shares = np.concatenate([_least_unassessed(final)[usable] for final, usable in years])
-    share = float(np.quantile(shares, 0.98))
+    shares = [_least_unassessed(final)[usable] for final, usable in years]
+    share = float(np.quantile(np.concatenate(shares), 0.98)) if shares else 0
     return min(share, 0.95) if share > 0.01 else 0
 
 

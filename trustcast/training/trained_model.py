@@ -1,9 +1,9 @@
-"""Trains the outcome estimator on a course's history, or reuses a saved fit."""
+"""Corrects the starter model on a course's history, or reuses a saved fit."""
 
 import hashlib
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from functools import lru_cache
+from dataclasses import dataclass, field, replace
+from functools import cached_property, lru_cache
 
 import numpy as np
 
@@ -18,11 +18,13 @@ from trustcast.models.estimator import OutcomeEstimator
 from trustcast.models.examples import Examples
 from trustcast.models.interface import HeldOut, Predictions
 from trustcast.models.next_work import NextWorkModel
+from trustcast.models.starter import Starter, load
 from trustcast.training import dataset
 from trustcast.training.cohort import TrainingCohort
+from trustcast.training.evidence import BORROW_BELOW, Evidence
 from trustcast.training.fit import Fit, FitCache
-from trustcast.training.history import BORROW_BELOW, MIN_LEARNERS
-from trustcast.trust.between_year_variance import between_year_sd
+from trustcast.training.history import MIN_LEARNERS
+from trustcast.trust.between_year_variance import between_year_sd, prior_sd
 
 ENSEMBLE_SIZE = 3
 FOLDS = 3
@@ -35,12 +37,19 @@ class TrainingSet:
     cohorts: tuple[TrainingCohort, ...]
     course_name: str
     course: Course
+    starter: Starter = field(default_factory=load)
 
     @property
     def key(self) -> str:
         """Changes with the data and the code that a fit depends on."""
         digests = [cohort.digest for cohort in self.cohorts]
-        inputs = (code_version(__name__), digests, self.course_name, self.course)
+        inputs = (
+            code_version(__name__),
+            self.starter.digest,
+            digests,
+            self.course_name,
+            self.course,
+        )
         return hashlib.sha256(repr(inputs).encode()).hexdigest()
 
     @property
@@ -51,21 +60,31 @@ class TrainingSet:
     def borrowed(self) -> tuple[str, ...]:
         return tuple(sorted({cohort.name.course for cohort in self.cohorts} - {self.course_name}))
 
+    @cached_property
+    def evidence(self) -> Evidence:
+        return Evidence.of(self.cohorts, self.course_name)
+
+    @property
+    def prior_sd(self) -> float:
+        return prior_sd(self.evidence.starter, self.evidence.borrowed)
+
     @property
     def folds_by_year(self) -> bool:
         """Whether enough learners remain to train on when the largest year is left out."""
-        largest = max(self.sizes)
+        largest = max(self.sizes, default=0)
         return sum(self.sizes) - largest >= max(BORROW_BELOW, largest / 3)
 
     def folds(self, examples: Examples) -> Ints:
         groups = examples.year if self.folds_by_year else examples.learner
         return np.unique(groups % FOLDS, return_inverse=True)[1]
 
-    def cohort_weight(self, cohort: TrainingCohort) -> float:
-        """The course's own years count for more, and so do intakes of the same season."""
-        days = (self.course.calendar.start - cohort.snapshot.course.calendar.start).days % 365.25
-        season = 1 + 2 * float(np.exp(-((min(days, 365.25 - days) / 45) ** 2)))
-        return season * (3 if cohort.name.course == self.course_name else 1)
+    def sample_weights(self, examples: Examples) -> Floats:
+        """A year counts as its evidence does, and more so an intake of the same season."""
+        starts = (cohort.snapshot.course.calendar.start for cohort in self.cohorts)
+        days = np.array([(self.course.calendar.start - start).days for start in starts]) % 365.25
+        season = 1 + 2 * np.exp(-((np.minimum(days, 365.25 - days) / 45) ** 2))
+        rows = np.bincount(examples.year, minlength=len(self.cohorts))
+        return np.asarray(season * self.evidence.precisions / np.maximum(rows, 1))[examples.year]
 
 
 @dataclass(frozen=True)
@@ -87,6 +106,8 @@ class TrainedModel:
 
     def _matching(self, progress: Floats) -> Ints:
         """One row for each past learner and year, near one of the values of `progress`."""
+        if not len(self.examples):
+            return np.empty(0, int)
         learner_year = self.examples.learner // 1024 + self.examples.year.astype(np.uint64)
         target = np.sort(progress)[(learner_year % len(progress)).astype(int)]
         distance = np.abs(self.examples.progress - target)
@@ -101,36 +122,39 @@ class TrainedModel:
 @lru_cache(maxsize=4)
 def train(data: TrainingSet, cache: FitCache | None = None) -> TrainedModel:
     """Deterministic, so a fit from the cache gives exactly what a new one would."""
-    fit = cache.load(data.key) if cache else None
+    starter = data.starter.part("outcome", OutcomeEstimator)
+    cache = cache if data.cohorts else None
+    saved = cache.load(data.key) if cache else None
     extractor = dataset.fit_extractor(data.cohorts)
-    real, *augmented = dataset.build(data.cohorts, extractor, augment=fit is None)
-    if fit is None:
-        fit = _fit(data, real, augmented)
-        if cache:
-            cache.save(data.key, fit)
+    real, *augmented = dataset.build(data.cohorts, extractor, augment=saved is None)
+    fit = saved.on_starter(starter.starter) if saved else _fit(data, starter, real, augmented)
+    if cache and not saved:
+        cache.save(data.key, fit.on_starter(()))
     return TrainedModel(data, extractor, fit, real, data.folds(real))
 
 
-def _fit(data: TrainingSet, real: Examples, augmented: Sequence[Examples]) -> Fit:
+def _fit(
+    data: TrainingSet, starter: OutcomeEstimator, real: Examples, augmented: Sequence[Examples]
+) -> Fit:
+    next_work = data.starter.part("next_work", NextWorkModel)
+    if not len(real):
+        return Fit(starter, (), next_work, data.prior_sd)
     examples = Examples.concatenate([real, *augmented])
-    weights = np.array([data.cohort_weight(cohort) for cohort in data.cohorts])[examples.year]
-    folds = data.folds(examples)
-    fold_weights = [np.where(folds == fold, 1e-12, weights) for fold in range(folds.max() + 1)]
-    networks, base = estimator.train(examples, np.array([weights] * ENSEMBLE_SIZE + fold_weights))
+    weights, folds = data.sample_weights(examples), data.folds(examples)
+    fold_weights = [weights * np.where(folds == fold, 1e-12, 1) for fold in range(folds.max() + 1)]
+    all_weights = np.array([weights] * ENSEMBLE_SIZE + fold_weights)
+    networks = estimator.train_corrections(starter, examples, all_weights)
 
+    shrunk = replace(starter, shrinkage=1 - data.evidence.starter)
+    ensemble = replace(shrunk, networks=tuple(networks[:ENSEMBLE_SIZE]))
+    fold_models = [replace(shrunk, networks=(each,)) for each in networks[ENSEMBLE_SIZE:]]
     folds, weights = folds[: len(real)], weights[: len(real)]
-    fold_models = [OutcomeEstimator((network,), base) for network in networks[ENSEMBLE_SIZE:]]
-    # The error on a year left out includes the variance between years, which is not overfitting.
-    shrinkage = 1.0 if data.folds_by_year else estimator.fit_shrinkage(fold_models, real, folds)
-    fold_models = [replace(model, shrinkage=shrinkage) for model in fold_models]
-    ensemble = OutcomeEstimator(tuple(networks[:ENSEMBLE_SIZE]), base, shrinkage)
+    next_work = next_work.towards(NextWorkModel.fit(ensemble, real, weights), shrunk.shrinkage)
 
     grading, years = data.course.grading, real.year if data.folds_by_year else None
     probabilities = _out_of_fold(fold_models, real.features, folds, grading).probabilities
-    sd = between_year_sd(
-        probabilities, real.classes(grading), real.progress, years, bool(data.borrowed)
-    )
-    return Fit(ensemble, tuple(fold_models), NextWorkModel.fit(ensemble, real, weights), sd)
+    sd = between_year_sd(probabilities, real.classes(grading), real.progress, years, data.prior_sd)
+    return Fit(ensemble, tuple(fold_models), next_work, sd)
 
 
 def _out_of_fold(

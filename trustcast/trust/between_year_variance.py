@@ -10,21 +10,26 @@ from trustcast.trust.weekly_tallies import WeeklyTallies
 
 # Priors for the standard deviation, in log-odds, of the error shared by a whole year's beliefs.
 PRIOR_SD = 0.4
-BORROWED_PRIOR_SD = 0.7
+_STARTER_SD, _BORROWED_SD = 0.8, 0.7  # further errors, of a forecast that rests wholly on either
 _PRIOR_YEARS = 3  # the prior's weight; most courses have only one or two past years
 _STAGES = 10
 
 
+def prior_sd(starter: float, borrowed: float) -> float:
+    """For a forecast of which these shares rest on the starter and on other courses."""
+    return float(np.linalg.norm([PRIOR_SD, starter * _STARTER_SD, borrowed * _BORROWED_SD]))
+
+
 def between_year_sd(
-    probabilities: Floats, classes: Ints, progress: Floats, years: Ints | None, borrowed: bool
+    probabilities: Floats, classes: Ints, progress: Floats, years: Ints | None, prior: float
 ) -> float:
     """From past learners' probabilities and true classes. `years` is None if none was left out."""
-    prior = (BORROWED_PRIOR_SD if borrowed else PRIOR_SD) ** 2
     estimates = []
     for year in () if years is None else np.unique(years):
         rows = years == year
         estimates.append(_variance(probabilities[rows], classes[rows], progress[rows]))
-    return float(np.sqrt((prior * _PRIOR_YEARS + sum(estimates)) / (_PRIOR_YEARS + len(estimates))))
+    variance = (prior**2 * _PRIOR_YEARS + sum(estimates)) / (_PRIOR_YEARS + len(estimates))
+    return float(np.sqrt(variance))
 
 
 def _variance(probabilities: Floats, classes: Ints, progress: Floats) -> float:

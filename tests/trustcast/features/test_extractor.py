@@ -37,12 +37,19 @@ def test_activity_before_the_start_counts():
 @pytest.mark.parametrize("holiday", [True, False])
 def test_a_holiday_or_a_silent_platform_is_not_idle_time(holiday):
     breaks = [["2026-09-21", "2026-10-04"]] if holiday else []
-    events = [
-        *plan(breaks=breaks),
-        *(click(day, who) for day in range(14) for who in ("ada", "bob")),
-    ]
+    class_of_five = ("ada", "bob", "cy", "dee", "eve")
+    events = [*plan(breaks=breaks), *(event("enrolment", learner=who) for who in class_of_five[2:])]
+    events += [click(day, who) for day in range(14) for who in class_of_five]
     events += [click(day, "bob") for day in range(14, 28) if holiday]
     assert extracted(events, 4).loc["ada", ["idle", "quiet_weeks"]].tolist() == [0, 0]
+
+
+def test_in_a_class_of_very_few_silence_is_idle_time():
+    assert extracted([*plan(), *map(click, range(14))], 4).idle["ada"] == 14
+
+
+def test_nothing_is_missed_until_somebodys_work_is_in():
+    assert not extracted(plan(), 8)[["missed", "overdue", "overdue_for"]].any(axis=None)
 
 
 def test_a_late_starter_is_ranked_against_what_others_did_in_their_own_first_week():

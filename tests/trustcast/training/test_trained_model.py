@@ -46,9 +46,10 @@ def test_the_fit_to_a_very_small_history_is_shrunk():
     def shrinkage(events):
         years = years_of(events)
         year = years[latest(events)]
-        data = TrainingSet(tuple(History(years).before(year, 1).cohorts), "physics", year.course)
+        cohorts = tuple(History(years).before(year, 1).cohorts)
+        data = TrainingSet(cohorts, "physics", year.course)
         return train(data).fit.estimator.shrinkage
 
     kept = {f"sim-physics-2025-{number:04}" for number in range(1, 16)}
     few = [e for e in simulated() if e["year"] == "2026" or e.get("learner") in {*kept, None}]
-    assert shrinkage(few) < 0.8 <= shrinkage(simulated())
+    assert shrinkage(few) < 0.5 < 0.75 <= shrinkage(simulated())

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.stats import binom
 
-from trustcast.trust.between_year_variance import BORROWED_PRIOR_SD, PRIOR_SD, between_year_sd
+from trustcast.trust.between_year_variance import PRIOR_SD, between_year_sd, prior_sd
 from trustcast.trust.indices import indices, margin, wilson
 from trustcast.trust.intervals import intervals
 from trustcast.trust.tally import Tally, one_hot
@@ -106,11 +106,9 @@ def test_the_drift_follows_what_past_years_did_from_a_cautious_start():
     probabilities, years = rng.dirichlet([0.7, 0.7], 20_000), np.arange(20_000) % 2
     off = probabilities * [6, 1] / (probabilities * [6, 1]).sum(axis=1, keepdims=True)
 
-    def found(truth, left_out=years, borrowed=False):
-        return between_year_sd(
-            probabilities, drawn(truth, rng), np.ones(20_000), left_out, borrowed
-        )
+    def found(truth, left_out=years, prior=PRIOR_SD):
+        return between_year_sd(probabilities, drawn(truth, rng), np.ones(20_000), left_out, prior)
 
     assert PRIOR_SD / 2 < found(probabilities) < PRIOR_SD < found(off)
     assert found(off, None) == pytest.approx(PRIOR_SD)
-    assert found(off, None, borrowed=True) == pytest.approx(BORROWED_PRIOR_SD)
+    assert PRIOR_SD < found(off, None, prior_sd(0, 0.5)) < found(off, None, prior_sd(1, 0))
