@@ -10,9 +10,10 @@ import pyarrow as pa
 
 from consumers.common.implied import ALWAYS
 from consumers.course_file.schema import CourseFile
-from consumers.exports.mark_timing import MarkTiming
+from consumers.exports.mark_timing import NEVER, MarkTiming
 from consumers.exports.validation import checked
 from consumers.exports.versions import Versions
+from trustcast.arrays import Times
 from trustcast.events.batch import Batch
 
 # If more than this share of the learners go missing at once, the export is of one group only.
@@ -31,15 +32,19 @@ def joined(
         "enrolment", excluded, timing.exported_at, datetime.fromisoformat(ALWAYS)
     )
     rows = rows.dropna(subset="learner").drop_duplicates("learner", keep="last")
-    eve = course_file.calendar.instant(-1).replace(tzinfo=None)
+    # Not by the course's start, which may be corrected later.
+    default = np.datetime64(timing.previous or ALWAYS.removesuffix("Z"), "us")
     # An enrolment that is dated after a withdrawal would undo it.
-    default = np.datetime64(timing.previous or min(eve, timing.exported_at - _SECOND), "us")
     first_change = np.fmin(
         *(timing.first(each, rows.learner) for each in ("suspended", "unenrolled"))
     )
     unlogged = np.fmin(default, first_change - np.timedelta64(_SECOND))
     logged = timing.first("enrolled", rows.learner)
-    times = np.where(np.isnat(logged) | (logged > first_change), unlogged, logged)
+    logged = np.where(logged > first_change, NEVER, logged)
+    yield from versions.redate(
+        "enrolment", rows[["learner"]].assign(time=logged), timing.exported_at
+    )
+    times = np.where(np.isnat(logged), unlogged, logged)
     people = rows[["row", "learner", "name", "email", "group"]]
     people = people.assign(time=pd.DatetimeIndex(times, tz="UTC"))
     if timing.previous:
@@ -64,15 +69,16 @@ def left(
     returned = stored.learner[timing.last("enrolled", stored.learner) > stored.time]
     back = {*rows.learner[~rows.suspended], *returned}
     yield versions.retract("withdrawal", pa.table({"learner": sorted(back)}), at, at)
+    gone = stored[~stored.learner.isin(back)]
+    gone = gone.assign(time=_logged_leaving(gone.learner, rows.learner, timing))
+    yield from versions.redate("withdrawal", gone, at)
 
-    earlier = earlier[~earlier.learner.isin(set(stored.learner) - back)]
+    earlier = earlier[~earlier.learner.isin(gone.learner)]
     missing = set(earlier.learner) - set(rows.learner)
     leavers = pd.Series(sorted({*rows.learner[rows.suspended], *missing}), dtype="str")
     is_missing = leavers.isin(missing).to_numpy()
-    logged = np.where(
-        is_missing, timing.last("unenrolled", leavers), timing.last("suspended", leavers)
-    )
-    dated = ~np.isnat(logged) & ~(logged <= np.fmax(timing.last("enrolled", leavers), last_export))
+    logged = _logged_leaving(leavers, rows.learner, timing)
+    dated = ~np.isnat(logged) & ~(logged <= last_export)
     times = pd.DatetimeIndex(np.where(dated, logged, np.datetime64(at, "us")), tz="UTC")
     people = pd.DataFrame({"row": 1, "learner": leavers, "time": times})
     unexplained = is_missing & ~dated
@@ -80,6 +86,15 @@ def left(
         yield Batch(ignored=Counter({_PARTIAL: int(unexplained.sum())}))
         people = people[~unexplained]
     yield versions.assign_ids(checked("withdrawal", course_file, source, people), at)
+
+
+def _logged_leaving(
+    leavers: "pd.Series[str]", listed: "pd.Series[str]", timing: MarkTiming
+) -> Times:
+    """When a log shows each one suspended or, if no longer listed, unenrolled."""
+    suspended, unenrolled = (timing.last(each, leavers) for each in ("suspended", "unenrolled"))
+    logged = np.where(leavers.isin(listed), suspended, unenrolled)
+    return np.where(logged <= timing.last("enrolled", leavers), NEVER, logged)
 
 
 def _is_partial(enrolled: pd.DataFrame, missing: "pd.Series[bool]") -> bool:

@@ -157,7 +157,7 @@ def _facts(rows: pd.DataFrame, course_file: CourseFile, find: Finder) -> pd.Data
         and folded(found.name) not in twins
     }
     facts = rows.assign(learner=learner, assessment=rows.context.astype("str").map(listed))
-    timely = facts.action.isin(["enrolled", "unenrolled"]) | (
+    timely = facts.action.isin(["enrolled", "unenrolled", "suspended"]) | (
         facts.time >= pd.Timestamp(course_file.start - LEAD)
     )
     kept = facts[timely & learner.notna()]

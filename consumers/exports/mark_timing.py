@@ -40,20 +40,22 @@ class MarkTiming:
         facts = self.facts[self.facts.time <= self.exported_at].sort_values("time")
         return dict(list(facts.groupby("action")))
 
+    def marked(self, learners: "pd.Series[str]", assessment: str) -> Times:
+        """When the log last shows a marking, or the end of a quiz attempt."""
+        graded, attempted = (self.last(a, learners, assessment) for a in ("graded", "attempted"))
+        return np.asarray(np.fmax(graded, attempted))
+
     def marks(
         self, learners: "pd.Series[str]", assessment: str, due: np.datetime64
     ) -> tuple[Times, Times]:
         """Each mark's `time` and `received`. The time is NaT where nothing at all suggests one.
 
-        The log's time is used where it has one: the marking, or the end of a quiz attempt. Else
-        the mark is put `marking_days` after the work was both due and handed in. A mark that the
-        previous export lacked is later than that, and is received only with this one.
+        The log's time is used where it has one. Else the mark is put `marking_days` after the work
+        was both due and handed in. A mark that the previous export lacked is later than that, and
+        is received only with this one.
         """
-        graded, attempted, submitted = (
-            self.last(action, learners, assessment)
-            for action in ("graded", "attempted", "submitted")
-        )
-        logged = np.fmax(graded, attempted)
+        logged = self.marked(learners, assessment)
+        submitted = self.last("submitted", learners, assessment)
         estimate = np.fmax(submitted, due) + np.timedelta64(self.marking_days, "D")
         exported_at, as_of = (np.datetime64(each, "us") for each in (self.exported_at, self.as_of))
         if not self.previous:

@@ -135,6 +135,7 @@ def _cells(
         else NEVER
     )
     time, received = timing.marks(who, listed.identity, due)
+    logged = timing.marked(who, listed.identity)
     if "time" in item.marks.cells.column_names:
         stated = in_utc(item.marks["time"], course_file)
         dated = ~np.isnat(stated)
@@ -142,6 +143,7 @@ def _cells(
             dated | np.asarray(item.marks.text("time").is_null()), "time", "is not a date"
         )
         time, received = np.where(dated, stated, time), np.where(dated, NEVER, received)
+        logged = np.where(dated, NEVER, logged)
     cells = {
         "row": item.marks.rows,
         "learner": who.array,
@@ -152,6 +154,7 @@ def _cells(
         "excused": excused,
         "time": time,
         "received": received,
+        "logged": logged,
         "empty": empty,
     }
     return pd.DataFrame(cells)[theirs & (numeric | empty | excused)]
@@ -165,6 +168,8 @@ def _versioned(
     versions: Versions,
 ) -> Iterator[Batch]:
     marks = cells[~cells["empty"]]
+    logged = marks[["learner", "assessment"]].assign(time=marks.logged)
+    yield from versions.redate("mark", logged, timing.exported_at)
     marks = marks.assign(
         time=marks.time.fillna(timing.as_of).dt.tz_localize("UTC"),
         received=marks.received.dt.tz_localize("UTC"),

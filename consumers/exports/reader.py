@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
-from datetime import datetime, timedelta
+from datetime import datetime
 
 import pandas as pd
 import pyarrow as pa
@@ -18,7 +18,7 @@ from consumers.exports.mapped import MappedTable
 from consumers.exports.mark_timing import MarkTiming
 from consumers.exports.parsed import ActivityLog, DateHints, Export, Gradebook, Participants
 from consumers.exports.validation import checked_chunk, in_utc
-from consumers.exports.versions import Versions
+from consumers.exports.versions import SAME_EXPORT, Versions
 from consumers.tables import Chunk, Table
 from trustcast.errors import InputError
 from trustcast.events.batch import Batch, Events
@@ -131,10 +131,9 @@ class ExportReader:
     ) -> Iterator[Batch]:
         course_file, versions = self._course_file, self._versions
         for (exported_at, book), rows in zip(books, rosters, strict=True):
-            # Each group's export is a file of its own, made within a day of the others.
-            same_day = [abs(time - exported_at) < timedelta(days=1) for time, _ in books]
+            same_day = [abs(time - exported_at) < SAME_EXPORT for time, _ in books]
             earlier = [time for (time, _), near in zip(books, same_day, strict=True) if not near]
-            stored = versions.last_read("enrolment", "mark", before=exported_at - timedelta(days=1))
+            stored = versions.previous_export(exported_at)
             previous = max((t for t in (*earlier, stored) if t and t < exported_at), default=None)
             running = previous and previous.date() < course_file.end
             timing = MarkTiming(

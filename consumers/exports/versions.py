@@ -2,12 +2,13 @@
 
 A gradebook or a course file states how things stand, not what happened. Each thing that it
 states becomes an event once, with the time of the file in its id. Stated again, it is that same
-event, and so a repeat. Stated otherwise, it is a later version, which wins.
+event, and so a repeat. Stated otherwise, it is a later version, which wins. A version whose time
+was a guess is replaced once a log shows the true one.
 """
 
 import re
 from bisect import bisect_left
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from datetime import datetime, timedelta
 
 import numpy as np
@@ -15,12 +16,15 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from consumers.common.implied import ALWAYS
 from trustcast.arrays import Flags, Ints
 from trustcast.events import ids
 from trustcast.events.batch import RECORDS, TIME, Batch, Events, YearId
 from trustcast.events.check import check
 from trustcast.events.values import truths
 
+# Each group's export is a file of its own, made within a day of the others.
+SAME_EXPORT = timedelta(days=1)
 # Ids are `v/<time of the file>/<reading>/<type>/<learner>/<assessment>`, and so sort by age.
 _STAMP = "v/%Y%m%dT%H%M%S/"
 _STAMP_LENGTH = len("v/20261005T090000/")
@@ -75,6 +79,10 @@ class Versions:
         last = self._last_id(kinds, "v/", before.strftime(_STAMP) if before else "v/~")
         return datetime.fromisoformat(last.split("/")[1]) if last else None
 
+    def previous_export(self, at: datetime) -> datetime | None:
+        """The time of the last gradebook that changed anything, over a day before `at`."""
+        return self.last_read("enrolment", "mark", before=at - SAME_EXPORT)
+
     def assign_ids(self, batch: Batch, at: datetime) -> Batch:
         """Give ids to events of one type, one for each subject, from a file of the time `at`."""
         if not batch.size:
@@ -105,7 +113,50 @@ class Versions:
         if not len(gone):
             return Batch()
         stored = self.before(kind, at, gone)
-        stored = stored.filter(pc.is_in(_subjects(stored), _subjects(gone)))
+        return self._retracted(
+            stored.filter(pc.is_in(_subjects(stored), _subjects(gone))), at, time
+        )
+
+    def redate(self, kind: str, logged: pd.DataFrame, at: datetime) -> Iterator[Batch]:
+        """Move what is stored about these `learner`s and `assessment`s to the `time` of a log.
+
+        Only where that lies between the file that first stated it and the one before: otherwise
+        the log tells of another marking, enrolment or suspension.
+        """
+        known = pa.Table.from_pandas(logged.dropna(), preserve_index=False)
+        if not len(known) or not len(stored := self.before(kind, at, known)):
+            return
+        subjects = _subjects(stored)
+        versions = pd.DataFrame(
+            {
+                "subject": pc.index_in(subjects, subjects).to_numpy(),
+                "stamp": _stamps(stored).to_numpy(),
+                "time": stored["time"].to_numpy(),
+                "logged": known["time"].take(pc.index_in(subjects, _subjects(known))).to_numpy(),
+            }
+        )
+        by_subject = versions.groupby("subject")
+        # A correction keeps the time of what it corrects, so both move.
+        in_force = versions.time == by_subject.time.transform("last")
+        stated = versions.stamp.where(in_force).groupby(versions.subject).transform("min")
+        replaced = versions.stamp.mask(in_force).groupby(versions.subject).transform("max")
+        moved = in_force & (versions.logged != versions.time) & (versions.logged <= stated)
+        moved &= ~(versions.logged <= replaced)
+        for stamp in stated[moved].unique():
+            if previous := self.previous_export(stamp.to_pydatetime()):
+                moved &= (stated != stamp) | (versions.logged > previous)
+        if not moved.any():
+            return
+        yield self._retracted(stored.filter(moved.to_numpy()), at, datetime.fromisoformat(ALWAYS))
+        last = versions[moved].drop_duplicates("subject", keep="last")
+        new = _with(
+            stored.take(last.index.to_numpy()),
+            time=pa.array(last.logged, TIME),
+            received=pa.nulls(len(last), TIME),
+        )
+        yield Batch({self.year: Events(records=self._add(new, _subjects(new), at))})
+
+    def _retracted(self, stored: pa.Table, at: datetime, time: datetime) -> Batch:
         constants = {"type": "retraction", "time": pa.scalar(time, pa.timestamp("us", "UTC"))}
         raw = {
             name: pa.repeat(v, len(stored)) for name, v in (constants | self.year._asdict()).items()
@@ -147,7 +198,7 @@ def _timed(new: pa.Table, earlier: pa.Table, later: pa.Table, at: datetime) -> p
     """A correction keeps the time of what it corrects. A changed mark is dated after it."""
     old = truths(earlier["id"].is_valid())
     corrected = old & _equal(new, earlier, ("score", "excused"))
-    stamps = pc.strptime(pc.utf8_slice_codeunits(earlier["id"], 0, _STAMP_LENGTH), _STAMP, "us")
+    stamps = _stamps(earlier)
     since = pc.if_else(
         pc.less(stamps, pa.scalar(at, TIME)), pc.add(stamps, timedelta(seconds=1)), None
     )
@@ -155,6 +206,11 @@ def _timed(new: pa.Table, earlier: pa.Table, later: pa.Table, at: datetime) -> p
     time = pc.min_element_wise(pc.if_else(corrected, earlier["time"], time), later["time"])
     received = pc.if_else(pc.greater(time, new["time"]), pa.scalar(at, TIME), new["received"])
     return _with(new, time=time, received=pc.if_else(corrected, earlier["received"], received))
+
+
+def _stamps(stored: pa.Table) -> pa.ChunkedArray:
+    """The time of the file that each version came from."""
+    return pc.strptime(pc.utf8_slice_codeunits(stored["id"], 0, _STAMP_LENGTH), _STAMP, "us")
 
 
 def _count_until(stored: pa.Table, at: datetime) -> int:

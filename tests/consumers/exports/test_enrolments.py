@@ -11,13 +11,14 @@ from consumers.exports.roster import STRANGER
 from jobs.imports import files
 from tests.support.events import stored_year
 from tests.support.platforms import TEACHER, as_csv, logged, moodle_gradebook, moodle_log
-from tests.support.reading import course_file, write
+from tests.support.reading import course_file, marks_seen, write
 from trustcast.errors import InputError
 from trustcast.store.database import Store
 from trustcast.store.events.writer import EventWriter
 
 ADA = ("Ada Byron", 70)
 ITEMS = ["Suspended", "Assignment: Essay (Real)"]
+VIEW = logged("2026-09-09 09:00", ("Learner L10", 10))
 
 
 def day(week, weekday):
@@ -161,3 +162,46 @@ def test_an_export_that_lacks_a_whole_small_group_withdraws_nobody(course):
     course.load(with_groups(1, range(10, 44)))
     course.load(with_groups(2, range(10, 40)))
     assert len(course.active(3)[0]) == 34
+
+
+def test_a_log_that_comes_after_its_gradebook_dates_it_as_if_they_had_come_together(tmp_path):
+    newcomer, marked = ("Learner L11", 11), ("Learner L12", 12)
+    log = moodle_log(
+        [
+            logged(f"{day(4, 2)} 09:00", TEACHER, "graded", "Assignment: Essay", whom=marked),
+            change(3, "suspended"),
+            logged(f"{day(2, 2)} 09:00", TEACHER, "enrolled", whom=newcomer),
+        ]
+    )
+    late, together = Course(tmp_path / "late"), Course(tmp_path / "together")
+    late.load(gradebook(5, ada="suspended"))
+    late.load(gradebook(6, ada="suspended"), log)
+    together.load(gradebook(6, ada="suspended"), log)
+    for course in (late, together):
+        assert course.has("7", 4) == [True, True, False, False]
+        assert course.has("11", 2) == [False, True]
+        assert ("12", "Assignment: Essay") in marks_seen(stored_year(course.writer.store), 4)
+    assert late.load(gradebook(6, ada="suspended"), log).stored == 0
+
+
+def test_a_mark_keeps_its_date_when_the_same_mark_is_given_again(course):
+    def marking(week):
+        when = f"{day(week, 2)} 09:00"
+        return moodle_log([logged(when, TEACHER, "graded", "Assignment: Essay", whom=ADA)])
+
+    course.load(gradebook(3, ada="active"), marking(2))
+    assert course.load(gradebook(6, ada="active"), marking(5)).stored == 0
+
+
+def test_a_suspension_long_before_the_start_is_dated_by_the_log(course):
+    course.load(gradebook(5, ada="suspended"), moodle_log([VIEW, change(-15, "suspended")]))
+    assert course.has("7", 2) == [False, False]
+
+
+def test_learners_are_there_from_a_start_that_is_corrected_to_an_earlier_one(course):
+    right = course.file.read_text()
+    course.file.write_text(right.replace("2026-09-07", "2026-10-07"))
+    course.load(gradebook(6))
+    course.file.write_text(right)
+    course.load(gradebook(6))
+    assert course.has("10", 2) == [True, True]
