@@ -9,6 +9,7 @@ ALTER ROLE trustcast_grafana LOGIN PASSWORD :'password';
 ALTER ROLE trustcast_grafana SET default_transaction_read_only = on;
 ALTER ROLE trustcast_grafana SET statement_timeout = '30s';
 GRANT SELECT
-ON dashboard_years, dashboard_trust, dashboard_classes, dashboard_predictions, dashboard_alerts
+ON dashboard_years, dashboard_trust, dashboard_classes, dashboard_predictions, dashboard_alerts,
+   dashboard_risks
 TO trustcast_grafana;
 COMMIT;

@@ -44,6 +44,16 @@ groups:
             {{ $labels.scope }}, and that the course's holidays and due dates are right.
           runbook: docs/runbook.md#trustcastdatagap
 
+      - alert: TrustcastLeavers
+        expr: trustcast:alert_to_send:max{kind="leavers"} == 1
+        labels: {severity: warning, audience: managers}
+        annotations:
+          summary: The number of learners who withdraw is far from what is expected
+          description: >-
+            Compare the withdrawals with the registry's. If they are right, ask the teachers what
+            has changed.
+          runbook: docs/runbook.md#trustcastleavers
+
   - name: trustcast-operations
     rules:
       - alert: TrustcastDown

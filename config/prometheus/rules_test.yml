@@ -51,6 +51,24 @@ tests:
                 predictions with care.
               runbook: docs/runbook.md#trustcasttrustdrop
 
+  - name: an unexpected count of leavers fires, and resolves when its series goes
+    interval: 1m
+    input_series:
+      - {series: 'trustcast_alerts_by{channel="alertmanager"}', values: 1x10}
+      - {series: 'trustcast_alert_firing{course="art",year="2026",scope="leave",kind="leavers"}', values: 1x5 stale}
+    alert_rule_test:
+      - eval_time: 5m
+        alertname: TrustcastLeavers
+        exp_alerts:
+          - exp_labels: {severity: warning, audience: managers, course: art, year: "2026", scope: leave, kind: leavers}
+            exp_annotations:
+              summary: The number of learners who withdraw is far from what is expected
+              description: >-
+                Compare the withdrawals with the registry's. If they are right, ask the teachers
+                what has changed.
+              runbook: docs/runbook.md#trustcastleavers
+      - {eval_time: 7m, alertname: TrustcastLeavers}
+
   - name: a data gap fires only where Alertmanager is the channel
     interval: 1m
     input_series:

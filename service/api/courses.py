@@ -16,9 +16,11 @@ from service.dependencies import Current
 from trustcast.alerts.doubt import Cause
 from trustcast.events.batch import YearId
 from trustcast.results import TRUST_GUIDES, TRUST_VALUES, Alert, Training
+from trustcast.results.risks import RISK_VALUES
 from trustcast.store import overview
 from trustcast.store.runs import results, revisions
-from trustcast.suppression import shown_training
+from trustcast.store.runs import risks as stored_risks
+from trustcast.suppression import shown_risks, shown_training
 
 router = APIRouter(prefix="/api/courses", tags=["courses"])
 _YEAR = "/{course:path}/{year:path}"
@@ -53,6 +55,19 @@ Trust = create_model(
     scope=(str, ...),
     **_VALUES,
     doubt=(Cause | None, ...),
+)
+
+
+_RISK_VALUES: dict[str, Any] = dict.fromkeys(RISK_VALUES, (float | None, ...))
+Risk = create_model(
+    "Risk",
+    __doc__="A row of risks.csv; null is undefined or withheld.",
+    week=(int, ...),
+    as_of_week=(int, ...),
+    view=(View, ...),
+    scope=(str, ...),
+    by_result=(bool, ...),
+    **_RISK_VALUES,
 )
 
 
@@ -98,6 +113,15 @@ def trust(state: PathYear, context: Current, exempt: Exempt, view: View | None =
         rows = results.trust(db, _name(state), *views, withhold=not exempt)
     rows["doubt"] = list(map(state.doubt.of_figures, rows.view, rows.week, rows.as_of_week))
     return _json(rows[rows.groupby(["view", "as_of_week", "week"]).n.transform("count") > 0])
+
+
+@router.get(f"{_YEAR}/risks", dependencies=_FIGURES, response_model=GenericAlias(list, Risk))
+def risks(state: PathYear, context: Current, exempt: Exempt, view: View | None = None) -> Response:
+    """How many are expected not to pass and to leave, how many did, and the trust in both."""
+    with context.store.read() as db:
+        rows = stored_risks.table(db, _name(state))
+    rows = rows[rows["view"] == view] if view else rows
+    return _json((rows if exempt else shown_risks(rows))[list(Risk.model_fields)])
 
 
 @router.get(f"{_YEAR}/alerts", dependencies=_FIGURES)

@@ -34,6 +34,7 @@ class YearStatus:
         self.summary, self.run, self.phase = self.state.year, self.state.run, self.state.phase
         self.over = self.phase in ("history", "closed")
         self.firing = [] if self.over else self.state.firing
+        self.drops = [alert for alert in self.firing if alert.kind == "trust_drop"]
 
     @cached_property
     def course(self) -> Course:

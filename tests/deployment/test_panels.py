@@ -18,7 +18,7 @@ from tests.support.trustcast_server import Trustcast
 from tests.support.waiting import wait_until
 from trustcast.events.batch import YearId
 from trustcast.store.events.loading import StoredYears
-from trustcast.store.runs import results, shown
+from trustcast.store.runs import results, risks, shown
 
 WEEK = 6
 RUNNING = {"course": """l'art "brut" & co""", "year": "2026/27"}
@@ -118,7 +118,7 @@ def test_every_trend_runs_from_week_one_to_the_end_in_whole_weeks(panels, store,
     assert weeks in range(WEEK, WEEKS + 4)
     ours = [each for each in panels if each.chosen.items() >= year.items()]
     trends = [each for each in ours if each.panel["type"] == "trend" and not each.message]
-    assert len({each.panel["id"] for each in trends}) == (6 if year is RUNNING else 7)
+    assert len({each.panel["id"] for each in trends}) == (9 if year is RUNNING else 10)
     for each in trends:
         last = weeks - (each.panel["title"] == "Checked by later marks")
         assert each.axis("Week") == (1, last), each
@@ -185,6 +185,22 @@ def test_the_bars_of_each_week_add_up_to_its_learners(panels, store, year):
     assert chart.fields["Week"]["texts"] == [str(week + 1) for week in range(len(totals))]
 
 
+@pytest.mark.parametrize("year", [RUNNING, OVER], ids=["open", "closed"])
+def test_the_count_of_those_who_will_not_pass_has_its_interval_and_then_the_fact(
+    panels, store, year
+):
+    with store.read() as db:
+        rows = risks.table(db, YearId(**year)).query("scope == 'not_pass' and week <= @WEEK")
+    live, realised = (rows[rows["view"] == view] for view in ("live", "realised"))
+    chart = one(panels, "school-year", "How many will not pass?", year)
+    assert chart.fields["Expected"]["values"][:WEEK] == pytest.approx(live.n.tolist())
+    assert chart.fields["At most"]["values"][:WEEK] == live.n_high.tolist()
+    assert chart.fields.get("In fact", {"values": []})["values"][:WEEK] == realised.n.tolist()
+    if year is RUNNING:
+        running = one(panels, "course", "How many will not pass?", year).fields["Expected"]
+        assert running["texts"][-1] == f"{live.n.iloc[-1]:.0f}"
+
+
 def test_the_alerts_are_listed_in_words(panels):
     table = one(panels, "school-year", "Alerts", RUNNING)
     assert list(table.fields) == ["Week", "Alert", "About", "State", "What happened"]
@@ -214,6 +230,7 @@ def test_the_overview_has_a_row_for_each_running_course_and_the_faulty_one_first
     by_class = [f"{title}: {name}" for title in ("Level", "Against expected") for name in CLASSES]
     assert set(table.fields) == {
         "course", "year", "Alerts", "Learners at risk", *by_class, "Last run", "Run late by",
+        "Expected not to pass", "Expected to leave",
     }  # fmt: skip
     assert list(table.fields)[:4] == ["course", "year", "Alerts", "Learners at risk"]
     courses = table.fields["course"]
@@ -244,7 +261,12 @@ def test_a_withheld_figure_is_called_so_and_is_never_zero(panels):
     table = one(panels, "overview", OVERVIEW)
     for course in ("tiny", "lopsided"):
         row = table.fields["course"]["texts"].index(course)
-        for name in ("Learners at risk", "Level: high_risk", "Against expected: high_risk"):
+        for name in (
+            "Learners at risk",
+            "Expected to leave",
+            "Level: high_risk",
+            "Against expected: high_risk",
+        ):
             assert table.fields[name]["texts"][row] == "withheld"
     charts = [each for each in panels if each.chosen.items() >= TINY.items() and not each.message]
     assert {each.dashboard for each in charts} == {"course", "school-year"}

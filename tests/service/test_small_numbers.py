@@ -206,6 +206,8 @@ class Year:
                 yield "live", judged, judged, alert["scope"], "level"
                 yield "revised", week, judged, alert["scope"], "level"
             elif "observed" in facts:
+                if alert["kind"] == "leavers":
+                    assert facts["expected"] >= 10 and not 0 < facts["observed"] < 10
                 yield self.figure("live", week, "global", "n")
 
 
@@ -281,6 +283,42 @@ def test_each_way_out_shows_some_figures_and_the_courses_have_small_ones_to_with
             if figure[0] == view and figure[3] in CLASSES and figure[4] == "accuracy"
         )
         assert 1 in sizes.values(), f"No {view} week shows one class and withholds two"
+
+
+def risks_shown(year):
+    """What each way out shows of the risks, as (view, week, scope, column) and its value."""
+    for row in year.school.api.get(f"{year.path}/risks").json():
+        for column in ("n", "n_high", "level", "accuracy", "precision", "margin"):
+            yield "api", (row["view"], row["week"], row["scope"], column), row[column]
+    for column, name in {"n": "learners", "level": "level", "precision": "precision"}.items():
+        for *key, value in year.rows(f"view, week, scope, {name}", "risks"):
+            yield "views", (*key, column), value
+        weeks = {(x.labels["view"], x.labels["scope"]): x.value for x in year.samples("risk_week")}
+        for sample in year.samples(f"risk_{name}"):
+            view, scope = sample.labels["view"], sample.labels["scope"]
+            yield "metrics", (view, weeks[view, scope], scope, column), sample.value
+
+
+def test_no_way_out_shows_a_risk_of_a_few_learners_or_of_all_but_a_few(years):
+    seen = Counter()
+    for year in years.values():
+        full = defaultdict(list)
+        for row in year.school.api.get(f"{year.path}/risks", headers=EXEMPT).json():
+            full[row["view"], row["week"], row["scope"]].append(row)
+        for way, (*key, column), value in risks_shown(year):
+            seen[way, value is None] += 1
+            if value is None:
+                continue
+            total = year.predicted[key[1]].total()
+            row = min(full[tuple(key)], key=lambda each: abs((each[column] or 0) - value))
+            assert row[column] == pytest.approx(value)
+            parts = [row["n"]]
+            if column in ("accuracy", "precision") and row["precision"]:
+                parts.append(row["n"] * row["accuracy"] / row["precision"])
+            sizes = np.round([total, *parts, *(total - part for part in parts)], 5)
+            assert total >= 10 and ((sizes >= 10) | (sizes == 0)).all(), (way, key, column)
+    assert {way for way, withheld in seen if not withheld} == {"api", "views", "metrics"}
+    assert seen["api", True] and seen["views", True]
 
 
 def test_of_twelve_enrolled_the_one_who_has_started_is_not_shown(years, shown):

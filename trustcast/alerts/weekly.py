@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from trustcast.alerts import drops, gaps
+from trustcast.alerts import drops, gaps, leavers
 from trustcast.alerts.levels import Level, compare
 from trustcast.alerts.transitions import Transition
 from trustcast.course.options import CourseOptions, Floor
@@ -51,9 +51,10 @@ def review(
 
     scale = now.course.grading.scale
     transition = Transition(week, before, state, resolved, levels, options.floors, scale)
-    alerts, firing = transition.alerts(earlier[-1].firing if earlier else ())
+    was_firing = [a for run in earlier[-1:] for a in run.firing if a.kind != leavers.KIND]
+    alerts, firing = transition.alerts(was_firing)
     judged = judged_run.week if judged_run else None
-    return replace(
+    reviewed = replace(
         week,
         trust=_with_guides(week, judged, state, levels, options.floors),
         alerts=alerts,
@@ -61,6 +62,7 @@ def review(
         firing=firing,
         state=replace(week.state, alerts=state),
     )
+    return leavers.review(reviewed, now, earlier)
 
 
 def _check_floors(floors: Mapping[str, Floor], classes: Sequence[str]) -> None:

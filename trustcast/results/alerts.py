@@ -26,8 +26,8 @@ class Alert:
     """An alert that starts or stops firing."""
 
     week: int
-    kind: Literal["trust_drop", "data_gap"]
-    scope: str  # a class, or a feed: submissions, marks or activity
+    kind: Literal["trust_drop", "data_gap", "leavers"]
+    scope: str  # a class, or a feed: submissions, marks or activity; or `leave`
     state: Literal["firing", "resolved"]
     message: str  # plain English
     facts: Facts = field(default_factory=lambda: Facts())

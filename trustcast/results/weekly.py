@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -86,6 +87,12 @@ class WeeklyResult:
                 both = np.column_stack([risk, 1 - risk])
                 found[name] = WeeklyPredictions(self.indexed.keys, both, both.argmax(axis=1))
         return found
+
+    @cached_property
+    def live_risks(self) -> dict[str, dict[Any, Any]]:
+        """Each risk's live row."""
+        live = self.risks[self.risks["view"] == "live"]
+        return {row["scope"]: row for row in live.to_dict("records")}
 
     @cached_property
     def leavers(self) -> dict[int, float]:

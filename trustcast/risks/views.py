@@ -10,6 +10,7 @@ from trustcast.arrays import Flags, Floats, Keys
 from trustcast.results import WeeklyResult
 from trustcast.results.risks import LEAVE_WEEKS, RISK_TABLE, RISK_VALUES, RISK_VARIANCES, no_risks
 from trustcast.risks.beliefs import RiskBeliefs
+from trustcast.risks.leaving import left_after
 from trustcast.state import Snapshot
 from trustcast.trust.indices import Z90, indices, wilson
 from trustcast.trust.intervals import intervals
@@ -35,7 +36,7 @@ def believed(
     stacks = []
     for number, predicted in recent.items():
         to_come = 1 - (1 - beliefs.leave) ** ((number + LEAVE_WEEKS - week) / LEAVE_WEEKS)
-        risk = np.where(_left(now, number), 1, to_come)
+        risk = np.where(left_after(now, number), 1, to_come)
         stacks.append(WeeklyTallies.of([predicted], _beliefs(learners, risk)))
     tallies = reduce(WeeklyTallies.followed_by, stacks)
     tables.append(_believed_rows("leave", recent, tallies, beliefs.leave_sd))
@@ -82,17 +83,13 @@ def _beliefs(learners: Keys, risk: Floats | Flags) -> Beliefs:
     return Beliefs(learners, np.column_stack([risk, 1.0 - risk]))
 
 
-def _left(now: Snapshot, week: int) -> Flags:
-    return now.withdrew(np.arange(len(now.learners)), 7 * week, 7 * (week + LEAVE_WEEKS))
-
-
 def _realised_leaving(
     weeks: Weeks, earlier: Sequence[WeeklyResult], now: Snapshot, learners: Keys
 ) -> list[Columns]:
     published = {week: n for run in earlier for week, n in run.leavers.items()}
     changed = {}
     for number, predicted in weeks.items():
-        left = _left(now, number)
+        left = left_after(now, number)
         count = (predicted.keys.get_indexer(pd.Index(learners[left])) >= 0).sum()
         if count != published.get(number):
             changed[number] = WeeklyTallies.of([predicted], _beliefs(learners, left)).tally[0]

@@ -20,6 +20,7 @@ from trustcast.store import tables
 from trustcast.store.events import counters
 from trustcast.store.events.writer import IngestResult
 from trustcast.store.outbox import PENDING
+from trustcast.store.runs import risks as stored_risks
 from trustcast.store.runs import shown
 from trustcast.store.schema import of_year
 from trustcast.suppression import ShownCounts
@@ -218,6 +219,13 @@ def trust(db: sa.Connection, selection: Selection = EVERYTHING) -> dict[YearId, 
         for row in db.execute(query.where(*latest).order_by(table.c.position)):
             found[_name(row)].append(_typed(row, TrustFigures))
     return found
+
+
+def risks(
+    db: sa.Connection, selection: Selection = EVERYTHING
+) -> dict[YearId, list[stored_risks.RiskFigures]]:
+    """For each year: each risk's last week in each view."""
+    return stored_risks.latest(db, *_conditions(selection))
 
 
 def courses(db: sa.Connection) -> list[str]:

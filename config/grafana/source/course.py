@@ -8,6 +8,7 @@ from grafana_foundation_sdk.models.dashboard import VariableSort
 
 from config.grafana.source.panels import (
     LEVEL,
+    RISKS,
     SMALL_NUMBERS,
     WITHHELD,
     Panel,
@@ -40,8 +41,8 @@ def latest(selector: str) -> str:
 
 
 def weekly(title: str, description: str, queries: list[Any], withheld: str, empty: str) -> Panel:
-    """Values that change once a week. `withheld` selects series of `trustcast_withheld`."""
-    shading = promql(f"max({latest(f'trustcast_withheld{{{withheld}}}')})", WITHHELD)
+    """Values that change once a week. `withheld` selects the series that say they are."""
+    shading = promql(f"max({latest(withheld)})", WITHHELD)
     description = f"{description} {SMALL_NUMBERS}"
     chart = panel(timeseries.Panel, title, description, [*queries, shading], 24)
     return when_empty(with_withheld(chart), empty).line_interpolation(LineInterpolation.STEP_AFTER)
@@ -52,7 +53,7 @@ def levels(view: str, title: str, description: str, series: dict[str, str]) -> P
     queries = [
         promql(f"max({latest(f'{metric}{{{labels}}}')})", name) for name, metric in series.items()
     ]
-    withheld = f'{labels}, figure="level"'
+    withheld = f'trustcast_withheld{{{labels}, figure="level"}}'
     chart = weekly(f"$scope: {title}", f"{description} {LEVEL}", queries, withheld, EMPTY[view])
     return (
         with_guides(with_interval(chart, "Level"))
@@ -63,6 +64,18 @@ def levels(view: str, title: str, description: str, series: dict[str, str]) -> P
         .repeat_direction("h")
         .max_per_row(3)
     )
+
+
+def risk_count(risk: str) -> Panel:
+    labels, (title, description) = f'{YEAR}, scope="{risk}", view="live"', RISKS[risk]
+    queries = [
+        promql(f"max({latest(f'trustcast_risk_learners{end}{{{labels}}}')})", name)
+        for name, end in (("Expected", ""), ("At least", "_low"), ("At most", "_high"))
+    ]
+    withheld = f'trustcast_risk_withheld{{{labels}, figure="learners"}}'
+    description += " The band is a 90% interval."
+    chart = weekly(title, description, queries, withheld, EMPTY["live"])
+    return with_interval(chart, "Expected").min(0).decimals(0).span(12)
 
 
 def build() -> dashboard.Dashboard:
@@ -88,7 +101,7 @@ def build() -> dashboard.Dashboard:
         "Learners by predicted class",
         "How many learners are heading for each class.",
         [promql(f"max by (class) ({headcount})", "{{class}}")],
-        f'{YEAR}, figure="learners"',
+        f'trustcast_withheld{{{YEAR}, figure="learners"}}',
         EMPTY["live"],
     )
     return (
@@ -101,4 +114,6 @@ def build() -> dashboard.Dashboard:
         .with_panel(revised)
         .with_panel(live)
         .with_panel(with_class_colours(learners).min(0).decimals(0))
+        .with_panel(risk_count("not_pass"))
+        .with_panel(risk_count("leave"))
     )

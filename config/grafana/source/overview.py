@@ -41,6 +41,12 @@ def of_course(metric: str) -> str:
     return f"max by (course, year) ({metric})"
 
 
+def expected(risk: str) -> str:
+    labels = f'scope="{risk}", view="live"'
+    withheld = f'NaN * trustcast_risk_withheld{{{labels}, figure="learners"}}'
+    return f"{of_course(f'trustcast_risk_learners{{{labels}}}')} or {of_course(withheld)}"
+
+
 GAP = "trustcast_trust_level{LABELS} - trustcast_trust_expected_level{LABELS}"
 # NaN stands for a withheld figure, and the table shows it as that word.
 NAN_AS_WITHHELD = {
@@ -61,6 +67,8 @@ COLUMNS = {
     "Rank": RANK,
     "Alerts": f"{ALERTS} or {ZERO}",
     "Learners at risk": f"{of_course('trustcast_learners_at_risk')} or {COUNT_WITHHELD}",
+    "Expected not to pass": expected("not_pass"),
+    "Expected to leave": expected("leave"),
     "Level: $1": of_classes("trustcast_trust_level{LABELS}", LEVEL_WITHHELD),
     "Against expected: $1": of_classes(GAP, LEVEL_WITHHELD),
     "Last run": f"time() - {of_course('trustcast_last_run_timestamp_seconds')}",
@@ -98,6 +106,7 @@ def courses() -> Panel:
         .override_by_name("course", style(links=[{"title": "Trust over time", "url": LINK}]))
         .override_by_field_type("number", style(mappings=[NAN_AS_WITHHELD]))
         .override_by_name("Alerts", shaded(steps("transparent", (1, BAD))))
+        .override_by_regexp("Expected .*", style(decimals=0))
         .override_by_regexp("Level: .*", style(decimals=2))
         .override_by_regexp(
             "Against expected: .*",

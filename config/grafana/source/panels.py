@@ -37,6 +37,10 @@ SMALL_NUMBERS = (
     f"A figure about fewer than {MIN_CELL_SIZE} learners is withheld, as is one that would give "
     "it away."
 )
+RISKS = {  # the title and the description of each risk's count
+    "not_pass": ("How many will not pass?", "Of each week's learners, those who fail or withdraw."),
+    "leave": ("How many will leave?", "Of each week's learners, those who withdraw in four weeks."),
+}
 WITHHELD = "Withheld"  # the name of a series that is 1 where a figure is withheld
 
 

@@ -4,7 +4,9 @@ from grafana_foundation_sdk.builders import barchart, dashboard, table, trend
 from grafana_foundation_sdk.models.common import StackingMode
 
 from config.grafana.source.panels import (
+    BAD,
     LEVEL,
+    RISKS,
     SMALL_NUMBERS,
     WITHHELD,
     Panel,
@@ -46,6 +48,7 @@ VIEWS = {
 }
 # The realised view once there is one, and the live one until then.
 BEST_VIEW = f"""view = (SELECT max(view) FROM dashboard_trust WHERE {YEAR} AND view <> 'revised')"""
+FOUND = {"Found": "accuracy", "At least": "accuracy_low", "At most": "accuracy_high"}
 BANDS = {
     90: ("90% or more", "#3f007d"),
     70: ("70% to 90%", "#6a51a3"),
@@ -87,37 +90,40 @@ def with_y_axis(chart: Panel, **properties: object) -> Panel:
     return with_withheld(chart.override_by_regexp("/^(?!Week$)/", style(min=0, **properties)))
 
 
-def figures(view: str, flag: str, series: dict[str, str]) -> str:
-    """The query for one class. `series` gives each line's column, and `flag` withholds them."""
+def figures(source: str, where: str, flag: str, series: dict[str, str]) -> str:
+    """A query for `by_week`. `series` gives each line's column, and `flag` withholds them."""
     columns = series | {WITHHELD: f"CASE WHEN {flag} THEN 1 END"}
     cells = ", ".join(
         f"('{name}', {column}, {n})" for n, (name, column) in enumerate(columns.items())
     )
     return f"""
-        SELECT week, cell.* FROM dashboard_trust, LATERAL (VALUES {cells}) AS cell
-        WHERE {CLASS} AND {view}
+        SELECT week, cell.* FROM {source}, LATERAL (VALUES {cells}) AS cell
+        WHERE {where}
     """
+
+
+def of_class(view: str, flag: str, series: dict[str, str]) -> str:
+    return figures("dashboard_trust", f"{CLASS} AND {view}", flag, series)
 
 
 def level(view: str) -> Panel:
     title, description, empty = VIEWS[view]
     series = {"Level": "level", "At least": "level_low", "At most": "level_high"}
     series |= {"Expected": "expected_level", "Alert below": "alert_bound"}
-    query = figures(f"view = '{view}'", "level_withheld", series)
+    query = of_class(f"view = '{view}'", "level_withheld", series)
     chart = with_y_axis(by_week(title, f"{description} {LEVEL}", query, empty), max=1, decimals=2)
     return with_guides(with_interval(chart, "Level"))
 
 
 def share(title: str, series: dict[str, str], empty: str) -> Panel:
-    query = figures(BEST_VIEW, "accuracy_withheld", series)
+    query = of_class(BEST_VIEW, "accuracy_withheld", series)
     chart = by_week(title, "Estimated until the year has closed.", query, empty)
     chart = with_y_axis(chart, max=1, unit="percentunit", decimals=0)
     return with_interval(chart, next(iter(series)))
 
 
 def recall() -> Panel:
-    series = {"Found": "accuracy", "At least": "accuracy_low", "At most": "accuracy_high"}
-    return share("Of those who end in this class, how many are found?", series, NO_WEEK)
+    return share("Of those who end in this class, how many are found?", FOUND, NO_WEEK)
 
 
 def precision() -> Panel:
@@ -133,7 +139,7 @@ def over_earlier_years() -> Panel:
         WHERE {column_is("course", "scope")} AND view = 'live'
           AND ({column_is("year")}
                OR starts_at < (SELECT starts_at FROM dashboard_years WHERE {YEAR}))
-        UNION ALL {figures("view = 'live'", "level_withheld", {})}
+        UNION ALL {of_class("view = 'live'", "level_withheld", {})}
     """
     description = (
         "The level as estimated each week. `trustcast replay --save` adds a year that was over "
@@ -174,6 +180,33 @@ def predictions() -> Panel:
     return chart.x_field("Week").stacking(StackingMode.NORMAL).min(0).decimals(0)
 
 
+def risk_series(risk: str, view: str, flag: str, series: dict[str, str]) -> str:
+    where = f"{YEAR} AND scope = '{risk}' AND {view}"
+    return figures("dashboard_risks", where, flag, series)
+
+
+def risk_count(risk: str, title: str, description: str) -> Panel:
+    expected = {"Expected": "learners", "At least": "learners_low", "At most": "learners_high"}
+    live = risk_series(risk, "view = 'live'", "count_withheld", expected)
+    realised = risk_series(risk, "view = 'realised'", "count_withheld", {"In fact": "learners"})
+    query = f"SELECT DISTINCT ON (1, 2) * FROM ({live} UNION ALL {realised}) AS both_views"
+    chart = by_week(title, f"{description} The band is a 90% interval.", query, NO_WEEK)
+    chart.override_by_name("In fact", style(color=fixed(BAD), custom_lineWidth=2))
+    return with_interval(with_y_axis(chart, decimals=0), "Expected")
+
+
+def not_passing_found() -> Panel:
+    view = f"""view = (
+        SELECT max(view) FROM dashboard_risks
+        WHERE {YEAR} AND scope = 'not_pass' AND view <> 'revised'
+    )"""
+    query = risk_series("not_pass", view, "accuracy_withheld", FOUND)
+    title = "Of those who do not pass, how many are flagged?"
+    description = "Flagged is a risk of one half or more. Estimated until the year has closed."
+    chart = by_week(title, description, query, NO_WEEK)
+    return with_interval(with_y_axis(chart, max=1, unit="percentunit", decimals=0), "Found")
+
+
 def alerts() -> Panel:
     query = f"""
         SELECT week AS "Week", replace(kind, '_', ' ') AS "Alert", scope AS "About",
@@ -206,6 +239,9 @@ def build() -> dashboard.Dashboard:
         .with_variable(every(choice("scope", "Class", STORE, classes)))
         .with_panel(learners())
         .with_panel(predictions())
+        .with_panel(risk_count("not_pass", *RISKS["not_pass"]))
+        .with_panel(not_passing_found())
+        .with_panel(risk_count("leave", *RISKS["leave"]))
         .with_panel(alerts())
         .with_row(dashboard.Row("$scope").repeat("scope"))
     )

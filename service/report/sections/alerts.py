@@ -21,6 +21,8 @@ class Episode:
 
     @property
     def name(self) -> str:
+        if self.alert.kind == "leavers":
+            return "Withdrawals"
         kind = "Trust drop" if self.alert.kind == "trust_drop" else "Data gap"
         return f"{kind}: {wording.class_name(self.alert.scope)}"
 

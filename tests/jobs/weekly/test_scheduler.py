@@ -165,6 +165,7 @@ def test_a_closed_year_gets_its_realised_view_and_a_corrected_outcome_mends_it(s
         after = results.realised(db, PHYSICS)
     assert not after.trust.equals(before.trust)
     assert_same_trust(after.trust, expected.trust)
+    assert_same_trust(after.risks, expected.risks)
     assert_same_rows(after.outcomes, expected.outcomes, ["learner", "actual"])
 
 

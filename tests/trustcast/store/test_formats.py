@@ -54,6 +54,7 @@ REASONS = (
     "revised recovered under_floor over_floor void worse better few_submissions late_marks "
     "low_marks high_marks mixed_marks silence absence resumed corrected new_data year_ended "
     "recovering near_floor withheld withheld_firing no_submissions no_marks no_activity appeared "
+    "many_leavers many_leavers_withheld few_leavers few_leavers_withheld leavers_usual "
     "run_again"
 )
 

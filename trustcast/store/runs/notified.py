@@ -14,7 +14,7 @@ from trustcast.store.tables import notified_alerts
 
 
 class AlertKey(NamedTuple):
-    kind: Literal["trust_drop", "data_gap"]
+    kind: Literal["trust_drop", "data_gap", "leavers"]
     scope: str
 
 

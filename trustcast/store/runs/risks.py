@@ -1,17 +1,43 @@
 """The stored trust in the two risks."""
 
+from collections import defaultdict
+from dataclasses import dataclass, fields
 from typing import Any
 
+import msgspec
 import pandas as pd
 import sqlalchemy as sa
 
 from trustcast import suppression
 from trustcast.events.batch import YearId
-from trustcast.results.risks import RISK_TABLE, RISK_TOTALS, RISK_VALUES
+from trustcast.results.risks import RISK_TABLE, RISK_TOTALS, RISK_VALUES, standing
+from trustcast.store.runs import shown
 from trustcast.store.schema import of_year
-from trustcast.store.tables import risk_trust
+from trustcast.store.tables import risk_trust, years
 
 CLOSING = 0  # in place of a run's week, for the rows that the year's closing published
+
+
+@dataclass(frozen=True)
+class RiskFigures:
+    """One risk in one week and view. None is undefined or withheld."""
+
+    view: str
+    week: int
+    scope: str
+    n: float | None
+    n_low: float | None
+    n_high: float | None
+    level: float | None
+    level_low: float | None
+    level_high: float | None
+    accuracy: float | None
+    accuracy_low: float | None
+    accuracy_high: float | None
+    precision: float | None
+    by_result: bool
+    count_withheld: bool
+    accuracy_withheld: bool
 
 
 def insert(db: sa.Connection, name: YearId, run_week: int, rows: pd.DataFrame) -> None:
@@ -40,3 +66,35 @@ def by_run(db: sa.Connection, name: YearId, *run_weeks: int) -> dict[int, pd.Dat
     rows = rows.astype(dict.fromkeys((*RISK_VALUES, *RISK_TOTALS), float))
     runs = rows.pop("run")
     return {run: rows[runs == run].reset_index(drop=True) for run in runs.unique().tolist()}
+
+
+def table(db: sa.Connection, name: YearId) -> pd.DataFrame:
+    """All of a year's rows that stand, with nothing withheld."""
+    return standing(by_run(db, name).values())
+
+
+def latest(
+    db: sa.Connection, *years_wanted: sa.ColumnElement[bool]
+) -> dict[YearId, list[RiskFigures]]:
+    """For each year, each risk's last week in each view. Conditions are on the table of years."""
+    group = risk_trust.c["course", "year", "scope", "view"]
+    newest = (
+        risk_trust.c.week.desc(),
+        risk_trust.c.run_week != CLOSING,
+        risk_trust.c.run_week.desc(),
+    )
+    place = sa.func.row_number().over(partition_by=list(group), order_by=newest).label("place")
+    same_year = (years.c.course == risk_trust.c.course) & (years.c.year == risk_trust.c.year)
+    # A revised row that is over a week old is never the last.
+    recent = (risk_trust.c.view != "revised") | (risk_trust.c.week + 1 == risk_trust.c.run_week)
+    figures = (_shown(each.name) for each in fields(RiskFigures))
+    ranked = sa.select(*risk_trust.c["course", "year"], *figures, place).join(years, same_year)
+    rows = ranked.where(recent, *years_wanted).subquery()
+    found = defaultdict(list)
+    for row in db.execute(sa.select(rows).where(rows.c.place == 1).order_by("scope", "view")):
+        found[YearId(row.course, row.year)].append(msgspec.convert(row._mapping, RiskFigures))
+    return found
+
+
+def _shown(name: str) -> sa.ColumnElement[Any]:
+    return shown.column(name, risk_trust, suppression.RISK_FLAGS)

@@ -1,5 +1,6 @@
 """What the rule on small numbers is applied to, and what it decided at publication."""
 
+from collections.abc import Collection, Mapping
 from typing import Any
 
 import sqlalchemy as sa
@@ -26,10 +27,11 @@ def counts(db: sa.Connection, name: YearId, week: int) -> ShownCounts:
     return found
 
 
-def column(name: str) -> sa.ColumnElement[Any]:
-    """A column of the trust table, null where it is withheld."""
-    table = tables.trust
-    for flag, columns in FLAGS.items():
+def column(
+    name: str, table: sa.Table = tables.trust, flags: Mapping[str, Collection[str]] = FLAGS
+) -> sa.ColumnElement[Any]:
+    """A column of a table of trust, null where it is withheld."""
+    for flag, columns in flags.items():
         if name in columns:
             return sa.case((~table.c[flag], table.c[name])).label(name)
     return table.c[name]

@@ -1,0 +1,37 @@
+"""The metrics of the two risks."""
+
+from collections.abc import Iterator, Sequence
+
+from trustcast.events.batch import YearId
+from trustcast.store.runs.risks import RiskFigures
+
+# For each column of the risks' table: its metric, and what that means.
+_METRICS = {
+    "week": ("risk_week", "The week that a view of a risk describes."),
+    "n": ("risk_learners", "Learners expected not to pass, or to leave; if realised, who did."),
+    "n_low": ("risk_learners_low", "Lower end of the expected count's 90% interval."),
+    "n_high": ("risk_learners_high", "Upper end of the expected count's 90% interval."),
+    "level": ("risk_level", "The mean risk given to the learners whom it befalls."),
+    "level_low": ("risk_level_low", "Lower end of the risk's level's 90% interval."),
+    "level_high": ("risk_level_high", "Upper end of the risk's level's 90% interval."),
+    "accuracy": ("risk_accuracy", "Share flagged, of the learners whom the risk befalls."),
+    "accuracy_low": ("risk_accuracy_low", "Lower end of the risk's accuracy's 90% interval."),
+    "accuracy_high": ("risk_accuracy_high", "Upper end of the risk's accuracy's 90% interval."),
+    "precision": ("risk_precision", "Share whom the risk befalls, of the learners flagged."),
+}
+HELP = dict(_METRICS.values()) | {
+    "risk_withheld": "1 for a figure of a risk that has no series, under the rule on small numbers."
+}
+
+
+def samples(
+    name: YearId, rows: Sequence[RiskFigures]
+) -> Iterator[tuple[str, dict[str, str], float | None]]:
+    for row in rows:
+        labels = name._asdict() | {"scope": row.scope, "view": row.view}
+        for column, (metric, _) in _METRICS.items():
+            yield metric, labels, getattr(row, column)
+        if row.count_withheld:
+            yield "risk_withheld", labels | {"figure": "learners"}, 1
+        if row.accuracy_withheld:
+            yield "risk_withheld", labels | {"figure": "accuracy"}, 1
