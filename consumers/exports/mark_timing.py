@@ -18,6 +18,7 @@ class MarkTiming:
     facts: pd.DataFrame  # from logs: `learner`, `assessment`, `action` and `time`
     exported_at: datetime
     previous: datetime | None  # the export before it, if the year was then running
+    first_marks: bool  # the exports before it were rosters, with no marks
     marking_days: int
     calendar: Calendar
 
@@ -64,7 +65,8 @@ class MarkTiming:
             return np.where(np.isnat(logged), guessed, logged), np.full(len(logged), NEVER)
         since = np.datetime64(self.previous, "us") + np.timedelta64(1, "s")
         latest = np.where((submitted > as_of) | (since > as_of), exported_at, as_of)
-        sure, guessed = logged >= since, np.fmin(np.maximum(estimate, since), latest)
+        sure = ~np.isnat(logged) if self.first_marks else logged >= since
+        guessed = np.fmin(np.maximum(estimate, since), latest)
         return np.where(sure, logged, guessed), np.where(sure, NEVER, latest)
 
     @cached_property

@@ -185,9 +185,9 @@ def _versioned(
         marks = marks[~earlier]
     else:
         cleared = pa.Table.from_pandas(cells[cells["empty"]][["learner", "assessment"]])
-        yield versions.retract("mark", cleared, timing.exported_at, timing.exported_at)
+        yield versions.retract("mark", cleared, timing.exported_at, timing.as_of)
     yield versions.assign_ids(
-        checked("mark", course_file, str(book.file), marks), timing.exported_at
+        checked("mark", course_file, str(book.file), marks), timing.exported_at, timing.as_of
     )
 
 

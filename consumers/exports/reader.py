@@ -140,6 +140,7 @@ class ExportReader:
                 facts,
                 exported_at,
                 previous if running else None,
+                not versions.last_read("mark", before=exported_at),
                 course_file.marking_days,
                 course_file.calendar,
             )

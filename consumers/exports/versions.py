@@ -83,26 +83,35 @@ class Versions:
         """The time of the last gradebook that changed anything, over a day before `at`."""
         return self.last_read("enrolment", "mark", before=at - SAME_EXPORT)
 
-    def assign_ids(self, batch: Batch, at: datetime) -> Batch:
-        """Give ids to events of one type, one for each subject, from a file of the time `at`."""
+    def assign_ids(self, batch: Batch, at: datetime, as_of: datetime | None = None) -> Batch:
+        """Give ids to events of one type, one for each subject, from a file of the time `at`.
+
+        `as_of` is the moment that the file describes, where that is earlier.
+        """
         if not batch.size:
             return batch
         stated = batch.years[self.year].records
         stored = self.current(stated["type"][0].as_py(), at, stated)
         if len(stored):
-            records = self._compared(stated, stored, at)
+            records = self._compared(stated, stored, at, as_of or at)
         else:
             records = self._add(stated, _subjects(stated), at)
         return Batch({self.year: Events(records=records)}, batch.refused, batch.ignored)
 
-    def _compared(self, stated: pa.Table, stored: pa.Table, at: datetime) -> pa.Table:
+    def _compared(
+        self, stated: pa.Table, stored: pa.Table, at: datetime, as_of: datetime
+    ) -> pa.Table:
         split, subjects = _count_until(stored, at), _subjects(stated)
         earlier = _find(subjects, stored, np.arange(split)[::-1])
         later = _find(subjects, stored, np.arange(split, len(stored)))
         nearest = np.where(earlier >= 0, earlier, later)
         same = _equal(stated, _rows(stored, nearest), _VALUES) & (nearest >= 0)
         new = _timed(
-            stated.filter(~same), _rows(stored, earlier[~same]), _rows(stored, later[~same]), at
+            stated.filter(~same),
+            _rows(stored, earlier[~same]),
+            _rows(stored, later[~same]),
+            at,
+            as_of,
         )
         return pa.concat_tables(
             [stored.take(nearest[same]), self._add(new, subjects.filter(~same), at)]
@@ -194,7 +203,9 @@ class Versions:
         return new
 
 
-def _timed(new: pa.Table, earlier: pa.Table, later: pa.Table, at: datetime) -> pa.Table:
+def _timed(
+    new: pa.Table, earlier: pa.Table, later: pa.Table, at: datetime, as_of: datetime
+) -> pa.Table:
     """A correction keeps the time of what it corrects. A changed mark is dated after it."""
     old = truths(earlier["id"].is_valid())
     corrected = old & _equal(new, earlier, ("score", "excused"))
@@ -202,9 +213,10 @@ def _timed(new: pa.Table, earlier: pa.Table, later: pa.Table, at: datetime) -> p
     since = pc.if_else(
         pc.less(stamps, pa.scalar(at, TIME)), pc.add(stamps, timedelta(seconds=1)), None
     )
+    since = pc.min_element_wise(since, pa.scalar(as_of, TIME), skip_nulls=False)
     time = pc.max_element_wise(new["time"], earlier["time"], since)
     time = pc.min_element_wise(pc.if_else(corrected, earlier["time"], time), later["time"])
-    received = pc.if_else(pc.greater(time, new["time"]), pa.scalar(at, TIME), new["received"])
+    received = pc.if_else(pc.greater(time, new["time"]), pa.scalar(as_of, TIME), new["received"])
     return _with(new, time=time, received=pc.if_else(corrected, earlier["received"], received))
 
 

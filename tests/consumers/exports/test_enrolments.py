@@ -205,3 +205,21 @@ def test_learners_are_there_from_a_start_that_is_corrected_to_an_earlier_one(cou
     course.file.write_text(right)
     course.load(gradebook(6))
     assert course.has("10", 2) == [True, True]
+
+
+def test_the_log_dates_the_first_marks_that_follow_a_roster(course):
+    def essay(week, mark):
+        return moodle_gradebook(f"{day(week, 6)}T20:00", [("Ada Byron", 7, "", mark)], ITEMS)
+
+    marking = logged(f"{day(2, 2)} 09:00", TEACHER, "graded", "Assignment: Essay", whom=ADA)
+    course.load(essay(5, "-"))
+    course.load(essay(6, 5), moodle_log([marking]))
+    assert marks_seen(stored_year(course.writer.store), 2) == {("7", "Assignment: Essay"): 0.25}
+
+
+@pytest.mark.parametrize(("cell", "seen"), [(15, [0.75]), ("-", [])])
+def test_a_second_export_on_monday_corrects_the_week_that_has_just_ended(course, cell, seen):
+    for hour, mark in ((10, 3), (11, cell)):
+        rows = [("Ada Byron", 7, "", mark)]
+        course.load(moodle_gradebook(f"{day(6, 0)}T{hour}:00", rows, ITEMS))
+    assert list(marks_seen(stored_year(course.writer.store), 5).values()) == seen
