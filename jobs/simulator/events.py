@@ -13,8 +13,10 @@ from jobs.simulator.plan import SCALE, ZONE, SimulatedCourse
 from trustcast.arrays import Floats, Ints
 from trustcast.events.batch import Batch
 from trustcast.events.check import check
+from trustcast.events.results import RESULTS
 
 ANNOUNCED_DAY = -30
+RESULT_DAYS = 10  # after a learner's end
 GROUP_SIZE = 28
 SMALLEST_GROUP = 3
 
@@ -50,6 +52,10 @@ class EventGenerator:
         )  # fmt: skip
         yield self._batch("withdrawal", numbers, learners.left, learner=names)
         yield from self._work(learners, names)
+        yield self._batch(
+            "outcome", numbers, learners.start + 7 * self._plan.calendar.weeks + RESULT_DAYS,
+            learner=names, result=_labels(learners.result, RESULTS),
+        )  # fmt: skip
         rows, days = np.nonzero(learners.clicks)
         hours = 8 + (7 * numbers[rows] + 5 * days) % 14
         yield self._batch(

@@ -15,7 +15,7 @@ from trustcast.events.batch import Batch
 COLUMNS = (
     "id", "type", "course", "year", "time", "learner", "count", "assessment", "score", "out_of",
     "title", "weight", "due_day", "start", "name", "email", "group", "attributes",
-    "weeks", "timezone", "scale", "breaks",
+    "weeks", "timezone", "scale", "breaks", "result",
 )  # fmt: skip
 
 

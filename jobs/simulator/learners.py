@@ -8,6 +8,7 @@ from scipy.special import expit
 
 from jobs.simulator.plan import SCALE, SimulatedCourse, joining_weeks
 from trustcast.arrays import Floats, Ints
+from trustcast.events.results import RESULTS
 
 ATTRIBUTES = {
     "gender": {"F": 0.52, "M": 0.48},
@@ -15,6 +16,8 @@ ATTRIBUTES = {
     "age": {"under 18": 0.55, "18 to 25": 0.3, "over 25": 0.15},
     "deprivation": {"low": 0.35, "middle": 0.4, "high": 0.25},
 }
+# To pass takes the coursework, and an exam whose marks are not in the events.
+_PASS_SHARE, _EXAM_PASS_SHARE = 0.4, 0.35
 _WEEKDAYS = np.array([1.1, 1.1, 1.2, 1.0, 0.9, 0.7, 1.0])
 
 
@@ -30,6 +33,7 @@ class Learners:
     marked: Floats
     score: Floats
     clicks: Ints  # learners × days
+    result: Ints  # positions in RESULTS
 
     @classmethod
     def of(cls, numbers: Ints, plan: SimulatedCourse, rng: np.random.Generator) -> "Learners":
@@ -59,16 +63,15 @@ class Learners:
             + 0.04 * effort_when_due
             + rng.normal(0, 0.12, effort_when_due.shape)
         )
-        return cls(
-            numbers,
-            attributes,
-            start,
-            left,
-            handed_in,
-            marked=handed_in + rng.uniform(2, 9, effort_when_due.shape),
-            score=np.round(2 * SCALE * np.clip(marks, 0, 1)) / 2,
-            clicks=_clicks(plan, effort, start, np.fmin(dropout, start + 7 * weeks), rng),
-        )
+        marked = handed_in + rng.uniform(2, 9, effort_when_due.shape)
+        score = np.round(2 * SCALE * np.clip(marks, 0, 1)) / 2
+        clicks = _clicks(plan, effort, start, np.fmin(dropout, start + 7 * weeks), rng)
+        coursework = np.average(score * done, axis=1, weights=plan.weight) / SCALE
+        exam = 0.56 + 0.12 * ability + 0.04 * effort[:, -1] + rng.normal(0, 0.08, n)
+        passed = (coursework >= _PASS_SHARE) & (exam >= _EXAM_PASS_SHARE) & np.isinf(dropout)
+        result = np.where(passed, RESULTS.index("pass"), RESULTS.index("fail"))
+        result[~np.isnan(left)] = RESULTS.index("withdrawn")
+        return cls(numbers, attributes, start, left, handed_in, marked, score, clicks, result)
 
 
 def _autoregressive_noise(n: int, weeks: int, rng: np.random.Generator) -> Floats:

@@ -17,11 +17,7 @@ def contributions(
     grade: GradeFunction, features: Features, reference: Floats, scale: float
 ) -> dict[str, Floats]:
     """The `why_` and `value_` columns. `why_base`, the reference's grade, and the rest add up."""
-    groups = {name: np.isin(NAMES, group.columns) for name, group in FEATURE_GROUPS.items()}
-    inputs = features.shape[1] - len(NAMES)
-    groups = {name: np.pad(columns, (0, inputs)) for name, columns in groups.items()}
-    if inputs:
-        groups[INPUTS] = np.arange(features.shape[1]) >= len(NAMES)
+    groups = feature_groups(features.shape[1])
     base, values = shapley_values(grade, features, reference, np.array(list(groups.values())))
     return (
         {f"why_{name}": scale * value for name, value in zip(groups, values.T, strict=True)}
@@ -30,12 +26,23 @@ def contributions(
     )
 
 
+def feature_groups(width: int) -> dict[str, Flags]:
+    """Which columns of a table of features are each topic's."""
+    inputs = width - len(NAMES)
+    groups = {
+        name: np.pad(np.isin(NAMES, group.columns), (0, inputs))
+        for name, group in FEATURE_GROUPS.items()
+    }
+    return groups | ({INPUTS: np.arange(width) >= len(NAMES)} if inputs else {})
+
+
 def shapley_values(
     function: GradeFunction, features: Features, reference: Floats, groups: Flags
 ) -> tuple[Floats, Floats]:
     """The function at the reference, and [row, group] values. `groups` is [group, column].
 
     A coalition takes its groups' columns from the row, and the others from the reference.
+    A function with several outputs adds a last axis to both.
 
     >>> product, groups = lambda x: x[:, 0] * x[:, 1] + x[:, 2], np.eye(3, dtype=bool)
     >>> shapley_values(product, np.array([[2.0, 3, 5]]), np.zeros(3), groups)[1].round(9).tolist()
@@ -43,19 +50,20 @@ def shapley_values(
     """
     count = len(groups)
     members = (np.arange(2**count)[:, None] >> np.arange(count) & 1).astype(bool)
-    own_columns, results = members @ groups, np.empty((len(features), len(members)))
+    outputs = function(reference[None]).shape[1:]
+    own_columns, results = members @ groups, np.empty((len(features), len(members), *outputs))
     batch = _BATCH_ROWS // len(members)
     for start in range(0, len(features), batch):
         mixed = np.where(own_columns, features[start : start + batch, None], reference)
         flat = function(mixed.reshape(-1, len(reference)))
-        results[start : start + batch] = flat.reshape(-1, len(members))
+        results[start : start + batch] = flat.reshape(-1, len(members), *outputs)
 
-    values = np.empty((len(features), count))
+    values = np.empty((len(features), count, *outputs))
     for group in range(count):
         without = np.flatnonzero(~members[:, group])
         weights = [1 / (count * comb(count - 1, size)) for size in members[without].sum(axis=1)]
         gains = results[:, without + 2**group] - results[:, without]
-        values[:, group] = (gains * weights).sum(axis=1)
+        values[:, group] = (gains.swapaxes(1, -1) * weights).sum(axis=-1)
     return results[:, 0], values
 
 

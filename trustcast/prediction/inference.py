@@ -20,8 +20,6 @@ from trustcast.models.interface import PredictorInput
 from trustcast.prediction.recalibration import gather_evidence, recalibrate
 from trustcast.results import ExcludedYear, WeeklyResult, WorkEvidence
 from trustcast.risks.beliefs import RiskBeliefs
-from trustcast.risks.model import RiskFit
-from trustcast.risks.training import fit_risks
 from trustcast.state import CourseYear, Snapshot
 from trustcast.training.cohort import input_attributes
 from trustcast.training.dataset import progress
@@ -41,7 +39,7 @@ class Inference:
     attributes: pd.DataFrame
     features: Features
     scored: Flags  # who is predicted this week
-    risk_fit: RiskFit
+    earlier: Sequence[WeeklyResult]
 
     @classmethod
     def of(
@@ -63,7 +61,7 @@ class Inference:
             attributes=attributes,
             features=trained.extractor.extract(snapshot, attributes),
             scored=history.scored(snapshot),
-            risk_fit=fit_risks(trained.data, history.fits),
+            earlier=tuple(earlier),
         )
 
     @cached_property
@@ -85,7 +83,8 @@ class Inference:
 
     @cached_property
     def risks(self) -> RiskBeliefs:
-        return RiskBeliefs.of(self.risk_fit, self.snapshot, self.features, self.forecast)
+        fit = self.trained.fit.risks
+        return RiskBeliefs.of(fit, self.snapshot, self.features, self.forecast, self.earlier)
 
     @cached_property
     def predictor_input(self) -> PredictorInput:

@@ -8,6 +8,7 @@ from trustcast.models.interface import PredictorOutput
 from trustcast.prediction.contributions import contributions
 from trustcast.prediction.inference import Inference
 from trustcast.prediction.reference import reference_features
+from trustcast.prediction.risk_reasons import risk_reasons
 
 COVERAGE = 0.9  # how often a set of classes, or an interval of grades, holds the truth
 _ALWAYS_INCLUDED = 0.35  # a class that is believed this likely is in the set
@@ -37,6 +38,7 @@ def prediction_table(
     if explain:
         features, reference = inference.features[rows], reference_features(inference)
         columns |= contributions(output.grade_function, features, reference, grading.scale)
+        columns |= risk_reasons(inference, reference)
         columns |= {"earned": forecast.earned * grading.scale, "open_share": forecast.open_share}
     return pd.DataFrame(columns)
 

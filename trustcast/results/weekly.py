@@ -56,7 +56,8 @@ class WeeklyResult:
     columns TRUST_KEYS, TRUST_VALUES and TRUST_GUIDES; NaN is undefined.
 
     `risks` has the like for the RISKS, with the columns RISK_TABLE. Each learner's own are the
-    RISK_COLUMNS of `predictions`. Weeks that an older version published have neither.
+    RISK_COLUMNS of `predictions`, explained by `reason_<risk>_<feature>` and `reason_<risk>_base`.
+    Weeks that an older version published have neither.
 
     `memory` and `state` are what later steps need. Each table in `memory` has a `learner` column,
     so that a learner can be erased.

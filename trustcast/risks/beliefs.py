@@ -1,5 +1,6 @@
 """What is believed this week about each learner's two risks."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,7 +9,8 @@ from scipy.special import expit
 from trustcast.arrays import Floats
 from trustcast.features import Features
 from trustcast.models.forecast import Forecast
-from trustcast.risks import inputs
+from trustcast.results import WeeklyResult
+from trustcast.risks import inputs, leaving
 from trustcast.risks.model import RiskFit
 from trustcast.state import Snapshot
 
@@ -20,21 +22,35 @@ class RiskBeliefs:
     not_pass: Floats  # 0 or 1 once the result is known
     leave: Floats  # within four weeks from now
     leave_baseline: Floats  # the same, before this year's withdrawals corrected it
+    leave_shift: float  # that correction, in log-odds
     not_pass_sd: float  # of the error that all of a risk's beliefs share, in log-odds
     leave_sd: float
     by_result: bool
+    stage: Floats  # each learner's CIRCUMSTANCES
 
     @classmethod
     def of(
-        cls, fit: RiskFit, snapshot: Snapshot, features: Features, forecast: Forecast
+        cls,
+        fit: RiskFit,
+        snapshot: Snapshot,
+        features: Features,
+        forecast: Forecast,
+        earlier: Sequence[WeeklyResult],
     ) -> "RiskBeliefs":
-        everyone = np.arange(len(features))
-        stage = inputs.calendar(snapshot, everyone, np.full(len(everyone), snapshot.day))
+        stage = inputs.circumstances(snapshot, np.arange(len(features)), snapshot.day)
         design = inputs.design(features, stage, forecast, snapshot.course.pass_share)
+        not_pass, leave = fit.log_odds(design).T
         known = ~np.isnan(snapshot.result) | ~np.isnan(snapshot.left)
         if not fit.by_result:
             known |= (snapshot.finished & ~snapshot.active) | ~np.isnan(snapshot.outcome)
-        not_pass = np.where(known, snapshot.not_pass, expit(fit.not_pass.log_odds(design)))
-        leave = expit(fit.leave.log_odds(design))
-        sds = fit.not_pass.between_year_sd, fit.leave.between_year_sd
-        return cls(not_pass, leave, leave, *sds, fit.by_result)
+        shift, leave_sd = leaving.correction(earlier, snapshot, fit.leave_sd)
+        return cls(
+            not_pass=np.where(known, snapshot.not_pass, expit(not_pass)),
+            leave=expit(leave + shift),
+            leave_baseline=expit(leave),
+            leave_shift=shift,
+            not_pass_sd=fit.not_pass_sd,
+            leave_sd=leave_sd,
+            by_result=fit.by_result,
+            stage=stage,
+        )

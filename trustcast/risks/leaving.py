@@ -12,6 +12,12 @@ from trustcast.results.risks import LEAVE_WEEKS
 from trustcast.state import Snapshot
 from trustcast.trust.weekly_predictions import keys
 
+# Withdrawals just after the first week are mostly the registry's clearing of its list, which
+# differs from year to year and says little about the rest.
+SETTLING_WEEKS = 1
+_SETTLING_SD = 0.7
+_MONTH_SD = 0.25  # of how four weeks' leaving differs from the rest of its year, in log-odds
+
 
 class LeaverCount(NamedTuple):
     week: int
@@ -28,12 +34,30 @@ def left_after(now: Snapshot, week: int) -> Flags:
 
 
 def counts(runs: Sequence[WeeklyResult], now: Snapshot) -> list[LeaverCount]:
-    """For each run that predicted leaving."""
+    """For each run that predicted leaving, after the first week."""
     found, learners = [], keys(now.learners)
     for run in runs:
-        if live := run.live_risks.get("leave"):
+        if run.week > SETTLING_WEEKS and (live := run.live_risks.get("leave")):
             leavers = pd.Index(learners[left_after(now, run.week)])
             left = int((run.indexed.keys.get_indexer(leavers) >= 0).sum())
             expected = live["n"], live["n_high"], live["baseline"]
             found.append(LeaverCount(run.week, len(run.predictions), left, *expected))
     return found
+
+
+def correction(earlier: Sequence[WeeklyResult], now: Snapshot, sd: float) -> tuple[float, float]:
+    """What this year's leavers add to the log-odds of leaving, and the error that then remains.
+
+    The year's rate is the fit's times a gamma factor with mean 1 and this `sd`, updated by Poisson
+    counts. A count is cut at the top of its interval, so that one wave does not become the norm.
+    """
+    left = expected = 0.0
+    for count in counts(earlier, now):
+        elapsed = min((now.day / 7 - count.week) / LEAVE_WEEKS, 1)
+        # The four weeks overlap those of three other runs, and a month's luck is not the year's.
+        weight = 1 / LEAVE_WEEKS / (1 + count.expected * _MONTH_SD**2)
+        left += weight * min(count.left, count.high)
+        expected += weight * elapsed * count.baseline
+    shape = sd**-2 + left
+    month_sd = _SETTLING_SD if now.day <= 7 * SETTLING_WEEKS else _MONTH_SD
+    return float(np.log(shape / (sd**-2 + expected))), float(np.hypot(shape**-0.5, month_sd))

@@ -9,22 +9,44 @@ from trustcast.arrays import Flags, Floats
 from trustcast.models.threads import one_thread
 
 _NEWTON_STEPS = 25
+_MAX_DEVIATION = 6
 
 
 @dataclass(frozen=True)
-class RiskModel:
-    weights: Floats
-    between_year_sd: float  # how far off a whole year's risks tend to be, in log-odds
+class Scaling:
+    mean: Floats
+    std: Floats
 
-    def log_odds(self, design: Floats) -> Floats:
-        return np.asarray(np.einsum("ij,j->i", design, self.weights))
+    def __call__(self, design: Floats) -> Floats:
+        """Standardised, with outliers clipped, after a column of ones."""
+        scaled = np.ones((design.shape[1] + 1, len(design))).T
+        np.clip((design - self.mean) / self.std, -_MAX_DEVIATION, _MAX_DEVIATION, out=scaled[:, 1:])
+        return scaled
+
+
+@dataclass(frozen=True)
+class RiskStarter:
+    """The starter model's part. Not passing has weights for each of its two meanings."""
+
+    scaling: Scaling
+    by_result: Floats
+    by_pass_mark: Floats
+    leave: Floats
 
 
 @dataclass(frozen=True)
 class RiskFit:
-    not_pass: RiskModel
-    leave: RiskModel
-    by_result: bool  # whether most of those learnt from had a stated result
+    scaling: Scaling
+    not_pass: Floats  # weights
+    leave: Floats
+    not_pass_sd: float  # how far off a whole year's risks may be, in log-odds
+    leave_sd: float
+    by_result: bool  # False if most of those learnt from had no stated result
+
+    def log_odds(self, design: Floats) -> Floats:
+        """A column for not passing, and one for leaving."""
+        with one_thread():
+            return np.asarray(self.scaling(design) @ np.column_stack([self.not_pass, self.leave]))
 
 
 def posterior_mode(

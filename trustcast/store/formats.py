@@ -40,7 +40,7 @@ ARTIFACTS = _by_name(
         {"learner": _TEXT, "predicted": _TEXT, "could_be": _TEXT}
         | dict.fromkeys(PREDICTION_COLUMNS, _NUMBER),
         optional=dict.fromkeys(("earned", "open_share", *RISK_COLUMNS), _NUMBER),
-        prefixes=("p_", "why_", "value_"),
+        prefixes=("p_", "why_", "value_", "reason_"),
     ),
     TableFormat("beliefs", {"learner": _TEXT}, prefixes=("q_",)),
     TableFormat("next_work", {"learner": _TEXT, "handing_in": _NUMBER, "mark": _NUMBER}),

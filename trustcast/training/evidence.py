@@ -26,6 +26,11 @@ class Evidence:
     borrowed: float
     own: float
 
+    @property
+    def learners(self) -> float:
+        """How many of this very year's learners all of it is worth."""
+        return _EQUAL_LEARNERS * sum(self.precisions)
+
     @classmethod
     def of(cls, cohorts: Sequence[TrainingCohort], course: str) -> "Evidence":
         sizes = np.array([cohort.usable.sum() for cohort in cohorts], float)

@@ -7,6 +7,7 @@ from typing import Protocol
 from trustcast.models.estimator import OutcomeEstimator
 from trustcast.models.network import Network
 from trustcast.models.next_work import NextWorkModel
+from trustcast.risks.model import RiskFit
 
 
 @dataclass(frozen=True)
@@ -17,6 +18,7 @@ class Fit:
     fold_models: tuple[OutcomeEstimator, ...]  # each trained without one fold of the examples
     next_work: NextWorkModel
     between_year_sd: float  # how far off a whole year's beliefs tend to be, in log-odds
+    risks: RiskFit
 
     def on_starter(self, starter: tuple[Network, ...]) -> "Fit":
         """With these as the starter's networks. A fit is saved with none, as all share them."""

@@ -10,7 +10,7 @@ from trustcast.arrays import Floats
 from trustcast.models import estimator
 from trustcast.models.examples import Examples
 from trustcast.models.next_work import NextWorkModel
-from trustcast.training import dataset
+from trustcast.training import dataset, risks
 from trustcast.training.cohort import TrainingCohort
 from trustcast.training.variants import variant
 
@@ -49,4 +49,5 @@ def fit_parts(data: StarterData) -> dict[str, object]:
     return {
         "outcome": outcome,
         "next_work": NextWorkModel.fit(outcome, data.examples, data.weights),
+        "risks": risks.fit_starter(data.cohorts, data.examples, data.weights, outcome),
     }

@@ -19,7 +19,8 @@ from trustcast.models.examples import Examples
 from trustcast.models.interface import HeldOut, Predictions
 from trustcast.models.next_work import NextWorkModel
 from trustcast.models.starter import Starter, load
-from trustcast.training import dataset
+from trustcast.risks.model import RiskStarter
+from trustcast.training import dataset, risks
 from trustcast.training.cohort import TrainingCohort
 from trustcast.training.evidence import BORROW_BELOW, Evidence
 from trustcast.training.fit import Fit, FitCache
@@ -137,8 +138,9 @@ def _fit(
     data: TrainingSet, starter: OutcomeEstimator, real: Examples, augmented: Sequence[Examples]
 ) -> Fit:
     next_work = data.starter.part("next_work", NextWorkModel)
+    risk_starter = data.starter.part("risks", RiskStarter)
     if not len(real):
-        return Fit(starter, (), next_work, data.prior_sd)
+        return Fit(starter, (), next_work, data.prior_sd, risks.with_no_history(risk_starter))
     examples = Examples.concatenate([real, *augmented])
     weights, folds = data.sample_weights(examples), data.folds(examples)
     fold_weights = [weights * np.where(folds == fold, 1e-12, 1) for fold in range(folds.max() + 1)]
@@ -154,7 +156,10 @@ def _fit(
     grading, years = data.course.grading, real.year if data.folds_by_year else None
     probabilities = _out_of_fold(fold_models, real.features, folds, grading).probabilities
     sd = between_year_sd(probabilities, real.classes(grading), real.progress, years, data.prior_sd)
-    return Fit(ensemble, tuple(fold_models), next_work, sd)
+    risk_fit = risks.fit(
+        risk_starter, data.cohorts, data.evidence, real, weights, fold_models, folds
+    )
+    return Fit(ensemble, tuple(fold_models), next_work, sd, risk_fit)
 
 
 def _out_of_fold(

@@ -24,7 +24,7 @@ TABLES = {
     "predictions": (
         1,
         "learner predicted could_be grade grade_low grade_high trust earned open_share "
-        "risk_not_pass risk_leave p_ why_ value_",
+        "risk_not_pass risk_leave p_ why_ value_ reason_",
     ),
     "beliefs": (1, "learner q_"),
     "next_work": (1, "learner handing_in mark"),

@@ -132,7 +132,7 @@ def without_explanations(week: WeeklyResult) -> WeeklyResult:
 
 
 def _unexplained(columns: Iterable[str]) -> list[str]:
-    return [column for column in columns if not column.startswith(("why_", "value_"))]
+    return [column for column in columns if not column.startswith(("why_", "value_", "reason_"))]
 
 
 def realised(db: sa.Connection, name: YearId) -> Realised | None:

@@ -1,0 +1,36 @@
+import numpy as np
+import pytest
+
+from tests.support.replaying import plain, replayed, scored, simulated
+from trustcast.features.groups import FEATURE_GROUPS
+from trustcast.results.risks import RISKS
+
+
+def test_not_passing_is_calibrated_and_beats_the_worst_class_as_a_guide_to_the_result():
+    rows = scored(plain())
+    assert rows.risk_not_pass.mean() == pytest.approx(rows.not_pass.mean(), abs=0.07)
+    ours, by_class = (
+        ((rows[c] - rows.not_pass) ** 2).mean() for c in ("risk_not_pass", "p_high_risk")
+    )
+    assert ours < by_class < rows.not_pass.var()
+
+
+@pytest.mark.parametrize("risk", RISKS)
+def test_a_risks_reasons_add_up_to_it(risk):
+    rows = scored(plain())
+    reasons = rows[[f"reason_{risk}_{topic}" for topic in ("base", *FEATURE_GROUPS)]]
+    np.testing.assert_allclose(reasons.sum(axis=1), rows[f"risk_{risk}"], atol=1e-9)
+
+
+def test_missing_work_is_a_reason_for_not_passing():
+    rows = scored(plain())
+    assert (rows.reason_not_pass_handed_in[rows.value_handed_in > 0.5] > 0).mean() > 0.9
+
+
+def test_a_course_whose_past_states_no_results_goes_by_the_pass_mark_and_says_so():
+    done = replayed([each for each in simulated() if each["type"] != "outcome"])
+    assert not done.weeks[5].risks.by_result.any() and not done.realised.risks.by_result.any()
+    assert plain().weeks[5].risks.by_result.all() and plain().realised.risks.by_result.all()
+    rows = scored(done)
+    assert (rows.not_pass == ((rows.actual == "high_risk") | rows.left.notna())).all()
+    assert rows.risk_not_pass.mean() == pytest.approx(rows.not_pass.mean(), abs=0.07)

@@ -1,0 +1,35 @@
+"""Why a learner has each risk: the exact Shapley value of each group of features."""
+
+import numpy as np
+from scipy.special import expit
+
+from trustcast.arrays import Floats
+from trustcast.prediction.contributions import feature_groups, shapley_values
+from trustcast.prediction.inference import Inference
+from trustcast.results.risks import RISKS
+from trustcast.risks import inputs
+
+
+def risk_reasons(inference: Inference, reference: Floats) -> dict[str, Floats]:
+    """The `reason_<risk>_<topic>` columns, which add up from `reason_<risk>_base` to the risk."""
+    rows, beliefs, width = inference.scored, inference.risks, len(reference)
+    stage, pass_share = beliefs.stage[rows], inference.snapshot.course.pass_share
+
+    def risks(table: Floats) -> Floats:
+        features = table[:, :width]
+        forecast = inference.estimator.forecast(features)
+        design = inputs.design(features, table[:, width:], forecast, pass_share)
+        log_odds = inference.trained.fit.risks.log_odds(design)
+        return np.asarray(expit(log_odds + np.array([0, beliefs.leave_shift])))
+
+    groups = feature_groups(width)
+    # The circumstances are all about when work is due and whether it was handed in.
+    columns = [np.r_[own, [name == "handed_in"] * stage.shape[1]] for name, own in groups.items()]
+    typical = np.median(stage, axis=0) if len(stage) else np.zeros(stage.shape[1])
+    table = np.hstack([inference.features[rows], stage])
+    base, values = shapley_values(risks, table, np.r_[reference, typical], np.array(columns))
+    return {
+        f"reason_{risk}_{topic}": each[:, number]
+        for number, risk in enumerate(RISKS)
+        for topic, each in (("base", base), *zip(groups, values.swapaxes(0, 1), strict=True))
+    }
