@@ -6,6 +6,7 @@ from trustcast.store import outbox
 from trustcast.store.auth import sessions
 from trustcast.store.database import Store
 from trustcast.store.events import compaction, quarantine
+from trustcast.store.forms import drafts, receipts
 
 # A year is not sealed this soon after its last write, so that an import can still be undone.
 SETTLING_DAYS = 90
@@ -26,3 +27,5 @@ def maintain(store: Store, now: datetime, keep_ids_days: int, keep_quarantine_da
         quarantine.expire(db, now - timedelta(keep_quarantine_days))
         outbox.expire(db, now)
         sessions.drop_expired(db)
+        drafts.drop_expired(db)
+        receipts.drop_expired(db)

@@ -7,6 +7,7 @@ from rich.table import Table
 
 from jobs.weekly import summary
 from jobs.weekly.outcome import in_words
+from service.access import people
 from service.context import Context
 from service.settings import Settings
 from trustcast import clock
@@ -17,6 +18,7 @@ from trustcast.store.runs.queue import REVISION
 
 _LAST_IMPORTS = 10
 _LAST_REJECTED = 10
+_FIRST_CLASHES = 20
 
 
 def show(context: Context) -> None:
@@ -26,6 +28,7 @@ def show(context: Context) -> None:
         rejected = outbox.rejected(db)
         imports = overview.last_imports(db, _LAST_IMPORTS)
         revised = revisions.latest(db)
+        clashes = people.clashes(db, context)
     years = {name: state for name, state in years.items() if state.year.events or state.run}
     console = Console(markup=False, highlight=False, emoji=False)
     print(f"Store: {context.store}")
@@ -41,7 +44,9 @@ def show(context: Context) -> None:
     for each in imports:
         result = "undone" if each.undone_at else f"{each.stored:,} events"
         print(f"Import {each.id}, {each.at:%Y-%m-%d %H:%M} UTC: {each.sources} ({result})")
-    print(*_queues(queues, context.settings), *_rejected_mail(rejected), sep="\n")
+    print(
+        *_queues(queues, context.settings), *_rejected_mail(rejected), *_clashes(clashes), sep="\n"
+    )
 
 
 def _table(years: dict[YearId, overview.YearState]) -> Table:
@@ -105,3 +110,13 @@ def _rejected_mail(mails: list[outbox.RejectedMail]) -> Iterator[str]:
     for mail in mails[-_LAST_REJECTED:]:
         when, recipients = f"{mail.rejected_at:%Y-%m-%d %H:%M} UTC", ", ".join(mail.recipients)
         yield f"  {when}, {recipients}: {mail.subject} ({mail.error})"
+
+
+def _clashes(clashes: dict[str, list[str]]) -> Iterator[str]:
+    if clashes:
+        yield (
+            f"Addresses that get no sign-in link, since learners share them: {len(clashes):,}; "
+            "give each learner their own, or use `trustcast link --learner ID`"
+        )
+    for email, learners in list(clashes.items())[:_FIRST_CLASHES]:
+        yield f"  {email}: {', '.join(learners)}"

@@ -1,12 +1,12 @@
 """Who a visitor is, and what that lets them see."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
 from service.context import Context
 from trustcast.events.batch import YearId
-from trustcast.store import roster
+from trustcast.store import overview, roster
 from trustcast.store.auth import users
 from trustcast.store.auth.sessions import Principal
 from trustcast.store.auth.users import Grant, StaffRole
@@ -32,6 +32,13 @@ class Person:
     def signature(self) -> str:
         """What their notes are signed with."""
         return self.email or self.name
+
+    @property
+    def key(self) -> str:
+        """What their drafts are kept under. A learner's address may pass to someone else."""
+        if self.role == "learner":
+            return f"learner {min(own.learner for own in self.enrolments)}"
+        return self.signature
 
     def groups(self, name: YearId) -> set[str]:
         """The groups whose learners they may see; "" stands for every group."""
@@ -69,7 +76,34 @@ def _enrolments(db: Connection, principal: Principal) -> list[Enrolment]:
     if principal.learner:
         return roster.with_id(db, principal.learner)
     found = roster.with_address(db, principal.email) if principal.email else []
-    return found if _one_person(found) else []
+    if not found or _one_person(found):
+        return found
+    courses = overview.Selection(courses={each.year.course for each in found})
+    holder = _present(found, overview.years(db, courses))
+    if not _one_person(holder):
+        return []
+    return [each for each in found if each in holder or _one_person([*holder, each])]
+
+
+def clashes(db: Connection, context: Context) -> dict[str, list[str]]:
+    """The addresses that open no page because learners share them now, with those learners' ids."""
+    years, found = overview.years(db), {}
+    with_page = {course for course in overview.courses(db) if context.learner_page(db, course)}
+    for email, enrolments in roster.shared_addresses(db).items():
+        present = _present(enrolments, years)
+        if any(each.year.course in with_page for each in present) and not _one_person(present):
+            found[email] = sorted({each.learner for each in present})
+    return found
+
+
+def _present(
+    enrolments: Sequence[Enrolment], years: Mapping[YearId, overview.YearState]
+) -> list[Enrolment]:
+    """Those in the years that have yet to end or, failing that, yet to close."""
+    for past in (("history", "closed", "closing"), ("history", "closed")):
+        if found := [each for each in enrolments if years[each.year].phase not in past]:
+            return found
+    return []
 
 
 def _one_person(enrolments: Sequence[Enrolment]) -> bool:

@@ -22,9 +22,9 @@ def offered(case: Case) -> list[Explanation]:
     return [each for each in ALL.values() if each.possible(case)]
 
 
-def panel(case: Case, key: str | None = None) -> Markup:
-    """One explanation, under links to the others. The links set the parameter `explanation`."""
+def panel(case: Case, key: str | None = None, view: str = "") -> Markup:
+    """One explanation, under links to the others. The links set `explanation`, and keep `view`."""
     choices = {each.key: each for each in offered(case) if each.key != _APART}
     chosen = choices.get(key or "") or choices.get(DEFAULT) or next(iter(choices.values()), None)
     page = templates.get_template("panel.html")
-    return Markup(page.render(case=case, choices=choices.values(), chosen=chosen))
+    return Markup(page.render(case=case, choices=choices.values(), chosen=chosen, view=view))

@@ -10,7 +10,13 @@ from trustcast.store.facts import reading
 
 
 def describe(
-    db: Connection, year: YearStatus, learner: str, explanation: str | None, *, own: bool
+    db: Connection,
+    year: YearStatus,
+    learner: str,
+    explanation: str | None,
+    *,
+    own: bool,
+    view: str = "",
 ) -> dict[str, Any]:
     """Their facts as of now, and the last week in which they were predicted."""
     case = explanations.load(db, year.name, learner, own=own)
@@ -28,6 +34,6 @@ def describe(
         "case": case,
         "doubtful_weeks": doubt.weeks(db, year),
         "gap_left": doubt.final_grades(db, year),
-        "why": case and explanations.panel(case, explanation),
+        "why": case and explanations.panel(case, explanation, view),
         "needed": needed.render(case) if case and still_open else None,
     }

@@ -25,6 +25,6 @@ def year_link(name: YearId, page: str = "", /, **query: object) -> str:
     return link(f"/courses/{course}/{year}/{page}".removesuffix("/"), **query)
 
 
-def learner_link(name: YearId, learner: str) -> str:
+def learner_link(name: YearId, learner: str, /, **query: object) -> str:
     """Where a teacher sees one learner."""
-    return year_link(name, f"learners/{quote(learner, safe='')}")
+    return year_link(name, f"learners/{quote(learner, safe='')}", **query)

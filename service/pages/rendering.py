@@ -7,7 +7,7 @@ from fastapi import Request
 from fastapi.responses import HTMLResponse, RedirectResponse
 from markupsafe import Markup
 
-from service.access import cookie
+from service.forms import markup
 from service.pages import assets
 from service.pages.links import learner_link, link, year_link
 from service.presentation import facts, figures, palette, wording
@@ -25,15 +25,14 @@ templates.globals["fact_words"] = facts
 
 
 def render(request: Request, template: str, status: int = 200, /, **values: Any) -> HTMLResponse:
-    """A page. Its template also sees `person`, `demo`, and `csrf`, the field for every form."""
-    field = Markup('<input type="hidden" name="csrf" value="{}">')
+    """A page, with its forms made safe. Its template also sees `person`, `demo` and `path`."""
     common = {
         "person": getattr(request.state, "person", None),
         "demo": getattr(request.state, "demo", False),
-        "csrf": field.format(cookie.form_token(request)),
         "path": request.scope["path"],
     }
-    return HTMLResponse(templates.get_template(template).render(common | values), status)
+    page = templates.get_template(template).render(common | values)
+    return HTMLResponse(markup.prepare(request, page), status)
 
 
 def redirect(address: str) -> RedirectResponse:

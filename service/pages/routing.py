@@ -1,6 +1,5 @@
-"""What applies to every page: the CSRF check, security headers, and errors shown as pages."""
+"""What applies to every page: safe forms, security headers, and errors shown as pages."""
 
-import hmac
 from collections.abc import Callable, Coroutine
 from typing import Any
 
@@ -12,7 +11,8 @@ from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from service.access import cookie
-from service.access.roles import ConsentNeededError, visitor
+from service.access.roles import ConsentNeededError
+from service.forms import markup, submission
 from service.pages.links import link, year_link
 from service.pages.rendering import redirect, render
 from trustcast.errors import InputError, StoreUnavailableError
@@ -22,7 +22,8 @@ FORM_BYTES = 2**16
 HEADERS = {
     "Content-Security-Policy": (
         "default-src 'none'; script-src 'self'; style-src 'self' 'unsafe-inline'; "
-        "img-src 'self' data:; form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+        "img-src 'self' data:; connect-src 'self'; form-action 'self'; "
+        "base-uri 'none'; frame-ancestors 'none'"
     ),
     "Cache-Control": "no-store",
     "Referrer-Policy": "no-referrer",
@@ -32,7 +33,7 @@ _TITLES = {403: "Not open to you", 404: "Nothing here", 503: "Please try again"}
 
 
 def new_router() -> APIRouter:
-    return APIRouter(route_class=_Page, dependencies=[Depends(visitor)])
+    return APIRouter(route_class=_Page, dependencies=[Depends(markup.load_drafts)])
 
 
 class _Page(APIRoute):
@@ -42,7 +43,10 @@ class _Page(APIRoute):
         async def guarded(request: Request) -> Response:
             try:
                 await _check(request)
-                response = await handle(request)
+                is_form = request.method == "POST"
+                response = await (
+                    submission.submit(request, handle) if is_form else handle(request)
+                )
             except ConsentNeededError as error:
                 response = redirect(year_link(error.year, "me"))
             except HTTPException as error:
@@ -65,20 +69,18 @@ async def _check(request: Request) -> None:
         if int(request.headers.get("content-length", FORM_BYTES)) >= FORM_BYTES:
             raise HTTPException(413, "The form is too long.")
         sent += await request.body()
-        token = str((await request.form()).get("csrf"))
-        if not hmac.compare_digest(token.encode(), cookie.form_token(request).encode()):
-            raise HTTPException(403, "The form is out of date. Go back, reload and send it again.")
     if b"%00" in sent or b"\0" in sent:
         raise HTTPException(400, "The request holds a NUL character.")
 
 
 def _error_page(request: Request, status: int, message: str) -> Response:
+    form_page = getattr(request.state, "form_page", None)
     if status == 401:
-        wanted = f"{request.scope['path']}?{request.scope['query_string'].decode('latin-1')}"
-        back = wanted.removesuffix("?") if request.method == "GET" else "/"
+        back = markup.page_address(request) if request.method == "GET" else form_page
         return redirect(link("/sign-in", next=None if back == "/" else back))
     title = _TITLES.get(status, "That did not work")
-    return render(request, "fault.html", status, title=title, message=message)
+    back = form_page if status in (400, 503) else None
+    return render(request, "fault.html", status, title=title, message=message, back=back)
 
 
 def _finished(request: Request, response: Response) -> Response:

@@ -6,7 +6,7 @@ from typing import Annotated
 from fastapi import BackgroundTasks, Form, Request, Response
 from pydantic import AfterValidator
 
-from service.access import cookie, signing_in
+from service.access import cookie, people, signing_in
 from service.dependencies import Current
 from service.pages.links import link
 from service.pages.rendering import redirect, render
@@ -18,7 +18,7 @@ router = new_router()
 
 
 def _on_this_site(address: str) -> str:
-    return address if re.fullmatch(r"/\w[\w%./~?&=+-]{0,4000}", address, re.ASCII) else "/"
+    return address if re.fullmatch(r"/\w[\w%./~?&=+*,-]{0,4000}", address, re.ASCII) else "/"
 
 
 Next = Annotated[str, AfterValidator(_on_this_site)]
@@ -26,7 +26,9 @@ Next = Annotated[str, AfterValidator(_on_this_site)]
 
 @router.get("/sign-in")
 def form(request: Request, context: Current, next: Next = "/") -> Response:
-    return render(request, "sign_in/form.html", next=next, fault=None, mails=_mails(context))
+    return render(
+        request, "sign_in/form.html", next=next, email="", fault=None, mails=_mails(context)
+    )
 
 
 @router.post("/sign-in")
@@ -41,26 +43,33 @@ def ask_for_link(
         email = users.address(email)
     except InputError as error:
         return render(
-            request, "sign_in/form.html", 400, next=next, fault=error, mails=_mails(context)
+            request,
+            "sign_in/form.html",
+            400,
+            next=next,
+            email=email,
+            fault=error,
+            mails=_mails(context),
         )
     # After the response, whose timing would otherwise show whether the address is known.
     client = request.client.host if request.client else ""
     later.add_task(signing_in.send_link, context, email, client, next)
-    return redirect("/sign-in/sent")
+    return redirect(link("/sign-in/sent", next=None if next == "/" else next))
 
 
 @router.get("/sign-in/sent")
-def sent(request: Request, context: Current) -> Response:
-    return render(request, "sign_in/sent.html", limits=context.settings.access)
+def sent(request: Request, context: Current, next: Next = "/") -> Response:
+    return render(request, "sign_in/sent.html", limits=context.settings.access, next=next)
 
 
 @router.get("/sign-in/link")
 def open_link(request: Request, context: Current, secret: str = "", next: Next = "/") -> Response:
     """Only shows a button: mail scanners open links, and must not use them up."""
     with context.store.read() as db:
-        valid = sessions.find(db, "link", secret) is not None
-    status = 200 if valid else 410
-    return render(request, "sign_in/link.html", status, valid=valid, secret=secret, next=next)
+        principal = sessions.find(db, "link", secret)
+        holder = principal and people.identify(db, context, principal)
+    status = 200 if holder else 410
+    return render(request, "sign_in/link.html", status, holder=holder, secret=secret, next=next)
 
 
 @router.post("/sign-in/link")

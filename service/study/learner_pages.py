@@ -11,15 +11,19 @@ from starlette.datastructures import FormData
 from service import explanations
 from service.access.roles import Consenting, Enrolled
 from service.dependencies import Current
+from service.forms.submission import Confirmed
 from service.pages.links import year_link
 from service.pages.rendering import redirect, render, templates
 from service.pages.routing import new_router
+from service.pages.year_status import YearStatus, year_status
 from service.study.dependencies import PathStudy, still_open
 from trustcast.alerts import firing
 from trustcast.errors import InputError
-from trustcast.events.batch import YearId
 from trustcast.store import study as stored
 from trustcast.store.database import Connection
+from trustcast.store.forms import drafts
+from trustcast.store.privacy import consent
+from trustcast.store.roster import Enrolment
 from trustcast.store.runs import results
 from trustcast.study import order
 from trustcast.study.questionnaires import USABILITY
@@ -34,12 +38,12 @@ def address(study: Study, page: str = "", **query: object) -> str:
     return year_link(study.name, f"me/study/{study.id}/{page}", **query)
 
 
-def invitation(db: Connection, name: YearId, learner: str) -> Markup:
-    """A card for the year's open study, and for each closed one that holds their answers."""
+def invitation(db: Connection, year: YearStatus, own: Enrolment) -> Markup:
+    """A card for the study that they can join, and for each that holds their answers."""
     cards = []
-    for study in stored.listed(db, name):
-        person = stored.participant(db, study, learner)
-        if person or not study.closed_at:
+    for study in stored.listed(db, year.name):
+        person = stored.participant(db, study, own.learner)
+        if person or _newcomer(db, year, own, study):
             cards.append((study, address(study), person, person and _remaining(db, study, person)))
     return Markup(
         templates.get_template("study/templates/invitation.html").render(cards=cards).strip()
@@ -53,7 +57,12 @@ def overview(
     with context.store.read() as db:
         person = stored.participant(db, study, own.learner)
         remaining = person and _remaining(db, study, person)
-    page = "progress" if person or study.closed_at or gone else "consent"
+        year = year_status(db, context, own.year)
+        invited = not person and not gone and _newcomer(db, year, own, study)
+        consenting = consent.given(db, own.year, own.learner)
+    if not (person or gone or study.closed_at or consenting):
+        return redirect(year_link(own.year, "me"))
+    page = "consent" if invited else "progress"
     return render(
         request,
         f"study/templates/{page}.html",
@@ -62,6 +71,7 @@ def overview(
         joined=person,
         left=remaining,
         gone=gone,
+        consenting=consenting,
     )
 
 
@@ -70,13 +80,9 @@ def join(
     context: Current, own: Consenting, study: PathStudy, agree: Annotated[Literal["yes"], Form()]
 ) -> Response:
     with context.store.read() as db:
-        case = explanations.load(db, own.year, own.learner)
-    offered = explanations.offered(case) if case else []
-    blocks = {each.key: each.block for each in offered if each.key in study.explanations}
-    if case is None or own.withdrawn or len(blocks) < 2:
-        raise InputError("You have no prediction this week, so the study has nothing to show you.")
-    screens = tuple(order.screens(blocks, SystemRandom()))
-    person = Participant(own.learner, screens, case.week, own.group, case.predicted, case.trust)
+        person = _newcomer(db, year_status(db, context, own.year), own, study)
+    if person is None:
+        return redirect(address(study))
     with context.store.write() as db:
         still_open(db, study)
         stored.join(db, study, person)
@@ -138,30 +144,51 @@ def answer(
     submitted = ScreenAnswers(screen, max(time.time() - since, 0), _given(form, study, screen))
     with context.store.write() as db:
         still_open(db, study)
-        person = stored.participant(db, study, own.learner)
+        person = stored.participant(db, study, own.learner, lock=True)
         remaining = _remaining(db, study, person) if person else []
         if not person or screen not in person.screens or screen in remaining[1:]:
             raise InputError("These answers are not for the screen that you have reached.")
+        # A page left open on another device has blanks where answers were saved since.
+        for earlier in filter(None, [person.draft, *reversed(stored.sent(db, study, own.learner))]):
+            submitted = submitted.over(earlier)
         unfinished = then == "stop" or (then == "next" and None in submitted.given)
         if not unfinished:
             stored.send(db, study, person, submitted)
         elif screen in remaining:
             stored.keep_draft(db, study, own.learner, submitted)
-    return redirect(
-        address(study) if then == "stop" else address(study, "screen", blanks=unfinished or None)
-    )
+    blanks = (unfinished and screen in remaining) or None
+    return redirect(address(study) if then == "stop" else address(study, "screen", blanks=blanks))
 
 
 @router.post(PATH + "/leave")
-def leave(context: Current, own: Enrolled, study: PathStudy) -> Response:
+def leave(context: Current, own: Enrolled, study: PathStudy, sure: Confirmed) -> Response:
     with context.store.write() as db:
         stored.leave(db, study, own.learner)
+        drafts.delete_under(db, address(study) + "/", learner=own.learner)
     return redirect(address(study, gone="yes"))
+
+
+def _newcomer(db: Connection, year: YearStatus, own: Enrolment, study: Study) -> Participant | None:
+    """The participant that they would become, if they can join."""
+    if (
+        study.closed_at
+        or year.over
+        or own.withdrawn
+        or not consent.given(db, own.year, own.learner)
+    ):
+        return None
+    case = explanations.load(db, own.year, own.learner)
+    offered = explanations.offered(case) if case else []
+    blocks = {each.key: each.block for each in offered if each.key in study.explanations}
+    if case is None or len(blocks) < 2:
+        return None
+    screens = tuple(order.screens(blocks, SystemRandom()))
+    return Participant(own.learner, screens, case.week, own.group, case.predicted, case.trust)
 
 
 def _remaining(db: Connection, study: Study, person: Participant) -> list[str]:
     """The screens that they have yet to send, in their order."""
-    sent = stored.sent(db, study, person.learner)
+    sent = {each.screen for each in stored.sent(db, study, person.learner)}
     return [key for key in person.screens if key not in sent and key in _SCREENS]
 
 

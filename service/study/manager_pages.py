@@ -2,8 +2,9 @@
 
 import io
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
+import pandas as pd
 from fastapi import Form, HTTPException, Request, Response
 
 from service import explanations
@@ -12,24 +13,27 @@ from service.context import Context
 from service.demo import people as demo_people
 from service.demo.study import fill
 from service.dependencies import Current
+from service.forms.submission import Confirmed
 from service.pages.links import year_link
 from service.pages.rendering import redirect, render, served_report
 from service.pages.routing import new_router
 from service.pages.year_status import year_status
 from service.presentation.spreadsheet import write_csv
+from service.study import learner_pages
 from service.study.dependencies import PathStudy, still_open
 from trustcast.errors import InputError
 from trustcast.events.batch import YearId
 from trustcast.limits import MIN_CELL_SIZE
 from trustcast.store import study as stored
 from trustcast.store.database import Connection
+from trustcast.store.forms import drafts
 from trustcast.study import questionnaires, responses
+from trustcast.study.cleaning import SECONDS_PER_ITEM
 from trustcast.study.records import Study
 
 router = new_router()
 PATH = "/courses/{course}/{year}/study"
 NOTE_LENGTH = 1000
-Confirmed = Annotated[Literal["yes"], Form(alias="confirm")]
 
 
 @router.get(PATH)
@@ -37,6 +41,7 @@ def studies(request: Request, context: Current, _: Manager, name: PathYear) -> R
     with context.store.read() as db:
         obstacle = _obstacle(db, context, name)
         followed = [(study, *stored.progress(db, study)) for study in stored.listed(db, name)]
+        exportable = [s.id for s, *_ in followed if s.closed_at and _exportable(db, s) is not None]
         demo_learner = demo_people.learner(db) if context.demo else None
     return render(
         request,
@@ -45,6 +50,7 @@ def studies(request: Request, context: Current, _: Manager, name: PathYear) -> R
         obstacle=obstacle,
         running=[each for each in followed if not each[0].closed_at],
         closed=[each for each in followed if each[0].closed_at],
+        exportable=exportable,
         explanations=explanations.ALL,
         wordings=_wordings(context),
         demo_year=demo_learner.year if demo_learner else None,
@@ -79,6 +85,7 @@ def start(
 def close(context: Current, _: Manager, study: PathStudy, sure: Confirmed) -> Response:
     with context.store.write() as db:
         stored.close(db, study)
+        drafts.delete_under(db, learner_pages.address(study) + "/")
     return redirect(year_link(study.name, "study"))
 
 
@@ -86,6 +93,7 @@ def close(context: Current, _: Manager, study: PathStudy, sure: Confirmed) -> Re
 def delete(context: Current, _: Manager, study: PathStudy, sure: Confirmed) -> Response:
     with context.store.write() as db:
         stored.delete(db, _closed(study))
+        drafts.delete_under(db, learner_pages.address(study) + "/")
     return redirect(year_link(study.name, "study"))
 
 
@@ -111,17 +119,21 @@ def report(context: Current, _: Manager, study: PathStudy) -> Response:
 
 @router.get(PATH + "/{number}/answers.csv")
 def export(context: Current, _: Manager, study: PathStudy) -> Response:
-    from service.study import report as study_report
-
     with context.store.read() as db:
-        rows = study_report.collect(db, [_closed(study)]).rows
-    if rows.participant.nunique() < MIN_CELL_SIZE:
+        rows = _exportable(db, _closed(study))
+    if rows is None:
         raise InputError(
-            f"Fewer than {MIN_CELL_SIZE} learners answered, so their answers are withheld."
+            f"Fewer than {MIN_CELL_SIZE} learners gave usable answers, so all are withheld."
         )
     write_csv(responses.pseudonymous(rows), file := io.BytesIO())
     saved_as = {"Content-Disposition": f'attachment; filename="study-{study.id}-answers.csv"'}
     return Response(file.getvalue(), 200, saved_as, "text/csv")
+
+
+def _exportable(db: Connection, study: Study) -> pd.DataFrame | None:
+    """The answers, unless too few learners gave any that count."""
+    rows = responses.table(stored.screen_answers(db, study), study.wording, SECONDS_PER_ITEM)
+    return rows if responses.respondents(rows) >= MIN_CELL_SIZE else None
 
 
 def _closed(study: Study) -> Study:

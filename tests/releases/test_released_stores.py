@@ -104,11 +104,12 @@ def test_sessions_links_tokens_notes_consents_and_studies_still_work(school, key
     assert manager.get(f"{PAGES}/learners/{learner}").status_code in (403, 404)
     assert 'name="answer" value="no"' in text(visitors["consenting"], f"{PAGES}/me")
     assert 'name="answer" value="yes"' in text(visitors["undecided"], f"{PAGES}/me")
-    assert s.STUDY_NOTE in text(visitors["undecided"], f"{PAGES}/me/study/2")
     assert " checked" in text(visitors["consenting"], f"{PAGES}/me/study/2/screen")
     for year in (s.REPLAYED, s.CLOSED, RUNNING):
         assert COURSE in text(manager, f"/courses/{COURSE}/{year}")
     school.command("migrate")
+    submit(visitors["undecided"], f"{PAGES}/me/consent", answer="yes")
+    assert s.STUDY_NOTE in text(visitors["undecided"], f"{PAGES}/me/study/2")
     assert "As of today" in text(teacher, f"{PAGES}/learners/{learner}")
     assert COURSE in text(manager, f"/courses/{COURSE}/{s.CLOSED}/report")
     assert COURSE in text(manager, f"{PAGES}/study/1/report")

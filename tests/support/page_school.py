@@ -68,10 +68,14 @@ class School:
             job.refresh(self.context.store, self.context.settings.options)
 
 
-def staffed(context, name):
+def add_staff(context, name):
     for who, (role, group) in STAFF.items():
         grants = [] if group is None else [Grant(name.course, name.year, group)]
         visiting.add_user(context, f"{who}@staff.example", role, *grants)
+
+
+def staffed(context, name):
+    add_staff(context, name)
     return School(context, name, create_app(context))
 
 

@@ -19,8 +19,13 @@ class Visitor(TestClient):
 
     def send_form(self, path, **fields):
         page = self.get("/sign-in").text
-        token = re.search(r'name="csrf" value="(\w+)"', page)[1]
-        return self.post(path, data={"csrf": token} | fields)
+        return self.post(path, data=hidden_fields(page) | fields)
+
+
+def hidden_fields(page, action="/sign-(in|out)"):
+    """The token and the ticket of the first form whose action holds this pattern."""
+    added = r'name="csrf" value="(?P<csrf>\w+)"><input [^>]*value="(?P<ticket>[^"]+)"'
+    return re.search(rf'action="[^"]*{action}[^>]*><input [^>]*{added}', page).groupdict()
 
 
 def add_user(context, email, role, *grants, name=None):

@@ -36,10 +36,8 @@ def add(db: sa.Connection, name: YearId, learner: str, author: str, kind: Kind, 
     db.execute(sa.insert(notes).values(name._asdict() | note))
 
 
-def remove(db: sa.Connection, name: YearId, learner: str, author: str, number: int) -> bool:
-    """Whether there was such a note by this author."""
-    own = sa.delete(notes).filter_by(**name._asdict(), learner=learner, author=author, id=number)
-    return bool(db.execute(own).rowcount)
+def remove(db: sa.Connection, number: int) -> None:
+    db.execute(sa.delete(notes).filter_by(id=number))
 
 
 def about(db: sa.Connection, name: YearId, learner: str) -> list[Note]:
@@ -47,10 +45,10 @@ def about(db: sa.Connection, name: YearId, learner: str) -> list[Note]:
     return _read(db, of_year(notes, name), notes.c.learner == learner)
 
 
-def latest(db: sa.Connection, name: YearId) -> list[Note]:
+def latest(db: sa.Connection, name: YearId, *, remarks: bool = True) -> list[Note]:
     """Each learner's last note."""
     last = sa.select(sa.func.max(notes.c.id)).where(of_year(notes, name)).group_by(notes.c.learner)
-    return _read(db, notes.c.id.in_(last))
+    return _read(db, notes.c.id.in_(last if remarks else last.where(notes.c.kind != "remark")))
 
 
 def _read(db: sa.Connection, *conditions: sa.ColumnElement[bool]) -> list[Note]:

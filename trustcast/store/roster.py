@@ -1,5 +1,6 @@
 """Who is enrolled, as of each year's last summary."""
 
+from collections import defaultdict
 from collections.abc import Collection
 from typing import Any, NamedTuple
 
@@ -32,6 +33,16 @@ def with_id(db: sa.Connection, learner: str) -> list[Enrolment]:
 
 def with_address(db: sa.Connection, email: str) -> list[Enrolment]:
     return list(map(_enrolment, db.execute(sa.select(roster).filter_by(email=email))))
+
+
+def shared_addresses(db: sa.Connection) -> dict[str, list[Enrolment]]:
+    """The enrolments of each address that more than one id has had."""
+    shared = sa.select(roster.c.email).group_by(roster.c.email)
+    shared = shared.having(sa.func.count(roster.c.learner.distinct()) > 1)
+    found = defaultdict(list)
+    for row in db.execute(sa.select(roster).where(roster.c.email.in_(shared)).order_by("email")):
+        found[row.email].append(_enrolment(row))
+    return found
 
 
 def table(db: sa.Connection, name: YearId, groups: Collection[str] | None = None) -> pd.DataFrame:

@@ -1,6 +1,5 @@
 """Starting and closing studies, and keeping each participant's consent and answers."""
 
-from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
@@ -17,7 +16,7 @@ from trustcast.store.tables import answers, participants, studies
 from trustcast.study.questionnaires import Wording
 from trustcast.study.records import Participant, ScreenAnswers, Study
 
-_SENDS = 3  # how often one screen is kept, for a learner who goes back and sends it again
+_SENDS = 3  # how many versions of one screen are kept, for a learner who changes their answers
 
 
 def start(
@@ -76,14 +75,19 @@ def leave(db: sa.Connection, study: Study, learner: str) -> None:
         db.execute(sa.delete(table).where(_theirs(table, study, learner)))
 
 
-def participant(db: sa.Connection, study: Study, learner: str) -> Participant | None:
-    row = db.execute(sa.select(participants).where(_theirs(participants, study, learner))).first()
+def participant(
+    db: sa.Connection, study: Study, learner: str, *, lock: bool = False
+) -> Participant | None:
+    """With `lock`, their other writes wait until this one ends."""
+    query = sa.select(participants).where(_theirs(participants, study, learner))
+    row = db.execute(query.with_for_update() if lock else query).first()
     return None if row is None else msgspec.convert(row, Participant, from_attributes=True)
 
 
-def sent(db: sa.Connection, study: Study, learner: str) -> Counter[str]:
-    """How often a learner has sent each screen."""
-    return Counter(db.scalars(sa.select(answers.c.screen).where(_theirs(answers, study, learner))))
+def sent(db: sa.Connection, study: Study, learner: str) -> list[ScreenAnswers]:
+    """The screens that a learner has sent, oldest first."""
+    query = sa.select(answers).where(_theirs(answers, study, learner)).order_by(answers.c.id)
+    return [msgspec.convert(row, ScreenAnswers, from_attributes=True) for row in db.execute(query)]
 
 
 def keep_draft(db: sa.Connection, study: Study, learner: str, draft: ScreenAnswers | None) -> None:
@@ -92,7 +96,11 @@ def keep_draft(db: sa.Connection, study: Study, learner: str, draft: ScreenAnswe
 
 
 def send(db: sa.Connection, study: Study, person: Participant, submitted: ScreenAnswers) -> None:
-    if sent(db, study, person.learner)[submitted.screen] < _SENDS:
+    """The same answers count once."""
+    earlier = [
+        each.given for each in sent(db, study, person.learner) if each.screen == submitted.screen
+    ]
+    if submitted.given not in earlier and len(earlier) < _SENDS:
         position = {"position": person.screens.index(submitted.screen) + 1}
         row = _key(study, person.learner) | position | msgspec.structs.asdict(submitted)
         db.execute(sa.insert(answers), row)

@@ -32,6 +32,17 @@ class ScreenAnswers(msgspec.Struct, frozen=True):
     seconds: float
     given: tuple[int | None, ...]
 
+    def over(self, earlier: "ScreenAnswers") -> "ScreenAnswers":
+        """These answers, with their blanks filled from earlier ones to the same screen.
+
+        >>> ScreenAnswers("bars", 5, (None, 2, None)).over(ScreenAnswers("bars", 60, (7, 7, None)))
+        ScreenAnswers(screen='bars', seconds=60, given=(7, 2, None))
+        """
+        if earlier.screen != self.screen:
+            return self
+        given = tuple(new or old for new, old in zip(self.given, earlier.given, strict=True))
+        return ScreenAnswers(self.screen, max(self.seconds, earlier.seconds), given)
+
 
 class Participant(msgspec.Struct, frozen=True):
     learner: str

@@ -32,6 +32,11 @@ def table(screen_answers: pd.DataFrame, wording: Wording, seconds_per_item: floa
     return rows.assign(group=named, computed_band=bands)
 
 
+def respondents(rows: pd.DataFrame) -> int:
+    """How many learners in a `table` have an answer that counts."""
+    return int(rows[rows.left_out == ""].participant.nunique())
+
+
 def pseudonymous(rows: pd.DataFrame) -> pd.DataFrame:
     """The table for export. Nothing that the school knows of a learner singles out their rows:
     the prediction is blank unless enough learners of their group share it, and its band of trust.

@@ -24,7 +24,8 @@ def own_page(
     request: Request, context: Current, own: Enrolled, explanation: str | None = None
 ) -> Response:
     with context.store.read() as db:
-        year, study = year_status(db, context, own.year), invitation(db, own.year, own.learner)
+        year = year_status(db, context, own.year)
+        study = invitation(db, year, own)
         if not consent.given(db, own.year, own.learner):
             return render(request, "learner/consent.html", year=year, study=study)
         shown = learner_details.describe(db, year, own.learner, explanation, own=True)

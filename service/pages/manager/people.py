@@ -1,5 +1,7 @@
 """The administrator's page: who has access, and to what."""
 
+import json
+from itertools import groupby
 from typing import Annotated
 
 from fastapi import Depends, Form, HTTPException, Request, Response
@@ -7,15 +9,18 @@ from fastapi import Depends, Form, HTTPException, Request, Response
 from service.access.people import Person
 from service.access.roles import Administrator
 from service.dependencies import Current
+from service.forms.submission import Confirmed
 from service.pages.rendering import redirect, render
 from service.pages.routing import new_router
 from trustcast.errors import InputError
 from trustcast.store import overview
 from trustcast.store.auth import tokens, users
 from trustcast.store.auth.users import Grant, StaffRole, User
+from trustcast.store.database import Connection
 
 router = new_router()
 Text = Annotated[str, Form(max_length=512)]
+Role = Annotated[StaffRole, Form()]
 
 
 async def _real_administrator(person: Administrator) -> Person:
@@ -34,30 +39,49 @@ def people_page(request: Request, context: Current, person: Administrator) -> Re
         staff = users.listed(db) if person.email else []
         made = tokens.listed(db) if person.email else []
         empty = {g for user in staff for g in user.grants if not users.reaches_anyone(db, g)}
-        courses = overview.courses(db)
+        offered = groupby(_offered(db).items(), lambda choice: choice[1].course)
     return render(
-        request, "manager/people.html", users=staff, tokens=made, courses=courses, empty=empty
+        request,
+        "manager/people.html",
+        users=staff,
+        tokens=made,
+        offered=[(course, list(choices)) for course, choices in offered],
+        empty=empty,
     )
 
 
 @router.post("/people/add")
-def add(
-    context: Current,
-    person: Changing,
-    email: Text,
-    role: Annotated[StaffRole, Form()],
-    name: Text = "",
-    course: Text = "",
-    year: Text = "",
-    group: Text = "",
-    every_group: Annotated[bool, Form()] = False,
-) -> Response:
-    email, groups = users.address(email), [group.strip()] if group.strip() else []
-    if email == person.email and role != "administrator":
-        raise InputError("You cannot give up your own role. Ask another administrator.")
-    grants = users.grants_of(course, year.strip(), groups, every_group)
+def add(context: Current, _: Changing, email: Text, role: Role, name: Text = "") -> Response:
+    email = users.address(email)
     with context.store.write() as db:
-        users.add(db, User(email, name.strip(), role, grants))
+        for user in users.listed(db, email=email):
+            if user.role != role:
+                raise InputError(
+                    f"{email} already has the role “{user.role}”. Change it in the list."
+                )
+        users.add(db, User(email, name.strip(), role))
+    return redirect("/people")
+
+
+@router.post("/people/give")
+def give_group(
+    context: Current, _: Changing, email: Text, group: Annotated[str, Form()]
+) -> Response:
+    with context.store.write() as db:
+        if (grant := _offered(db).get(group)) is None:
+            raise InputError("Choose one of the groups in the list.")
+        users.add(db, _user(db, email)._replace(grants=(grant,)))
+    return redirect("/people")
+
+
+@router.post("/people/role")
+def change_role(
+    context: Current, person: Changing, email: Text, role: Role, sure: Confirmed
+) -> Response:
+    if email == person.email:
+        raise InputError("You cannot give up your own role. Ask another administrator.")
+    with context.store.write() as db:
+        users.add(db, _user(db, email)._replace(role=role))
     return redirect("/people")
 
 
@@ -65,17 +89,31 @@ def add(
 def remove(
     context: Current,
     person: Changing,
+    sure: Confirmed,
     email: Text,
     course: Text = "",
     year: Text = "",
     group: Text = "",
 ) -> Response:
-    """Take back one group or, where no course is named, remove the user."""
+    """Take back one group or, where no course is named, remove the user. It may be gone already."""
+    if email == person.email and not course:
+        raise InputError("You cannot remove yourself. Ask another administrator.")
     with context.store.write() as db:
-        if course:
-            users.take_back(db, email, [Grant(course, year, group)])
-        elif email == person.email:
-            raise InputError("You cannot remove yourself. Ask another administrator.")
-        else:
-            users.remove(db, email)
+        for user in users.listed(db, email=email):
+            if not course:
+                users.remove(db, email)
+            elif (grant := Grant(course, year, group)) in user.grants:
+                users.take_back(db, email, [grant])
     return redirect("/people")
+
+
+def _offered(db: Connection) -> dict[str, Grant]:
+    """What can be given, by its value in the form."""
+    grants = {*map(Grant, overview.courses(db)), *users.possible_grants(db)}
+    return {json.dumps(grant): grant for grant in sorted(grants)}
+
+
+def _user(db: Connection, email: str) -> User:
+    for user in users.listed(db, email=email):
+        return user
+    raise InputError(f"{email} no longer has access. Add them again first.")

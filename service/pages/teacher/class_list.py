@@ -1,11 +1,11 @@
 """A teacher's learners as one table, and the ways to narrow and order it."""
 
+import re
 from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
-import pyarrow.compute as pc
+from anyascii import anyascii
 from pydantic import BaseModel, Field
 
 from service.access.people import Person
@@ -19,6 +19,7 @@ from trustcast.store.runs import results
 
 PAGE = 50
 WHY = [f"why_{topic}" for topic in LABELS]
+_PUNCTUATION = str.maketrans("-", " ", "'`")
 _BEFORE = ["learner", "predicted", "grade"]
 _COLUMNS = ["learner", "predicted", "could_be", *PREDICTION_COLUMNS, "why_base", *WHY]
 # Each order's columns. All rise, so that what most needs attention comes first.
@@ -52,12 +53,14 @@ def read(db: Connection, person: Person, year: YearStatus) -> pd.DataFrame:
     """Their learners who have not withdrawn. One who was not predicted this week has blanks.
 
     `listed_class` and `listed_grade` are the predicted ones or, in a past year, the final ones.
+    `status` is the kind of the last note that is not a remark.
     """
     name, week = year.name, year.run.week if year.run else -1
     people = roster.table(db, name, person.visible_groups(name)).set_index("learner")
     predictions = results.sheet(db, name, week, columns=_COLUMNS)
     before = results.sheet(db, name, week - 1, columns=_BEFORE) if week > 1 else None
     last_notes = [(n.learner, n.kind, n.at, n.text) for n in notes.latest(db, name)]
+    statuses = [(n.learner, n.kind) for n in notes.latest(db, name, remarks=False)]
     noted = ["learner", "note", "noted_at", "note_text"]
     table = pd.concat(
         [
@@ -65,6 +68,7 @@ def read(db: Connection, person: Person, year: YearStatus) -> pd.DataFrame:
             _by_learner(predictions, _COLUMNS).reindex(people.index),
             _by_learner(before, _BEFORE).reindex(people.index).add_suffix("_before"),
             _by_learner(last_notes, noted).reindex(people.index),
+            _by_learner(statuses, ["learner", "status"]).reindex(people.index),
         ],
         axis=1,
     ).reset_index()
@@ -90,11 +94,15 @@ def narrowed(table: pd.DataFrame, query: ListQuery) -> pd.DataFrame:
     """By all but the class, so that each class can be counted."""
     if query.group:
         table = table[table.group.isin([query.group])]
-    if query.note:
-        table = table[table.note.isna() if query.note == "none" else table.note == query.note]
-    if words := _plain(pd.Series([query.search])).item().split():
+    if query.note == "none":
+        table = table[table.note.isna()]
+    elif query.note:
+        table = table[(table.note == query.note) | (table.status == query.note)]
+    if words := [_folded(word) for word in re.findall(r"[^\s,;\uff0c\u3001]+", query.search)]:
         known = table[["learner", "name", "email"]].astype("string").fillna("")
-        text = _plain(known.learner + " " + known["name"] + " " + known.email)
+        text = (
+            (known.learner + " " + known["name"] + " " + known.email).map(_folded).astype("string")
+        )
         table = table[np.all([text.str.contains(word, regex=False) for word in words], axis=0)]
     return table
 
@@ -103,12 +111,20 @@ def ordered(table: pd.DataFrame, query: ListQuery) -> pd.DataFrame:
     if query.predicted:
         table = table[table.listed_class == query.predicted]
     if query.sort == "name":
-        table = table.assign(sort_name=_plain(table["name"].fillna(table.learner)))
+        table = table.assign(sort_name=table["name"].fillna(table.learner).map(_folded))
     return table.sort_values([*_ORDERS[query.sort], "learner"], ascending=not query.reverse)
 
 
-def _plain(texts: "pd.Series[str]") -> "pd.Series[str]":
-    """Without case or accents, so that "zoe" finds Zoë."""
-    parts = pc.utf8_normalize(pa.array(texts, pa.string()), "NFKD")
-    plain = pc.utf8_lower(pc.replace_substring_regex(parts, r"\p{Mn}", ""))
-    return pd.Series(plain.to_pandas().array, texts.index)
+def namesakes(table: pd.DataFrame) -> set[str]:
+    """The learners whose name someone else in the table has too."""
+    names = table["name"].str.lower()
+    return set(table.learner[names.notna() & names.duplicated(keep=False)])
+
+
+def _folded(text: str) -> str:
+    """In lower-case ASCII, without apostrophes or hyphens.
+
+    >>> _folded("Søren-Łukasz O’Neill")
+    'soren lukasz oneill'
+    """
+    return anyascii(text).lower().translate(_PUNCTUATION)

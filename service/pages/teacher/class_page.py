@@ -47,6 +47,7 @@ def class_page(
         query=query.model_copy(update={"page": first // PAGE + 1}),
         groups=[(group, group) for group in sorted(everyone.group.dropna().unique())],
         learners=len(everyone),
+        namesakes=class_list.namesakes(everyone),
         counts=narrowed.listed_class.value_counts().to_dict(),
         narrowed=len(narrowed),
         found=len(found),

@@ -24,7 +24,7 @@ _EXPORTED = [
     "reason_1", "reason_1_points", "reason_2", "reason_2_points", "note", "note_date", "note_text",
     "reason_1_value", "reason_2_value", "prediction_date", "newer_marks", "change_doubtful",
     "no_prediction", "start", "last_visit", "handed_in", "overdue", "waiting", "average_mark",
-    "final_grade", "final_class",
+    "final_grade", "final_class", "status",
 ]  # fmt: skip
 
 

@@ -1,15 +1,16 @@
 """A teacher's page of one learner, and the notes on it."""
 
 from typing import Annotated
-from urllib.parse import unquote
+from urllib.parse import parse_qsl, unquote
 
 from fastapi import Depends, Form, HTTPException, Request, Response
 
 from service.access.people import Person
 from service.access.roles import PathYear, Teacher, require
 from service.dependencies import Current
+from service.forms.submission import Confirmed
 from service.pages import learner_details
-from service.pages.links import learner_link
+from service.pages.links import learner_link, link, year_link
 from service.pages.rendering import redirect, render
 from service.pages.routing import new_router
 from service.pages.year_status import year_status
@@ -37,10 +38,12 @@ def learner_page(
     name: PathYear,
     learner: PathLearner,
     explanation: str | None = None,
+    view: str = "",
 ) -> Response:
+    """`view` is the query of the list that led here."""
     with context.store.read() as db:
         enrolment, year = _taught(db, person, name, learner), year_status(db, context, name)
-        shown = learner_details.describe(db, year, learner, explanation, own=False)
+        shown = learner_details.describe(db, year, learner, explanation, own=False, view=view)
         written = notes.about(db, name, learner)
     return render(
         request,
@@ -48,6 +51,8 @@ def learner_page(
         **shown,
         learner=enrolment,
         notes=written,
+        view=view,
+        list_link=link(year_link(name, "learners"), **dict(parse_qsl(view))),
         longest=notes.LONGEST,
     )
 
@@ -60,11 +65,12 @@ def add_note(
     learner: PathLearner,
     kind: Annotated[notes.Kind, Form()],
     text: Annotated[str, Form()] = "",
+    view: Annotated[str, Form()] = "",
 ) -> Response:
     with context.store.write() as db:
         _taught(db, person, name, learner)
         notes.add(db, name, learner, person.signature, kind, text)
-    return redirect(learner_link(name, learner) + "#notes")
+    return redirect(learner_link(name, learner, view=view) + "#notes")
 
 
 @router.post(PATH + "/notes/remove")
@@ -74,11 +80,16 @@ def remove_note(
     name: PathYear,
     learner: PathLearner,
     note: Annotated[int, Form(ge=1, lt=2**63)],
+    sure: Confirmed,
+    view: Annotated[str, Form()] = "",
 ) -> Response:
     with context.store.write() as db:
         _taught(db, person, name, learner)
-        require(notes.remove(db, name, learner, person.signature, note))
-    return redirect(learner_link(name, learner) + "#notes")
+        for each in notes.about(db, name, learner):
+            if each.id == note:
+                require(each.author == person.signature)
+                notes.remove(db, note)
+    return redirect(learner_link(name, learner, view=view) + "#notes")
 
 
 def _taught(db: Connection, person: Person, name: YearId, learner: str) -> Enrolment:

@@ -6,6 +6,7 @@ import sqlalchemy as sa
 
 from jobs import demo
 from jobs.weekly import summary
+from service import status as status_command
 from service.access import signing_in
 from service.app import create_app
 from tests.support import events, visiting
@@ -193,6 +194,42 @@ def test_one_person_may_have_an_id_in_each_course(url, other_name, status):
         same | {"learner": "17", "name": other_name, "course": "art"},
     )
     assert visiting.signed_in(app, "b@x.example").get("/").status_code == status
+
+
+def test_a_reused_address_opens_its_present_holders_years_alone_and_status_names_clashes(
+    url, capsys
+):
+    context, app = opened(url, defaults={"learner_page": True})
+    past = events.event("course", year="2024", start="2024-09-02", weeks=10)
+    context.writer.append(events.batch_of([past]))
+    reused, home = {"email": "b@x.example"}, {"email": "home@x.example"}
+    enrol(
+        context,
+        reused | {"learner": "bea", "name": "Bea", "year": "2024"},
+        reused | {"learner": "bob", "name": "Bob"},
+        *(home | {"learner": twin} for twin in ("cy", "di")),
+    )
+    Visitor(app).send_form("/sign-in", **reused)
+    assert len(rows(context, outbox)) == 1
+    bob = visiting.signed_in(app, reused["email"])
+    pages = [bob.get(f"/courses/physics/{year}/me").status_code for year in (2026, 2024)]
+    assert pages == [200, 403]
+
+    status_command.show(context)
+    printed = capsys.readouterr().out
+    assert "home@x.example: cy, di" in printed and "b@x.example" not in printed
+
+
+def test_a_link_says_whose_it_is_and_warns_before_it_swaps_accounts(url):
+    context, app = opened(url)
+    visiting.add_user(context, "tom@school.example", "teacher", name="Tom Roux")
+    ada = visiting.signed_in(app, ADA)
+    page = ada.get(visiting.link_for(context, "tom@school.example")).text
+    assert (
+        "for <strong>Tom Roux" in page and f"signed in as {ADA}" in page and "autofocus" not in page
+    )
+    own = ada.get(visiting.link_for(context, ADA)).text
+    assert f"is for <strong>{ADA}" in own and "Switch account" not in own
 
 
 def test_one_click_works_only_while_the_store_holds_nothing_but_the_simulated_school(url):

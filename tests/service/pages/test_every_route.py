@@ -52,6 +52,8 @@ ALLOWED = {
     "GET /": SIGNED_IN,
     "GET /people": ADMINISTRATOR,
     "POST /people/add": ADMINISTRATOR,
+    "POST /people/give": ADMINISTRATOR,
+    "POST /people/role": ADMINISTRATOR,
     "POST /people/remove": ADMINISTRATOR,
     f"GET {YEAR}": MANAGERS | TEACHERS,
     f"GET {YEAR}/report": MANAGERS,

@@ -139,9 +139,13 @@ def test_an_administrator_adds_a_teacher_and_removes_them(site, page):
     site.sign_in(page, "administrator@staff.example")
     follow(page, "People")
     page.get_by_label("E-mail address").fill("new@staff.example")
-    page.get_by_label("Course taught").select_option(study_school.COURSE)
-    page.get_by_label("Group", exact=True).fill("group-33")
-    follow(page, "Save", "button")
-    expect(page.locator("tr", has_text="new@staff.example")).to_contain_text("Nobody enrolled")
-    follow(page, "Remove new@staff.example", "button")
+    follow(page, "Add", "button")
+    page.locator("select[name=email]").select_option("new@staff.example")
+    page.locator("select[name=group]").select_option(
+        f"{study_school.COURSE}, every year, group group-3"
+    )
+    follow(page, "Give the group", "button")
+    expect(page.locator("tr", has_text="new@staff.example")).to_contain_text("group-3")
+    page.get_by_text("Remove new@staff.example").click()
+    follow(page, "Remove them", "button")
     expect(page.get_by_text("new@staff.example")).to_have_count(0)

@@ -8,19 +8,23 @@ from datetime import timedelta
 import pytest
 import sqlalchemy as sa
 
+from jobs.weekly import summary
 from jobs.weekly.scheduler import run_due
 from service.app import create_app
+from service.forms.submission import DRAFT_HEADER
 from service.pages.links import year_link
-from tests.support import study_school
+from tests.support import events, study_school
 from tests.support.study import WORDING
+from tests.support.study import people as made_up
 from tests.support.study_school import MARKUP, NOW, WEEK, finished_study
-from tests.support.visiting import add_user, signed_in
+from tests.support.visiting import add_user, hidden_fields, signed_in
 from trustcast.results import Alert
 from trustcast.store import study as stored
 from trustcast.store import tables
 from trustcast.store.privacy import consent
 from trustcast.store.tables import answers, participants
 from trustcast.study.questionnaires import OUR_WORDING
+from trustcast.study.records import ScreenAnswers
 
 KEYS = ["force", "bars", "peers", "accuracy", "range"]
 
@@ -143,8 +147,11 @@ def test_blanks_are_pointed_out_once_and_may_be_left(started):
 def test_a_screen_sent_again_moves_nobody_on_and_cannot_fill_the_store(started):
     learner = started.learner()
     first, second = started.rows(participants)[0].screens[:2]
-    for _ in range(6):
+    for _ in range(2):
         started.answer(learner, screen=first)
+    assert len(started.rows(answers)) == 1
+    for changed in "124567":
+        started.answer(learner, screen=first, trust_1=changed)
     assert started.screen(learner) == second and len(started.rows(answers)) == 3
 
 
@@ -170,7 +177,7 @@ def test_a_closed_study_takes_nothing_more_and_a_learner_can_still_leave_it(star
     screen = started.screen(leaving)
     started.manager.send_form(started.managed + "/1/close", confirm="yes")
     assert "has been closed" in started.answer(leaving, screen=screen).text
-    gone = leaving.send_form(started.here + "/leave")
+    gone = leaving.send_form(started.here + "/leave", confirm="yes")
     assert "have been deleted" in leaving.get(gone.headers["location"]).text
     kept = study_school.learners(started.context, started.name)[:1]
     assert [row.learner for row in started.rows(answers)] == kept
@@ -252,3 +259,64 @@ def test_a_mistyped_folder_is_not_quietly_replaced_by_our_wording(tmp_path_facto
     school = School(*study_school.copy(tmp_path_factory, questionnaires=tmp_path / "mistyped"))
     refused = school.start()
     assert refused.status_code == 400 and "mistyped, which has no subfolder" in refused.text
+
+
+@pytest.mark.parametrize("then", ["stop", "next", "skip"])
+def test_a_stale_screen_on_another_device_blanks_no_answer(started, then):
+    learner, columns = started.learner(), WORDING.columns(*WORDING.ratings)
+    started.answer(learner, then="stop", **dict.fromkeys(columns[15:], ""))
+    started.answer(started.learner(), then=then, **dict.fromkeys(columns, "") | {"trust_1": "7"})
+    kept = [row.given for row in started.rows(answers)] or [
+        started.rows(participants)[0].draft["given"]
+    ]
+    assert kept == [[7] + [3] * 14 + [None] * 5]
+
+
+@pytest.mark.parametrize("ending", ["leave", "close"])
+def test_unsent_ticks_go_when_a_learner_leaves_or_the_study_closes(started, ending):
+    learner, screen = started.learner(), started.here + "/screen"
+    ticked = hidden_fields(learner.get(screen).text, "/screen") | {"trust_1": "7"}
+    learner.post(screen, data=ticked, headers={DRAFT_HEADER: "1"})
+    assert [row.learner for row in started.rows(tables.drafts)] == [
+        started.rows(participants)[0].learner
+    ]
+    if ending == "leave":
+        learner.send_form(started.here + "/leave", confirm="yes")
+    else:
+        started.manager.send_form(started.managed + "/1/close", confirm="yes")
+    assert started.rows(tables.drafts) == []
+
+
+@pytest.mark.parametrize("obstacle", ["no consent", "withdrawn", "closed year"])
+def test_only_a_learner_who_can_take_part_is_invited(started, obstacle, monkeypatch):
+    learner, own_page = started.learner(join=False), year_link(started.name, "me")
+    assert "Read about the study" in learner.get(own_page).text
+    if obstacle == "no consent":
+        learner.send_form(own_page + "/consent", answer="no")
+    elif obstacle == "withdrawn":
+        who = study_school.learners(started.context, started.name)[0]
+        left = events.event("withdrawal", learner=who, **started.name._asdict())
+        started.context.writer.append(events.batch_of([left | {"time": NOW.isoformat()}]))
+        summary.refresh(started.context.store, started.context.settings.options)
+    else:
+        monkeypatch.setenv("TRUSTCAST_NOW", (NOW + timedelta(days=300)).isoformat())
+        learner = started.learner(join=False)
+    pages = [learner.get(each, follow_redirects=True) for each in (own_page, started.here)]
+    assert [page.status_code for page in pages] == [200, 200]
+    assert not any("Read about the study" in p.text or "Take part<" in p.text for p in pages)
+    assert learner.send_form(started.here + "/join", agree="yes").status_code == 303
+    assert started.rows(participants) == []
+
+
+@pytest.mark.parametrize(("real", "status"), [(0, 400), (1, 400), (9, 400), (10, 200)])
+def test_the_answers_are_offered_and_released_for_ten_real_respondents(started, real, status):
+    with started.context.store.write() as db:
+        study = stored.find(db, 1)
+        for number, person in enumerate(made_up(12)):
+            stored.join(db, study, person)
+            given = (3 if number < real else None,) * 20
+            for screen in person.screens[: 2 if real else 0]:
+                stored.send(db, study, person, ScreenAnswers(screen, 60, given))
+        stored.close(db, study)
+    assert ("answers.csv" in started.manager.get(started.managed).text) == (status == 200)
+    assert started.manager.get(started.managed + "/1/answers.csv").status_code == status

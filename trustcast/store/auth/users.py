@@ -11,7 +11,7 @@ from trustcast import limits
 from trustcast.course.options import Address
 from trustcast.errors import InputError
 from trustcast.store.database import upsert
-from trustcast.store.tables import grants, links, roster, sessions, users
+from trustcast.store.tables import drafts, grants, links, roster, sessions, users
 
 StaffRole = Literal["administrator", "manager", "teacher"]
 _ADDRESS: TypeAdapter[str] = TypeAdapter(Address)
@@ -54,6 +54,17 @@ def reaches_anyone(db: sa.Connection, grant: Grant) -> bool:
     return db.scalar(sa.select(roster.c.learner).filter_by(**stated).limit(1)) is not None
 
 
+def possible_grants(db: sa.Connection) -> set[Grant]:
+    """Every grant that reaches somebody."""
+    groups = db.execute(sa.select(*roster.c["course", "year", "group"]).distinct())
+    return {
+        Grant(row.course, year, group)
+        for row in groups
+        for year in ("", row.year)
+        for group in ("", row.group or "")
+    }
+
+
 def address(typed: str) -> str:
     """An e-mail address as it is stored.
 
@@ -82,6 +93,7 @@ def remove(db: sa.Connection, email: str) -> None:
         raise InputError(f"There is no user {email}")
     for table in (links, sessions):
         db.execute(sa.delete(table).where(table.c.email == email))
+    db.execute(sa.delete(drafts).filter_by(owner=email))
 
 
 def take_back(db: sa.Connection, email: str, taken: Sequence[Grant]) -> None:

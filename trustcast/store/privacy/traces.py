@@ -22,6 +22,7 @@ from trustcast.store.schema import of_year
 BY_LEARNER = (
     tables.roster,
     tables.notes,
+    tables.drafts,
     tables.consents,
     tables.links,
     tables.sessions,

@@ -13,6 +13,7 @@ from trustcast.store.tables.events import (
     years,
 )
 from trustcast.store.tables.facts import learner_facts, year_facts
+from trustcast.store.tables.forms import drafts, receipts
 from trustcast.store.tables.models import fits
 from trustcast.store.tables.results import (
     alerts,
@@ -35,6 +36,7 @@ __all__ = [
     "blocks",
     "consents",
     "counters",
+    "drafts",
     "erased",
     "fits",
     "grants",
@@ -49,6 +51,7 @@ __all__ = [
     "outbox",
     "participants",
     "quarantine",
+    "receipts",
     "restore_losses",
     "revisions",
     "risk_trust",

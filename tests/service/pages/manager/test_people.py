@@ -1,8 +1,12 @@
+import html
+import json
+
 import pytest
 
 from tests.support import page_school
+from trustcast.store.auth import users
 
-NEW = {"email": "New@staff.example", "role": "teacher"}
+NEW = "new@staff.example"
 
 
 @pytest.fixture
@@ -10,26 +14,54 @@ def school(tmp_path_factory):
     return page_school.opened(tmp_path_factory)
 
 
+def staff(school):
+    with school.context.store.read() as db:
+        return {user.email: user for user in users.listed(db)}
+
+
+def group(school, name):
+    return json.dumps([school.name.course, "", name])
+
+
 def test_a_group_that_is_given_or_taken_back_counts_at_once(school):
-    administrator, grant = school.visit("administrator"), {"course": school.name.course}
-    administrator.send_form("/people/add", **NEW, **grant, group="group-3", name="<i>New</i>")
+    administrator = school.visit("administrator")
+    administrator.send_form("/people/add", email=NEW.title(), role="teacher", name="<i>New</i>")
+    administrator.send_form("/people/give", email=NEW, group=group(school, "group-3"))
     teacher = school.visit("new")
     assert school.learners("group-3")[0].learner in teacher.get(school.link("learners")).text
     assert "&lt;i&gt;New" in administrator.get("/people").text
 
-    administrator.send_form("/people/remove", email="new@staff.example", **grant, group="group-3")
-    assert teacher.get(school.link("learners")).status_code == 403
-    administrator.send_form("/people/remove", email="new@staff.example")
-    assert teacher.get("/").status_code == 303
+    grant = {"course": school.name.course, "group": "group-3"}
+    for fields, page, status in [(grant, school.link("learners"), 403), ({}, "/", 303)]:
+        for _ in range(2):  # the second time from a tab that was left open
+            removed = administrator.send_form("/people/remove", email=NEW, confirm="yes", **fields)
+            assert removed.headers["location"] == "/people"
+        assert teacher.get(page).status_code == status
 
 
-def test_a_forgotten_group_does_not_open_the_whole_course(school):
-    added = school.visit("administrator").send_form("/people/add", **NEW, course=school.name.course)
-    assert added.status_code == 400 and "every group" in added.text
+@pytest.mark.parametrize("role", ["manager", "administrator"])
+def test_a_role_stays_when_its_holder_is_given_a_group_or_added_again(school, role):
+    client, email = school.visit("administrator"), f"{role}@staff.example"
+    client.send_form("/people/give", email=email, group=group(school, "group-3"))
+    assert (
+        "already has the role" in client.send_form("/people/add", email=email, role="teacher").text
+    )
+    assert staff(school)[email].role == role and len(staff(school)[email].grants) == 1
 
 
-def test_administrators_cannot_lock_themselves_out(school):
-    client, own = school.visit("administrator"), "administrator@staff.example"
-    assert client.send_form("/people/remove", email=own).status_code == 400
-    assert client.send_form("/people/add", email=own, role="teacher").status_code == 400
-    assert client.get("/people").status_code == 200
+@pytest.mark.parametrize("unlisted", ["group-33", None])
+def test_only_a_group_in_the_list_can_be_given(school, unlisted):
+    client, before = school.visit("administrator"), staff(school)
+    assert f'value="{group(school, "group-3")}"' in html.unescape(client.get("/people").text)
+    chosen = group(school, unlisted) if unlisted else ""
+    given = client.send_form("/people/give", email="teacher@staff.example", group=chosen)
+    assert given.status_code == 400 and staff(school) == before
+
+
+@pytest.mark.parametrize("action", ["remove", "role"])
+def test_no_access_is_taken_away_unconfirmed_or_from_oneself(school, action):
+    client, before = school.visit("administrator"), staff(school)
+    own = {"email": "administrator@staff.example", "confirm": "yes"}
+    for fields in (own, {"email": "manager@staff.example"}):
+        assert client.send_form(f"/people/{action}", role="teacher", **fields).status_code == 400
+    assert staff(school) == before

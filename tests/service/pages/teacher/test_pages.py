@@ -19,7 +19,7 @@ def school(tmp_path_factory):
 
 
 def listed(page):
-    return re.findall(r'<th scope="row"><a href="[^"]*/learners/([^"]+)"', page.text)
+    return re.findall(r'<th scope="row"><a href="[^"]*/learners/([^"?]+)', page.text)
 
 
 def exported(client, school, **query):
@@ -119,8 +119,10 @@ def test_a_note_shows_on_the_list_and_only_its_author_can_delete_it(school):
     assert learner not in listed(teacher.get(school.link("learners", note="none")))
 
     remove = learner_link(school.name, learner) + "/notes/remove"
-    assert head.send_form(remove, note=2).status_code == 403
-    assert teacher.send_form(remove, note=2).status_code == 303
+    assert head.send_form(remove, note=2, confirm="yes").status_code == 403
+    assert teacher.send_form(remove, note=2).status_code == 400
+    for _ in range(2):
+        assert teacher.send_form(remove, note=2, confirm="yes").status_code == 303
     assert [row["note_text"] for row in exported(head, school, note="contacted")] == ["Phoned"]
 
 

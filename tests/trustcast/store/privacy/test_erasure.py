@@ -27,6 +27,7 @@ from trustcast.store import notes, study, tables
 from trustcast.store.auth.sessions import Principal
 from trustcast.store.events import imports, loading
 from trustcast.store.events.writer import ERASED, EventWriter
+from trustcast.store.forms import drafts
 from trustcast.store.privacy import consent
 from trustcast.store.privacy.erasure import erase
 from trustcast.store.privacy.export import export
@@ -37,7 +38,7 @@ from trustcast.study.records import ScreenAnswers
 # Tables with nothing about any one learner. A new table goes here, or in `learner_traces`.
 IMPERSONAL = {
     "alembic_version", "alerts", "counters", "erased", "fits", "grants", "headcounts",
-    "risk_trust",
+    "form_receipts", "risk_trust",
     "import_offers", "imports", "notified_alerts", "offsets", "revisions", "run_sources", "runs",
     "restore_losses", "secrets", "studies", "tokens", "trust", "users", "year_facts", "years",
 }  # fmt: skip
@@ -122,6 +123,7 @@ def test_a_learner_is_exported_whole_then_erased_from_every_table_for_good(conte
     visiting.link_for(context, learner=learner)
     with store.write() as db:
         notes.add(db, name, learner, "t@staff.example", "contacted", "Phoned")
+        drafts.save(db, drafts.Draft("1", "t", "/notes", learner, {"text": ["Pho"]}), "copy")
         consent.give(db, name, learner)
         signing_in.new_session(db, context, Principal(EMAIL), "")
         started = study.start(db, name, ["bars", "range"], WORDING)
