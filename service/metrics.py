@@ -6,13 +6,14 @@ from datetime import datetime, timedelta
 from prometheus_client import Metric, generate_latest
 from prometheus_client.registry import Collector
 
-from service import risk_metrics
+from service import model_metrics, risk_metrics
 from service.context import Context
 from trustcast import clock
 from trustcast.alerts import FEEDS
 from trustcast.alerts.doubt import Doubt
 from trustcast.events.batch import YearId
 from trustcast.store import outbox, overview
+from trustcast.store.runs import models
 from trustcast.suppression import ShownCounts
 
 SHOWN_AFTER_CLOSING = timedelta(days=60)
@@ -64,7 +65,7 @@ class _StoreCollector(Collector):
 
     def collect(self) -> Iterator[Metric]:
         families = {}
-        for name, help_text in (_HELP | risk_metrics.HELP).items():
+        for name, help_text in (_HELP | risk_metrics.HELP | model_metrics.HELP).items():
             kind = "counter" if name.endswith("_total") else "gauge"
             families[name] = Metric(f"trustcast_{name.removesuffix('_total')}", help_text, kind)
         for name, labels, value in self._samples():
@@ -78,6 +79,7 @@ class _StoreCollector(Collector):
         with self._context.store.read() as db:
             states, trust = overview.years(db, current), overview.trust(db, current)
             risks = overview.risks(db, current)
+            by_model = models.latest(db, now - SHOWN_AFTER_CLOSING)
             queues, rejected = overview.queues(db), outbox.rejected(db)
         for name, state in states.items():
             if not state.year.history:
@@ -87,6 +89,7 @@ class _StoreCollector(Collector):
                 yield from _headcounts(name, state.run.shown_counts)
                 yield from _trust(name, trust[name], state.doubt, state.run.week)
                 yield from risk_metrics.samples(name, risks[name])
+        yield from model_metrics.samples(by_model, states)
         yield from _queues(queues, now)
         yield "outbox_rejected", {}, len(rejected)
         yield "outbox_rejected_recently", {}, sum((now - m.rejected_at).days < 1 for m in rejected)

@@ -3,10 +3,10 @@
 The files are listed and not imported, so that the command line and the settings start quickly.
 """
 
+import difflib
 import pkgutil
 import re
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
 
 DEFAULT_MODEL = "projection"
 _FILES = pkgutil.iter_modules([str(Path(__file__).parent / "models" / "predictors")])
@@ -29,7 +29,17 @@ def outside_name_fault(name: str) -> str | None:
     return None
 
 
-if TYPE_CHECKING:
-    ModelName = str
-else:
-    ModelName = Literal[MODEL_NAMES]
+def built_in(model: str) -> str:
+    """The built-in model that runs in a course that serves `model`."""
+    return model if model in MODEL_NAMES else DEFAULT_MODEL
+
+
+def checked(name: str) -> str:
+    """The name of a model that a course can serve. Raises `ValueError` for a likely slip."""
+    if name in MODEL_NAMES:
+        return name
+    if close := difflib.get_close_matches(name.lower().replace("_", "-"), MODEL_NAMES, 1, 0.9):
+        raise ValueError(f"there is no model {name!r}: did you mean {close[0]!r}?")
+    if fault := outside_name_fault(name):
+        raise ValueError(f"{name!r} {fault}")
+    return name

@@ -4,22 +4,25 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from trustcast.alerts import review
-from trustcast.evaluation.realised import realise
+from trustcast.evaluation import realised
 from trustcast.evaluation.revised import comparable, revise
+from trustcast.model_names import built_in
 from trustcast.models import registry
+from trustcast.outside import views as model_views
+from trustcast.outside.received import check_served, receive
+from trustcast.outside.serving import served_table
+from trustcast.outside.watching import watch
 from trustcast.prediction.inference import Inference
 from trustcast.prediction.table import prediction_table
 from trustcast.prediction.training_record import training_record
 from trustcast.prediction.validation import Validation
-from trustcast.results import RunState, WeeklyResult
+from trustcast.results import Realised, RunState, WeeklyResult
 from trustcast.risks import views as risk_views
 from trustcast.state import CourseYear
 from trustcast.training.history import History
 from trustcast.trust import views
 from trustcast.trust.weekly_predictions import WeeklyPredictions, keys
 from trustcast.trust.weekly_tallies import Beliefs
-
-__all__ = ["realise", "step"]
 
 
 def step(
@@ -34,15 +37,21 @@ def step(
 
     Raises `NoHistoryError` when nobody has finished, in this course or any other.
     """
+    check_served(year)
+
     # Q: retrain and recalibrate the outcome estimator.
     inference = Inference.of(year, week, history, earlier)
     beliefs = Beliefs(keys(inference.snapshot.learners), inference.beliefs)
 
     # P: ask the course's model.
-    output = registry.predictor(year.options.model)(inference.predictor_input)
-    predictions = prediction_table(inference, output, explain=explain)
+    output = registry.predictor(built_in(year.options.model))(inference.predictor_input)
+    predictions = own = prediction_table(inference, output, explain=explain)
     validation = Validation.of(output.held_out, year.grading)
     training = training_record(year.options.model, inference, output)
+    received = receive(year, week, inference.snapshot.learners[inference.scored], earlier)
+    if training.outside:
+        predictions = served_table(own, received[training.model], inference)
+        validation = Validation.untested(year.grading)
 
     # Trust: judge this week's P, and every earlier week's, by today's Q.
     classes, between_year_sd = year.grading.classes, inference.trained.fit.between_year_sd
@@ -57,4 +66,13 @@ def step(
     result = WeeklyResult(week, predictions, trust, training, state, memory=inference.memory())
     risks = risk_views.believed(result, earlier, inference.snapshot, inference.risks)
     result = replace(result, risks=risks)
-    return review(result, inference.snapshot, earlier, inference.other_years, year.options)
+    result = review(result, inference.snapshot, earlier, inference.other_years, year.options)
+    return watch(result, received, own, inference, earlier)
+
+
+def realise(
+    year: CourseYear, weeks: Sequence[WeeklyResult], before: Realised | None = None
+) -> Realised:
+    """A closed year's realised view, for the model that was served and for each outside one."""
+    closed = realised.realise(year, weeks, before)
+    return replace(closed, model_trust=model_views.realised(weeks, closed))

@@ -5,8 +5,9 @@ would give it away by subtraction within one week's figures (complementary suppr
 """
 
 from collections import defaultdict
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import combinations
 from typing import TypeVar
 
 import numpy as np
@@ -15,6 +16,7 @@ import pandas as pd
 from trustcast.arrays import Flags, Floats, Ints
 from trustcast.limits import MIN_CELL_SIZE
 from trustcast.results import TRUST_GUIDES, Training
+from trustcast.results.models import ModelRun
 from trustcast.results.risks import RISK_TOTALS
 
 Part = TypeVar("Part", bound=Hashable)
@@ -159,6 +161,43 @@ def shown_risks(risks: pd.DataFrame) -> pd.DataFrame:
     flags = risk_flags(risks)
     masked = {name: risks[name].mask(flags[f]) for f, names in RISK_FLAGS.items() for name in names}
     return risks.assign(**masked).drop(columns=list(RISK_TOTALS)).join(flags)
+
+
+def model_flags(trust: pd.DataFrame, runs: Mapping[int, Mapping[str, ModelRun]]) -> pd.DataFrame:
+    """The FLAGS of each row of the models' trust. `runs` are by week and model.
+
+    If two models' learners differ by a few, the realised class sizes give away their classes.
+    """
+    flags = []
+    for model, rows in trust.groupby("model"):
+        own = {week: models[str(model)] for week, models in runs.items() if model in models}
+        predicted = {(w, c): n for w, run in own.items() for c, n in run.predicted.items()}
+        flags.append(trust_flags(rows, predicted))
+    found = pd.concat(flags).reindex(trust.index)
+    close = [week for week, models in runs.items() if _differ_by_few(models.values())]
+    by_class = (trust["view"] == "realised") & ~trust.scope.isin(["overall", "global"])
+    found["accuracy_withheld"] |= by_class & trust.week.isin(close)
+    return found
+
+
+def shown_model_trust(flagged: pd.DataFrame) -> pd.DataFrame:
+    """With NaN for what its flags withhold, and for the sizes that another model's differ from."""
+    masked = {
+        column: flagged[column].mask(flagged[flag])
+        for flag in ("level_withheld", "accuracy_withheld")
+        for column in FLAGS[flag]
+    }
+    return flagged.assign(**masked).assign(n=np.nan, margin=np.nan)
+
+
+def shown_coverage(run: ModelRun) -> float | None:
+    """The share of a week's learners that a model predicted."""
+    sizes = {"predicted": run.learners, "missed": run.missed}
+    return None if _withheld(sizes) else run.coverage
+
+
+def _differ_by_few(runs: Iterable[ModelRun]) -> bool:
+    return any(a != b and too_few(abs(a - b)) for a, b in combinations((r.missed for r in runs), 2))
 
 
 def _withheld(sizes: Mapping[str, float]) -> set[str]:

@@ -15,7 +15,7 @@ groups:
           or (trustcast:alert_to_send:max unless on (namespace) trustcast_alerts_by)
 
       - alert: TrustcastTrustDrop
-        expr: trustcast:alert_to_send:max{kind="trust_drop"} == 1
+        expr: trustcast:alert_to_send:max{kind="trust_drop", scope!="overall"} == 1
         labels: {severity: warning, audience: managers}
         annotations:
           summary: >-
@@ -35,7 +35,7 @@ groups:
           runbook: docs/runbook.md#trustcasttrustdrop
 
       - alert: TrustcastDataGap
-        expr: trustcast:alert_to_send:max{kind="data_gap"} == 1
+        expr: trustcast:alert_to_send:max{kind="data_gap", scope!="predictions"} == 1
         labels: {severity: warning, audience: managers}
         annotations:
           summary: Data on {{ $labels.scope }} is far from what is expected
@@ -53,6 +53,36 @@ groups:
             Compare the withdrawals with the registry's. If they are right, ask the teachers what
             has changed.
           runbook: docs/runbook.md#trustcastleavers
+
+  # A school's own models, served or watched. The same holds for these as for the alerts above.
+  - name: trustcast-models
+    rules:
+      - record: trustcast:model_alert_to_send:max
+        expr: |
+          (
+            max by (namespace, course, year, model, kind) (trustcast_model_alert_firing)
+            unless on (namespace) trustcast_alerts_by{channel="outbox"} == 1
+          )
+          or (trustcast:model_alert_to_send:max unless on (namespace) trustcast_alerts_by)
+
+      - alert: TrustcastModelTrustDrop
+        expr: trustcast:model_alert_to_send:max{kind="trust_drop"} == 1
+        labels: {severity: warning, audience: managers}
+        annotations:
+          summary: Trust in the model {{ $labels.model }} has dropped
+          description: >-
+            Its predictions do not fit what Trustcast knows of the same learners. Check that they
+            go to the right learners, under the right classes.
+          runbook: docs/runbook.md#trustcastmodeltrustdrop
+
+      - alert: TrustcastPredictionsMissing
+        expr: trustcast:model_alert_to_send:max{kind="data_gap"} == 1
+        labels: {severity: warning, audience: managers}
+        annotations:
+          summary: Predictions by the model {{ $labels.model }} are missing
+          description: >-
+            They have stopped, miss learners, or name other classes than the course's.
+          runbook: docs/runbook.md#trustcastpredictionsmissing
 
   - name: trustcast-operations
     rules:

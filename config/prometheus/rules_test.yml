@@ -69,6 +69,37 @@ tests:
               runbook: docs/runbook.md#trustcastleavers
       - {eval_time: 7m, alertname: TrustcastLeavers}
 
+  - name: a served outside model has alerts of its own, and sets off none of the course's
+    interval: 1m
+    input_series:
+      - {series: 'trustcast_alert_firing{course="art",year="2026",scope="overall",kind="trust_drop"}', values: _x2 1x5}
+      - {series: 'trustcast_alert_firing{course="art",year="2026",scope="predictions",kind="data_gap"}', values: _x2 1x5}
+      - {series: 'trustcast_model_alert_firing{course="art",year="2026",model="mine",scope="overall",kind="trust_drop"}', values: 0x1 1x5}
+      - {series: 'trustcast_model_alert_firing{course="art",year="2026",model="mine",scope="predictions",kind="data_gap"}', values: 0x1 1x5}
+    alert_rule_test:
+      - {eval_time: 1m, alertname: TrustcastModelTrustDrop}
+      - {eval_time: 1m, alertname: TrustcastPredictionsMissing}
+      - {eval_time: 5m, alertname: TrustcastTrustDrop}
+      - {eval_time: 5m, alertname: TrustcastDataGap}
+      - eval_time: 5m
+        alertname: TrustcastModelTrustDrop
+        exp_alerts:
+          - exp_labels: {severity: warning, audience: managers, course: art, year: "2026", model: mine, kind: trust_drop}
+            exp_annotations:
+              summary: Trust in the model mine has dropped
+              description: >-
+                Its predictions do not fit what Trustcast knows of the same learners. Check that
+                they go to the right learners, under the right classes.
+              runbook: docs/runbook.md#trustcastmodeltrustdrop
+      - eval_time: 5m
+        alertname: TrustcastPredictionsMissing
+        exp_alerts:
+          - exp_labels: {severity: warning, audience: managers, course: art, year: "2026", model: mine, kind: data_gap}
+            exp_annotations:
+              summary: Predictions by the model mine are missing
+              description: They have stopped, miss learners, or name other classes than the course's.
+              runbook: docs/runbook.md#trustcastpredictionsmissing
+
   - name: a data gap fires only where Alertmanager is the channel
     interval: 1m
     input_series:

@@ -57,7 +57,11 @@ def _template_values(alerts: Sequence[Alert], language: str) -> list[dict[str, o
     for number, (alert, wording) in enumerate(zip(alerts, worded, strict=True)):
         if any(later.cause == wording.cause for later in worded[number + 1 :]):
             wording = wording._replace(cause="", check="")
-        about = {"kind": alert.kind, "scope": alert.scope, "facts": alert.facts}
+        about: dict[str, object] = {"kind": alert.kind, "scope": alert.scope, "facts": alert.facts}
+        about |= {
+            "model": alert.facts.get("model", ""),
+            "watched": alert.facts.get("watched", False),
+        }
         values.append(wording._asdict() | about)
     return values
 

@@ -11,7 +11,7 @@ from trustcast.events.batch import YearId
 from trustcast.results import Alert
 from trustcast.store import outbox
 from trustcast.store.database import Connection
-from trustcast.store.runs import notified, results
+from trustcast.store.runs import models, notified, results
 from trustcast.store.runs.notified import AlertKey
 
 
@@ -38,6 +38,7 @@ def _unnotified(db: Connection, name: YearId, week: int) -> list[Alert]:
     history = results.alerts(db, name)
     run = results.last_run(db, name)
     worded_now = run.firing if run else ()  # after a catch-up, not as in the week that each began
+    history += models.watched_alerts(db, name, run.week if run else 0)
     last = {AlertKey(alert.kind, alert.scope): alert for alert in (*history, *worded_now)}
     now = [AlertKey(alert.kind, alert.scope) for alert in firing(history)]
     before = notified.update(db, name, now)

@@ -8,7 +8,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from jobs.simulator import outside_model
 from jobs.simulator.learners import ATTRIBUTES, Learners
+from jobs.simulator.options import OWN_MODEL, Fault
 from jobs.simulator.plan import SCALE, ZONE, SimulatedCourse
 from trustcast.arrays import Floats, Ints
 from trustcast.events.batch import Batch
@@ -40,9 +42,7 @@ class EventGenerator:
         )  # fmt: skip
 
     def learner_events(self, learners: Learners) -> Iterator[Batch]:
-        numbers, course, year = learners.numbers, *self._plan.name
-        padded = pc.utf8_lpad(_joined(numbers), 4, "0")
-        names = _joined(f"sim-{course}-{year}-", padded)
+        numbers, names = learners.numbers, self._names(learners)
         starts = np.datetime64(self._plan.calendar.start) + learners.start.astype(int)
         yield self._batch(
             "enrolment", numbers, learners.start - 1 - numbers % 14,
@@ -62,6 +62,28 @@ class EventGenerator:
             "activity", numbers[rows] * 10_000 + days, days + hours / 24,
             learner=_labels(rows, names), count=learners.clicks[rows, days],
         )  # fmt: skip
+
+    def prediction_events(
+        self, learners: Learners, fault: Fault | None, fault_day: float
+    ) -> Iterator[Batch]:
+        """Those of the school's own model, which runs an hour before each week ends."""
+        names, last = (
+            self._names(learners),
+            np.ceil(learners.start.max() / 7) + self._plan.calendar.weeks,
+        )
+        for week in range(1, int(min(last, self._today // 7)) + 1):
+            struck = fault if 7 * week > fault_day else None
+            rows, values = outside_model.predictions(learners, self._plan, week, struck)
+            stated = pa.StructArray.from_arrays(list(values.T), outside_model.GRADING.classes)
+            yield self._batch(
+                "prediction", learners.numbers[rows] * 1_000 + week,
+                np.full(len(rows), 7 * week - 1 / 24), learner=_labels(rows, names),
+                model=pa.repeat(OWN_MODEL, len(rows)), probabilities=stated,
+            )  # fmt: skip
+
+    def _names(self, learners: Learners) -> pa.Array:
+        course, year = self._plan.name
+        return _joined(f"sim-{course}-{year}-", pc.utf8_lpad(_joined(learners.numbers), 4, "0"))
 
     def _work(self, learners: Learners, names: pa.Array) -> Iterator[Batch]:
         rows, columns = np.nonzero(~np.isnan(learners.handed_in))

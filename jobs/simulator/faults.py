@@ -32,3 +32,5 @@ def inject(learners: Learners, fault: Fault, day: float, rng: np.random.Generato
         case "silent_platform":
             before = np.arange(learners.clicks.shape[1]) < day
             return replace(learners, clicks=learners.clicks * before)
+        case "bad_join" | "lost_predictions":
+            return learners

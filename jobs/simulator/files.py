@@ -15,7 +15,7 @@ from trustcast.events.batch import Batch
 COLUMNS = (
     "id", "type", "course", "year", "time", "learner", "count", "assessment", "score", "out_of",
     "title", "weight", "due_day", "start", "name", "email", "group", "attributes",
-    "weeks", "timezone", "scale", "breaks", "result",
+    "weeks", "timezone", "scale", "breaks", "result", "model", "probabilities",
 )  # fmt: skip
 
 
@@ -41,6 +41,6 @@ def write(batches: Iterable[Batch], path: Path) -> int:
 
 
 def _flat(event: dict[str, Any]) -> dict[str, Any]:
-    for name in event.keys() & {"attributes", "breaks"}:
+    for name in event.keys() & {"attributes", "breaks", "probabilities"}:
         event[name] = msgspec.json.encode(event[name]).decode()
     return event

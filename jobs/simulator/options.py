@@ -10,4 +10,8 @@ Fault = Literal[
     "lost_marks",
     "lost_submissions",
     "silent_platform",
+    "bad_join",
+    "lost_predictions",
 ]
+MODEL_FAULTS = ("bad_join", "lost_predictions")  # in the school's own model, which they imply
+OWN_MODEL = "in-house"

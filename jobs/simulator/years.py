@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from datetime import datetime, timedelta
+from itertools import chain
 from zoneinfo import ZoneInfo
 
 import numpy as np
@@ -9,7 +10,7 @@ import numpy as np
 from jobs.simulator.events import EventGenerator
 from jobs.simulator.faults import inject
 from jobs.simulator.learners import Learners
-from jobs.simulator.options import Fault
+from jobs.simulator.options import MODEL_FAULTS, Fault
 from jobs.simulator.plan import ZONE, SimulatedCourse, joining_weeks
 from trustcast import clock
 from trustcast.events.batch import Batch, YearId
@@ -30,13 +31,15 @@ def school(
     now: datetime | None = None,
     week: int | None = None,
     prefix: str = "",
+    own_model: bool = False,
 ) -> Iterator[Batch]:
     """Every event up to `now` of `courses` courses, with `learners` in each year of each.
 
     At `now`, `week` weeks of the latest year have ended: by default a little over half, 19 of 35.
     `fault` strikes that year of the first course once `fault_week` weeks have ended, by default
     a third of them. Another `now` moves the dates, and changes nothing else. `prefix` goes before
-    each course's name, to keep it apart from a real one.
+    each course's name, to keep it apart from a real one. With `own_model`, the school's own model
+    predicts each course's latest year.
     """
     now = now or clock.now()
     today = now.astimezone(ZoneInfo(ZONE)).date()
@@ -60,8 +63,8 @@ def school(
                 )
                 if fault and course == ago == 0:
                     chunk = inject(chunk, fault, fault_day, rng.spawn(1)[0])
-                yield from (
-                    batch
-                    for batch in generator.learner_events(chunk)
-                    if batch.size or batch.refused
-                )
+                batches = generator.learner_events(chunk)
+                if not ago and (own_model or fault in MODEL_FAULTS):
+                    sent = generator.prediction_events(chunk, None if course else fault, fault_day)
+                    batches = chain(batches, sent)
+                yield from (batch for batch in batches if batch.size or batch.refused)

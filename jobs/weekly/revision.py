@@ -15,6 +15,7 @@ from trustcast.store.database import Connection
 from trustcast.store.runs import provenance, results, revisions
 from trustcast.store.runs.provenance import Provenance, PublishedWeek
 from trustcast.store.runs.revisions import Extent, Request
+from trustcast.trust.weekly_predictions import WeeklyPredictions
 
 MOVED_SHARE = 0.02  # of a week's learners: late data that move fewer wait for the next run
 _REPLACE_DATA = ("undo", "calendar")  # the data may be put right next, so the weeks are thawed
@@ -133,10 +134,28 @@ def _differs(shown: Sequence[WeeklyResult], computed: Sequence[WeeklyResult]) ->
         return False
     by_week = {each.week: each.predictions for each in shown}
     old, new = ({(a.kind, a.scope) for a in weeks[-1].firing} for weeks in (shown, computed))
+    if any(_models_differ(each, computed) for each in shown):
+        return True
     return old != new or any(
         each.week not in by_week or moved_share(by_week[each.week], each.predictions) >= MOVED_SHARE
         for each in computed
     )
+
+
+def _models_differ(shown: WeeklyResult, computed: Sequence[WeeklyResult]) -> bool:
+    """The same for each model that is watched."""
+    again = next((each for each in computed if each.week == shown.week), shown)
+    old, new = (
+        {m: {a.kind for a in run.firing} for m, run in w.models.items()} for w in (shown, again)
+    )
+    return again is not shown and (
+        old != new or any(moved_share(_by(m, shown), _by(m, again)) >= MOVED_SHARE for m in new)
+    )
+
+
+def _by(model: str, week: WeeklyResult) -> pd.DataFrame:
+    found = week.models_indexed.get(model) or WeeklyPredictions.empty(0)
+    return pd.DataFrame({"learner": found.keys, "predicted": found.predicted})
 
 
 def moved_share(old: pd.DataFrame, new: pd.DataFrame) -> float:

@@ -13,12 +13,13 @@ from pydantic import BaseModel, create_model
 
 from service.access.bearer import allows, needs
 from service.dependencies import Current
+from service.model_weeks import ModelWeek
 from trustcast.alerts.doubt import Cause
 from trustcast.events.batch import YearId
 from trustcast.results import TRUST_GUIDES, TRUST_VALUES, Alert, Training
 from trustcast.results.risks import RISK_VALUES
 from trustcast.store import overview
-from trustcast.store.runs import results, revisions
+from trustcast.store.runs import models, results, revisions
 from trustcast.store.runs import risks as stored_risks
 from trustcast.suppression import shown_risks, shown_training
 
@@ -68,6 +69,19 @@ Risk = create_model(
     scope=(str, ...),
     by_result=(bool, ...),
     **_RISK_VALUES,
+)
+
+
+_MODEL_VALUES: dict[str, Any] = dict.fromkeys(TRUST_VALUES, (float | None, ...))
+ModelTrust = create_model(
+    "ModelTrust",
+    __doc__="A row of models.csv; null is undefined or withheld.",
+    model=(str, ...),
+    week=(int, ...),
+    as_of_week=(int, ...),
+    view=(View, ...),
+    scope=(str, ...),
+    **_MODEL_VALUES,
 )
 
 
@@ -129,6 +143,26 @@ def alerts(state: PathYear, context: Current) -> list[Alert]:
     """Each time that an alert fired or resolved, oldest first."""
     with context.store.read() as db:
         return results.alerts(db, _name(state))
+
+
+@router.get(f"{_YEAR}/models", dependencies=_FIGURES)
+def model_weeks(state: PathYear, context: Current, exempt: Exempt) -> list[ModelWeek]:
+    """The school's own models and ours, week by week: coverage, agreement and alerts."""
+    with context.store.read() as db:
+        weeks = models.by_week(db, _name(state))
+    return [ModelWeek.of(w, *each, exempt) for w, runs in weeks.items() for each in runs.items()]
+
+
+@router.get(
+    f"{_YEAR}/model-trust", dependencies=_FIGURES, response_model=GenericAlias(list, ModelTrust)
+)
+def model_trust(
+    state: PathYear, context: Current, exempt: Exempt, view: View | None = None
+) -> Response:
+    """Each of those models' trust indices. Live and revised ones are Trustcast's estimates."""
+    views = [view] if view else get_args(View)
+    with context.store.read() as db:
+        return _json(models.trust(db, _name(state), *views, withhold=not exempt))
 
 
 @router.get(f"{_YEAR}/revisions", dependencies=_FIGURES)

@@ -6,7 +6,12 @@ from typing import Annotated
 import typer
 
 from service.cli.app import SkipRefused, Sources, app
-from trustcast.model_names import ModelName
+from trustcast import model_names
+
+_MODELS = (
+    f"{', '.join(model_names.MODEL_NAMES)}, or a model that has sent `prediction` events. "
+    "By default, the one in the course's settings."
+)
 
 
 @app.command()
@@ -19,8 +24,8 @@ def replay(
     year: Annotated[str | None, typer.Option(help="By default, the latest to have begun.")] = None,
     out: Annotated[Path, typer.Option(file_okay=False, help="Where files go.")] = Path("replay"),
     model: Annotated[
-        ModelName | None,
-        typer.Option(help="By default, the one in the course's settings."),
+        str | None,
+        typer.Option(help=_MODELS, parser=model_names.checked, metavar="NAME"),
     ] = None,
     holdout: Annotated[
         float | None,

@@ -21,6 +21,9 @@ def simulate(
         Literal["none", Fault],
         typer.Option(help="What goes wrong in the first course's running year."),
     ] = "wrong_scale",
+    own_model: Annotated[
+        bool, typer.Option("--own-model", help="Add the predictions of the school's own model.")
+    ] = False,
     seed: Annotated[int, typer.Option(min=0)] = 0,
 ) -> None:
     """Write the events of a simulated school, to see the format or to try Trustcast."""
@@ -34,6 +37,7 @@ def simulate(
         past_years=past_years,
         seed=seed,
         fault=None if fault == "none" else fault,
+        own_model=own_model,
         prefix="simulated-",
     )
     print(f"Wrote {files.write(batches, out):,} simulated events to {out}")

@@ -8,23 +8,29 @@ import pandas as pd
 
 from jobs.replay.run import Replay
 from service.presentation.spreadsheet import write_csv
+from service.replay import models
 from service.report import year_report
 from trustcast.results import PREDICTION_COLUMNS, TRUST_KEYS, TRUST_VALUES
 from trustcast.results.risks import RISK_COLUMNS, RISK_VALUES, standing
 from trustcast.trust.indices import prediction_level
 
-NAMES = ("predictions.csv", "trust.csv", "alerts.csv", "risks.csv", "report.html")
+REPORT = "report.html"
 
 
-def write(replay: Replay, folder: Path) -> None:
+def write(replay: Replay, folder: Path) -> list[str]:
+    """Returns the names of the files."""
     folder.mkdir(parents=True, exist_ok=True)
-    for name, table in zip(NAMES, (predictions, trust, alerts, risks), strict=False):
+    tables = {f"{table.__name__}.csv": table for table in (predictions, trust, alerts, risks)}
+    if any(week.models for week in replay.weeks):
+        tables |= {"models.csv": models.trust, "model_alerts.csv": models.alerts}
+    for name, table in tables.items():
         frame = table(replay)
         frame.insert(0, "course", replay.year.name.course)
         frame.insert(1, "year", replay.year.name.year)
         write_csv(frame, folder / name)
     report = year_report(replay.year, replay.weeks, replay.realised, replay.holdout)
-    (folder / NAMES[-1]).write_text(report, "utf-8")
+    (folder / REPORT).write_text(report, "utf-8")
+    return [*tables, REPORT]
 
 
 def predictions(replay: Replay) -> pd.DataFrame:

@@ -12,6 +12,7 @@ from service.settings import Settings
 from trustcast.course.options import CourseOptions
 from trustcast.errors import InputError
 from trustcast.events.batch import Batch, YearId
+from trustcast.model_names import MODEL_NAMES
 from trustcast.state import CourseYear
 from trustcast.state.in_memory import InMemoryYears
 
@@ -30,7 +31,8 @@ def years(
         return settings.options(course).model_copy(update={"model": model} if model else {})
 
     if paths:
-        batches = sources.read(paths, settings.reading, need_ids=False)
+        named = {"model": model} if model and model not in MODEL_NAMES else {}
+        batches = sources.read(paths, settings.reading.model_copy(update=named), need_ids=False)
         read = InMemoryYears(_accounted(batches, skip_refused), options)
         list(_accounted([read.left_out], skip_refused))
         yield read

@@ -54,8 +54,8 @@ class Replays:
         return failures
 
     def _deliver(self, done: Replay, folder: Path) -> None:
-        files.write(done, folder)
-        print(*summary.lines(done), f"Wrote {', '.join(files.NAMES)} in {folder}", sep="\n")
+        names = files.write(done, folder)
+        print(*summary.lines(done), f"Wrote {', '.join(names)} in {folder}", sep="\n")
         if self.save:
             from jobs import facts
             from jobs.replay.saving import save

@@ -6,6 +6,7 @@ import pandas as pd
 
 from jobs.replay.run import Replay
 from service.presentation.wording import class_name, counted, listing, percent
+from service.replay import models
 from trustcast.alerts import firing
 from trustcast.state.unused import unused
 
@@ -30,6 +31,8 @@ def lines(replay: Replay) -> Iterator[str]:
     if replay.realised is None:
         yield "The year is still open, so these are live estimates."
     yield from _table(replay)
+    if any(week.models for week in weeks):
+        yield from models.lines(replay)
     changes = [alert for week in weeks for alert in week.alerts]
     fired = counted(sum(alert.state == "firing" for alert in changes), "alert")
     yield f"{fired} fired; {len(firing(changes))} still firing." if changes else "No alert fired."

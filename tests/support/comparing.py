@@ -30,11 +30,18 @@ def assert_same_weeks(ours, theirs):
         assert_same_rows(one.predictions, other.predictions, other.predictions.columns)
         assert_same_trust(one.trust, other.trust)
         assert_same_trust(one.risks, other.risks)
+        assert_same_trust(one.model_trust, other.model_trust)
+        assert one.models.keys() == other.models.keys()
+        for model, run in one.models.items():
+            assert run.predicted == other.models[model].predicted
+            assert [a.message for a in run.alerts] == [
+                a.message for a in other.models[model].alerts
+            ]
         assert [alert.message for alert in one.alerts] == [alert.message for alert in other.alerts]
 
 
 def assert_same_trust(one, other):
-    order = ["view", "week", "scope"]
+    order = [name for name in ("model", "view", "week", "scope") if name in other]
     assert_same_rows(one.sort_values(order), other.sort_values(order), other.columns)
 
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from trustcast.arrays import Floats
 from trustcast.limits import MIN_CELL_SIZE
 from trustcast.results import WeeklyResult
 
@@ -37,14 +38,19 @@ def compare(then: WeeklyResult, now: WeeklyResult, classes: Sequence[str]) -> di
     for name in classes:
         (before, given), (after, level) = live[name], revised[name]
         probabilities = then.predictions[f"p_{name}"].to_numpy(float)
-        deviation = np.sqrt(
-            (probabilities * (1 - probabilities) * (probabilities - given) ** 2).sum()
-        )
+        beliefs = _beliefs(then, name) if then.training.outside else probabilities
+        deviation = np.sqrt((beliefs * (1 - beliefs) * (probabilities - given) ** 2).sum())
         standard_error = float(deviation / max(before, 1))
         levels[name] = Level(
             given, level, standard_error, min(before, after) >= MIN_CELL_SIZE, after - before
         )
     return levels
+
+
+def _beliefs(run: WeeklyResult, name: str) -> Floats:
+    """An outside model's own scores must not set its bound."""
+    beliefs = run.memory["beliefs"].set_index("learner")[f"q_{name}"]
+    return beliefs.reindex(run.predictions.learner).to_numpy()
 
 
 def figures(run: WeeklyResult, week: int) -> defaultdict[str, tuple[float, float]]:

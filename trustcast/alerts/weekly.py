@@ -52,7 +52,7 @@ def review(
     scale = now.course.grading.scale
     transition = Transition(week, before, state, resolved, levels, options.floors, scale)
     was_firing = [a for run in earlier[-1:] for a in run.firing if a.kind != leavers.KIND]
-    alerts, firing = transition.alerts(was_firing)
+    alerts, firing = transition.alerts([each for each in was_firing if "model" not in each.facts])
     judged = judged_run.week if judged_run else None
     reviewed = replace(
         week,

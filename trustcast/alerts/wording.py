@@ -32,7 +32,8 @@ def words(alert: Alert, language: str) -> Words:
     advice = texts["reasons"][facts.get("cause", facts["reason"])]
     blanks = facts | _figures(facts, texts)
     blanks["scope"] = texts["names"].get(alert.scope, alert.scope.replace("_", " "))
-    blanks["assessments"] = _listed(facts.get("assessments", ()), texts)
+    for name in ("assessments", "sent_classes", "course_classes"):
+        blanks[name] = _listed(facts.get(name, ()), texts)
     parts = (reason["title"], reason["what"], advice.get("cause", ""), advice.get("check", ""))
     return Words(*(part.format_map(blanks) for part in parts))
 

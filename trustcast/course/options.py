@@ -3,9 +3,9 @@
 from pathlib import Path
 from typing import Annotated, Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
-from trustcast.model_names import ModelName
+from trustcast import model_names
 
 Address = Annotated[str, Field(pattern=r"^[^@\s,;<>]+@[^@\s,;<>]+$")]
 
@@ -24,7 +24,8 @@ class Floor(Strict):
 
 
 class CourseOptions(Strict):
-    model: ModelName = "projection"
+    model: Annotated[str, AfterValidator(model_names.checked)] = model_names.DEFAULT_MODEL
+    watch: tuple[str, ...] | None = None  # the outside models that are judged; by default, all
     delay_hours: float = Field(default=6, ge=0, le=24 * 28)
     grace_days: int = Field(default=28, ge=0, le=366)
     recipients: tuple[Address, ...] = ()

@@ -74,7 +74,12 @@ def _aligned(week: WeeklyResult, column: str, snapshot: Snapshot, observed: Floa
 
 def _before_the_alerts(earlier: Sequence[WeeklyResult]) -> Sequence[WeeklyResult]:
     """Every week or, while alerts are firing, those from a little before they began."""
-    if not earlier or not earlier[-1].firing:
+    if not earlier or not _in_doubt(earlier[-1]):
         return earlier
-    quiet = max((count for count, week in enumerate(earlier, 1) if not week.firing), default=0)
+    quiet = max((count for count, week in enumerate(earlier, 1) if not _in_doubt(week)), default=0)
     return earlier[: max(quiet + 1 - _ALERT_LAG_WEEKS, 0)]
+
+
+def _in_doubt(week: WeeklyResult) -> bool:
+    """No alert that rests on an outside model's predictions may reach the beliefs."""
+    return bool(week.state.alerts.gaps if week.training.outside else week.firing)

@@ -1,5 +1,8 @@
 """The week's table of predictions, each with how far it can be trusted."""
 
+from collections.abc import Sequence
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
@@ -21,17 +24,16 @@ def prediction_table(
     rows, grading = inference.scored, inference.snapshot.course.grading
     forecast, beliefs = inference.forecast[rows], inference.beliefs[rows]
     probabilities, grade = output.predictions.probabilities, output.predictions.grade
-    predicted, names = probabilities.argmax(axis=1), np.array(grading.classes, object)
+    by_class = class_columns(probabilities, beliefs, grading.classes)
+    uncertainty = {name: by_class.pop(name) for name in ("trust", "could_be")}
     low, high = forecast.interval(COVERAGE)
     columns = {
         "learner": pd.Series(inference.snapshot.learners[rows], dtype=str),
-        "predicted": pd.Series(names[predicted], dtype=str),
-        **{f"p_{name}": probabilities[:, j] for j, name in enumerate(names)},
+        **by_class,
         "grade": np.round(grade * grading.scale, 9),
         "grade_low": np.round(np.minimum(low, grade) * grading.scale, 9),
         "grade_high": np.round(np.maximum(high, grade) * grading.scale, 9),
-        "trust": beliefs[np.arange(len(predicted)), predicted],
-        "could_be": pd.Series(_labels(class_sets(beliefs, predicted), names), dtype=str),
+        **uncertainty,
         "risk_not_pass": inference.risks.not_pass[rows],
         "risk_leave": inference.risks.leave[rows],
     }
@@ -41,6 +43,17 @@ def prediction_table(
         columns |= risk_reasons(inference, reference)
         columns |= {"earned": forecast.earned * grading.scale, "open_share": forecast.open_share}
     return pd.DataFrame(columns)
+
+
+def class_columns(probabilities: Floats, beliefs: Floats, classes: Sequence[str]) -> dict[str, Any]:
+    """The columns that depend on a model's probabilities."""
+    predicted, names = probabilities.argmax(axis=1), np.array(classes, object)
+    return {
+        "predicted": pd.Series(names[predicted], dtype=str),
+        **{f"p_{name}": probabilities[:, j] for j, name in enumerate(names)},
+        "trust": beliefs[np.arange(len(predicted)), predicted],
+        "could_be": pd.Series(_labels(class_sets(beliefs, predicted), names), dtype=str),
+    }
 
 
 def class_sets(beliefs: Floats, predicted: Ints) -> Flags:

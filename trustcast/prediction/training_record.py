@@ -2,6 +2,7 @@
 
 import hashlib
 
+from trustcast.model_names import built_in
 from trustcast.models import registry
 from trustcast.models.code_version import code_version
 from trustcast.models.interface import PredictorOutput
@@ -11,7 +12,7 @@ from trustcast.results import Training
 
 def training_record(model: str, inference: Inference, output: PredictorOutput) -> Training:
     data, estimator = inference.trained.data, inference.estimator
-    code = code_version(registry.module_name(model)), code_version(Inference.__module__)
+    code = code_version(registry.module_name(built_in(model))), code_version(Inference.__module__)
     version = hashlib.sha256(repr((code, data.key, output.parameters)).encode()).hexdigest()
     return Training(
         model=model,

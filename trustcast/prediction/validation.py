@@ -25,6 +25,12 @@ class Validation:
         grade_error = float(errors.sum() / max(len(errors), 1))
         return cls(Tally.of(predictions.probabilities, truth), grade_error)
 
+    @classmethod
+    def untested(cls, grading: Grading) -> "Validation":
+        """For an outside model, whose predictions for past learners are not known."""
+        nobody = np.empty((0, len(grading.classes)))
+        return cls(Tally.of(nobody, nobody), grade_error=0)
+
     @property
     def levels(self) -> Floats:
         """The level to expect at this point of the course, for each scope."""

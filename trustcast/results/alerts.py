@@ -19,6 +19,10 @@ class Facts(TypedDict, total=False):
     scale: float
     assessments: list[str]
     follows: bool  # an earlier drop has reached one more class
+    model: str  # the outside model that it is about
+    watched: bool  # nobody is shown that model's predictions
+    sent_classes: list[str]
+    course_classes: list[str]
 
 
 @dataclass(frozen=True)
@@ -27,7 +31,7 @@ class Alert:
 
     week: int
     kind: Literal["trust_drop", "data_gap", "leavers"]
-    scope: str  # a class, or a feed: submissions, marks or activity; or `leave`
+    scope: str  # a class, a feed such as `marks`, `leave`, or one of `models.ALERT_SCOPES`
     state: Literal["firing", "resolved"]
     message: str  # plain English
     facts: Facts = field(default_factory=lambda: Facts())

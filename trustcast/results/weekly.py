@@ -7,7 +7,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from trustcast.model_names import MODEL_NAMES
 from trustcast.results.alerts import Alert
+from trustcast.results.models import ModelRun, no_model_trust
 from trustcast.results.risks import RISKS, no_risks
 from trustcast.results.run_state import RealisedState, RunState
 from trustcast.trust.weekly_predictions import WeeklyPredictions
@@ -42,6 +44,11 @@ class Training:
     recalibration: dict[str, float] = field(default_factory=dict)
     excluded: tuple[ExcludedYear, ...] = ()
 
+    @property
+    def outside(self) -> bool:
+        """Whether the probabilities were a school's own model's. All else is the estimator's."""
+        return self.model not in MODEL_NAMES
+
 
 @dataclass(frozen=True)
 class WeeklyResult:
@@ -59,6 +66,9 @@ class WeeklyResult:
     RISK_COLUMNS of `predictions`, explained by `reason_<risk>_<feature>` and `reason_<risk>_base`.
     Weeks that an older version published have neither.
 
+    `models` and `model_trust` are empty until a school's own model sends predictions. From then on
+    they cover each such model and ours, and `memory["models"]` has their predictions.
+
     `memory` and `state` are what later steps need. Each table in `memory` has a `learner` column,
     so that a learner can be erased.
     """
@@ -73,10 +83,23 @@ class WeeklyResult:
     judged_week: int | None = None  # the earlier week whose revised levels the alerts looked at
     memory: dict[str, pd.DataFrame] = field(default_factory=dict)
     risks: pd.DataFrame = field(default_factory=no_risks)
+    models: dict[str, ModelRun] = field(default_factory=dict)
+    model_trust: pd.DataFrame = field(default_factory=no_model_trust)
 
     @cached_property
     def indexed(self) -> WeeklyPredictions:
         return WeeklyPredictions.of(self.predictions)
+
+    @cached_property
+    def models_indexed(self) -> dict[str, WeeklyPredictions]:
+        """Of the models that predicted anyone. A saved replay keeps none."""
+        if "models" not in self.memory:
+            return {}
+        found = {}
+        for name, rows in self.memory["models"].groupby("model"):
+            columns = [f"p_{each}" for each in self.models[str(name)].classes]
+            found[str(name)] = WeeklyPredictions.of(rows[["learner", *columns]])
+        return found
 
     @cached_property
     def risks_indexed(self) -> dict[str, WeeklyPredictions]:
@@ -116,3 +139,4 @@ class Realised:
     outcomes: pd.DataFrame
     state: RealisedState
     risks: pd.DataFrame = field(default_factory=no_risks)  # what the runs had not yet realised
+    model_trust: pd.DataFrame = field(default_factory=no_model_trust)

@@ -4,6 +4,7 @@ import pyarrow as pa
 
 from trustcast.events.batch import CLICKS, PREDICTIONS, RECORDS, TIME
 from trustcast.results import PREDICTION_COLUMNS, Alert, Facts, RealisedState, RunState, Training
+from trustcast.results.models import ModelRun
 from trustcast.results.risks import RISK_COLUMNS
 from trustcast.store.serialization import DocumentFormat, TableFormat
 from trustcast.suppression import ShownCounts
@@ -43,6 +44,7 @@ ARTIFACTS = _by_name(
         prefixes=("p_", "why_", "value_", "reason_"),
     ),
     TableFormat("beliefs", {"learner": _TEXT}, prefixes=("q_",)),
+    TableFormat("models", {"learner": _TEXT, "model": _TEXT}, prefixes=("p_",)),
     TableFormat("next_work", {"learner": _TEXT, "handing_in": _NUMBER, "mark": _NUMBER}),
     TableFormat(
         "outcomes",
@@ -54,6 +56,7 @@ ARTIFACTS = _by_name(
 RUN_STATE = DocumentFormat("run state", RunState)
 REALISED_STATE = DocumentFormat("realised state", RealisedState)
 TRAINING = DocumentFormat("training record", Training, (lambda v1: v1 | {"excluded": []},))
+MODEL_RUN = DocumentFormat("model run", ModelRun)
 FIRING = DocumentFormat("firing alerts", tuple[Alert, ...])
 SHOWN_COUNTS = DocumentFormat("shown counts", ShownCounts)  # Grafana's views read its JSON
 ALERT_FACTS = DocumentFormat("alert facts", Facts)

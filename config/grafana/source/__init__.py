@@ -5,7 +5,7 @@ from pathlib import Path
 
 from grafana_foundation_sdk.cog.encoder import JSONEncoder
 
-from config.grafana.source import course, operations, overview, school_year
+from config.grafana.source import course, models, operations, overview, school_year
 
 FOLDER = Path(__file__).parent.with_name("dashboards")
 
@@ -13,7 +13,7 @@ FOLDER = Path(__file__).parent.with_name("dashboards")
 def files() -> dict[Path, str]:
     """Each dashboard's file, and what it should hold."""
     texts = {}
-    for module in (overview, course, school_year, operations):
+    for module in (overview, course, models, school_year, operations):
         built = json.loads(JSONEncoder().encode(module.build().build()))
         for number, panel in enumerate(built["panels"], 1):
             panel["id"] = number

@@ -83,7 +83,7 @@ def build() -> dashboard.Dashboard:
     of_course = f"trustcast_trust_week{{{label_is('course')}}}"
     years = choice("year", "Year", METRICS, f"label_values({of_course}, year)")
     # Every class has this series, even one whose figures are withheld.
-    classes = f'trustcast_alert_firing{{{YEAR}, kind="trust_drop"}}'
+    classes = f'trustcast_alert_firing{{{YEAR}, kind="trust_drop", scope!="overall"}}'
     revised = levels(
         "revised",
         "recent predictions, checked by later marks",

@@ -7,7 +7,7 @@ from trustcast.results import Alert
 
 FACTS = {
     "observed": 0.125, "expected": 0.7, "bound": 0.5, "scale": 20,
-    "since_week": 13, "judged_week": 12, "assessments": ["Test {4}"],
+    "model": "mine", "since_week": 13, "judged_week": 12, "assessments": ["Test {4}"],
 }  # fmt: skip
 REASONS = [name for name, parts in sentences("en")["reasons"].items() if "what" in parts]
 

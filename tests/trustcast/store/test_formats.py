@@ -27,11 +27,15 @@ TABLES = {
         "risk_not_pass risk_leave p_ why_ value_ reason_",
     ),
     "beliefs": (1, "learner q_"),
+    "models": (1, "learner model p_"),
     "next_work": (1, "learner handing_in mark"),
     "outcomes": (1, "learner average actual not_pass left result"),
 }
 TALLIES = "tallies(tally(confusion given squared) variance(confusion given squared))"
-FACTS = "assessments bound cause expected follows judged_week observed reason scale since_week"
+FACTS = (
+    "assessments bound cause course_classes expected follows judged_week model observed reason "
+    "scale sent_classes since_week watched"
+)
 DOCUMENTS = {
     "run state": (
         1,
@@ -46,11 +50,20 @@ DOCUMENTS = {
         2,
         "borrowed excluded(course reason year) learners model recalibration rows version",
     ),
+    "model run": (
+        1,
+        "agreement(bound dropped expected last_sound observed proven reference) "
+        f"alerts(facts({FACTS}) kind message scope state week) "
+        f"firing(facts({FACTS}) kind message scope state week) missed predicted served truth",
+    ),
     "firing alerts": (1, f"facts({FACTS}) kind message scope state week"),
     "shown counts": (1, "bands classes total"),
     "alert facts": (1, FACTS),
 }
 REASONS = (
+    "model_drop model_recovering model_chance model_unchecked model_recovered model_replaced "
+    "no_predictions unknown_learners learners_missed some_missed wrong_classes "
+    "predictions_resumed "
     "revised recovered under_floor over_floor void worse better few_submissions late_marks "
     "low_marks high_marks mixed_marks silence absence resumed corrected new_data year_ended "
     "recovering near_floor withheld withheld_firing no_submissions no_marks no_activity appeared "

@@ -24,7 +24,7 @@ from trustcast.results.risks import no_risks
 from trustcast.store import tables
 from trustcast.store.database import upsert
 from trustcast.store.formats import ARTIFACTS
-from trustcast.store.runs import risks, shown
+from trustcast.store.runs import models, risks, shown
 from trustcast.store.schema import of_year
 
 _FIGURES = (*TRUST_VALUES, *TRUST_GUIDES)
@@ -61,6 +61,7 @@ def publish(
     _insert(db, tables.headcounts, key, counts)
     _insert_trust(db, name, week.trust)
     risks.insert(db, name, week.week, week.risks)
+    models.insert(db, name, week.week, week.models, week.model_trust)
     _insert(db, tables.alerts, key, [asdict(alert) for alert in week.alerts])
 
 
@@ -74,6 +75,8 @@ def publish_realised(db: sa.Connection, name: YearId, realised: Realised, versio
     _insert_trust(db, name, realised.trust)
     risks.forget(db, name)
     risks.insert(db, name, risks.CLOSING, realised.risks)
+    models.forget(db, name)
+    models.insert_trust(db, name, realised.model_trust)
     _insert(db, artifacts, name._asdict() | {"week": 0}, [_artifact("outcomes", realised.outcomes)])
     ended = ended_with_year(alerts(db, name), realised.state.weeks[-1])
     _insert(db, tables.alerts, name._asdict(), [asdict(each) for each in ended])
@@ -91,6 +94,7 @@ def forget(db: sa.Connection, name: YearId, first_week: int = 0, up_to: int = 2*
     gone = trust.c.as_of_week.between(first_week, up_to) | (trust.c.view == "realised")
     db.execute(sa.delete(trust).where(of_year(trust, name), gone))
     risks.forget(db, name, first_week, up_to)
+    models.forget(db, name, first_week, up_to)
     cleared = {"realised_version": None, "realised_state": None}
     db.execute(sa.update(tables.years).where(of_year(tables.years, name)).values(cleared))
 
@@ -106,6 +110,7 @@ def weeks(db: sa.Connection, name: YearId) -> list[WeeklyResult]:
         wanted = _unexplained(stored.column_names(each.data))
         frames[each.week][each.name] = stored.unpack_frame(each.data, wanted)
     figures, risk_tables = trust(db, name, "live", "revised"), risks.by_run(db, name)
+    model_runs, model_trust = models.by_week(db, name), models.trust(db, name, "live", "revised")
     changes = [alert for alert in alerts(db, name) if not alert.ended_with_year]
     published = sa.select(runs).where(of_year(runs, name), runs.c.state == "published")
     return [
@@ -120,6 +125,8 @@ def weeks(db: sa.Connection, name: YearId) -> list[WeeklyResult]:
             state=run.run_state,
             firing=run.firing,
             risks=risk_tables[run.week] if run.week in risk_tables else no_risks(),
+            models=model_runs.get(run.week, {}),
+            model_trust=model_trust[model_trust.as_of_week == run.week].reset_index(drop=True),
         )
         for run in db.execute(published.order_by(runs.c.week))
     ]
@@ -141,7 +148,8 @@ def realised(db: sa.Connection, name: YearId) -> Realised | None:
         return None
     state = db.scalar(sa.select(tables.years.c.realised_state).where(of_year(tables.years, name)))
     closing = risks.by_run(db, name, risks.CLOSING).get(risks.CLOSING, no_risks())
-    return Realised(trust(db, name, "realised"), outcomes, state, closing)
+    by_model = models.trust(db, name, "realised")
+    return Realised(trust(db, name, "realised"), outcomes, state, closing, by_model)
 
 
 def last_run(db: sa.Connection, name: YearId) -> sa.Row[Any] | None:

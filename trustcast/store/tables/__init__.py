@@ -18,6 +18,8 @@ from trustcast.store.tables.models import fits
 from trustcast.store.tables.results import (
     alerts,
     headcounts,
+    model_runs,
+    model_trust,
     notified_alerts,
     revisions,
     risk_trust,
@@ -45,6 +47,8 @@ __all__ = [
     "imports",
     "learner_facts",
     "links",
+    "model_runs",
+    "model_trust",
     "notes",
     "notified_alerts",
     "offsets",

@@ -146,3 +146,28 @@ notified_alerts = sa.Table(
     required("scope", sa.Text),
     sa.UniqueConstraint("course", "year", "kind", "scope"),
 )
+
+# Every model's run and trust, in a year to which a school's own models send predictions.
+model_runs = sa.Table(
+    "model_runs",
+    metadata,
+    *year_columns(primary_key=True),
+    sa.Column("week", sa.Integer, primary_key=True, autoincrement=False),
+    sa.Column("model", sa.Text, primary_key=True),
+    required("run", Document(formats.MODEL_RUN)),
+)
+
+model_trust = sa.Table(
+    "model_trust",
+    metadata,
+    *year_columns(primary_key=True),
+    sa.Column("view", sa.Text, primary_key=True),
+    sa.Column("as_of_week", sa.Integer, primary_key=True, autoincrement=False),
+    sa.Column("week", sa.Integer, primary_key=True, autoincrement=False),
+    sa.Column("model", sa.Text, primary_key=True),
+    sa.Column("scope", sa.Text, primary_key=True),
+    required("position", sa.Integer),  # the row's place among those that were published with it
+    *[sa.Column(name, sa.Float) for name in TRUST_VALUES],
+    required("level_withheld", sa.Boolean),
+    required("accuracy_withheld", sa.Boolean),
+)

@@ -1,0 +1,178 @@
+"""A school's own model in the running service: the store, metrics, API, e-mails and revisions."""
+
+from datetime import timedelta
+from functools import cache
+
+import pytest
+from fastapi.testclient import TestClient
+from prometheus_client.parser import text_string_to_metric_families
+
+from jobs.replay.run import replay
+from jobs.simulator.years import school
+from service import tasks
+from service.app import create_app
+from tests.support.comparing import assert_same_trust, assert_same_weeks
+from tests.support.events import batch_of
+from tests.support.running import TOKEN, context_of, mailing
+from tests.support.small_school import NOW, at
+from tests.support.smtp_sink import SmtpSink
+from trustcast.events import export
+from trustcast.events.batch import YearId
+from trustcast.state.in_memory import InMemoryYears
+from trustcast.store.privacy.erasure import erase
+from trustcast.store.privacy.export import export as export_learner
+from trustcast.store.runs import results, revisions
+
+NAME, MODEL, WEEK = YearId("physics", "2026"), "in-house", timedelta(weeks=1)
+PATH, EXEMPT = "/api/courses/physics/2026", {"Authorization": f"Bearer {TOKEN}"}
+MONDAY = "2026-11-16"  # week 5 has ended
+
+
+@cache
+def events(fault=None):
+    """A whole year of eight weeks, and the one before. A fault begins in week 5."""
+    size = {"courses": 1, "learners": 150, "weeks": 8, "past_years": 1, "week": 15}
+    batches = school(now=NOW + 10 * WEEK, own_model=True, fault=fault, fault_week=4, **size)
+    return [event for batch in batches for event in export.events(batch)]
+
+
+def so_far(fault=None):
+    return [event for event in events(fault) if event["time"] < MONDAY]
+
+
+def predictions(found, keep=True):
+    return [event for event in found if (event["type"] == "prediction") == keep]
+
+
+class Service:
+    def __init__(self, database_url, smtp, **options):
+        settings = mailing(smtp)
+        settings["defaults"] |= options
+        self.context, self.smtp = context_of(database_url, **settings), smtp
+        self.api = TestClient(create_app(self.context), self.context.settings.url)
+
+    def run(self, sent=(), now=NOW):
+        with at(now):
+            if sent:
+                assert not self.context.writer.append(batch_of(sent)).refused
+            assert not any(each.failed for each in tasks.run_due(self.context, now, force=True))
+            tasks.send(self.context)
+        return self
+
+    def read(self, function):
+        with self.context.store.read() as db:
+            return function(db, NAME)
+
+    def metrics(self, prefix):
+        families = text_string_to_metric_families(self.api.get("/metrics").text)
+        return {
+            (sample.name.removeprefix(prefix), *sample.labels.values()): sample.value
+            for family in families
+            for sample in family.samples
+            if sample.name.startswith(prefix)
+        }
+
+    @property
+    def mails(self):
+        return [mail.get_body(("plain",)).get_content() for mail in self.smtp.messages]
+
+
+@pytest.fixture
+def start(database_url):
+    started = []
+
+    def service(**options):
+        started.append(Service(database_url, smtp, **options))
+        return started[-1]
+
+    with SmtpSink() as smtp, at():
+        yield service
+    for each in started:
+        each.context.store.engine.dispose()
+
+
+@pytest.mark.parametrize("model", ["projection", MODEL])
+def test_the_service_and_a_replay_agree_on_a_whole_year(start, model):
+    service, closed = start(model=model).run(so_far("bad_join")), NOW + 10 * WEEK
+    service.run(events("bad_join"), NOW + WEEK).run(now=closed)
+    years = InMemoryYears([batch_of(events("bad_join"))], service.context.settings.options)
+    replayed = replay(years, NAME, now=closed)
+    assert_same_weeks(service.read(results.weeks), replayed.weeks)
+    assert_same_trust(service.read(results.realised).model_trust, replayed.realised.model_trust)
+    assert set(replayed.realised.model_trust.model) == {"projection", MODEL}
+    (mail,) = service.mails
+    assert f"Trust in the model “{MODEL}” has dropped" in mail
+    assert ("treat this course’s predictions with caution" in mail) == (model == MODEL)
+
+
+def test_a_watched_model_has_figures_under_new_names_and_changes_no_old_one(start):
+    service = start().run(predictions(so_far("bad_join"), keep=False))
+
+    def old_answers():
+        prefixes = ("trust_", "accuracy", "precision", "learners", "alert_", "withheld")
+        paths = (f"{PATH}/trust", f"{PATH}/alerts", f"{PATH}/predictions")
+        answers = [service.api.get(path, headers=EXEMPT).json() for path in paths]
+        return answers, [service.metrics(f"trustcast_{prefix}") for prefix in prefixes]
+
+    before = old_answers()
+    assert service.metrics("trustcast_model_") == {}
+    service.run(predictions(so_far("bad_join")))
+    assert old_answers() == before
+    new = service.metrics("trustcast_model_")
+    assert new["alert_firing", "physics", "trust_drop", MODEL, "overall", "2026"] == 1
+    assert (
+        new["agreement", "physics", MODEL, "2026"]
+        < new["agreement_bound", "physics", MODEL, "2026"]
+    )
+    assert (new["served", "physics", MODEL, "2026"], new["coverage", "physics", MODEL, "2026"]) == (
+        0,
+        1,
+    )
+    rows = service.api.get(f"{PATH}/model-trust?view=live").json()
+    (row,) = (x for x in rows if (x["model"], x["week"], x["scope"]) == (MODEL, 5, "overall"))
+    assert row["accuracy"] == pytest.approx(
+        new["accuracy", "physics", MODEL, "overall", "live", "2026"]
+    )
+
+
+@pytest.mark.parametrize("model", ["projection", MODEL])
+def test_late_predictions_run_the_current_week_again_and_end_the_gap(start, model):
+    service = start(model=model, language="fr").run(so_far("lost_predictions"))
+    assert "n’a envoyé aucune prédiction" in service.mails[0]
+    service.run(predictions(so_far()))
+    assert [each.cause for each in service.read(revisions.published)] == ["late_data"]
+    last = service.api.get(f"{PATH}/models").json()[-2]
+    assert (last["model"], last["week"], last["coverage"], last["firing"]) == (MODEL, 5, 1, [])
+    assert len(service.mails) == 2
+    assert "RÉSOLU" in service.mails[1]
+
+
+def test_export_and_erasure_cover_what_was_kept_of_a_watched_model(start):
+    service, learner = start().run(so_far()), "sim-physics-2026-0002"
+
+    def held():
+        sheets = service.read(lambda db, _: export_learner(db, learner))["held"]["sheets"]
+        return {row["model"] for row in sheets if row["sheet"] == "models"}
+
+    assert held() == {"projection", MODEL}
+    erase(service.context.writer, [learner])
+    assert held() == set()
+    service.run([e for e in events() if e.get("learner") != learner], NOW + WEEK)
+    assert service.read(results.weeks)[-1].week == 6
+
+
+def test_the_few_learners_whom_a_model_misses_cannot_be_worked_out(start):
+    missed = {f"sim-physics-2026-{number:04}" for number in (2, 3, 4)}
+    sent = [e for e in events() if e["type"] != "prediction" or e["learner"] not in missed]
+    service = start().run(sent).run(now=NOW + 10 * WEEK)
+    assert {
+        x["coverage"]
+        for x in service.api.get(f"{PATH}/models").json()
+        if (x["model"], x["week"]) == (MODEL, 3)
+    } == {None}
+    shown, full = (service.api.get(f"{PATH}/model-trust", headers=h).json() for h in ({}, EXEMPT))
+    assert all(row["n"] is None and row["margin"] is None for row in shown)
+    for row, whole in zip(shown, full, strict=True):
+        assert whole["n"] >= 9.999 or (row["level"], row["accuracy"]) == (None, None)
+        if (row["view"], row["week"]) == ("realised", 3):
+            assert (row["accuracy"] is None) == (row["scope"] != "overall")

@@ -1,0 +1,109 @@
+"""The stored runs and trust of a school's own models, and of ours beside them."""
+
+from collections import defaultdict
+from dataclasses import dataclass, replace
+from datetime import datetime
+from typing import Any
+
+import pandas as pd
+import sqlalchemy as sa
+
+from trustcast import suppression
+from trustcast.events.batch import YearId
+from trustcast.results import TRUST_VALUES, Alert
+from trustcast.results.models import MODEL_TRUST, ModelRun
+from trustcast.store.schema import of_year
+from trustcast.store.tables import model_runs, model_trust, runs, years
+
+Runs = dict[str, ModelRun]  # by model
+_FLAGS = ("level_withheld", "accuracy_withheld")
+
+
+@dataclass(frozen=True)
+class LatestWeek:
+    """The last run of each year that the service publishes, with its live and realised trust."""
+
+    runs: dict[YearId, Runs]
+    trust: pd.DataFrame  # with `course`, `year` and the flags; NaN is undefined or withheld
+
+
+def insert(db: sa.Connection, name: YearId, week: int, models: Runs, rows: pd.DataFrame) -> None:
+    if models:
+        key = name._asdict() | {"week": week}
+        db.execute(sa.insert(model_runs), [key | {"model": m, "run": r} for m, r in models.items()])
+        insert_trust(db, name, rows)
+
+
+def insert_trust(db: sa.Connection, name: YearId, rows: pd.DataFrame) -> None:
+    if len(rows):
+        rows = rows.join(suppression.model_flags(rows, by_week(db, name))[list(_FLAGS)])
+        rows = rows.assign(position=range(len(rows)), **name._asdict())
+        records: list[Any] = rows.astype(object).where(rows.notna(), None).to_dict("records")
+        db.execute(sa.insert(model_trust), records)
+
+
+def forget(db: sa.Connection, name: YearId, first_week: int = 0, up_to: int = 0) -> None:
+    """Delete the realised view, and the runs between two weeks."""
+    between = model_runs.c.week.between(first_week, up_to)
+    db.execute(sa.delete(model_runs).where(of_year(model_runs, name), between))
+    gone = model_trust.c.as_of_week.between(first_week, up_to) | (model_trust.c.view == "realised")
+    db.execute(sa.delete(model_trust).where(of_year(model_trust, name), gone))
+
+
+def by_week(db: sa.Connection, name: YearId) -> dict[int, Runs]:
+    """Oldest first, with nothing withheld."""
+    query = sa.select(*model_runs.c["week", "model", "run"]).where(of_year(model_runs, name))
+    found: defaultdict[int, Runs] = defaultdict(dict)
+    for week, model, run in db.execute(query.order_by("week", "model")):
+        found[week][model] = run
+    return dict(found)
+
+
+def trust(db: sa.Connection, name: YearId, *views: str, withhold: bool = False) -> pd.DataFrame:
+    table = model_trust
+    query = sa.select(*table.c[*MODEL_TRUST, *_FLAGS]).where(of_year(table, name))
+    order = (table.c.view == "realised", table.c.as_of_week, table.c.position)
+    rows = _frame(db, query.where(table.c.view.in_(views)).order_by(*order))
+    return (suppression.shown_model_trust(rows) if withhold else rows)[list(MODEL_TRUST)]
+
+
+def latest(db: sa.Connection, closing_after: datetime) -> LatestWeek:
+    last = (
+        sa.select(runs.c.course, runs.c.year, sa.func.max(runs.c.week).label("week"))
+        .join(years, (years.c.course == runs.c.course) & (years.c.year == runs.c.year))
+        .where(runs.c.state == "published", runs.c.origin == "service")
+        .where(years.c.closes_at >= closing_after)
+        .group_by(runs.c.course, runs.c.year)
+        .subquery()
+    )
+
+    def in_last_week(table: sa.Table) -> sa.Select[Any]:
+        return sa.select(table).join(last, sa.and_(*(table.c[c.name] == c for c in last.c)))
+
+    found: defaultdict[YearId, Runs] = defaultdict(dict)
+    for row in db.execute(in_last_week(model_runs)):
+        found[YearId(row.course, row.year)][row.model] = row.run
+    query = in_last_week(model_trust).where(model_trust.c.as_of_week == last.c.week)
+    views = query.where(model_trust.c.view.in_(["live", "realised"]))
+    return LatestWeek(dict(found), suppression.shown_model_trust(_frame(db, views)))
+
+
+def watched_alerts(db: sa.Connection, name: YearId, last_week: int) -> list[Alert]:
+    """The last state of each alert about a watched model, under the scope `<scope> (<model>)`.
+
+    One that was firing when its model ceased to be watched is left out.
+    """
+    weeks, last = by_week(db, name), {}
+    for week, models in weeks.items():
+        for model, run in models.items():
+            ended = [alert for alert in run.alerts if alert.state == "resolved"]
+            for alert in () if run.served else (*ended, *run.firing):
+                stale = alert.state == "firing" and week != last_week
+                scope = f"{alert.scope} ({model})"
+                last[scope] = None if stale else replace(alert, scope=scope)
+    return list(filter(None, last.values()))
+
+
+def _frame(db: sa.Connection, query: sa.Select[Any]) -> pd.DataFrame:
+    rows = pd.DataFrame(db.execute(query).all(), columns=list(query.selected_columns.keys()))
+    return rows.astype(dict.fromkeys(TRUST_VALUES, float) | dict.fromkeys(_FLAGS, bool))
