@@ -33,10 +33,9 @@ def load_drafts(
     request: Request, context: Current, person: Annotated[Person | None, Depends(visitor)]
 ) -> None:
     """A dependency of every page, so that rendering one needs no store."""
-    if person:
-        tickets.cipher(request)
-        with context.store.read() as db:
-            request.state.drafts = drafts.of_owner(db, person.key)
+    tickets.cipher(request)
+    with context.store.read() as db:
+        request.state.drafts = drafts.of_owner(db, person.key) if person else []
 
 
 def prepare(request: Request, page: str) -> str:
@@ -56,13 +55,13 @@ def _prepared(request: Request, opening: str, content: str) -> str:
         person, draft = request.state.person, None
         page = page_address(request) if request.method == "GET" else "/"
         action = html.unescape(stated[1]) if (stated := _ACTION.search(opening)) else page
-        if _CONTROL.search(content):
+        if person and _CONTROL.search(content):
             kept = [each for each in request.state.drafts if each.action == action]
             draft, content = (kept[-1].id, _restored(content, kept)) if kept else (copy, content)
             # The browser's own memory of a form would show it to the next person who goes Back.
             opening += f' autocomplete="off" data-draft="{digest(person.key + action)[:16]}"'
-        about = _about(request, person)
-        ticket = tickets.seal(request, tickets.Ticket(copy, person.key, page, action, draft, about))
+        owner, about = (person.key, _about(request, person)) if person else (None, None)
+        ticket = tickets.seal(request, tickets.Ticket(copy, owner, page, action, draft, about))
     return f"{opening}>{_HIDDEN.format(cookie.form_token(request), ticket)}{content}</form>"
 
 

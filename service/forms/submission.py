@@ -31,6 +31,13 @@ DRAFT_HEADER = "trustcast-draft"  # forms.js sets it to save a form and not send
 _WAIT_SECONDS = 60
 
 
+class _ShowAgainError(Exception):
+    """A form from before sign-in whose cookie has changed, as when a link is opened in two tabs."""
+
+    def __init__(self, page: str) -> None:
+        self.page = page
+
+
 async def submit(request: Request, handle: Handler) -> Response:
     form = await request.form()
     ticket = await run_in_threadpool(tickets.unseal, request, str(form.get("ticket", "")))
@@ -41,6 +48,8 @@ async def submit(request: Request, handle: Handler) -> Response:
         return Response(status_code=204 if ticket else 403)
     try:
         return await _once(submission, handle)
+    except _ShowAgainError as error:
+        return RedirectResponse(error.page, 303)
     except Exception:
         await run_in_threadpool(submission.keep_draft)
         raise
@@ -109,7 +118,7 @@ class _Submission:
                 self._save(db, {name: list(map(str, self._form.getlist(name))) for name in names})
 
     def _save(self, db: Connection, fields: drafts.Fields | None) -> None:
-        if not (ticket := self._ticket) or not ticket.draft:
+        if not (ticket := self._ticket) or not ticket.draft or not ticket.owner:
             return
         with suppress(InputError):  # nothing is kept about a learner who has been erased
             if ticket.about:
@@ -126,6 +135,8 @@ class _Submission:
         if self._has_token():
             return
         if self._ticket:
+            if self._ticket.owner is None:
+                raise _ShowAgainError(self._ticket.page)
             person = visitor(self.request, self.request.app.state.context)
             if person is None:
                 raise HTTPException(401)

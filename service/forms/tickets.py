@@ -19,7 +19,7 @@ _KEY = "forms"
 
 class Ticket(msgspec.Struct, frozen=True, array_like=True):
     copy: str  # random, and new each time that the form is shown
-    owner: str
+    owner: str | None  # None if nobody was signed in
     page: str
     action: str
     draft: str | None  # None for a form with nothing to enter
@@ -48,7 +48,7 @@ def seal(request: Request, ticket: Ticket) -> str:
 
 
 def unseal(request: Request, sealed: str) -> Ticket | None:
-    """None for one that is forged or too old, or that was shown to nobody who was signed in."""
+    """None for one that is forged or too old."""
     try:
         packed = cipher(request).decrypt(sealed.encode(), int(drafts.LIFETIME.total_seconds()))
         return msgspec.msgpack.decode(packed, type=Ticket)

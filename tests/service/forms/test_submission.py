@@ -62,8 +62,18 @@ def test_one_link_sent_to_several_replicas_at_once_makes_one_session_for_all(dat
 
     assert clients[0].post("/sign-in/link", data=form).headers["location"] == "/"  # new cookie
     stranger = Visitor(clients[0].app)
-    assert stranger.post("/sign-in/link", data=form).status_code == 403
+    assert stranger.post("/sign-in/link", data=form).headers["location"] in link
     assert stranger.get("/").status_code == 303
+
+
+def test_a_link_that_was_opened_in_two_tabs_leads_on_from_both(school):
+    client, link = Visitor(school.app), visiting.link_for(school.context, "teacher@staff.example")
+    tabs = [hidden_fields(client.get(link).text) for _ in range(2)]
+    secret = {"secret": link.partition("secret=")[2]}
+    first, second = (
+        client.post("/sign-in/link", data=tab | secret, follow_redirects=True) for tab in tabs
+    )
+    assert "See your learners" in first.text and "Carry on, signed in" in second.text
 
 
 def test_the_same_words_in_a_new_copy_of_the_form_are_a_new_note(school):
