@@ -27,6 +27,7 @@ from trustcast.events.values import truths
 SAME_EXPORT = timedelta(days=1)
 # Ids are `v/<time of the file>/<reading>/<type>/<learner>/<assessment>`, and so sort by age.
 _STAMP = "v/%Y%m%dT%H%M%S/"
+_ALWAYS = datetime.fromisoformat(ALWAYS)
 _STAMP_LENGTH = len("v/20261005T090000/")
 _OURS = r"^v/\d{8}T\d{6}/\d{4}/"
 _VALUES = (
@@ -57,12 +58,7 @@ class Versions:
 
         With `like`, only those of its assessments, as all of a year's marks can be millions.
         """
-        retractions = self._of("retraction")
-        if at:
-            retractions = retractions[: _count_until(retractions, at)]
-        stored = self._of(kind, like)
-        gone = pc.is_in(stored["id"], retractions["target"].combine_chunks())
-        return stored.filter(pc.invert(gone)) if len(retractions) else stored
+        return _less(self._of(kind, like), self._retractions(at))
 
     def before(self, kind: str, at: datetime, like: pa.Table | None = None) -> pa.Table:
         stored = self.current(kind, at, like)
@@ -91,9 +87,11 @@ class Versions:
         if not batch.size:
             return batch
         stated = batch.years[self.year].records
-        stored = self.current(stated["type"][0].as_py(), at, stated)
+        kind = stated["type"][0].as_py()
+        stored = self.current(kind, at, stated)
         if len(stored):
             records = self._compared(stated, stored, at, as_of or at)
+            records = pa.concat_tables([records, self._annulments(kind, stated, at)])
         else:
             records = self._add(stated, _subjects(stated), at)
         return Batch({self.year: Events(records=records)}, batch.refused, batch.ignored)
@@ -118,13 +116,19 @@ class Versions:
         )
 
     def retract(self, kind: str, gone: pa.Table, at: datetime, time: datetime) -> Batch:
-        """Retract, from `time` on, what is stored about these `learner`s and `assessment`s."""
+        """Retract, from `time` on, what is stored about these `learner`s and `assessment`s.
+
+        Earlier retractions of them are repeated, so that they outlast an undo of their own import.
+        """
         if not len(gone):
             return Batch()
-        stored = self.before(kind, at, gone)
-        return self._retracted(
-            stored.filter(pc.is_in(_subjects(stored), _subjects(gone))), at, time
-        )
+        stored = self._about(kind, gone, at)
+        earlier = _targeting(self._retractions(at), stored)
+        batch = self._retracted(_less(stored, earlier), at, time)
+        if len(earlier):
+            new = batch.years.get(self.year, Events()).records
+            batch.years[self.year] = Events(records=pa.concat_tables([earlier, new]))
+        return batch
 
     def redate(self, kind: str, logged: pd.DataFrame, at: datetime) -> Iterator[Batch]:
         """Move what is stored about these `learner`s and `assessment`s to the `time` of a log.
@@ -156,7 +160,7 @@ class Versions:
                 moved &= (stated != stamp) | (versions.logged > previous)
         if not moved.any():
             return
-        yield self._retracted(stored.filter(moved.to_numpy()), at, datetime.fromisoformat(ALWAYS))
+        yield self._retracted(stored.filter(moved.to_numpy()), at, _ALWAYS)
         last = versions[moved].drop_duplicates("subject", keep="last")
         new = _with(
             stored.take(last.index.to_numpy()),
@@ -175,6 +179,22 @@ class Versions:
             targets = events.records["target"].combine_chunks()
             batch.years[self.year] = Events(records=self._add(events.records, targets, at))
         return batch
+
+    def _about(self, kind: str, subjects: pa.Table, at: datetime) -> pa.Table:
+        """Their versions from files up to `at`, taken back or not."""
+        stored = self._of(kind, subjects)
+        stored = stored.filter(pc.is_in(_subjects(stored), _subjects(subjects)))
+        return stored[: _count_until(stored, at)]
+
+    def _annulments(self, kind: str, stated: pa.Table, at: datetime) -> pa.Table:
+        """The retractions of guessed times, to be repeated with the versions that replaced them."""
+        retractions = self._retractions(at)
+        annulled = retractions.filter(pc.equal(retractions["time"], pa.scalar(_ALWAYS, TIME)))
+        return _targeting(annulled, self._about(kind, stated, at)) if len(annulled) else annulled
+
+    def _retractions(self, at: datetime | None) -> pa.Table:
+        retractions = self._of("retraction")
+        return retractions[: _count_until(retractions, at)] if at else retractions
 
     def _of(self, kind: str, like: pa.Table | None = None) -> pa.Table:
         wanted = pc.equal(self._stored["type"], kind)
@@ -218,6 +238,15 @@ def _timed(
     time = pc.min_element_wise(pc.if_else(corrected, earlier["time"], time), later["time"])
     received = pc.if_else(pc.greater(time, new["time"]), pa.scalar(as_of, TIME), new["received"])
     return _with(new, time=time, received=pc.if_else(corrected, earlier["received"], received))
+
+
+def _less(stored: pa.Table, retractions: pa.Table) -> pa.Table:
+    gone = pc.is_in(stored["id"], retractions["target"].combine_chunks())
+    return stored.filter(pc.invert(gone)) if len(retractions) else stored
+
+
+def _targeting(retractions: pa.Table, stored: pa.Table) -> pa.Table:
+    return retractions.filter(pc.is_in(retractions["target"], stored["id"].combine_chunks()))
 
 
 def _stamps(stored: pa.Table) -> pa.ChunkedArray:

@@ -14,6 +14,7 @@ from tests.support.platforms import TEACHER, as_csv, logged, moodle_gradebook, m
 from tests.support.reading import course_file, marks_seen, write
 from trustcast.errors import InputError
 from trustcast.store.database import Store
+from trustcast.store.events import imports
 from trustcast.store.events.writer import EventWriter
 
 ADA = ("Ada Byron", 70)
@@ -182,6 +183,8 @@ def test_a_log_that_comes_after_its_gradebook_dates_it_as_if_they_had_come_toget
         assert course.has("11", 2) == [False, True]
         assert ("12", "Assignment: Essay") in marks_seen(stored_year(course.writer.store), 4)
     assert late.load(gradebook(6, ada="suspended"), log).stored == 0
+    imports.undo(late.writer, 2)
+    assert late.has("11", 2) == [False, True]
 
 
 def test_a_mark_keeps_its_date_when_the_same_mark_is_given_again(course):
@@ -223,3 +226,11 @@ def test_a_second_export_on_monday_corrects_the_week_that_has_just_ended(course,
         rows = [("Ada Byron", 7, "", mark)]
         course.load(moodle_gradebook(f"{day(6, 0)}T{hour}:00", rows, ITEMS))
     assert list(marks_seen(stored_year(course.writer.store), 5).values()) == seen
+
+
+def test_what_a_later_export_also_takes_back_outlasts_an_undo(course):
+    for week, cells in ((2, ("Yes", 5)), (3, ("", "-")), (4, ("", "-"))):
+        course.load(moodle_gradebook(f"{day(week, 6)}T20:00", [("Ada Byron", 7, *cells)], ITEMS))
+    imports.undo(course.writer, 2)
+    assert course.active(4) == [{"7"}]
+    assert marks_seen(stored_year(course.writer.store), 4) == {}
