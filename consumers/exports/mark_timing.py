@@ -47,15 +47,14 @@ class MarkTiming:
         return np.asarray(np.fmax(graded, attempted))
 
     def marks(
-        self, learners: "pd.Series[str]", assessment: str, due: np.datetime64
+        self, learners: "pd.Series[str]", assessment: str, due: np.datetime64, logged: Times
     ) -> tuple[Times, Times]:
         """Each mark's `time` and `received`. The time is NaT where nothing at all suggests one.
 
-        The log's time is used where it has one. Else the mark is put `marking_days` after the work
-        was both due and handed in. A mark that the previous export lacked is later than that, and
-        is received only with this one.
+        The `logged` time is used where there is one. Else the mark is put `marking_days` after the
+        work was both due and handed in. A mark that the previous export lacked is later than that,
+        and is received only with this one.
         """
-        logged = self.marked(learners, assessment)
         submitted = self.last("submitted", learners, assessment)
         estimate = np.fmax(submitted, due) + np.timedelta64(self.marking_days, "D")
         exported_at, as_of = (np.datetime64(each, "us") for each in (self.exported_at, self.as_of))

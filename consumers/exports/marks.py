@@ -134,8 +134,8 @@ def _cells(
         if listed.deadline
         else NEVER
     )
-    time, received = timing.marks(who, listed.identity, due)
     logged = timing.marked(who, listed.identity)
+    time, received = timing.marks(who, listed.identity, due, logged)
     if "time" in item.marks.cells.column_names:
         stated = in_utc(item.marks["time"], course_file)
         dated = ~np.isnat(stated)
