@@ -41,7 +41,8 @@ def run(
     if not redo and (course or year or from_week):
         raise InputError("--course, --year and --from-week say what to redo, so they need --redo")
     context = Context.open()
-    if course and not request_redo(context.store, course, year, from_week or 1):
+    redone = request_redo(context.store, course, year, from_week or 1) if course else []
+    if course and not redone:
         print(f"{course}: the service has published no week, so there is none to run again")
     outcomes = tasks.run_due(context, now, force=True)
     lines = [line for outcome in outcomes if (line := outcome.describe())]
@@ -49,6 +50,8 @@ def run(
         stuck = {each.name for each in queue.open_runs(db) if each.due_at <= now}
     waiting = sorted(stuck - {outcome.name for outcome in outcomes})
     lines += [f"{' '.join(name)}: waits until the topic's events are stored" for name in waiting]
+    elsewhere = set(redone) - stuck - {each.name for each in outcomes if each.describe()}
+    lines += [f"{' '.join(name)}: the running service ran it again" for name in sorted(elsewhere)]
     if sent := tasks.send(context):
         lines.append(f"E-mails sent: {sent}")
     print("\n".join(lines) or "No run is due. `trustcast status` says what is stored.")

@@ -5,6 +5,7 @@ from typer.testing import CliRunner
 import service.cli.run
 import service.cli.status  # noqa: F401
 from jobs.simulator.years import school
+from service import tasks
 from service.app import create_app
 from service.cli.app import app
 from tests.support.alerting import NOW
@@ -56,3 +57,14 @@ def test_a_redo_that_names_nothing_published_says_why(context, arguments, cause)
     run("run")
     with pytest.raises(InputError, match=cause):
         run("run", *arguments.split())
+
+
+def test_a_redo_that_a_scheduler_takes_first_is_reported_as_done(context, monkeypatch):
+    def after_a_scheduler(*arguments, **options):
+        run_due(*arguments, **options)
+        return run_due(*arguments, **options)
+
+    run("run")
+    run_due = tasks.run_due
+    monkeypatch.setattr(tasks, "run_due", after_a_scheduler)
+    assert "the running service ran it again" in run("run", "--redo", "--course", "physics")
