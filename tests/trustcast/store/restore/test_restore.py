@@ -68,7 +68,7 @@ def kept_file(report):
 def test_what_was_revoked_or_erased_since_the_backup_stays_so(school, backup, keys):
     learner, erased = keys["exported"]
     consenting = school.client(cookies=keys["cookies"]["consenting"])
-    submit(consenting, f"{PAGES}/me/study/1/leave")
+    submit(consenting, f"{PAGES}/me/study/1/leave", confirm="yes")
     submit(consenting, f"{PAGES}/me/consent", answer="no")
     submit(school.client(cookies=keys["cookies"]["undecided"]), "/sign-out")
     submit(school.client(), "/sign-in/link", secret=keys["link"])
