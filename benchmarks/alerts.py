@@ -17,7 +17,6 @@ import pandas as pd
 from consumers.files.sources import read
 from trustcast.alerts import newsworthy
 from trustcast.arrays import Flags, Floats
-from trustcast.errors import NoHistoryError
 from trustcast.results import WeeklyResult
 from trustcast.state import CourseYear, Snapshot
 from trustcast.state.in_memory import InMemoryYears
@@ -137,10 +136,7 @@ def main() -> None:
     years, trials = InMemoryYears(read([asked.oulad], need_ids=False)), []
     for name in (name for name in years if name.year in asked.years):
         known = {n: years[n] for n in years if (n.course == name.course) != asked.borrow}
-        try:
-            trials += list(_trials(years[name], History(known), asked))
-        except NoHistoryError:
-            print(f"{years[name]}: no history")
+        trials += list(_trials(years[name], History(known), asked))
     if trials:
         table = pd.DataFrame(trials)
         by_fault = table.drop(columns=["year", "week"]).groupby("fault", sort=False)

@@ -8,7 +8,6 @@ import pandas as pd
 
 from consumers.files import sources
 from jobs.replay.run import Replay, replay
-from trustcast.errors import NoHistoryError
 from trustcast.results import Realised
 from trustcast.state.in_memory import InMemoryYears
 
@@ -54,10 +53,7 @@ def main(source: str, *labels: str) -> None:
     for label in labels:
         figures = {}
         for name in (each for each in years if each.year == label):
-            try:
-                done = replay({n: years[n] for n in years if n.course == name.course}, name)
-            except NoHistoryError:
-                continue
+            done = replay({n: years[n] for n in years if n.course == name.course}, name)
             if done.realised:
                 figures[name.course] = predictions(done, done.realised) | trust(done, done.realised)
         table = pd.DataFrame(figures)

@@ -78,8 +78,10 @@ def _remarks(name: YearId, state: overview.YearState, settings: Settings) -> Ite
         due = year.timetable(options).weeks_due(clock.now())
         if owed := len(due[state.run.week if state.run else 0 :]):
             yield f"weeks due and not yet published: {owed}; `trustcast run` does them"
-    if state.run and (borrowed := state.run.training.borrowed):
-        yield f"has too little history, and learns from {', '.join(borrowed)}"
+    if state.run and state.run.training.has_little_history:
+        yield f"has little history, so its predictions rest on {state.run.training.rests_on}"
+    if state.run and state.run.training.model != options.model:
+        yield f"its last run served the {state.run.training.model} model, not {options.model}"
     yield from map(str, state.run.training.excluded if state.run else ())
     for alert in state.firing:
         yield f"{alert.kind} since week {alert.since_week}: {alert.message}"

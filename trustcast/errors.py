@@ -22,23 +22,6 @@ class StoredFormatError(InputError):
         return f"The stored format of {self.args[0]} is wrong: {self.args[1]}"
 
 
-class NoHistoryError(InputError):
-    """There is no finished learner to learn from, so nothing can be predicted."""
-
-    def __init__(self, course: str, year: str, *excluded: str) -> None:
-        super().__init__(course, year, *excluded)
-
-    def __str__(self) -> str:
-        course, year, *excluded = self.args
-        if excluded:
-            return f"No predictions for {course} {year}. {' '.join(excluded)}"
-        return (
-            f"No predictions for {course} {year}: there is no finished year to learn "
-            "from. Import a past year of this or any other course with `trustcast import FILE`, "
-            "or try a single finished year with `trustcast replay --holdout 0.2`."
-        )
-
-
 def describe(error: BaseException) -> str:
     """Safe to log. Another library's message may quote data, so only its type and stack are."""
     if isinstance(error, InputError | OSError) or type(error).__module__.startswith("kafka"):

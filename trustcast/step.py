@@ -33,10 +33,7 @@ def step(
     *,
     explain: bool = False,
 ) -> WeeklyResult:
-    """Predictions, trust and alerts, from the state at the end of `week` and earlier results.
-
-    Raises `NoHistoryError` when nobody has finished, in this course or any other.
-    """
+    """Predictions, trust and alerts, from the state at the end of `week` and earlier results."""
     check_served(year)
 
     # Q: retrain and recalibrate the outcome estimator.
@@ -54,7 +51,7 @@ def step(
         validation = Validation.untested(year.grading)
 
     # Trust: judge this week's P, and every earlier week's, by today's Q.
-    classes, between_year_sd = year.grading.classes, inference.trained.fit.between_year_sd
+    classes, between_year_sd = year.grading.classes, inference.between_year_sd
     revised = comparable(earlier, classes)
     tallies = revise(revised, WeeklyPredictions.of(predictions), beliefs)
     weeks = [*(each.week for each in revised), week]

@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import suppress
 from functools import partial
 
 import numpy as np
@@ -12,9 +11,10 @@ from jobs.replay.run import Replay, replay
 from trustcast import clock
 from trustcast.arrays import Floats
 from trustcast.course.grading import Grading
-from trustcast.errors import InputError, NoHistoryError
+from trustcast.errors import InputError
 from trustcast.events.batch import YearId
 from trustcast.models import registry
+from trustcast.models.interface import MIN_LEARNERS
 from trustcast.prediction.inference import Inference
 from trustcast.state import CourseYear
 from trustcast.training.history import History, Holdout, readable
@@ -37,8 +37,7 @@ def compare(
     rows: list[dict[str, object]] = []
     for year in readable(years, names):
         if year.closes_at <= clock.now():
-            with suppress(NoHistoryError):
-                rows += _year(years, year.name, every, holdout, partial(progress, year.name))
+            rows += _year(years, year.name, every, holdout, partial(progress, year.name))
     if not rows:
         raise InputError(
             "There is nothing to compare on: it takes a closed year with a finished year before "
@@ -80,11 +79,12 @@ def _year(
     predictors, started = registry.with_variants(), time.process_time()
     run = replay(years, name, holdout=holdout)
     shared_seconds = (time.process_time() - started) / len(run.weeks)
-    if 2 * len(run.weeks) <= run.year.weeks:
+    learnt = [week for week in run.weeks if week.training.learners >= MIN_LEARNERS]
+    if 2 * len(learnt) <= run.year.weeks:
         return
     history = History(years) if holdout is None else Holdout(run.year, holdout)
     grading = run.year.grading
-    weeks = [week for week in run.weeks if len(week.predictions)]
+    weeks = [week for week in learnt if len(week.predictions)]
     for week in weeks[min(every, len(weeks)) // 2 :: every]:
         progress(week.week)
         earlier = [each for each in run.weeks if each.week < week.week]

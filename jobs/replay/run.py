@@ -7,7 +7,7 @@ from functools import partial
 
 from jobs import executor
 from trustcast import clock
-from trustcast.errors import InputError, NoHistoryError
+from trustcast.errors import InputError
 from trustcast.events.batch import YearId
 from trustcast.results import Realised, WeeklyResult
 from trustcast.state import CourseYear
@@ -47,11 +47,7 @@ def replay(
     history = History(years) if holdout is None else Holdout(year, holdout)
     weeks: list[WeeklyResult] = []
     for week in due:
-        try:
-            weeks.append(step(year, week, history, weeks, explain=explain))
-        except NoHistoryError:
-            if week == due[-1] and not weeks:
-                raise
+        weeks.append(step(year, week, history, weeks, explain=explain))
         progress(week, len(due))
     return Replay(year, weeks, realise(year, weeks) if closed else None, holdout)
 

@@ -36,14 +36,16 @@ class Learners:
     result: Ints  # positions in RESULTS
 
     @classmethod
-    def of(cls, numbers: Ints, plan: SimulatedCourse, rng: np.random.Generator) -> "Learners":
+    def of(
+        cls, numbers: Ints, plan: SimulatedCourse, rng: np.random.Generator, advantage: float = 0
+    ) -> "Learners":
         n, weeks = len(numbers), plan.calendar.weeks
         attributes = {
             name: rng.choice(len(shares), n, p=list(shares.values()))
             for name, shares in ATTRIBUTES.items()
         }
-        ability = rng.normal(0.15, 1, n) - 0.15 * attributes["deprivation"]
-        habit = 0.45 * ability + rng.normal(0, 0.8, n) - 0.2 * attributes["disability"]
+        ability = rng.normal(0.15 + advantage / 2, 1, n) - 0.15 * attributes["deprivation"]
+        habit = 0.45 * ability + rng.normal(advantage, 0.8, n) - 0.2 * attributes["disability"]
         effort = habit[:, None] + _autoregressive_noise(n, weeks, rng)
         start = np.floor(rng.random(n) ** 2 * 7 * joining_weeks(weeks))
         dropout = start + _dropout_day(effort, rng)

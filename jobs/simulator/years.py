@@ -32,6 +32,7 @@ def school(
     week: int | None = None,
     prefix: str = "",
     own_model: bool = False,
+    advantage: float = 0,
 ) -> Iterator[Batch]:
     """Every event up to `now` of `courses` courses, with `learners` in each year of each.
 
@@ -39,7 +40,7 @@ def school(
     `fault` strikes that year of the first course once `fault_week` weeks have ended, by default
     a third of them. Another `now` moves the dates, and changes nothing else. `prefix` goes before
     each course's name, to keep it apart from a real one. With `own_model`, the school's own model
-    predicts each course's latest year.
+    predicts each course's latest year. `advantage` makes learners abler: at 2, hardly any fail.
     """
     now = now or clock.now()
     today = now.astimezone(ZoneInfo(ZONE)).date()
@@ -59,7 +60,10 @@ def school(
             yield from generator.course_events()
             for first in range(0, learners, CHUNK_LEARNERS):
                 chunk = Learners.of(
-                    np.arange(first, min(first + CHUNK_LEARNERS, learners)) + 1, plan, rng
+                    np.arange(first, min(first + CHUNK_LEARNERS, learners)) + 1,
+                    plan,
+                    rng,
+                    advantage,
                 )
                 if fault and course == ago == 0:
                     chunk = inject(chunk, fault, fault_day, rng.spawn(1)[0])

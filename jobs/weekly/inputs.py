@@ -34,18 +34,15 @@ class ComputedWeek:
 
 
 class RunInputs:
-    """It lasts as long as its connection. With `alone`, no other course's year is read."""
+    """It lasts as long as its connection."""
 
-    def __init__(
-        self, store: Store, db: Connection, name: YearId, options: OptionsFor, *, alone: bool
-    ) -> None:
+    def __init__(self, store: Store, db: Connection, name: YearId, options: OptionsFor) -> None:
         self._db, self._started = db, time.perf_counter()
-        years = StoredYears(db, options, name.course if alone else None)
+        years = StoredYears(db, options)
         self.year = years[name]
         self._history = _TrackedHistory(years, StoredFits(store, name))
 
     def compute(self, week: int, earlier: Sequence[WeeklyResult]) -> ComputedWeek:
-        """Raises `NoHistoryError` when there is nobody to learn from."""
         result = step(self.year, week, self._history, earlier, explain=True)
         started, self._started = self._started, time.perf_counter()
         name, seconds = self.year.name, self._started - started
@@ -53,7 +50,7 @@ class RunInputs:
         return ComputedWeek(name, result, self.year.due_at(week), seconds, provenance)
 
     def absent_feeds(self, week: int) -> list[str]:
-        past = [cohort.snapshot for cohort in self._history.before(self.year, week).cohorts]
+        past = [cohort.snapshot for cohort in self._history.own(self.year, week).cohorts]
         return absent_feeds(self.year.as_of_week(week), past)
 
 

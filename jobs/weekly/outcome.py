@@ -23,7 +23,7 @@ class Outcome:
     withdrawn: list[int] = field(default_factory=list)
     causes: list[Cause] = field(default_factory=list)  # of the revision
     closed: bool = False
-    borrowed: tuple[str, ...] = ()
+    rests_on: str = ""  # where the course has little history of its own
     message: str | None = None  # why some weeks were not published
     failed: bool = False
     interrupted: bool = False  # its inputs changed under it, so it has to start again
@@ -33,11 +33,11 @@ class Outcome:
         parts = [
             self.causes and _revision(self.revised, self.withdrawn, self.causes),
             self.published and f"published {weeks_in_words(self.published)}",
-            self.borrowed and f"learnt from {', '.join(self.borrowed)}, having too little history",
+            self.rests_on and f"with little history, it rests on {self.rests_on}",
             self.closed and "published the realised view",
             f"the run failed: {self.message}" if self.failed else self.message,
         ]
-        line = "; ".join(part for part in parts if isinstance(part, str))
+        line = "; ".join(part for part in parts if part and isinstance(part, str))
         return line and f"{' '.join(self.name)}: {line}"
 
 

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -17,10 +18,12 @@ from trustcast.events.batch import YearId
 from trustcast.models.code_version import code_version
 from trustcast.state.in_memory import OptionsFor
 from trustcast.store.database import Store
-from trustcast.store.runs import provenance, queue, revisions, schedule
+from trustcast.store.runs import provenance, queue, results, revisions, schedule
 from trustcast.store.runs.queue import REVISION, OpenRun
 from trustcast.store.runs.revisions import Cause
 from trustcast.store.runs.schedule import ScheduledYear
+from trustcast.training.evidence import BORROW_BELOW
+from trustcast.training.likeness import shortlist
 
 FEED_WAIT = timedelta(days=7)  # for a feed that is wholly absent from a first run
 
@@ -29,8 +32,7 @@ FEED_WAIT = timedelta(days=7)  # for a feed that is wholly absent from a first r
 class Task:
     name: YearId
     details: dict[str, Any] | None  # the `course` event that it was planned under
-    inputs: Mapping[queue.Blocked, str]  # a digest of what could lift each kind of block
-    alone: bool  # no year of the school has ended, so no other course can lend its history
+    inputs: str | None = None  # a digest of all that could end its wait for a feed
 
 
 def timetable(year: ScheduledYear, options: CourseOptions) -> Timetable | None:
@@ -93,11 +95,14 @@ class Planner:
         by_course = defaultdict(list)
         for year in years.values():
             by_course[year.name.course].append(year)
+        would_borrow = cache(partial(self._would_borrow, years))
         for year in years.values():
             if not year.changed_from:
                 continue
             lends = _has_ended(year, self.now)
             readers = self._readers(year, years, by_course[year.name.course]) if lends else [year]
+            if lends and any(self._is_late(year.changed_from, each) for each in years.values()):
+                readers += would_borrow()[year.name]
             if any(run.state == "running" for each in readers for run in each.open_runs):
                 continue  # a run under way may not have seen the change
             late = [each for each in readers if self._is_late(year.changed_from, each)]
@@ -114,6 +119,22 @@ class Planner:
         with self.store.read() as db:
             borrowers = provenance.weeks_that_read(db, year.name)
         return own + [years[name] for name in borrowers if name.course != year.name.course]
+
+    def _would_borrow(
+        self, years: Mapping[YearId, ScheduledYear]
+    ) -> Mapping[YearId, list[ScheduledYear]]:
+        """For each ended year, the open ones that are short of history and have it shortlisted."""
+        courses = {name: year.course for name, year in years.items() if year.course}
+        found = defaultdict(list)
+        with self.store.read() as db:
+            for name, year in years.items():
+                is_open = accepts_late_data(year, self.options(name.course), self.now)
+                run = results.last_run(db, name) if is_open else None
+                if run and run.training.own_learners < BORROW_BELOW:
+                    instant = courses[name].calendar.week_end(run.week)
+                    for lender in shortlist(name, courses[name], courses, instant):
+                        found[lender].append(year)
+        return found
 
     def _is_late(self, since: datetime, year: ScheduledYear) -> bool:
         options = self.options(year.name.course)
@@ -168,27 +189,23 @@ class Planner:
             for name, year in sorted(years.items()):
                 if ready := queue.ready(db, waiting[name], self.now, force):
                     inputs = self._inputs(year, ready, lenders)
-                    if all(run.blocked_on in inputs.values() for run in ready):
+                    if all(run.blocked_on == inputs for run in ready):
                         blocked.append(ready[0])
                     else:
-                        tasks.append(Task(name, year.details, inputs, alone=not ended))
+                        tasks.append(Task(name, year.details, inputs))
                 elif year.current and not waiting[name] and year.to_close(self.now):
-                    tasks.append(Task(name, year.details, {}, alone=not ended))
+                    tasks.append(Task(name, year.details))
         return tasks, blocked
 
-    def _inputs(
-        self, year: ScheduledYear, ready: list[OpenRun], lenders: str
-    ) -> dict[queue.Blocked, str]:
+    def _inputs(self, year: ScheduledYear, ready: list[OpenRun], lenders: str) -> str:
         options, until = self.options(year.name.course), ready[0].wait_until
-        history = _digest((lenders, options, code_version("trustcast.step")))
         waited = bool(until and until <= self.now)
-        return {"no_history": history, "no_feed": _digest((history, year.version, waited))}
+        return _digest((lenders, options, code_version("trustcast.step"), year.version, waited))
 
 
 def _has_ended(year: ScheduledYear, now: datetime) -> bool:
-    """Whether those who started on time have finished, and so can be learnt from."""
-    calendar = year.course.calendar if year.course else None
-    return calendar is not None and calendar.week_end(calendar.weeks) <= now
+    """Whether it can be learnt from."""
+    return year.course is not None and year.course.calendar.has_ended(now)
 
 
 def _changes(old: Course, new: Course) -> Iterator[tuple[Cause, int]]:

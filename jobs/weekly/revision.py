@@ -1,14 +1,12 @@
 """Running published weeks again, and replacing them all in one transaction."""
 
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 
 import pandas as pd
 
 from jobs.weekly.inputs import ComputedWeek, RunInputs
-from trustcast.errors import NoHistoryError
 from trustcast.events.batch import YearId
 from trustcast.results import WeeklyResult
 from trustcast.store.database import Connection
@@ -85,18 +83,15 @@ class RevisionRun:
         if weeks and not self._lost_a_feed(inputs := load(), weeks[-1]):
             earlier = [each for each in shown if each.week < self.first_week]
             for week in weeks:
-                with suppress(NoHistoryError):
-                    self.computed.append(inputs.compute(week, earlier))
-                    earlier.append(self.computed[-1].result)
+                self.computed.append(inputs.compute(week, earlier))
+                earlier.append(self.computed[-1].result)
         optional = all(each.cause == "late_data" for each in self.honoured)
         self.worthwhile = not optional or _differs(shown, [each.result for each in self.computed])
 
     def _lost_a_feed(self, inputs: RunInputs, week: int) -> bool:
         """Then the weeks are withdrawn, and wait for that feed as a first run does."""
         taken = {feed for each in self.honoured for feed in each.feeds}
-        with suppress(NoHistoryError):
-            return bool(taken and taken.intersection(inputs.absent_feeds(week)))
-        return False
+        return bool(taken and taken.intersection(inputs.absent_feeds(week)))
 
     def lock_if_current(self, db: Connection) -> bool:
         guard = self.computed[-1].provenance if self.computed else self.guard
@@ -129,9 +124,12 @@ class RevisionRun:
 
 
 def _differs(shown: Sequence[WeeklyResult], computed: Sequence[WeeklyResult]) -> bool:
-    """Whether enough learners would move in some week, or other alerts would fire."""
+    """Whether enough learners would move, other alerts would fire, or a past has come."""
     if not computed:
         return False
+    before, after = shown[-1].training, computed[-1].training
+    if before.borrowed != after.borrowed or before.learners < (1 - MOVED_SHARE) * after.learners:
+        return True
     by_week = {each.week: each.predictions for each in shown}
     old, new = ({(a.kind, a.scope) for a in weeks[-1].firing} for weeks in (shown, computed))
     if any(_models_differ(each, computed) for each in shown):

@@ -14,7 +14,7 @@ from jobs.weekly.planning import Task
 from jobs.weekly.revision import RevisionRun
 from trustcast import clock, errors
 from trustcast.course.options import CourseOptions
-from trustcast.errors import NoHistoryError, StoreUnavailableError
+from trustcast.errors import StoreUnavailableError
 from trustcast.events.batch import YearId
 from trustcast.state.year import UnknownCourseError
 from trustcast.step import realise
@@ -27,11 +27,6 @@ from trustcast.store.runs.queue import REVISION, OpenRun
 
 class _StaleError(Exception):
     """The year changed under the run, which must be planned again."""
-
-
-class _BlockedError(Exception):
-    def __init__(self, state: queue.Blocked, message: str) -> None:
-        self.state, self.message = state, message
 
 
 @dataclass(frozen=True)
@@ -72,7 +67,7 @@ class YearRun:
 
     def _inputs(self, db: Connection, task: Task) -> RunInputs:
         with suppress(KeyError, UnknownCourseError):  # its events have been taken back
-            inputs = RunInputs(self.store, db, task.name, self._options, alone=task.alone)
+            inputs = RunInputs(self.store, db, task.name, self._options)
             if inputs.year.details == task.details:
                 return inputs
         raise _StaleError
@@ -99,42 +94,30 @@ class YearRun:
                 self._notify(db, name)
 
     def _run(self, task: Task, weeks: Sequence[OpenRun], outcome: Outcome) -> None:
-        try:
-            with self.store.read() as db:
-                inputs, earlier = self._inputs(db, task), results.weeks(db, task.name)
-                self._await_feeds(inputs, weeks)
-                for run in weeks:
-                    if earlier and earlier[-1].week >= run.week:
-                        continue
-                    try:
-                        computed = inputs.compute(run.week, earlier)
-                    except NoHistoryError:
-                        if run is weeks[-1]:
-                            raise
-                        continue
-                    if not self._publish(computed, outcome, caught_up=run is not weeks[-1]):
-                        return
-                    earlier.append(results.without_explanations(computed.result))
-        except NoHistoryError as error:
-            self._block(task, weeks, outcome, "no_history", str(error))
-        except _BlockedError as error:
-            self._block(task, weeks, outcome, error.state, error.message)
+        with self.store.read() as db:
+            inputs, earlier = self._inputs(db, task), results.weeks(db, task.name)
+            outcome.message = self._awaited_feeds(inputs, weeks)
+            for run in () if outcome.message else weeks:
+                if earlier and earlier[-1].week >= run.week:
+                    continue
+                computed = inputs.compute(run.week, earlier)
+                if not self._publish(computed, outcome, caught_up=run is not weeks[-1]):
+                    return
+                earlier.append(results.without_explanations(computed.result))
+        if outcome.message:
+            with self.store.write() as db:
+                numbers = (run.week for run in weeks)
+                queue.give_up(db, task.name, numbers, "no_feed", outcome.message, task.inputs)
 
-    def _await_feeds(self, inputs: RunInputs, weeks: Sequence[OpenRun]) -> None:
+    def _awaited_feeds(self, inputs: RunInputs, weeks: Sequence[OpenRun]) -> str | None:
+        """What a first run waits for, in words."""
         until = weeks[0].wait_until
         if until and self.now < until and (feeds := inputs.absent_feeds(weeks[-1].week)):
-            raise _BlockedError(
-                "no_feed",
-                f"its run waits for {' and '.join(feeds)}, which past years had by week "
-                f"{weeks[-1].week}; from {until:%Y-%m-%d %H:%M} UTC it runs without them",
+            return (
+                f"its run waits for {' and '.join(feeds)}, expected by week {weeks[-1].week}; "
+                f"from {until:%Y-%m-%d %H:%M} UTC it runs without them"
             )
-
-    def _block(
-        self, task: Task, weeks: Sequence[OpenRun], outcome: Outcome, state: queue.Blocked, why: str
-    ) -> None:
-        outcome.message = why
-        with self.store.write() as db:
-            queue.give_up(db, task.name, (r.week for r in weeks), state, why, task.inputs[state])
+        return None
 
     def _publish(self, computed: ComputedWeek, outcome: Outcome, *, caught_up: bool) -> bool:
         name, result = computed.name, computed.result
@@ -147,7 +130,7 @@ class YearRun:
             if not caught_up:
                 self._notify(db, name)
         outcome.published.append(result.week)
-        outcome.borrowed = result.training.borrowed
+        outcome.rests_on = result.training.rests_on if result.training.has_little_history else ""
         return True
 
     def _notify(self, db: Connection, name: YearId) -> None:

@@ -54,15 +54,15 @@ class YearStatus:
         return [(alert.since_week, words(alert, "en")) for alert in self.firing]
 
     @property
-    def borrowed(self) -> list[str]:
-        return list(self.run.training.borrowed) if self.run else []
+    def has_little_history(self) -> bool:
+        return bool(self.run and self.run.training.has_little_history)
 
     @cached_property
     def trouble(self) -> str | None:
         """What stops its predictions: "unknown" (calendar), "late", or its pending run's state."""
         if self.phase == "unknown":
             return "unknown"
-        if self.state.pending and self.state.pending.state in ("no_history", "no_feed", "failed"):
+        if self.state.pending and self.state.pending.state in ("no_feed", "failed"):
             return str(self.state.pending.state)
         if self.over or not self.summary.learners:
             return None

@@ -5,9 +5,10 @@ from collections.abc import Iterator
 import pandas as pd
 
 from jobs.replay.run import Replay
-from service.presentation.wording import class_name, counted, listing, percent
+from service.presentation.wording import class_name, counted, percent
 from service.replay import models
 from trustcast.alerts import firing
+from trustcast.models.interface import MIN_LEARNERS
 from trustcast.state.unused import unused
 
 _SHOWN_WEEKS = 5
@@ -22,12 +23,14 @@ def lines(replay: Replay) -> Iterator[str]:
     )
     if replay.holdout is not None:
         yield f"Holdout: {percent(replay.holdout)} of the year's learners, learnt from the others."
-    if borrowed := sorted({course for week in weeks for course in week.training.borrowed}):
-        yield f"Too little history of its own: it learnt from {listing(borrowed)}."
+    yield f"Its predictions rest on {weeks[len(weeks) // 2].training.rests_on}."
+    if fallen := sum(week.training.model != replay.year.options.model for week in weeks):
+        yield (
+            f"The {replay.year.options.model} model needs {MIN_LEARNERS} past learners, so the "
+            f"projection was served in {counted(fallen, 'week')}."
+        )
     yield from dict.fromkeys(str(year) for week in weeks for year in week.training.excluded)
     yield from (f"{fault}." for fault in unused(replay.year))
-    if weeks[0].week > 1:
-        yield f"There was nothing to learn from before week {weeks[0].week}."
     if replay.realised is None:
         yield "The year is still open, so these are live estimates."
     yield from _table(replay)

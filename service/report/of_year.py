@@ -153,10 +153,10 @@ def _notices(
         len(w.predictions) > 0 for w in weeks
     ):
         yield "The course’s classes changed during the year. Weeks with other classes are left out."
-    if borrowed := sorted({course for week in weeks for course in week.training.borrowed}):
+    if (training := weeks[len(weeks) // 2].training).has_little_history:
         yield (
-            "This course had too little history of its own, so the model borrowed the history "
-            f"of {wording.listing(borrowed)}."
+            "This course had little history of its own, so its predictions rest on "
+            f"{training.rests_on}."
         )
 
 
@@ -167,7 +167,8 @@ def _facts(year: YearProfile, last: WeeklyResult) -> dict[str, str]:
     return {
         "Course": f"From {wording.day(calendar.start)}, for {length}.",
         "Classes": f"By final average out of {grading.scale:g}: {_bounds(grading)}.",
-        "Model": f"{wording.sentence(last.training.model)}; its last run learnt from {learnt}.",
+        "Model": f"{wording.sentence(last.training.model)}; its last run learnt from {learnt}, "
+        f"and rests on {last.training.rests_on}.",
         "Who is counted": (
             "Each week counts the learners who were enrolled then. One who withdrew later stays "
             "in the weeks before, with the class that their marks gave."

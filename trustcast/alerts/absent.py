@@ -1,4 +1,4 @@
-"""Feeds that have sent nothing at all, although the course's past years had them by now."""
+"""Feeds that have sent nothing at all, although the course's past or its plan expects them."""
 
 from collections.abc import Sequence
 
@@ -11,6 +11,7 @@ from trustcast.state import Snapshot
 
 REACH = 0.25  # a year has a feed from the day on which it has reached this share of its learners
 SLACK_DAYS = {"submissions": 14, "marks": 14, "activity": 3}  # how much later is not yet a fault
+FIRST_MARKS_DAYS = 28  # after the first due date, where there is no past year to go by
 
 
 def absent_feeds(now: Snapshot, past: Sequence[Snapshot]) -> list[str]:
@@ -30,10 +31,15 @@ def expected_weeks(now: Snapshot, past: Sequence[Snapshot]) -> dict[str, int]:
         return {}
     own = [each for each in past if each.name.course == now.name.course and each.name != now.name]
     years, current = past_histories(own), FeedHistory.of(now, enrolled)
+    if not years:
+        expected = _reached(current.start) + _first_due(current)
+        no_work = not present["marks"] and not present["submissions"]
+        overdue = no_work and current.day > expected + FIRST_MARKS_DAYS
+        return {"marks": current.week_of(expected)} if overdue else {}
     weeks = {}
     for feed, slack in SLACK_DAYS.items():
         # A feed that the latest year lacked has been given up.
-        if present[feed] or not years or np.isinf(_first_day(years[-1], feed)):
+        if present[feed] or np.isinf(_first_day(years[-1], feed)):
             continue
         days = np.array([_expected_day(current, year, feed) for year in years])
         expected = _reached(current.start) + days[np.isfinite(days)].max()

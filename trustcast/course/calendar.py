@@ -34,6 +34,10 @@ class Calendar:
     def week_end(self, week: int) -> datetime:
         return self.instant(7 * week)
 
+    def has_ended(self, instant: datetime) -> bool:
+        """Whether those who started on time have finished."""
+        return self.week_end(self.weeks) <= instant
+
     def day(self, instant: datetime) -> float:
         """Days since the start; the inverse of `instant`."""
         zone = ZoneInfo(self.timezone)

@@ -14,7 +14,7 @@ OVERALL = ("year_rank", "year_days_rank", "quiet_weeks")
 IDLE = ("idle",)
 NAMES = (*RECENT, *OVERALL, *IDLE)
 _MAX_IDLE_DAYS = 70
-_MIN_FOR_OUTAGE = 5  # learners
+_BUSY_DAY = 3  # visitors
 
 
 def extract(snapshot: Snapshot) -> dict[str, Floats]:
@@ -45,9 +45,10 @@ def extract(snapshot: Snapshot) -> dict[str, Floats]:
 
 
 def _feed_is_up(visited: Flags) -> Flags:
-    """The days on which anybody was seen. Among very few, a day without a visit is no outage."""
-    seen = np.asarray(visited.any(axis=0))
-    return seen if visited.any(axis=1).sum() >= _MIN_FOR_OUTAGE else np.maximum.accumulate(seen)
+    """The days on which anybody was seen. With few visitors, a day without any is no outage."""
+    visitors = visited.sum(axis=0)
+    seen = np.asarray(visitors > 0)
+    return seen if visitors.sum() >= _BUSY_DAY * seen.sum() else np.maximum.accumulate(seen)
 
 
 def _cumulative(daily: Floats | Flags, edges: Ints) -> Floats:

@@ -5,7 +5,7 @@ It holds whatever a model has learnt, since a small or unusual history may have 
 
 import numpy as np
 
-from trustcast.arrays import Floats
+from trustcast.arrays import Flags, Floats
 from trustcast.features import Features
 from trustcast.features.table import column
 
@@ -16,3 +16,7 @@ def ceiling(features: Features) -> Floats:
     """The most that each learner's probability of earning any more points can be."""
     handed_in = column(features, "has_marks") + column(features, "waiting") > 0
     return np.where(handed_in, 1, np.interp(column(features, "idle"), _IDLE_DAYS, _CEILING))
+
+
+def is_long(features: Features) -> Flags:
+    return ceiling(features) < 0.5

@@ -1,7 +1,7 @@
 """What a predictor is given each week, and what it returns."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Protocol
 
 import numpy as np
@@ -9,11 +9,14 @@ import numpy as np
 from trustcast.arrays import Flags, Floats
 from trustcast.course.grading import Grading
 from trustcast.features import Features
+from trustcast.features.table import without_peers
+from trustcast.models import absence
 from trustcast.models.estimator import OutcomeEstimator
 from trustcast.models.examples import Examples
 from trustcast.state import Snapshot
 
 GradeFunction = Callable[[Features], Floats]
+MIN_LEARNERS = 10  # past ones, for a model that has no starter
 _TEST_EVERY = 5  # a weekly model is tested on one past learner in this many
 
 
@@ -69,17 +72,59 @@ class PredictorOutput:
     training_rows: int
     # What the fit depends on, apart from its code and the history. It enters the model's version.
     parameters: tuple[float, ...]
+    fell_back: bool = False  # to the projection, for want of past learners
 
 
 Predictor = Callable[[PredictorInput], PredictorOutput]
 
 
+def project(week: PredictorInput) -> PredictorOutput:
+    """The outcome estimator's own forecast."""
+    estimator = week.estimator
+    forecast = estimator.forecast(week.features)
+    return PredictorOutput(
+        predictions=Predictions(forecast.probabilities(week.grading), forecast.mean),
+        held_out=week.past,
+        grade_function=lambda features: estimator.forecast(features).mean,
+        training_rows=week.estimator_rows,
+        parameters=(estimator.persistence, estimator.marking),
+    )
+
+
+@dataclass(frozen=True)
+class _Guarded:
+    """A model that leaves the long absent to the estimator, which has a ceiling for them."""
+
+    model: Model
+    estimator: OutcomeEstimator
+    grading: Grading
+
+    def probabilities(self, features: Features) -> Floats:
+        values, absent = (
+            self.model.probabilities(without_peers(features)),
+            absence.is_long(features),
+        )
+        values[absent] = self.estimator.forecast(features[absent]).probabilities(self.grading)
+        return values
+
+    def grade(self, features: Features) -> Floats:
+        values, absent = self.model.grade(without_peers(features)), absence.is_long(features)
+        values[absent] = self.estimator.forecast(features[absent]).mean
+        return values
+
+
 def fitted_weekly(fit: Callable[[Examples, Grading], Model]) -> Predictor:
-    """A predictor that is fitted each week on four fifths of the past learners at that point."""
+    """A predictor that is fitted each week on four fifths of the past learners at that point.
+
+    With too few of them, it serves the projection.
+    """
 
     def predict(week: PredictorInput) -> PredictorOutput:
+        if len(week.past.examples) < MIN_LEARNERS:
+            return replace(project(week), fell_back=True)
         train, test = _split(week.past.examples)
-        model = fit(train, week.grading)
+        fitted = fit(replace(train, features=without_peers(train.features)), week.grading)
+        model = _Guarded(fitted, week.estimator, week.grading)
         return PredictorOutput(
             predictions=Predictions.of(model, week.features, week.grading),
             held_out=HeldOut(test, Predictions.of(model, test.features, week.grading)),

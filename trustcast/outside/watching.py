@@ -90,7 +90,7 @@ class _Judge:
         return {
             "classes": (
                 Beliefs(learners, inference.beliefs),
-                inference.trained.fit.between_year_sd,
+                inference.between_year_sd,
             ),
             "not_pass": (Beliefs(learners, not_pass), risks.not_pass_sd),
         }

@@ -13,6 +13,7 @@ import pandas as pd
 from trustcast.arrays import Flags, Floats
 from trustcast.features import Features
 from trustcast.features.extractor import with_plan_of
+from trustcast.features.table import column
 from trustcast.models import starter
 from trustcast.models.estimator import OutcomeEstimator
 from trustcast.models.forecast import Forecast
@@ -25,6 +26,7 @@ from trustcast.training.cohort import input_attributes
 from trustcast.training.dataset import progress
 from trustcast.training.history import History
 from trustcast.training.trained_model import TrainedModel, TrainingSet, train
+from trustcast.trust.between_year_variance import DILIGENCE_SD
 
 
 @dataclass(frozen=True)
@@ -66,7 +68,15 @@ class Inference:
 
     @cached_property
     def estimator(self) -> OutcomeEstimator:
-        return recalibrate(self.trained.fit.estimator, self.evidence, self.snapshot)
+        starter_share = self.trained.data.evidence.starter
+        return recalibrate(self.trained.fit.estimator, self.evidence, self.snapshot, starter_share)
+
+    @property
+    def between_year_sd(self) -> float:
+        """It is wider as far as the class is unlike those that the starter was fitted on."""
+        diligence = float(column(self.features, "diligence").max(initial=0))
+        unlike = DILIGENCE_SD * diligence * self.trained.data.evidence.starter
+        return float(np.hypot(self.trained.fit.between_year_sd, unlike))
 
     @cached_property
     def forecast(self) -> Forecast:

@@ -20,6 +20,7 @@ _PERSISTENCE_SD = 0.25  # between years, in log-odds
 _HALF_WEIGHT_SHARE = 0.05  # of a year's work: with this much due, a residual counts for half
 _MARKING_GAIN = 0.7  # the relative change of the rate for a unit residual in the marks
 _MAX_MARKING = 0.15
+_STARTER_NOVELTY = 4  # how much more a course differs from the starter than from its past
 _ALERT_LAG_WEEKS = 2  # a fault begins before its alert fires
 
 
@@ -27,7 +28,8 @@ def gather_evidence(snapshot: Snapshot, earlier: Sequence[WeeklyResult]) -> Work
     """Adds this week's residuals, unless an alert is firing: that would learn the fault."""
     healthy = _before_the_alerts(earlier)
     evidence = healthy[-1].state.evidence if healthy else WorkEvidence()
-    if not earlier or len(healthy) < len(earlier):
+    no_work_yet = np.isnan(snapshot.handed_in).all()  # then it is the data that are missing
+    if not earlier or len(healthy) < len(earlier) or no_work_yet:
         return evidence
     observed = next_work.marks(snapshot, 7 * earlier[-1].week, snapshot.day)
     mark, weight, points = _aligned(earlier[-1], "mark", snapshot, observed)
@@ -50,17 +52,22 @@ def gather_evidence(snapshot: Snapshot, earlier: Sequence[WeeklyResult]) -> Work
 
 
 def recalibrate(
-    estimator: OutcomeEstimator, evidence: WorkEvidence, snapshot: Snapshot
+    estimator: OutcomeEstimator, evidence: WorkEvidence, snapshot: Snapshot, starter_share: float
 ) -> OutcomeEstimator:
-    """Each residual is shrunk towards 0: more so when learners are few, or little work is in."""
+    """Each residual is shrunk towards 0: more so when learners are few, or little work is in.
+
+    It is shrunk less as far as the forecast rests on the starter, which knows no such course.
+    """
+    novelty = 1 + _STARTER_NOVELTY * starter_share**2
     learners = max(int((~(snapshot.left < snapshot.start)).sum()), 1)
     persistence = 0.0
     if evidence.variance > 0:
         share_due = evidence.due / learners / next_work.horizon(snapshot)
         information = learners * evidence.variance / evidence.due * max(1, np.sqrt(6 * share_due))
-        damping = 1 + 1 / (information * _PERSISTENCE_SD**2) + _HALF_WEIGHT_SHARE / share_due
-        persistence = float(np.clip(evidence.extra_handed_in / evidence.variance / damping, -1, 1))
-    residual = evidence.extra_points / (evidence.marked + 0.2 * learners + 10)
+        noise = 1 / (information * _PERSISTENCE_SD**2) + _HALF_WEIGHT_SHARE / share_due
+        shift = evidence.extra_handed_in / evidence.variance / (1 + noise / novelty)
+        persistence = float(np.clip(shift, -1, 1))
+    residual = evidence.extra_points / (evidence.marked + (0.2 * learners + 10) / novelty)
     marking = 1 + float(np.clip(_MARKING_GAIN * residual, -_MAX_MARKING, _MAX_MARKING))
     return replace(estimator, persistence=persistence, marking=marking)
 

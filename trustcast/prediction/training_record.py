@@ -15,11 +15,14 @@ def training_record(model: str, inference: Inference, output: PredictorOutput) -
     code = code_version(registry.module_name(built_in(model))), code_version(Inference.__module__)
     version = hashlib.sha256(repr((code, data.key, output.parameters)).encode()).hexdigest()
     return Training(
-        model=model,
+        model="projection" if output.fell_back else model,
         version=version[:12],
         rows=output.training_rows,
         learners=sum(data.sizes),
         borrowed=data.borrowed,
         recalibration={"persistence": estimator.persistence, "marking": estimator.marking},
         excluded=inference.excluded,
+        own_learners=data.evidence.own_learners,
+        starter_share=data.evidence.starter,
+        borrowed_share=data.evidence.borrowed,
     )

@@ -15,6 +15,7 @@ from trustcast.results.run_state import RealisedState, RunState
 from trustcast.trust.weekly_predictions import WeeklyPredictions
 
 PREDICTION_COLUMNS = ("grade", "grade_low", "grade_high", "trust")
+_NOTABLE_SHARE = 0.25  # of a forecast: the starter is named when it has more
 
 
 @dataclass(frozen=True)
@@ -43,6 +44,30 @@ class Training:
     borrowed: tuple[str, ...] = ()  # other courses whose history was used
     recalibration: dict[str, float] = field(default_factory=dict)
     excluded: tuple[ExcludedYear, ...] = ()
+    own_learners: int = 0  # those of `learners` who took this course
+    # The shares of the forecast that do not rest on the course's own past:
+    starter_share: float = 0
+    borrowed_share: float = 0
+
+    @property
+    def has_little_history(self) -> bool:
+        return bool(self.borrowed) or self.starter_share > _NOTABLE_SHARE
+
+    @property
+    def rests_on(self) -> str:
+        """In words, by falling share.
+
+        >>> Training("projection", "", 0, 90, ("art",), {}, (), 30, 0.5, 0.2).rests_on
+        "the starter model, then this course's own past, then the past of art"
+        """
+        others = ", ".join(self.borrowed) if len(self.borrowed) < 5 else "other courses like it"
+        own_share = 1 - self.starter_share - self.borrowed_share
+        sources = [
+            (self.starter_share, "the starter model", self.starter_share > _NOTABLE_SHARE),
+            (self.borrowed_share, f"the past of {others}", self.borrowed),
+            (own_share, "this course's own past", self.own_learners),
+        ]
+        return ", then ".join(words for _, words, used in sorted(sources, reverse=True) if used)
 
     @property
     def outside(self) -> bool:

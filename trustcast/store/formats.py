@@ -1,5 +1,7 @@
 """Every format in which the store keeps a table or a typed value. A test pins their names."""
 
+from typing import Any
+
 import pyarrow as pa
 
 from trustcast.events.batch import CLICKS, PREDICTIONS, RECORDS, TIME
@@ -19,6 +21,13 @@ def _event_columns(schema: pa.Schema) -> dict[str, pa.DataType]:
         for field in schema
         if field.name != "key"
     }
+
+
+def _with_shares(training: dict[str, Any]) -> dict[str, Any]:
+    """Before the starter model, a run that borrowed did not record how much."""
+    borrowed = bool(training["borrowed"])
+    own = 0 if borrowed else training["learners"]
+    return training | {"own_learners": own, "starter_share": 0, "borrowed_share": float(borrowed)}
 
 
 def _by_name(*formats: TableFormat) -> dict[str, TableFormat]:
@@ -55,7 +64,9 @@ ARTIFACTS = _by_name(
 
 RUN_STATE = DocumentFormat("run state", RunState)
 REALISED_STATE = DocumentFormat("realised state", RealisedState)
-TRAINING = DocumentFormat("training record", Training, (lambda v1: v1 | {"excluded": []},))
+TRAINING = DocumentFormat(
+    "training record", Training, (lambda v1: v1 | {"excluded": []}, _with_shares)
+)
 MODEL_RUN = DocumentFormat("model run", ModelRun)
 FIRING = DocumentFormat("firing alerts", tuple[Alert, ...])
 SHOWN_COUNTS = DocumentFormat("shown counts", ShownCounts)  # Grafana's views read its JSON

@@ -15,7 +15,7 @@ from trustcast.models.examples import Examples
 from trustcast.state import Snapshot
 from trustcast.training import next_work
 from trustcast.training.cohort import TrainingCohort
-from trustcast.training.history import MAX_YEARS
+from trustcast.training.history import MAX_BORROWED_YEARS, MAX_YEARS
 from trustcast.training.outcomes import unassessed_share
 from trustcast.trust.weekly_predictions import keys
 
@@ -49,7 +49,7 @@ def progress(snapshot: Snapshot) -> Floats:
     return np.clip(own_week / snapshot.course.calendar.weeks, 0, 1)
 
 
-@lru_cache(maxsize=MAX_YEARS + 1)
+@lru_cache(maxsize=MAX_YEARS + MAX_BORROWED_YEARS)
 def _of_cohort(
     cohort: TrainingCohort, extractor: FeatureExtractor, augment: bool
 ) -> list[Examples]:

@@ -22,6 +22,7 @@ _UNASSESSED_ERROR = 10  # the starter knows only coursework, so it is worse with
 @dataclass(frozen=True)
 class Evidence:
     precisions: tuple[float, ...]  # of each cohort
+    own_learners: int
     starter: float  # the three shares of the forecast, which add up to 1
     borrowed: float
     own: float
@@ -40,4 +41,6 @@ class Evidence:
         unassessed = unassessed_share((each.snapshot, each.usable) for each in cohorts)
         precisions = np.where(own, 1, fade) * (1 + _UNASSESSED_ERROR * unassessed) / variance
         shares = np.array([1, precisions[~own].sum(), precisions[own].sum()])
-        return cls(tuple(precisions.tolist()), *(shares / shares.sum()).tolist())
+        return cls(
+            tuple(precisions.tolist()), int(sizes[own].sum()), *(shares / shares.sum()).tolist()
+        )

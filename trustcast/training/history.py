@@ -1,26 +1,27 @@
 """Whom a run may learn from: learners who had finished by then, in this course or another."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
-from itertools import chain, islice, zip_longest
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from trustcast.arrays import Flags, Texts
-from trustcast.errors import InputError, NoHistoryError
+from trustcast.course.definition import Course
+from trustcast.errors import InputError
 from trustcast.events.batch import YearId
+from trustcast.models.interface import MIN_LEARNERS
 from trustcast.results import ExcludedYear
 from trustcast.state import CourseYear, Snapshot
+from trustcast.training import likeness
 from trustcast.training.cohort import TrainingCohort
 from trustcast.training.evidence import BORROW_BELOW
 from trustcast.training.fit import FitCache
 from trustcast.trust.weekly_predictions import keys
 
-MIN_LEARNERS = 10  # with fewer finished learners there are no predictions
-MAX_YEARS = 5
-MAX_CANDIDATES = 40  # years of other courses, so that a run does not read the whole school
+MAX_YEARS = 5  # of its own
+MAX_BORROWED_YEARS, ENOUGH_BORROWED = 8, 3_000  # it borrows no more once it has that many learners
 
 
 class Selection(NamedTuple):
@@ -41,53 +42,57 @@ class History:
         self._checkpoints: dict[tuple[YearId, float, tuple[str, ...]], TrainingCohort | None] = {}
 
     def before(self, year: CourseYear, week: int) -> Selection:
-        """What the run for `week` learns from: the course's latest years, else other courses'."""
-        chosen = self._select(self._own(year), year, week)
-        if chosen.learners < BORROW_BELOW:
-            others = self._select(self._others(year), year, week)
-            chosen = Selection(chosen.cohorts + others.cohorts, chosen.excluded + others.excluded)
-        if chosen.learners < MIN_LEARNERS:
-            raise NoHistoryError(*year.name, *map(str, chosen.excluded))
-        return chosen
+        """What the run for `week` learns from: the course's latest years, and like courses'."""
+        own = self.own(year, week)
+        if own.learners >= BORROW_BELOW:
+            return own
+        others = self._borrowed(year, week)
+        return Selection(own.cohorts + others.cohorts, own.excluded + others.excluded)
+
+    def own(self, year: CourseYear, week: int) -> Selection:
+        return _select(self._cohorts(self._own_years(year), year, week), MAX_YEARS)
 
     def needed(self, year: CourseYear) -> list[CourseYear]:
         """The years that any run of `year` may learn from."""
-        own = self._own(year)
-        borrows = self._select(own, year, 1).learners < BORROW_BELOW
-        return [*own, *(self._others(year) if borrows else ())]
+        weeks = range(1, year.weeks + 1) if self.own(year, 1).learners < BORROW_BELOW else ()
+        names = {name for week in weeks for name in self._shortlist(year, week)}
+        return [*self._own_years(year), *readable(self._years, sorted(names))]
 
     def scored(self, snapshot: Snapshot) -> Flags:
         """Who is predicted this week."""
         return snapshot.active
 
-    def _own(self, served: CourseYear) -> list[CourseYear]:
+    def _own_years(self, served: CourseYear) -> list[CourseYear]:
         names = (name for name in self._years if name.course == served.name.course)
         return sorted(self._allowed(names), key=lambda year: year.calendar.start, reverse=True)
 
-    def _others(self, served: CourseYear) -> Iterator[CourseYear]:
-        """Other courses' years, round-robin by the year's name, since some have not ended."""
-        by_year = defaultdict(list)
-        for name in sorted(self._years):
-            if name.course != served.name.course:
-                by_year[name.year].append(name)
-        columns = (by_year[label] for label in sorted(by_year, reverse=True))
-        names = filter(None, chain.from_iterable(zip_longest(*columns)))
-        return self._allowed(islice(names, MAX_CANDIDATES))
+    def _borrowed(self, served: CourseYear, week: int) -> Selection:
+        """Likeness is judged on the first week, so that the choice does not change every week."""
+        years = self._allowed(self._shortlist(served, week))
+        if cohorts := list(self._cohorts(years, served, week)):
+            first_week = served.as_of_week(1)
+            cohorts.sort(key=lambda cohort: likeness.distance(first_week, cohort.snapshot))
+        return _select(cohorts, MAX_BORROWED_YEARS, ENOUGH_BORROWED)
+
+    def _shortlist(self, served: CourseYear, week: int) -> list[YearId]:
+        instant = served.calendar.week_end(week)
+        return likeness.shortlist(served.name, served.course, self._courses, instant)
+
+    @cached_property
+    def _courses(self) -> Mapping[YearId, Course]:
+        if isinstance(self._years, likeness.Catalogue):
+            return self._years.courses()
+        return {year.name: year.course for year in readable(self._years, self._years)}
 
     def _allowed(self, names: Iterable[YearId]) -> Iterator[CourseYear]:
         return (y for y in readable(self._years, names) if y.name.year not in y.options.leave_out)
 
-    def _select(self, years: Iterable[CourseYear], served: CourseYear, week: int) -> Selection:
-        instant, chosen = served.calendar.week_end(week), Selection([], [])
+    def _cohorts(
+        self, years: Iterable[CourseYear], served: CourseYear, week: int
+    ) -> Iterator[TrainingCohort]:
+        instant = served.calendar.week_end(week)
         cohorts = (self._cohort(year, year.calendar.day(instant), served) for year in years)
-        for cohort in map(self._interned, filter(None, cohorts)):
-            if cohort.mismatch:
-                chosen.excluded.append(ExcludedYear(*cohort.name, cohort.mismatch))
-            else:
-                chosen.cohorts.append(cohort)
-            if len(chosen.cohorts) == MAX_YEARS:
-                break
-        return chosen
+        return map(self._interned, filter(None, cohorts))
 
     def _interned(self, cohort: TrainingCohort) -> TrainingCohort:
         """Last week's object if it is equal, so that its cached properties are reused."""
@@ -139,6 +144,19 @@ class Holdout(History):
 
     def _is_held_out(self, snapshot: Snapshot) -> Flags:
         return pd.Index(snapshot.learners).isin(self._held_out)
+
+
+def _select(cohorts: Iterable[TrainingCohort], years: int, enough: float = np.inf) -> Selection:
+    """The first that can be learnt from, up to a number of years or of learners."""
+    chosen = Selection([], [])
+    for cohort in cohorts:
+        if cohort.mismatch:
+            chosen.excluded.append(ExcludedYear(*cohort.name, cohort.mismatch))
+        else:
+            chosen.cohorts.append(cohort)
+        if len(chosen.cohorts) == years or chosen.learners >= enough:
+            break
+    return chosen
 
 
 def readable(years: Mapping[YearId, CourseYear], names: Iterable[YearId]) -> Iterator[CourseYear]:

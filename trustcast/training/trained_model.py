@@ -16,7 +16,7 @@ from trustcast.models import estimator
 from trustcast.models.code_version import code_version
 from trustcast.models.estimator import OutcomeEstimator
 from trustcast.models.examples import Examples
-from trustcast.models.interface import HeldOut, Predictions
+from trustcast.models.interface import MIN_LEARNERS, HeldOut, Predictions
 from trustcast.models.next_work import NextWorkModel
 from trustcast.models.starter import Starter, load
 from trustcast.risks.model import RiskStarter
@@ -24,7 +24,6 @@ from trustcast.training import dataset, risks
 from trustcast.training.cohort import TrainingCohort
 from trustcast.training.evidence import BORROW_BELOW, Evidence
 from trustcast.training.fit import Fit, FitCache
-from trustcast.training.history import MIN_LEARNERS
 from trustcast.trust.between_year_variance import between_year_sd, prior_sd
 
 ENSEMBLE_SIZE = 3

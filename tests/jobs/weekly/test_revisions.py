@@ -153,6 +153,27 @@ def test_a_past_year_imported_after_the_running_one_has_run_is_learnt_from(servi
     service.assert_clean(past(), present())
 
 
+def test_a_year_that_ran_on_the_starter_ends_as_a_clean_import_once_its_past_arrives(service):
+    service.load(present())
+    service.assert_clean(present())
+    service.load(past())
+    service.assert_clean(past(), present())
+
+
+def test_a_bare_roster_with_no_past_waits_and_then_runs_with_a_gap_and_flags_nobody(service):
+    service.wait(-WEEK)
+    service.load(present(*PLAN))
+    assert service.weeks == [] and "waits for marks" in service.lines[0]
+    service.tick(force=False, lease_seconds=0)
+    assert service.lines == []  # it is not tried again while nothing changes
+    service.wait(WEEK)
+    service.tick()
+    assert [(each.kind, each.scope) for each in service.weeks[-1].firing] == [("data_gap", "marks")]
+    assert "high_risk" not in set(service.weeks[-1].predictions.predicted)
+    service.load(work())
+    service.assert_clean(present())
+
+
 @pytest.mark.parametrize("start", ["2026-01-19", "2026-08-24", "2026-10-19", "2027-09-21"])
 @pytest.mark.parametrize("undone", [True, False])
 def test_a_mistyped_start_leaves_no_trace_once_undone_or_corrected(service, start, undone):

@@ -14,7 +14,7 @@ from tests.support.running import queues
 from trustcast.course.options import CourseOptions
 from trustcast.events.batch import YearId
 from trustcast.state.in_memory import InMemoryYears
-from trustcast.store import overview, tables
+from trustcast.store import tables
 from trustcast.store.events import imports, offsets
 from trustcast.store.events.writer import EventWriter
 from trustcast.store.runs import results
@@ -123,28 +123,28 @@ def test_one_course_s_failure_stops_no_other_and_is_tried_again_when_its_lease_e
     assert published(store) == {HISTORY: [1]}
 
 
-def test_with_no_history_nothing_is_tried_again_until_a_year_that_has_ended_changes(store):
-    fill(store, small(courses=2, week=2), lambda name: name.year == "2026")
-    unforced = scheduler.Setup(force=False, lease_seconds=0)
-    assert len(scheduler.run_due(store, options, NOW, unforced)) == 2
-    fill(store, [batch_of([event("activity", learner="ada", time=NOW.isoformat())])])
-    assert scheduler.run_due(store, options, NOW, unforced) == []
-    assert "no finished year" in scheduler.run_due(store, options, NOW)[0].message
-    fill(store, small(courses=2, week=2), lambda name: name == YearId("history", "2025"))
-    assert published(store, force=False, lease_seconds=0) == {HISTORY: [1, 2], PHYSICS: [1, 2]}
-
-
-def test_with_no_history_there_is_only_a_message_until_another_course_lends_its_own(store):
+def test_with_no_history_it_runs_on_the_starter_and_again_once_another_course_lends_its_own(store):
     fill(store, small(courses=2, week=2), lambda name: name == PHYSICS)
     [outcome] = scheduler.run_due(store, options, NOW)
-    assert (outcome.published, outcome.failed) == ([], False)
-    with store.read() as db:
-        assert "trustcast import" in overview.years(db)[PHYSICS].pending.error
-        assert db.scalar(sa.select(sa.func.count()).select_from(tables.run_artifacts)) == 0
+    assert outcome.describe().endswith("with little history, it rests on the starter model")
 
-    fill(store, small(courses=2, week=2), lambda name: name == YearId("history", "2025"))
+    lender = YearId("history", "2025")
+    fill(store, small(courses=2, week=2), lambda name: name == lender)
     [outcome] = scheduler.run_due(store, options, NOW)
-    assert "published weeks 1 to 2; learnt from history" in outcome.describe()
+    assert outcome.revised == [1, 2]
+    years = InMemoryYears(small(courses=2, week=2))
+    clean = replay({name: years[name] for name in (PHYSICS, lender)}, PHYSICS, now=NOW)
+    assert_same_weeks(weeks(store), clean.weeks)
+
+
+def test_a_run_that_an_older_version_left_waiting_for_history_runs(store):
+    fill(store, small(week=2), lambda name: name == PHYSICS)
+    published(store, topic=scheduler.Topic("events", lambda: {0: (0, 5)}))
+    with store.write() as db:
+        db.execute(sa.update(tables.runs).values(state="no_history", error="No.", blocked_on="0"))
+        offsets.move(db, "events", 0, 0, 5, end=5)
+    topic = scheduler.Topic("events", lambda: {0: (0, 5)})
+    assert published(store, force=False, topic=topic) == {PHYSICS: [1, 2]}
 
 
 def test_a_closed_year_gets_its_realised_view_and_a_corrected_outcome_mends_it(store, monkeypatch):

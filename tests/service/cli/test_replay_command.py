@@ -69,7 +69,8 @@ def test_it_writes_the_five_files_and_touches_no_store(tmp_path):
 def test_an_open_year_in_the_store_is_replayed_up_to_now(monkeypatch):
     monkeypatch.setenv("TRUSTCAST_NOW", IN_WEEK_4)
     stored(simulated())
-    assert "forest model\nThe year is still open" in run("--model", "forest").stdout
+    printed = run("--model", "forest").stdout
+    assert "forest model\nIts predictions rest on this course's own past.\nThe year is" in printed
     rows = pd.read_csv("replay/predictions.csv")
     assert rows.week.max() == 3
     assert rows[["actual", "realised_trust"]].isna().all(axis=None)

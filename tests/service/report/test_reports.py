@@ -120,7 +120,7 @@ def test_a_holdout_and_borrowed_history_are_said_before_the_verdict(years, run):
     text = prose(year_report(held.year, held.weeks, held.realised, 0.3))
     assert text.index("holdout experiment. The model learnt from 70%") < text.index("From week")
     weeks = [replace(w, training=replace(w.training, borrowed=("art",))) for w in run.weeks]
-    assert "borrowed the history of art" in prose(year_report(run.year, weeks, run.realised))
+    assert "then the past of art" in prose(year_report(run.year, weeks, run.realised))
 
 
 def test_the_timeline_runs_from_each_firing_to_its_resolution(run):

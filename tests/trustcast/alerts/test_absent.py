@@ -60,7 +60,11 @@ def test_holidays_and_later_starts_put_off_what_is_awaited():
 
 
 def test_another_course_s_feeds_say_nothing_of_this_one():
-    assert first_weeks(plan(), [past(("art", "2025"))]) == first_weeks(plan(), []) == {}
+    assert first_weeks(plan(), [past(("art", "2025"))]) == first_weeks(plan(), [])
+
+
+def test_with_no_past_only_marks_are_awaited_from_four_weeks_after_the_first_due_date():
+    assert first_weeks(plan(), []) == {"marks": 7}
 
 
 def test_a_small_course_with_no_assessment_announced_has_a_gap_until_its_marks_appear():

@@ -47,8 +47,9 @@ DOCUMENTS = {
     ),
     "realised state": (1, f"classes {TALLIES} weeks"),
     "training record": (
-        2,
-        "borrowed excluded(course reason year) learners model recalibration rows version",
+        3,
+        "borrowed borrowed_share excluded(course reason year) learners model own_learners "
+        "recalibration rows starter_share version",
     ),
     "model run": (
         1,

@@ -2,10 +2,16 @@ import numpy as np
 import pytest
 
 from jobs.replay.run import replay
+from jobs.weekly import summary
+from tests.support.events import batch_of
 from tests.support.replaying import NOW, latest, scored, simulated, years_of
-from trustcast.errors import InputError, NoHistoryError
+from trustcast.course.options import CourseOptions
+from trustcast.errors import InputError
 from trustcast.events.batch import YearId
-from trustcast.training.history import MAX_CANDIDATES, History, Holdout
+from trustcast.store.events import loading
+from trustcast.store.events.writer import EventWriter
+from trustcast.training.history import History, Holdout
+from trustcast.training.likeness import SHORTLIST
 
 THIS, LAST = YearId("physics", "2026"), YearId("physics", "2025")
 
@@ -30,9 +36,24 @@ def test_a_new_course_borrows_from_another_and_says_so():
     assert rows.brier.mean() < 0.7 * (1 - (rows.actual.value_counts(normalize=True) ** 2).sum())
 
 
-def test_with_no_history_nothing_is_invented():
-    with pytest.raises(NoHistoryError, match="trustcast import"):
-        cohorts_of([each for each in simulated() if each["year"] == "2026"])
+def renamed(events, course, **definition):
+    """A copy of the other course's last year."""
+    copies = (each for each in events if (each["course"], each["year"]) == ("history", "2025"))
+    return [e | {"course": course} | (definition if e["type"] == "course" else {}) for e in copies]
+
+
+def test_it_borrows_from_the_courses_most_like_it_whatever_their_names():
+    events = simulated(courses=2, learners=12)
+    school = [each for each in events if (each["course"], each["year"]) == THIS]
+    for number in range(SHORTLIST):
+        school += renamed(events, f"a longer one {number}", weeks=20)
+    school += renamed(events, "with other classes", classes={"pass": 10, "fail": 0})
+    school += [
+        e for e in renamed(events, "with one exam") if e.get("assessment", "10")[-2:] == "10"
+    ]
+    school += renamed(events, "z")
+    borrowed = [cohort.name.course for cohort in cohorts_of(school)]
+    assert borrowed[:2] == ["z", "with other classes"] and "with one exam" not in borrowed
 
 
 def test_a_year_that_is_left_out_is_not_learnt_from():
@@ -61,19 +82,21 @@ def test_corrections_to_a_closed_year_are_learnt_once_they_are_more_than_a_few(l
     assert (cohorts_of(events, 5) != cohorts_of(events, 2)) == learnt
 
 
-def test_a_run_reads_only_a_few_of_a_large_schools_years():
-    years, read = dict(years_of(new_course())), set()
-    lent = years[YearId("history", "2025")]
-
-    class Counted(dict):
-        def __getitem__(self, name):
-            read.add(name)
-            return super().__getitem__(name)
-
-    running = {YearId(f"c{n}", "2026"): years[YearId("history", "2026")] for n in range(500)}
-    cohorts = History(Counted(years | running)).before(years[THIS], 1).cohorts
-    assert [cohort.name for cohort in cohorts] == [lent.name]
-    assert len(read) <= MAX_CANDIDATES + 1
+def test_a_run_reads_only_a_few_of_a_large_schools_years(store, monkeypatch):
+    events = simulated(courses=2, learners=3)
+    school = [each for each in events if (each["course"], each["year"]) == THIS]
+    for number in range(SHORTLIST + 5):
+        school += renamed(events, f"ended {number}")
+        school += renamed(events, f"running {number}", start="2026-05-04")
+    EventWriter(store).append(batch_of(school))
+    summary.refresh(store, lambda _: CourseOptions())
+    read, load = [], loading.load
+    monkeypatch.setattr(loading, "load", lambda *given: read.append(given[1]) or load(*given))
+    with store.read() as db:
+        years = loading.StoredYears(db, lambda _: CourseOptions())
+        assert History(years).before(years[THIS], 1).cohorts
+    assert len(read) == SHORTLIST + 1
+    assert not any(name.course.startswith("running") for name in read)
 
 
 def test_a_holdout_scores_only_the_learners_that_it_did_not_learn_from():

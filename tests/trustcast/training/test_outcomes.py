@@ -12,7 +12,7 @@ from service.context import Context
 from tests.support.events import batch_of
 from tests.support.replaying import replayed, simulated, years_of
 from trustcast import clock
-from trustcast.errors import InputError, NoHistoryError
+from trustcast.errors import InputError
 from trustcast.events.batch import YearId
 from trustcast.training.history import History, Holdout
 from trustcast.training.outcomes import mismatch
@@ -88,10 +88,10 @@ def test_such_a_year_changes_no_prediction_and_the_run_names_it():
     assert str(excluded).startswith("physics 2025 is not learnt from: its stated outcomes are far")
 
 
-def test_where_it_is_the_only_history_the_refusal_says_why():
+def test_where_it_is_the_only_history_nothing_is_learnt_and_a_holdout_is_refused():
     years = years_of(with_fractions(simulated()))
-    with pytest.raises(NoHistoryError, match="physics 2025 is not learnt from"):
-        History(years).before(years[THIS], 1)
+    cohorts, (excluded,) = History(years).before(years[THIS], 1)
+    assert not cohorts and str(excluded).startswith("physics 2025 is not learnt from")
     with pytest.raises(InputError, match="far too low for its scale of 20"):
         Holdout(years[LAST], 0.2)
 

@@ -1,11 +1,14 @@
 """Course state from the store."""
 
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 
 import pyarrow as pa
 import sqlalchemy as sa
 
+from trustcast.course.definition import Course
 from trustcast.course.options import CourseOptions
+from trustcast.errors import InputError
 from trustcast.events.batch import EVERY_YEAR, YearId
 from trustcast.state import CourseYear
 from trustcast.state.in_memory import OptionsFor
@@ -30,10 +33,9 @@ def records(db: sa.Connection, name: YearId) -> pa.Table:
 class StoredYears(Mapping[YearId, CourseYear]):
     """The store's years, each read when first asked for. It lasts as long as its connection."""
 
-    def __init__(self, db: sa.Connection, options: OptionsFor, course: str | None = None) -> None:
+    def __init__(self, db: sa.Connection, options: OptionsFor) -> None:
         self._db, self._options = db, options
         held = sa.select(*tables.years.c["course", "year"]).where(tables.years.c.events > 0)
-        held = held if course is None else held.where(tables.years.c.course == course)
         self._names = {YearId(*row) for row in db.execute(held)} - {EVERY_YEAR}
         self._built: dict[YearId, CourseYear] = {}
 
@@ -43,6 +45,16 @@ class StoredYears(Mapping[YearId, CourseYear]):
         if name not in self._built:
             self._built[name] = load(self._db, name, self._options(name.course))
         return self._built[name]
+
+    def courses(self) -> dict[YearId, Course]:
+        """The years' definitions. Only a year that has never been summarised is read for that."""
+        years, found = tables.years.c, {}
+        unread = years.summary_version != years.records_version
+        for row in self._db.execute(sa.select(*years["course", "year", "details"], unread)):
+            if (name := YearId(row.course, row.year)) in self._names and (row.details or row[-1]):
+                with suppress(InputError):
+                    found[name] = Course.of(row.details) if row.details else self[name].course
+        return found
 
     def __contains__(self, name: object) -> bool:
         return name in self._names

@@ -19,9 +19,8 @@ from trustcast.store.schema import of_year
 from trustcast.store.tables import runs, years
 
 REVISION = 0  # the week under which a year's pending revisions are queued, ahead of its real weeks
-# A blocked run is tried again only when its inputs change. It is `skipped` once a later one is out.
-Blocked = Literal["no_history", "no_feed"]
 EndOffsets = Mapping[str, Mapping[str, int]]  # by topic and partition
+# Older versions left a week `skipped` when they had nothing to learn from.
 _OPEN = runs.c.state.not_in(["published", "skipped"])
 
 
@@ -118,18 +117,14 @@ def release(db: sa.Connection, name: YearId) -> None:
 
 def commit_run(db: sa.Connection, name: YearId, week: int) -> bool:
     """Whether a week is still open, and so may be published. The caller holds the year's lock."""
-    if week not in [run.week for run in open_runs(db, name)]:
-        return False
-    earlier = sa.update(runs).where(of_year(runs, name), _OPEN, runs.c.week.between(1, week - 1))
-    db.execute(earlier.values(state="skipped"))
-    return True
+    return week in [run.week for run in open_runs(db, name)]
 
 
 def give_up(
     db: sa.Connection,
     name: YearId,
     weeks: Iterable[int],
-    state: Blocked | Literal["failed"],
+    state: Literal["no_feed", "failed"],
     error: str,
     blocked_on: str | None = None,
 ) -> None:

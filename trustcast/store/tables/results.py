@@ -8,7 +8,7 @@ from trustcast.store import formats
 from trustcast.store.schema import Document, UtcDateTime, metadata, required, serial, year_columns
 from trustcast.suppression import FLAGS, RISK_FLAGS
 
-# `state` is waiting, running, failed, no_history, no_feed, skipped or published; `origin` is
+# `state` is waiting, running, failed, no_feed, skipped or published; `origin` is
 # service or replay. `held_until` ends a lease, in Unix seconds on the machine's own clock. Week 0
 # is a revision yet to be done. This table and those of its results hold each week's latest version.
 runs = sa.Table(

@@ -98,24 +98,24 @@ def test_a_course_with_an_alert_comes_first_and_a_gap_makes_every_page_doubtful(
 def test_a_tiny_new_course_shows_borrowed_history_and_no_figure(school):
     name, client = add_course(school, "100% a/b?#", 3), school.visit("manager")
     page = client.get(year_link(name))
-    assert "History is borrowed" in page.text and "Too few learners to judge" in page.text
+    assert "rest on the past of" in page.text and "Too few learners to judge" in page.text
     assert not re.search(r"\d%", words(page).replace(name.course, ""))
     assert 'class="chart"' not in page.text
     row = re.search(rf'<a href="{year_link(name)}">.*?</tr>', client.get("/").text, re.S)[0]
-    assert "Borrowed history" in row and "Withheld" in row and " in 10" not in row
-    assert "History is borrowed" not in client.get(school.link()).text
+    assert "Little history" in row and "Withheld" in row and " in 10" not in row
+    assert "little history" not in client.get(school.link()).text
 
 
-def test_with_no_history_the_pages_say_how_to_import_a_past_year(empty):
+def test_with_no_history_the_pages_say_that_predictions_rest_on_the_starter(empty):
     client = empty.visit("administrator")
     assert "There is no course yet" in client.get("/").text
     name = add_course(empty, "physics", 12)
-    assert "No history" in client.get("/").text
+    assert "Little history" in client.get("/").text
     for page in ("", "learners"):
-        assert "to import a past year" in words(client.get(year_link(name, page)))
+        assert "rest on the starter model" in words(client.get(year_link(name, page)))
     assert len(client.get(year_link(name, "learners.csv")).text.splitlines()) == 13
-    assert "No prediction yet" in client.get(learner_link(name, "physics/0 %41")).text
-    assert client.get(year_link(name, "report")).status_code == 404
+    assert "No prediction yet" not in client.get(learner_link(name, "physics/0 %41")).text
+    assert "rest on the starter model" in words(client.get(year_link(name, "report")))
 
 
 def test_a_run_that_waits_for_a_feed_says_for_what(school):
