@@ -1,6 +1,7 @@
 """`demo`: a simulated school, run and served."""
 
 import sys
+from threading import Event, Thread
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -30,7 +31,9 @@ def demo(
 
     chosen = settings.load()
     if fill:
-        _run_school(Context.open(chosen, create=True))
+        context = Context.open(chosen, create=True)
+        _run_school(context)
+        _replay_past_years(context, Event())
         return
     with TemporaryDirectory(prefix="trustcast-demo-") as folder:
         own: dict[str, Any] = {
@@ -41,11 +44,19 @@ def demo(
         context = Context.open(settings.Settings.model_construct(**own), create=True)
         _run_school(context)
         print(f"Open {context.settings.url} (metrics at /metrics). Ctrl+C stops it.", flush=True)
-        processes.serve(create_app(context), context, schedule=False, consume=False)
+        # The past years fill while the pages are served, so that the demo starts quickly.
+        stop = Event()
+        replaying = Thread(target=_replay_past_years, args=(context, stop))
+        replaying.start()
+        try:
+            processes.serve(create_app(context), context, schedule=False, consume=False)
+        finally:
+            stop.set()
+            replaying.join()
 
 
 def _run_school(context: "Context") -> None:
-    from jobs.demo import fill, save_last_year
+    from jobs.demo import fill
     from jobs.simulator.years import school
     from service import tasks
     from trustcast import clock
@@ -56,4 +67,12 @@ def _run_school(context: "Context") -> None:
         print(outcome.describe(), file=sys.stderr)
         if outcome.failed:
             raise typer.Exit(1)
-    save_last_year(context.store, context.settings.options)
+
+
+def _replay_past_years(context: "Context", stop: Event) -> None:
+    from jobs.demo import replay_past_years
+
+    for name in replay_past_years(context.store, context.settings.options):
+        print(f"{name.course} {name.year}: replayed", file=sys.stderr)
+        if stop.is_set():
+            return
