@@ -10,7 +10,7 @@ from trustcast.trust.indices import wilson
 
 TEMPLATE = """
 <p class="says">At this point of the course, the predicted class proved right for
-  <b>{{ words.in_ten(accuracy) }}</b> past learners.</p>
+  <b>{{ words.in_ten(accuracy) }}</b> past learners, taking all classes together.</p>
 <div class="beside">
   <svg class="hundred" viewBox="0 0 200 200" aria-hidden="true">
     {% for dot in range(100) %}

@@ -14,13 +14,14 @@ TEMPLATE = """
 <p class="says">Too few past learners were given the same prediction to say how they ended.</p>
 {% else %}
 {% set place = classes.index(case.predicted) %}
-<p class="says">Of past learners with the same prediction, <b>{{ words.in_ten(own[place]) }}</b>
+<p class="says">Of all past learners predicted in the same class,
+  <b>{{ words.in_ten(own[place]) }}</b>
   ended in that class.
   {% set better = own[:place]|sum %}
   {% if better %}{{ words.sentence(words.in_ten(better)) }} did better.{% endif %}</p>
 {% endif %}
-<div class="slide" role="region" aria-label="Predictions and how they ended" tabindex="0">
-<table class="matrix">
+<div{% if classes|length > 3 %} class="many"{% endif %}>
+<table class="matrix" aria-label="Predictions and how they ended">
   <thead>
     <tr><td></td><th scope="colgroup" colspan="{{ classes|length }}">How they ended</th></tr>
     <tr><th scope="col">Predicted</th>
@@ -37,7 +38,8 @@ TEMPLATE = """
       {% if name == case.predicted %}<em>{{ words.sentence(case.your) }} prediction</em>{% endif %}
     </th>
     {% for share in shares or [] %}
-    <td class="shade-{{ (share * 4)|round|int }}">{{ words.percent(share) }}
+    <td class="shade-{{ (share * 4)|round|int }}"
+      data-shape="{{ case.looks[classes[loop.index0]].glyph }}">{{ words.percent(share) }}
       {% if loop.index0 == classes.index(name) %}<small>right</small>{% endif %}</td>
     {% else %}
     <td colspan="{{ classes|length }}"><small>Fewer than {{ fewest }} learners</small></td>

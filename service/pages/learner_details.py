@@ -3,7 +3,6 @@
 from typing import Any
 
 from service import explanations
-from service.pages import doubt
 from service.pages.year_status import YearStatus
 from trustcast.store.database import Connection
 from trustcast.store.facts import reading
@@ -32,8 +31,6 @@ def describe(
         "final": final,
         "behind": reading.is_behind(db, year.name),
         "case": case,
-        "doubtful_weeks": doubt.weeks(db, year),
-        "gap_left": doubt.final_grades(db, year),
         "why": case and explanations.panel(case, explanation, view),
         "needed": needed.render(case) if case and still_open else None,
     }

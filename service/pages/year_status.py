@@ -11,7 +11,7 @@ from fastapi import HTTPException
 from service.context import Context
 from service.presentation.figures import WeekFigures
 from trustcast import clock
-from trustcast.alerts.doubt import Doubt
+from trustcast.alerts.doubt import Cause, Doubt
 from trustcast.alerts.wording import Words, words
 from trustcast.course.definition import Course
 from trustcast.course.grading import Grading
@@ -77,6 +77,11 @@ class YearStatus:
     @cached_property
     def doubt(self) -> Doubt:
         return self.state.doubt
+
+    @property
+    def predictions_doubt(self) -> Cause | None:
+        """What puts the last run's predictions in doubt."""
+        return self.doubt.of_predictions(self.run.week) if self.run else None
 
     @property
     def gap_left(self) -> bool:

@@ -103,4 +103,4 @@ def opening(weeks: Mapping[int, WeekFigures]) -> WeekFigures | None:
     every = list(weeks.values())
     if not every:
         return None
-    return every[len(every) // 2 if every[-1].view == "realised" else -1]
+    return every[(len(every) - 1) // 2 if every[-1].view == "realised" else -1]

@@ -20,11 +20,11 @@ from trustcast.limits import MIN_CELL_SIZE
 _SECTIONS = {
     "verdict": ("Verdict", verdict.values),
     "early": ("How early", early.values),
-    "estimates": ("Live estimates", estimates.values),
     "calibration": ("Calibration", calibration.values),
     "alerts": ("Alerts", alerts.values),
     "flips": ("Flips", flips.values),
     "fairness": ("Fairness", fairness.values),
+    "estimates": ("Live estimates", estimates.values),
     "about": ("About", lambda _: {}),
     "paper": ("Appendix", paper.values),
 }

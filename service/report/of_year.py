@@ -7,14 +7,13 @@ import pandas as pd
 
 from service.presentation import figures, wording
 from service.report.subject import Subject, view
-from trustcast.alerts import firing, unresolved_gaps
 from trustcast.alerts.doubt import Doubt
 from trustcast.arrays import Flags, Floats, Ints
 from trustcast.course.grading import Grading
 from trustcast.evaluation.checks import labels
 from trustcast.evaluation.predictions import UNKNOWN, Predictions
 from trustcast.facts.profile import YearProfile
-from trustcast.results import Alert, Realised, WeeklyResult
+from trustcast.results import Realised, WeeklyResult
 from trustcast.suppression import Predicted
 
 
@@ -43,6 +42,7 @@ def subject(
 
     trust = pd.concat([week.trust for week in weeks], ignore_index=True)
     alerts = [alert for week in weeks for alert in week.alerts]
+    doubt = Doubt.of(alerts, weeks[-1].week)
     return Subject(
         title=str(year),
         who="we",
@@ -50,10 +50,10 @@ def subject(
         live=view(trust[trust.view == "live"], predictions, headcounts),
         realised=view(realised.trust, predictions, headcounts) if realised else None,
         revised=None if realised else view(figures.best_rows(trust), predictions, headcounts),
-        doubt=Doubt.of(alerts, weeks[-1].week),
+        doubt=doubt,
         as_of_week=weeks[-1].week,
         risk_class=classes[-1],
-        notices=list(_notices(year, weeks, alerts, realised is not None, holdout)),
+        notices=list(_notices(year, weeks, doubt, realised is not None, holdout)),
         facts=_facts(year, weeks[-1]),
         sets=_sets(year) if realised else {},
         alerts=alerts,
@@ -122,7 +122,7 @@ def _sets(year: YearProfile) -> dict[str, pd.Categorical]:
 def _notices(
     year: YearProfile,
     weeks: Sequence[WeeklyResult],
-    alerts: list[Alert],
+    doubt: Doubt,
     closed: bool,
     holdout: float | None,
 ) -> Iterator[str]:
@@ -137,14 +137,14 @@ def _notices(
             f"This year is still open, at week {weeks[-1].week} of {year.weeks}. Nobody’s final "
             "class is known, so every figure of trust is an estimate."
         )
-    if not closed and firing(alerts):
+    if not closed and doubt.of_predictions(weeks[-1].week):
         yield "An alert is firing, so the estimates are doubtful: see “Alerts” below."
-    if closed and unresolved_gaps(alerts):
+    if closed and doubt.gap_unresolved:
         yield (
             "A gap in the data was never resolved, so the final classes may themselves be wrong: "
             "see “Alerts” below."
         )
-    elif past := Doubt.of(alerts, weeks[-1].week).gap_weeks:
+    elif past := doubt.gap_weeks:
         yield (
             f"The predictions of {wording.weeks(past)} were made from data that seemed missing or "
             "wrong. Their figures are marked as doubtful."

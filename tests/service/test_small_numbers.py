@@ -181,7 +181,7 @@ class Year:
                     yield from (best(int(week), scope, column) for week in weeks)
         week = re.search(r"<h3>In week (\d+)</h3>(.*?)</table>", body, re.S)
         for scope in CLASSES if week else ():
-            if re.search(rf"{scope.replace('_', ' ')}</th>\s*<td>\d", week[2], re.I):
+            if re.search(rf"{scope.replace('_', ' ')}</th>\s*<td[^>]*>\d", week[2], re.I):
                 yield best(int(week[1]), scope, "n")
         if "learners who ended at high risk had been" in body or "were ever flagged" in body:
             shown = {x for x in self.api() if x[0] == "realised" and x[3:] == ("high_risk", "n")}

@@ -11,7 +11,6 @@ from fastapi import Query, Request, Response
 from service.access.roles import PathYear, Teacher
 from service.dependencies import Current
 from service.explanations.case import prediction_date
-from service.pages import doubt
 from service.pages.links import year_link
 from service.pages.rendering import redirect, render
 from service.pages.routing import new_router
@@ -38,8 +37,6 @@ def class_page(
         pages = max(math.ceil(len(found) / PAGE), 1)
         first = (min(query.page, pages) - 1) * PAGE
         rows = list(class_rows.rows(db, found[first : first + PAGE], year))
-        doubtful_weeks = doubt.weeks(db, year)
-        gap_left = doubt.final_grades(db, year)
     return render(
         request,
         "teacher/class.html",
@@ -54,8 +51,6 @@ def class_page(
         first=first,
         pages=pages,
         rows=rows,
-        gap_left=gap_left,
-        doubtful_weeks=doubtful_weeks,
         predicted_on=year.run and prediction_date(year.course, year.run.week),
     )
 
@@ -68,7 +63,7 @@ def export(context: Current, person: Teacher, name: PathYear, query: FromAddress
             return redirect(year_link(name))
         everyone = class_list.read(db, person, year)
         found = class_list.ordered(class_list.narrowed(everyone, query), query)
-        table = class_rows.for_export(db, found, year, doubt.weeks(db, year))
+        table = class_rows.for_export(db, found, year)
     file = io.BytesIO()
     file.write(codecs.BOM_UTF8)  # without it, Excel garbles accents
     spreadsheet.write_csv(table, file)

@@ -24,7 +24,7 @@ _EXPORTED = [
     "reason_1", "reason_1_points", "reason_2", "reason_2_points", "note", "note_date", "note_text",
     "reason_1_value", "reason_2_value", "prediction_date", "newer_marks", "change_doubtful",
     "no_prediction", "start", "last_visit", "handed_in", "overdue", "waiting", "average_mark",
-    "final_grade", "final_class", "status",
+    "final_grade", "final_class", "status", "doubt", "trust_drop",
 ]  # fmt: skip
 
 
@@ -73,15 +73,15 @@ def _worth_naming(reason: Reason) -> bool:
     return reason.points < 0 or fact.can_help or not fact.text
 
 
-def for_export(
-    db: Connection, table: pd.DataFrame, year: YearStatus, doubtful_weeks: set[int]
-) -> pd.DataFrame:
+def for_export(db: Connection, table: pd.DataFrame, year: YearStatus) -> pd.DataFrame:
     week = year.run.week if year.run else None
     shared = {
         "week": week,
         "prediction_date": week and prediction_date(year.course, week),
-        "doubtful": year.doubtful or week in doubtful_weeks,
-        "change_doubtful": bool(week and doubtful_weeks & {week - 1, week}),
+        "doubtful": year.predictions_doubt == "data_gap",
+        "change_doubtful": bool(week and year.doubt.gap_weeks & {week - 1, week}),
+        "doubt": year.predictions_doubt,
+        "trust_drop": "|".join(alert.scope for alert in year.drops),
     }
     exported = (_exported(row, year.grading) | shared for row in rows(db, table, year))
     cells = [tuple(map(row.get, _EXPORTED)) for row in exported]

@@ -24,7 +24,7 @@ def values(subject: Subject) -> Values:
         charts.line(weeks, view["global"].level, "Trust index", palette.GREY),
     ]
     return {
-        "week": judged[len(judged) // 2] if subject.realised else judged[-1],
+        "week": judged[(len(judged) - 1) // 2] if subject.realised else judged[-1],
         "fixed": {level: _with_margin(subject, np.array(level)) for level in (0.9, 0.95)},
         "together": subject.by_week(together, height=260),
         "calculated": _with_margin(subject, overall.level.to_numpy()),

@@ -37,3 +37,11 @@ def test_users_text_stays_text_in_the_page_and_in_plotly():
     assert page.count("<") == 4
     trace = json.loads(re.search(r'json">(.*)</script>', page)[1])["data"][0]
     assert trace["name"] == trace["x"][0] == "&lt;/script&gt;&lt;a href='x'&gt;"
+
+
+def test_weeks_are_ticked_at_whole_numbers():
+    def step(weeks):
+        line = charts.line(np.arange(weeks) + 1, np.zeros(weeks), "level")
+        return charts.figure([line])["layout"]["xaxis"]["dtick"]
+
+    assert [step(weeks) for weeks in (1, 3, 12, 40, 500)] == [1, 1, 2, 5, 100]

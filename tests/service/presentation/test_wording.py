@@ -63,3 +63,9 @@ def test_a_rounded_grade_stays_in_its_class_and_within_a_tenth(offset, bound, in
 def test_weeks_are_listed_in_runs():
     assert wording.weeks([3]) == "week 3"
     assert wording.weeks([9, 3, 4, 5]) == "weeks 3 to 5 and 9"
+
+
+def test_one_percentage_is_always_worded_the_same_way():
+    shares = [step / 10_000 for step in range(10_001)]
+    pairs = {(wording.percent(share), wording.in_ten(share)) for share in shares}
+    assert len(pairs) == len(dict(pairs)) and ("75%", "about 8 in 10") in pairs

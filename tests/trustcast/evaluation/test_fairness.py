@@ -61,3 +61,12 @@ def test_no_figure_or_remainder_is_about_fewer_than_ten(sizes, seed):
         shown = figures[f"{name}_of"][figures[name].notna()]
         assert (shown >= MIN_CELL_SIZE).all()
         assert shown.empty or not 0 < everyone - shown.sum() < MIN_CELL_SIZE
+
+
+def test_sets_average_to_the_whole_when_those_who_are_missed_leave_early():
+    stayed = certain(predicted=["fail"] * 19 + ["pass"], actual="fail")
+    stayed = pd.concat(stayed.assign(week=week, learner=range(20)) for week in range(1, 10))
+    left = certain(predicted=["pass"] * 20, actual="fail").assign(week=1, learner=range(20, 40))
+    frame = pd.concat([stayed, left])
+    missed = compared(frame, gender=list("fm") * 20)["gender"].figures.missed
+    assert missed.mean() == pytest.approx((frame.predicted == "pass").mean())

@@ -189,3 +189,26 @@ def test_a_saved_replay_is_shown_and_labelled_as_one(empty, events_stored):
     assert "like a typical learner" not in words(listed)
     for address in re.findall(r'href="([^"#]*/learners/[^"#]+)"', listed.text)[:1]:
         assert "Final grade:" in words(client.get(address))
+
+
+def test_a_first_run_is_late_only_once_its_year_has_been_stored_for_two_hours(empty, monkeypatch):
+    monkeypatch.setenv("TRUSTCAST_NOW", NOW.isoformat())
+    for batch in simulate(courses=1, learners=12, weeks=8, past_years=0, fault=None, now=NOW):
+        empty.context.writer.append(batch)
+    empty.catch_up()
+    home = empty.visit("manager").get("/").text
+    assert "First run under way" in home and "late" not in words(empty.visit("manager").get("/"))
+    monkeypatch.setenv("TRUSTCAST_NOW", (NOW + timedelta(hours=3)).isoformat())
+    assert "Run is late" in empty.visit("manager").get("/").text
+
+
+def test_a_trust_drop_is_on_each_prediction_in_the_list_on_its_page_and_in_the_csv(school):
+    fire(school, school.name, "trust_drop")
+    teacher, learner = school.visit("teacher"), school.learners("group-2")[0].learner
+    row = next(csv.DictReader(teacher.get(school.link("learners.csv")).iter_lines()))
+    assert (row["doubt"], row["trust_drop"], row["doubtful"]) == ("trust_drop", "marks", "false")
+    listed = teacher.get(school.link("learners")).text
+    assert listed.count(">Trust dropped<") == listed.count('data-label="Prediction"') > 0
+    notes = teacher.get(learner_link(school.name, learner)).text.partition('id="notes"')[2]
+    assert "Trust dropped" in notes.partition("<form")[0]
+    assert "Not to be relied on" in school.visit("manager").get("/").text

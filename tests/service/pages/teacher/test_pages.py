@@ -138,7 +138,7 @@ def test_a_learners_page_has_every_week_and_only_their_own_marks(school):
     school.add_event("assessment", assessment="x", title="Essay", weight=1, due_day=3)
     school.add_event("mark", school.learners("group-2")[1], assessment="x", score=5, out_of=20)
     page = school.visit("teacher").get(learner_link(school.name, learner.learner)).text
-    weeks = re.findall(r'<th scope="row">(\d+)</th>.*?class="number">([\d.]+)<', page, re.S)
+    weeks = re.findall(r'<th scope="row">(\d+) .*?class="number">([\d.]+)<', page, re.S)
     predicted = {
         week: sheet(school, week).grade.get(learner.learner) for week in range(1, WEEK + 1)
     }
