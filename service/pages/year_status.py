@@ -1,7 +1,7 @@
 """Where each year stands: its last run, that run's figures, and what is wrong with it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import timedelta
 from functools import cached_property
 from statistics import median
@@ -10,6 +10,7 @@ from fastapi import HTTPException
 
 from service.context import Context
 from service.presentation.figures import WeekFigures
+from service.presentation.risks import RiskRow
 from trustcast import clock
 from trustcast.alerts.doubt import Cause, Doubt
 from trustcast.alerts.wording import Words, words
@@ -29,6 +30,7 @@ class YearStatus:
     state: overview.YearState
     live: list[overview.TrustFigures]  # the last run's trust
     options: CourseOptions
+    risks: dict[str, RiskRow] = field(default_factory=dict)  # the last run's live ones, by name
 
     def __post_init__(self) -> None:
         self.summary, self.run, self.phase = self.state.year, self.state.run, self.state.phase
@@ -118,13 +120,14 @@ def worst_first(years: Sequence[YearStatus]) -> list[YearStatus]:
 
 def year_statuses(db: Connection, context: Context, which: overview.Selection) -> list[YearStatus]:
     """By course and year."""
-    trust = overview.trust(db, which)
+    trust, risks = overview.trust(db, which), overview.risks(db, which)
     return [
         YearStatus(
             name,
             state,
             [row for row in trust.get(name, []) if row.view == "live"],
             context.settings.options(name.course),
+            {row.scope: RiskRow(row) for row in risks[name] if row.view == "live"},
         )
         for name, state in overview.years(db, which).items()
         if state.year.events or state.run  # a replay of files can be saved without its events

@@ -88,6 +88,16 @@ def counted(number: float, noun: str) -> str:
     return f"{round(number):,} {noun}{'' if round(number) == 1 else 's'}"
 
 
+def ordinal(number: int) -> str:
+    """A place in a ranking.
+
+    >>> [ordinal(number) for number in (1, 2, 3, 11, 112, 1021)]
+    ['1st', '2nd', '3rd', '11th', '112th', '1,021st']
+    """
+    ending = "th" if number // 10 % 10 == 1 else {1: "st", 2: "nd", 3: "rd"}.get(number % 10, "th")
+    return f"{number:,}{ending}"
+
+
 def weeks(numbers: Iterable[int]) -> str:
     """Such as "week 3" or "weeks 3 to 5 and 9"."""
     rising = sorted(numbers)

@@ -12,6 +12,7 @@ from service.report.sections import (
     fairness,
     flips,
     paper,
+    risks,
     verdict,
 )
 from service.report.subject import Subject
@@ -19,6 +20,7 @@ from trustcast.limits import MIN_CELL_SIZE
 
 _SECTIONS = {
     "verdict": ("Verdict", verdict.values),
+    "risks": ("Passing and leaving", risks.values),
     "early": ("How early", early.values),
     "calibration": ("Calibration", calibration.values),
     "alerts": ("Alerts", alerts.values),

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from service.presentation import figures, wording
+from service.report.risks import YearRisks
 from service.report.subject import Subject, view
 from trustcast.alerts.doubt import Doubt
 from trustcast.arrays import Flags, Floats, Ints
@@ -14,6 +15,7 @@ from trustcast.evaluation.checks import labels
 from trustcast.evaluation.predictions import UNKNOWN, Predictions
 from trustcast.facts.profile import YearProfile
 from trustcast.results import Realised, WeeklyResult
+from trustcast.results.risks import RISK_COLUMNS
 from trustcast.suppression import Predicted
 
 
@@ -57,6 +59,7 @@ def subject(
         facts=_facts(year, weeks[-1]),
         sets=_sets(year) if realised else {},
         alerts=alerts,
+        risks=YearRisks.of(year.course, weeks, realised, rows, predictions),
         idle=_idle(year, predictions),
         promises={}
         if outcomes is None
@@ -79,7 +82,8 @@ def _rows(weeks: Sequence[WeeklyResult], classes: Sequence[str]) -> pd.DataFrame
     columns = ["learner", "predicted", "could_be", "grade_low", "grade_high"]
     columns += [f"p_{name}" for name in classes]
     frames = {week.week: week.predictions for week in reported(weeks, classes)}
-    rows = pd.concat(frames.values(), join="inner", ignore_index=True)[columns]
+    rows = pd.concat(frames.values(), join="inner", ignore_index=True)
+    rows = rows[[*columns, *rows.columns.intersection(list(RISK_COLUMNS))]]
     return rows.assign(week=np.repeat(list(frames), [len(frame) for frame in frames.values()]))
 
 

@@ -10,6 +10,7 @@ import pandas as pd
 
 from service.presentation import charts, palette, wording
 from service.presentation.figures import WeekFigures
+from service.report.risks import YearRisks
 from trustcast import limits, suppression
 from trustcast.alerts.doubt import Doubt
 from trustcast.arrays import Flags, Floats
@@ -50,6 +51,7 @@ class Subject:
     alerts: Sequence[Alert] | None = None  # None where alerts were not looked for
     idle: Flags | None = None  # for each prediction: no activity in the 7 days before it
     promises: dict[str, float] = field(default_factory=dict)  # how often each 90% claim held
+    risks: YearRisks | None = None
 
     @property
     def best(self) -> View:

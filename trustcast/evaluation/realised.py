@@ -1,6 +1,7 @@
 """The realised view of a closed year, updated when an outcome is corrected."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -33,6 +34,7 @@ def realise(
     actual = np.array(grading.classes, object)[grading.classify(final.average)]
     outcomes = pd.DataFrame({"learner": final.learners, "average": final.average, "actual": actual})
     outcomes = outcomes.assign(not_pass=final.not_pass, left=final.left, result=_results(final))
+    outcomes["coursework"] = replace(final, outcome=final.outcome * np.nan).average
     predictions, numbers = list(scored.values()), list(scored)
     truth = _truth(outcomes, grading)
     if before and (before.state.classes, before.state.weeks) == (grading.classes, numbers):

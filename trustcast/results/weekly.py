@@ -158,6 +158,7 @@ class Realised:
 
     `outcomes` has `average`, `actual` (its class), `not_pass`, `left` (the day of a withdrawal) and
     `result`, which is the stated one or else follows from the pass mark and withdrawals.
+    `coursework` is the average of the marks, whatever average was stated.
     """
 
     trust: pd.DataFrame

@@ -58,7 +58,7 @@ ARTIFACTS = _by_name(
     TableFormat(
         "outcomes",
         {"learner": _TEXT, "average": _NUMBER, "actual": _TEXT},
-        optional={"not_pass": pa.bool_(), "left": _NUMBER, "result": _TEXT},
+        optional={"not_pass": pa.bool_(), "left": _NUMBER, "result": _TEXT, "coursework": _NUMBER},
     ),
 )
 

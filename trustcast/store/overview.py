@@ -224,7 +224,7 @@ def risks(
     db: sa.Connection, selection: Selection = EVERYTHING
 ) -> dict[YearId, list[stored_risks.RiskFigures]]:
     """For each year: each risk's last week in each view."""
-    return stored_risks.latest(db, *_conditions(selection))
+    return stored_risks.latest(db, _last_published(_conditions(selection)))
 
 
 def courses(db: sa.Connection) -> list[str]:

@@ -7,7 +7,16 @@ from fastapi import HTTPException, Request, Response
 from service.access.roles import Manager, PathYear, Staff
 from service.dependencies import Current
 from service.pages.links import year_link
-from service.pages.manager.sections import CoursePage, Values, about, alerts, classes, indices, lead
+from service.pages.manager.sections import (
+    CoursePage,
+    Values,
+    about,
+    alerts,
+    classes,
+    indices,
+    lead,
+    risks,
+)
 from service.pages.rendering import render, served_report
 from service.pages.routing import new_router
 from service.pages.year_status import YearStatus, year_status, year_statuses
@@ -23,6 +32,7 @@ router = new_router()
 # with `year`, `figures` and `weeks`. One that gives no values is left out.
 _SECTIONS: dict[str, Callable[[CoursePage], Values | None]] = {
     "lead": lead.values,
+    "risks": risks.values,
     "classes": classes.values,
     "indices": indices.values,
     "alerts": alerts.values,

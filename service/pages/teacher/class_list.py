@@ -9,9 +9,11 @@ from anyascii import anyascii
 from pydantic import BaseModel, Field
 
 from service.access.people import Person
+from service.explanations import risks
 from service.pages.year_status import YearStatus
 from trustcast.features import LABELS
 from trustcast.results import PREDICTION_COLUMNS
+from trustcast.results.risks import RISK_COLUMNS
 from trustcast.store import notes, roster
 from trustcast.store.database import Connection
 from trustcast.store.facts import reading
@@ -22,6 +24,7 @@ WHY = [f"why_{topic}" for topic in LABELS]
 _PUNCTUATION = str.maketrans("-", " ", "'`")
 _BEFORE = ["learner", "predicted", "grade"]
 _COLUMNS = ["learner", "predicted", "could_be", *PREDICTION_COLUMNS, "why_base", *WHY]
+_COLUMNS += [*RISK_COLUMNS, *risks.COLUMNS]
 # Each order's columns. All rise, so that what most needs attention comes first.
 _ORDERS = {
     "risk": ["place", "listed_grade"],
@@ -30,6 +33,8 @@ _ORDERS = {
     "grade": ["listed_grade"],
     "trust": ["trust"],
     "change": ["change"],
+    "not_pass": ["pass_chance"],
+    "leave": ["leave_rank"],
 }
 
 
@@ -40,7 +45,7 @@ class ListQuery(BaseModel):
     predicted: str = ""
     group: str = ""
     note: Literal["", "none"] | notes.Kind = ""
-    sort: Literal["risk", "name", "group", "grade", "trust", "change"] = "risk"
+    sort: Literal["risk", "name", "group", "grade", "trust", "change", "not_pass", "leave"] = "risk"
     reverse: bool = False
     page: int = Field(default=1, ge=1)
 
@@ -57,7 +62,11 @@ def read(db: Connection, person: Person, year: YearStatus) -> pd.DataFrame:
     """
     name, week = year.name, year.run.week if year.run else -1
     people = roster.table(db, name, person.visible_groups(name)).set_index("learner")
-    predictions = results.sheet(db, name, week, columns=_COLUMNS)
+    predictions = _by_learner(results.sheet(db, name, week, columns=_COLUMNS), _COLUMNS)
+    predictions["leave_rank"] = predictions.risk_leave.astype(float).rank(
+        ascending=False, method="min"
+    )
+    predictions["ranked"] = len(predictions)
     before = results.sheet(db, name, week - 1, columns=_BEFORE) if week > 1 else None
     last_notes = [(n.learner, n.kind, n.at, n.text) for n in notes.latest(db, name)]
     statuses = [(n.learner, n.kind) for n in notes.latest(db, name, remarks=False)]
@@ -65,7 +74,7 @@ def read(db: Connection, person: Person, year: YearStatus) -> pd.DataFrame:
     table = pd.concat(
         [
             people,
-            _by_learner(predictions, _COLUMNS).reindex(people.index),
+            predictions.reindex(people.index),
             _by_learner(before, _BEFORE).reindex(people.index).add_suffix("_before"),
             _by_learner(last_notes, noted).reindex(people.index),
             _by_learner(statuses, ["learner", "status"]).reindex(people.index),
@@ -82,6 +91,7 @@ def read(db: Connection, person: Person, year: YearStatus) -> pd.DataFrame:
         listed_grade=listed_grade,
         place=listed_class.map(places),
         change=table.grade - table.grade_before,
+        pass_chance=1 - table.risk_not_pass,
     )
 
 

@@ -18,6 +18,7 @@ from service.pages.teacher import class_list, class_rows
 from service.pages.teacher.class_list import PAGE, ListQuery
 from service.pages.year_status import year_status
 from service.presentation import spreadsheet
+from trustcast.results.risks import RISK_COLUMNS
 
 router = new_router()
 FromAddress = Annotated[ListQuery, Query()]
@@ -47,6 +48,7 @@ def class_page(
         namesakes=class_list.namesakes(everyone),
         counts=narrowed.listed_class.value_counts().to_dict(),
         narrowed=len(narrowed),
+        expected=narrowed[list(RISK_COLUMNS)].dropna(axis=1, how="all").sum().to_dict(),
         found=len(found),
         first=first,
         pages=pages,

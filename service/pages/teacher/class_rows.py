@@ -6,6 +6,7 @@ from typing import Any
 
 import pandas as pd
 
+from service.explanations import risks
 from service.explanations.case import prediction_date
 from service.explanations.reasons import Reason, of_prediction
 from service.pages.year_status import YearStatus
@@ -13,6 +14,7 @@ from service.presentation import facts as fact_words
 from service.presentation import wording
 from trustcast.course.grading import Grading
 from trustcast.facts import LearnerFacts
+from trustcast.results.risks import RISKS
 from trustcast.store.database import Connection
 from trustcast.store.facts import reading
 
@@ -26,6 +28,7 @@ _EXPORTED = [
     "no_prediction", "start", "last_visit", "handed_in", "overdue", "waiting", "average_mark",
     "final_grade", "final_class", "status", "doubt", "trust_drop",
 ]  # fmt: skip
+_EXPORTED += ["risk_not_pass", "not_pass_reason", "risk_leave", "leave_rank", "leave_reason"]
 
 
 def rows(db: Connection, table: pd.DataFrame, year: YearStatus) -> Iterator[dict[str, Any]]:
@@ -85,7 +88,7 @@ def for_export(db: Connection, table: pd.DataFrame, year: YearStatus) -> pd.Data
     }
     exported = (_exported(row, year.grading) | shared for row in rows(db, table, year))
     cells = [tuple(map(row.get, _EXPORTED)) for row in exported]
-    counts = dict.fromkeys(("handed_in", "overdue", "waiting"), "Int64")
+    counts = dict.fromkeys(("handed_in", "overdue", "waiting", "leave_rank"), "Int64")
     return pd.DataFrame(cells, columns=_EXPORTED).astype(counts).round(3)
 
 
@@ -93,6 +96,9 @@ def _exported(row: dict[str, Any], grading: Grading) -> dict[str, Any]:
     for rank, reason in enumerate(row["reasons"], 1):
         row[f"reason_{rank}"], row[f"reason_{rank}_points"] = reason.label, reason.points
         row[f"reason_{rank}_value"] = reason.value
+    for name in RISKS:
+        if (risk := risks.of_prediction(row, name, row["facts"])) and risk.reasons:
+            row[f"{name}_reason"] = risk.reasons[0].label
     if facts := row["facts"]:
         overdue_known = "submission" in facts.year.record.feeds
         row |= {

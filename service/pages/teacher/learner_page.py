@@ -13,6 +13,7 @@ from service.pages import learner_details
 from service.pages.links import learner_link, link, year_link
 from service.pages.rendering import redirect, render
 from service.pages.routing import new_router
+from service.pages.teacher import learner_risks
 from service.pages.year_status import year_status
 from trustcast.events.batch import YearId
 from trustcast.store import notes, roster
@@ -44,6 +45,7 @@ def learner_page(
     with context.store.read() as db:
         enrolment, year = _taught(db, person, name, learner), year_status(db, context, name)
         shown = learner_details.describe(db, year, learner, explanation, own=False, view=view)
+        shown["risks"] = learner_risks.describe(db, year, shown["case"])
         written = notes.about(db, name, learner)
     return render(
         request,

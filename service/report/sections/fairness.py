@@ -1,6 +1,7 @@
 """Trust, and learners at risk who were missed, by group and by attribute."""
 
 import re
+from itertools import zip_longest
 
 import pandas as pd
 
@@ -25,16 +26,22 @@ def values(subject: Subject) -> Values | None:
         predictions = predictions[predictions.week == week]
     attributes = {name: _completed(sets) for name, sets in subject.sets.items()}
     found = breakdowns(predictions, attributes, subject.risk.number if subject.risk else None)
+    by_risk = {
+        risk: dict(breakdowns(two_classes, attributes, 0))
+        for risk, two_classes in (subject.risks.as_predictions if subject.risks else {}).items()
+    }
     tables: list[Values] = [
         {"name": wording.class_name(name), "rows": _rows(each), "small": _small(each)}
+        | {"risks": list(zip(*(_rows(own[name]) for own in by_risk.values()), strict=True))}
         for name, each in found
         if len(each.sizes) > 1
     ]
     behind = [
         f"{table['name']}: {row['name']}"
         for table in tables
-        for row in table["rows"]
-        if row["level_gap"] < 0 or row.get("missed_gap", 0) > 0
+        for row, risks in zip_longest(table["rows"], table["risks"])
+        if row["level_gap"] < 0
+        or any(each.get("missed_gap", 0) > 0 for each in (row, *(risks or ())))
     ]
     compared = any(table["rows"] for table in tables)
     return {"tables": tables, "behind": behind, "compared": compared, "week": week}

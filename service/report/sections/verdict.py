@@ -2,15 +2,37 @@
 
 import pandas as pd
 
-from service.presentation import charts
+from service.presentation import charts, palette
 from service.report.sections import Values
-from service.report.subject import RiskClass, Subject, spaced
+from service.report.subject import Subject, spaced
 
 GOOD = 0.75  # the lowest share that reads as "about 8 in 10"
 FAIR = 0.65
 
 
 def values(subject: Subject) -> Values:
+    return _of_classes(subject) | {"result": _of_result(subject)}
+
+
+def _of_result(subject: Subject) -> Values | None:
+    """The verdict on the official result, where the year has closed with one."""
+    if not (subject.risks and subject.risks.official):
+        return None
+    rows = subject.risks.not_pass.realised
+    judged = rows[["accuracy", "precision"]].dropna()
+    if judged.empty:
+        return None
+    week = turning_point(judged)
+    chart = _chart(subject, rows, palette.NEUTRAL, week, "dash")
+    return {
+        "week": week,
+        "lowest": judged.loc[week:].min(),
+        "last": judged.iloc[-1],
+        "chart": chart,
+    }
+
+
+def _of_classes(subject: Subject) -> Values:
     overall = subject.best["overall"].dropna(subset="accuracy")
     risk = subject.risk and subject.best[subject.risk.scope][["accuracy", "precision"]].dropna()
     judged = overall[["accuracy"]] if risk is None or risk.empty else risk
@@ -25,7 +47,9 @@ def values(subject: Subject) -> Values:
         "overall": overall.accuracy.loc[week:].min(),
         "figures": subject.figures(week),
         "checkpoints": [subject.figures(each) for each in spaced(list(overall.index), 8)],
-        "chart": _chart(subject, subject.risk, week) if subject.risk and judged is risk else None,
+        "chart": _chart(subject, subject.best[subject.risk.scope], subject.risk.look, week)
+        if subject.risk and judged is risk
+        else None,
     }
 
 
@@ -42,12 +66,13 @@ def turning_point(shares: pd.DataFrame) -> int:
     return int(first_half.index[-1])
 
 
-def _chart(subject: Subject, risk: RiskClass, week: int) -> charts.Figure:
-    rows = subject.best[risk.scope]
+def _chart(
+    subject: Subject, rows: pd.DataFrame, look: palette.Look, week: int, flags: str = "solid"
+) -> charts.Figure:
     traces = [
-        charts.band(rows.index, rows.accuracy_low, rows.accuracy_high, "90% range", risk.look)
+        charts.band(rows.index, rows.accuracy_low, rows.accuracy_high, "90% range", look)
         | {"showlegend": False},
-        charts.line(rows.index, rows.accuracy, "Found", risk.look),
-        charts.line(rows.index, rows.precision, "Flags right"),
+        charts.line(rows.index, rows.accuracy, "Found", look),
+        charts.line(rows.index, rows.precision, "Flags right", dash=flags),
     ]
     return subject.by_week(traces, shapes=[charts.week_marker(week)], height=280)

@@ -29,7 +29,7 @@ TABLES = {
     "beliefs": (1, "learner q_"),
     "models": (1, "learner model p_"),
     "next_work": (1, "learner handing_in mark"),
-    "outcomes": (1, "learner average actual not_pass left result"),
+    "outcomes": (1, "learner average actual not_pass left result coursework"),
 }
 TALLIES = "tallies(tally(confusion given squared) variance(confusion given squared))"
 FACTS = (

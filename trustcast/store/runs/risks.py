@@ -10,10 +10,10 @@ import sqlalchemy as sa
 
 from trustcast import suppression
 from trustcast.events.batch import YearId
-from trustcast.results.risks import RISK_TABLE, RISK_TOTALS, RISK_VALUES, standing
+from trustcast.results.risks import LEAVE_WEEKS, RISK_TABLE, RISK_TOTALS, RISK_VALUES, standing
 from trustcast.store.runs import shown
 from trustcast.store.schema import of_year
-from trustcast.store.tables import risk_trust, years
+from trustcast.store.tables import risk_trust
 
 CLOSING = 0  # in place of a run's week, for the rows that the year's closing published
 
@@ -73,27 +73,19 @@ def table(db: sa.Connection, name: YearId) -> pd.DataFrame:
     return standing(by_run(db, name).values())
 
 
-def latest(
-    db: sa.Connection, *years_wanted: sa.ColumnElement[bool]
-) -> dict[YearId, list[RiskFigures]]:
-    """For each year, each risk's last week in each view. Conditions are on the table of years."""
-    group = risk_trust.c["course", "year", "scope", "view"]
-    newest = (
-        risk_trust.c.week.desc(),
-        risk_trust.c.run_week != CLOSING,
-        risk_trust.c.run_week.desc(),
-    )
-    place = sa.func.row_number().over(partition_by=list(group), order_by=newest).label("place")
-    same_year = (years.c.course == risk_trust.c.course) & (years.c.year == risk_trust.c.year)
-    # A revised row that is over a week old is never the last.
-    recent = (risk_trust.c.view != "revised") | (risk_trust.c.week + 1 == risk_trust.c.run_week)
+def latest(db: sa.Connection, last_runs: sa.Subquery) -> dict[YearId, list[RiskFigures]]:
+    """Each risk's last week in each view, for the years whose last `week` the subquery gives."""
+    rows, last = risk_trust.c, last_runs.c
+    same_year = (last.course == rows.course) & (last.year == rows.year)
     figures = (_shown(each.name) for each in fields(RiskFigures))
-    ranked = sa.select(*risk_trust.c["course", "year"], *figures, place).join(years, same_year)
-    rows = ranked.where(recent, *years_wanted).subquery()
-    found = defaultdict(list)
-    for row in db.execute(sa.select(rows).where(rows.c.place == 1).order_by("scope", "view")):
-        found[YearId(row.course, row.year)].append(msgspec.convert(row._mapping, RiskFigures))
-    return found
+    query = sa.select(rows.course, rows.year, *figures).join(last_runs, same_year)
+    ran = (rows.run_week == last.week) & (rows.week >= last.week - LEAVE_WEEKS)
+    closed = (rows.run_week == CLOSING) & (rows.week == last.week)
+    found: defaultdict[YearId, dict[tuple[str, str], RiskFigures]] = defaultdict(dict)
+    for row in db.execute(query.where(ran | closed).order_by(rows.week, rows.scope)):
+        own = found[YearId(row.course, row.year)]
+        own[row.scope, row.view] = msgspec.convert(row._mapping, RiskFigures)
+    return defaultdict(list, {name: list(own.values()) for name, own in found.items()})
 
 
 def _shown(name: str) -> sa.ColumnElement[Any]:

@@ -1,0 +1,93 @@
+"""What a year's report knows of the two risks."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from service.presentation.risks import RiskWeeks
+from trustcast.arrays import Flags, Floats
+from trustcast.course.definition import Course
+from trustcast.evaluation.predictions import Predictions
+from trustcast.results import Realised, WeeklyResult
+from trustcast.results.risks import FLAGGED_AT, LEAVE_WEEKS, standing
+from trustcast.suppression import too_few
+
+WATCHED = (
+    0.2  # hardly anyone's risk of leaving is one half, so this share of a week counts as flagged
+)
+_UNEXPLAINED = (
+    0.03  # of those who stayed: with more outcomes than this, something is not in the data
+)
+_GRADE_GAP = 0.05  # of the scale: a stated average that far from the marks is not theirs alone
+
+
+@dataclass(frozen=True)
+class YearRisks:
+    not_pass: RiskWeeks
+    leave: RiskWeeks
+    # Of a closed year:
+    as_predictions: dict[str, Predictions]  # each risk as two classes, its own first
+    exam_missing: bool = False  # the stated outcomes rest on more than the marks
+    failed_regardless: float | None = None  # of those who failed, the share with enough coursework
+
+    @property
+    def by_result(self) -> bool:
+        return bool(self.not_pass.best.by_result.iloc[-1])
+
+    @property
+    def official(self) -> bool:
+        """Whether the year has closed with stated results."""
+        return self.by_result and len(self.not_pass.realised) > 0
+
+    @classmethod
+    def of(
+        cls,
+        course: Course,
+        weeks: Sequence[WeeklyResult],
+        realised: Realised | None,
+        rows: pd.DataFrame,
+        predictions: Predictions,
+    ) -> "YearRisks | None":
+        """`rows` are those of `predictions`. A year that an older version ran has no risks."""
+        table = standing([*(week.risks for week in weeks), *([realised.risks] if realised else [])])
+        if table.empty:
+            return None
+        found = cls(RiskWeeks.of(table, "not_pass"), RiskWeeks.of(table, "leave"), {})
+        if realised is None or "coursework" not in realised.outcomes or "risk_leave" not in rows:
+            return found
+        outcomes = realised.outcomes.set_index("learner")
+        truth, week = outcomes.reindex(rows.learner), rows.week.to_numpy()
+        not_pass, leave = rows.risk_not_pass.to_numpy(), rows.risk_leave.to_numpy()
+        watched = rows.risk_leave.groupby(week).rank(pct=True).to_numpy() > 1 - WATCHED
+        left = truth.left.to_numpy() < 7 * (week + LEAVE_WEEKS)
+        as_predictions = {
+            "not_pass": _two_classes(
+                predictions, not_pass, not_pass >= FLAGGED_AT, truth.not_pass.to_numpy(bool)
+            ),
+            "leave": _two_classes(predictions, leave, watched, left),
+        }
+        stayed = outcomes[outcomes.result != "withdrawn"]
+        return cls(found.not_pass, found.leave, as_predictions, *_beyond_the_marks(stayed, course))
+
+
+def _two_classes(like: Predictions, risk: Floats, flagged: Flags, befell: Flags) -> Predictions:
+    return replace(
+        like,
+        classes=("risk", "other"),
+        probabilities=np.column_stack([risk, 1 - risk]),
+        predicted=(~flagged).astype(int),
+        actual=(~befell).astype(int),
+    )
+
+
+def _beyond_the_marks(stayed: pd.DataFrame, course: Course) -> tuple[bool, float | None]:
+    failed, short = stayed.not_pass.to_numpy(bool), course.fails(stayed.coursework.to_numpy())
+    regraded = (stayed.average - stayed.coursework).abs() > _GRADE_GAP * course.grading.scale
+    regardless = int((failed & ~short).sum())
+    unexplained = int(((failed & ~short) | regraded).sum())
+    small = too_few(regardless) or too_few(int((failed & short).sum()))
+    return unexplained > max(_UNEXPLAINED * len(stayed), 1), (
+        None if small else regardless / int(failed.sum())
+    )
