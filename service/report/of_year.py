@@ -143,7 +143,7 @@ def _notices(
         )
     if not closed and doubt.of_predictions(weeks[-1].week):
         yield "An alert is firing, so the estimates are doubtful: see “Alerts” below."
-    if closed and doubt.gap_unresolved:
+    elif closed and doubt.gap_unresolved:
         yield (
             "A gap in the data was never resolved, so the final classes may themselves be wrong: "
             "see “Alerts” below."
