@@ -19,7 +19,7 @@ def risk_reasons(inference: Inference, reference: Floats) -> dict[str, Floats]:
         features = table[:, :width]
         forecast = inference.estimator.forecast(features)
         design = inputs.design(features, table[:, width:], forecast, pass_share)
-        log_odds = inference.trained.fit.risks.log_odds(design)
+        log_odds = inference.trained.fit.risks.log_odds(design, table[:, width + inputs.PROGRESS])
         return np.asarray(expit(log_odds + np.array([0, beliefs.leave_shift])))
 
     groups = feature_groups(width)

@@ -39,7 +39,7 @@ class RiskBeliefs:
     ) -> "RiskBeliefs":
         stage = inputs.circumstances(snapshot, np.arange(len(features)), snapshot.day)
         design = inputs.design(features, stage, forecast, snapshot.course.pass_share)
-        not_pass, leave = fit.log_odds(design).T
+        not_pass, leave = fit.log_odds(design, stage[:, inputs.PROGRESS]).T
         known = ~np.isnan(snapshot.result) | ~np.isnan(snapshot.left)
         if not fit.by_result:
             known |= (snapshot.finished & ~snapshot.active) | ~np.isnan(snapshot.outcome)
@@ -49,7 +49,7 @@ class RiskBeliefs:
             leave=expit(leave + shift),
             leave_baseline=expit(leave),
             leave_shift=shift,
-            not_pass_sd=fit.not_pass_sd,
+            not_pass_sd=fit.not_pass_sd_at(snapshot.day / 7 / snapshot.course.calendar.weeks),
             leave_sd=leave_sd,
             by_result=fit.by_result,
             stage=stage,

@@ -9,6 +9,7 @@ from trustcast.models.forecast import STEPS, Forecast
 from trustcast.state import Snapshot
 
 CIRCUMSTANCES = ("days", "progress", "days_left", "due_soon", "just_missed", "skipped", "extra")
+PROGRESS = CIRCUMSTANCES.index("progress")
 # The features of the whole class reach the risks only through the projection.
 _OWN = [at for at, name in enumerate(NAMES) if name not in peers.NAMES]
 _FLOOR = 0.003  # of a probability, before its log-odds are taken

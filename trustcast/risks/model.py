@@ -10,6 +10,9 @@ from trustcast.models.threads import one_thread
 
 _NEWTON_STEPS = 25
 _MAX_DEVIATION = 6
+# The starter's university loses more learners than most schools. In log-odds of not passing:
+_OTHER_SCHOOL_SHIFT, _OTHER_SCHOOL_SD = -0.8, 1.2
+_FADING = 0.15  # of the course, over which this year's work replaces that guess
 
 
 @dataclass(frozen=True)
@@ -42,11 +45,21 @@ class RiskFit:
     not_pass_sd: float  # how far off a whole year's risks may be, in log-odds
     leave_sd: float
     by_result: bool  # False if most of those learnt from had no stated result
+    starter_share: float
 
-    def log_odds(self, design: Floats) -> Floats:
+    def log_odds(self, design: Floats, progress: Floats) -> Floats:
         """A column for not passing, and one for leaving."""
         with one_thread():
-            return np.asarray(self.scaling(design) @ np.column_stack([self.not_pass, self.leave]))
+            found = self.scaling(design) @ np.column_stack([self.not_pass, self.leave])
+        found[:, 0] += _OTHER_SCHOOL_SHIFT * self._unknown(progress)
+        return np.asarray(found)
+
+    def not_pass_sd_at(self, progress: float) -> float:
+        return float(np.hypot(self.not_pass_sd, _OTHER_SCHOOL_SD * self._unknown(progress)))
+
+    def _unknown(self, progress: Floats | float) -> Floats:
+        """From 1, when only the starter says how hard the course is, to 0 once its own data do."""
+        return np.asarray(self.starter_share**2 * np.exp(-np.asarray(progress) / _FADING))
 
 
 def posterior_mode(

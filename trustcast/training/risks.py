@@ -26,8 +26,7 @@ _NOT_PASS_RIDGE, _LEAVE_RIDGE = 0.008, 0.002
 _WEIGHT_SD = 0.07  # of each standardised input's weight
 _SLOPE_SD = 0.25  # of a factor on the starter's log-odds
 _MEANING_SD = 0.5  # of its place between passing by the marks (0) and by OULAD's results (1)
-_NOT_PASS_LEVEL_SD, _LEAVE_LEVEL_SD = 0.7, 1.2
-_UNKNOWN_MEANING_SD = 1.1  # of the level of not passing, when even its meaning is not known
+_NOT_PASS_LEVEL_SD, _LEAVE_LEVEL_SD = 1.1, 1.2
 # The same between a course's years, and what a borrowed history adds.
 _NOT_PASS_YEAR_SD, _LEAVE_YEAR_SD, _BORROWED_SD = 0.25, 0.2, 0.6
 
@@ -107,9 +106,10 @@ def with_no_history(starter: RiskStarter) -> RiskFit:
         starter.scaling,
         (starter.by_result + starter.by_pass_mark) / 2,
         starter.leave,
-        _UNKNOWN_MEANING_SD,
+        float(np.hypot(_NOT_PASS_YEAR_SD, _NOT_PASS_LEVEL_SD)),
         float(np.hypot(_LEAVE_YEAR_SD, _LEAVE_LEVEL_SD)),
         by_result=True,
+        starter_share=1,
     )
 
 
@@ -143,6 +143,7 @@ def fit(
         float(np.linalg.norm([_NOT_PASS_YEAR_SD, not_pass_error, borrowed])),
         float(np.linalg.norm([_LEAVE_YEAR_SD, leave_error, borrowed])),
         by_result=stated > 0.5,
+        starter_share=evidence.starter,
     )
 
 

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from service.replay import files
 from tests.support.replaying import plain, replayed, scored, simulated
 from trustcast.features.groups import FEATURE_GROUPS
 from trustcast.results.risks import RISKS
@@ -34,3 +35,22 @@ def test_a_course_whose_past_states_no_results_goes_by_the_pass_mark_and_says_so
     rows = scored(done)
     assert (rows.not_pass == ((rows.actual == "high_risk") | rows.left.notna())).all()
     assert rows.risk_not_pass.mean() == pytest.approx(rows.not_pass.mean(), abs=0.07)
+
+
+@pytest.mark.parametrize("past", [0, 30])
+def test_a_school_where_few_fail_is_not_told_that_half_will_and_its_counts_hold(past):
+    done = replayed(
+        [
+            each
+            for each in simulated(advantage=1.5, learners=300)
+            if each["year"] == "2026" or (past and int(each.get("learner", "0")[-4:]) <= past)
+        ]
+    )
+    rows, table = scored(done), files.risks(done).set_index(["scope", "view", "week"]).sort_index()
+    expected = rows.groupby("week").risk_not_pass.mean()
+    assert rows.not_pass.mean() < 0.05
+    assert expected.max() < 0.35 and expected.loc[4:].max() < 0.15
+    for risk in RISKS:
+        live, realised = table.loc[risk, "live"], table.loc[risk, "realised"]
+        assert realised.n.between(live.n_low, live.n_high).mean() >= 0.85
+    assert not [alert for week in done.weeks for alert in week.alerts if alert.kind == "leavers"]
