@@ -1,6 +1,7 @@
-"""How good predictions and trust figures are on closed years: quality.py SOURCE YEAR..."""
+"""How good predictions and trust figures are on closed years, with all or little of their past."""
 
-import sys
+import argparse
+from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
@@ -8,7 +9,11 @@ import pandas as pd
 
 from consumers.files import sources
 from jobs.replay.run import Replay, replay
+from jobs.simulator.years import school
+from trustcast.course.options import CourseOptions
+from trustcast.events.batch import YearId
 from trustcast.results import Realised
+from trustcast.state import CourseYear
 from trustcast.state.in_memory import InMemoryYears
 
 LAST_WEEK = 35
@@ -48,17 +53,68 @@ def trust(done: Replay, realised: Realised) -> dict[str, float]:
     }
 
 
-def main(source: str, *labels: str) -> None:
-    years = InMemoryYears(sources.read([Path(source)], need_ids=False))
+def _known(
+    years: Mapping[YearId, CourseYear], name: YearId, history: str
+) -> dict[YearId, CourseYear]:
+    """The year, and those that it may learn from."""
+    own = [each for each in years if each.course == name.course]
+    lent = {"own": own, "none": [], "borrowed": [each for each in years if each not in own]}
+    return {each: years[each] for each in [name, *lent[history]]}
+
+
+def on_real_years(source: Path, labels: list[str], starters: Path, history: str) -> None:
+    def options(course: str) -> CourseOptions:
+        return CourseOptions(starter=starters / f"{course}.json")
+
+    years = InMemoryYears(sources.read([source], need_ids=False), options)
     for label in labels:
         figures = {}
         for name in (each for each in years if each.year == label):
-            done = replay({n: years[n] for n in years if n.course == name.course}, name)
+            done = replay(_known(years, name, history), name)
             if done.realised:
                 figures[name.course] = predictions(done, done.realised) | trust(done, done.realised)
-        table = pd.DataFrame(figures)
-        print(label, table.assign(mean=table.mean(axis=1)).round(4), sep="\n")
+        _show(label, figures)
+
+
+def where_few_fail() -> None:
+    """Simulated courses of 300 learners and 20 weeks, each with no history at all."""
+    batches = school(
+        courses=6, learners=300, weeks=20, week=40, past_years=0, fault=None, advantage=1.5
+    )
+    years, figures = InMemoryYears(batches), {}
+    for name in years:
+        done = replay({name: years[name]}, name)
+        assert done.realised
+        figures[name.course] = predictions(done, done.realised) | trust(done, done.realised)
+        figures[name.course]["ended at high risk"] = done.realised.outcomes.actual.eq(
+            "high_risk"
+        ).mean()
+        for week in (1, 5, 10):
+            expected = done.weeks[week - 1].predictions.p_high_risk.mean()
+            figures[name.course][f"expected in week {week}"] = expected
+    _show("simulated", figures)
+
+
+def _show(title: str, figures: Mapping[str, Mapping[str, float]]) -> None:
+    table = pd.DataFrame(figures)
+    print(title, table.assign(mean=table.mean(axis=1)).round(4).to_string(), sep="\n", flush=True)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    commands = parser.add_subparsers(dest="command", required=True)
+    commands.add_parser("few-fail", help=where_few_fail.__doc__)
+    real = commands.add_parser("real")
+    real.add_argument("source", type=Path)
+    real.add_argument("starters", type=Path, help="from `python -m jobs.starter --each`")
+    real.add_argument("years", nargs="+")
+    real.add_argument("--history", choices=["own", "none", "borrowed"], default="own")
+    asked = parser.parse_args()
+    if asked.command == "real":
+        on_real_years(asked.source, asked.years, asked.starters, asked.history)
+    else:
+        where_few_fail()
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    main()

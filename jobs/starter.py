@@ -46,9 +46,16 @@ def main() -> None:
     parser.add_argument("source", type=Path)
     parser.add_argument("--out", type=Path, default=starter.SHIPPED)
     parser.add_argument("--without", action="append", default=[], metavar="COURSE")
+    parser.add_argument(
+        "--each", type=Path, metavar="FOLDER", help="also write COURSE.json, without each course"
+    )
     args = parser.parse_args()
     try:
-        fit(InMemoryYears(sources.read([args.source], need_ids=False)), args.out, args.without)
+        years = InMemoryYears(sources.read([args.source], need_ids=False))
+        fit(years, args.out, args.without)
+        for course in sorted({name.course for name in years} if args.each else ()):
+            args.each.mkdir(parents=True, exist_ok=True)
+            fit(years, args.each / f"{course}.json", [*args.without, course])
     except InputError as error:
         parser.error(str(error))
 

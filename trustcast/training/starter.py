@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 
 import numpy as np
 
@@ -14,9 +15,9 @@ from trustcast.training import dataset, risks
 from trustcast.training.cohort import TrainingCohort
 from trustcast.training.variants import variant
 
-VARIANTS = 40  # of each year
-ROWS = 1_000  # of each variant, at most
-ENSEMBLE_SIZE = 2
+VARIANTS = 60  # of each year
+ROWS = 700  # of each variant, at most
+ENSEMBLE_SIZE = 3
 STEPS = 2_000
 WEIGHT_DECAY = 0.5
 
@@ -30,16 +31,23 @@ class StarterData:
     @classmethod
     def of(cls, years: Sequence[TrainingCohort], variants: int = VARIANTS) -> "StarterData":
         """A course with several years counts for more than one with a single year, but not much."""
-        rng, extractor = np.random.default_rng(0), dataset.fit_extractor([])
-        cohorts = [variant(year, rng) for year in years for _ in range(variants)]
-        parts = []
-        for number, cohort in enumerate(cohorts):
-            (examples,) = dataset.build([cohort], extractor, augment=False)
-            rows = np.sort(rng.permutation(len(examples))[:ROWS])
-            parts.append(replace(examples[rows], year=np.full(len(rows), number)))
+        drawn = [each for year in years for each in _variants(year, variants)]
+        cohorts = [cohort for cohort, _ in drawn]
+        parts = [replace(part, year=part.year + number) for number, (_, part) in enumerate(drawn)]
         examples, counts = Examples.concatenate(parts), Counter(y.name.course for y in years)
         weights = np.array([counts[cohort.name.course] ** -0.5 for cohort in cohorts])
         return cls(cohorts, examples, weights[examples.year])
+
+
+@lru_cache(maxsize=32)
+def _variants(year: TrainingCohort, count: int) -> list[tuple[TrainingCohort, Examples]]:
+    """They are the same whichever other years are fitted on."""
+    rng = np.random.default_rng(int(year.usable.sum()))
+    extractor, drawn = dataset.fit_extractor([]), []
+    for cohort in (variant(year, rng) for _ in range(count)):
+        (examples,) = dataset.build([cohort], extractor, augment=False)
+        drawn.append((cohort, examples[np.sort(rng.permutation(len(examples))[:ROWS])]))
+    return drawn
 
 
 def fit_parts(data: StarterData) -> dict[str, object]:

@@ -1,7 +1,8 @@
 """Made-up courses drawn from a real year, so that the starter also fits schools unlike its own.
 
 Each has a sample of the year's learners, and differs at random in how many of them stop working,
-in its marking and weights, and in which data its platform sends.
+in its marking and weights, and in which data its platform sends. The share of work missed and the
+mean mark are drawn afresh, so that the starter gains nothing by recognising the real course.
 """
 
 from dataclasses import replace
@@ -15,31 +16,44 @@ from trustcast.training.cohort import TrainingCohort
 from trustcast.training.dataset import reweighted
 
 _SIZES = (5, 20, 40, 80, 160, 320, 320)  # learners
-_MAX_SELECTION = 4.5  # at which about 2 learners in 100 end at high risk
+_TILTS = np.r_[np.linspace(-3, 0, 13), np.geomspace(0.2, 30, 40)]
+_EXPONENTS = np.geomspace(0.4, 2.5, 40)
 
 
 def variant(cohort: TrainingCohort, rng: np.random.Generator) -> TrainingCohort:
     rows = _sample(cohort, rng)
     final = cohort.snapshot.only(rows)
-    for change in (_other_marking, _other_records, _other_platform, reweighted):
+    for change in (_slips, _other_marking, _other_records, _other_platform, reweighted):
         final = change(final, rng)
     return TrainingCohort(cohort.name, final, cohort.usable[rows], cohort.attributes.iloc[rows])
 
 
 def _sample(cohort: TrainingCohort, rng: np.random.Generator) -> Ints:
-    """In half of the variants, those who missed work are less likely to be drawn."""
+    """Half of the variants miss about as much work as the Open University, and half less."""
     final = cohort.snapshot
     missed = (final.share * np.isnan(final.handed_in)).sum(axis=1)
-    selection = rng.uniform(0, _MAX_SELECTION) if rng.random() < 0.5 else rng.normal(0, 0.3)
-    weight = cohort.usable * np.exp(-selection * np.sqrt(missed))
+    target = rng.normal(0.3, 0.06) if rng.random() < 0.5 else 0.02 * 12 ** rng.random()
+    weights = cohort.usable * np.exp(-_TILTS[:, None] * missed ** rng.uniform(0.5, 1.5))
+    weight = weights[np.abs((weights * missed).sum(axis=1) / weights.sum(axis=1) - target).argmin()]
     size = min(rng.choice(_SIZES), cohort.usable.sum() // 3 + 1)
     return np.sort(rng.choice(len(weight), size, replace=False, p=weight / weight.sum()))
+
+
+def _slips(final: Snapshot, rng: np.random.Generator) -> Snapshot:
+    """In some schools anybody may miss a piece of work, without being about to give up."""
+    rate = rng.uniform(0, 0.12) if rng.random() < 0.35 else 0
+    kept = np.where(rng.random(final.mark.shape) < rate, np.nan, 1)
+    return replace(
+        final, handed_in=final.handed_in * kept, marked=final.marked * kept, mark=final.mark * kept
+    )
 
 
 def _other_marking(final: Snapshot, rng: np.random.Generator) -> Snapshot:
     """Harder or easier, and slower or quicker."""
     wait = (final.marked - final.handed_in) * rng.uniform(0.2, 1.3)
-    mark = np.maximum(final.mark, 0) ** rng.lognormal(0.05, 0.3)
+    marks, given = np.maximum(final.mark, 0), ~np.isnan(final.mark) & (final.share > 0)
+    means = (marks[given] ** _EXPONENTS[:, None]).sum(axis=1) / max(given.sum(), 1)
+    mark = marks ** _EXPONENTS[np.abs(means - rng.normal(0.72, 0.07)).argmin()]
     return replace(final, mark=mark, marked=final.handed_in + wait)
 
 
