@@ -24,6 +24,7 @@ from service.ingestion.options import IngestionOptions
 from trustcast import text
 from trustcast.course.options import CourseOptions
 from trustcast.errors import InputError
+from trustcast.programs.options import SCHOOL, ProgramName, ProgramOptions
 
 PREFIX = "TRUSTCAST_"
 _READ_ELSEWHERE = ("TRUSTCAST_CONFIG", "TRUSTCAST_NOW")
@@ -50,6 +51,7 @@ class Settings(BaseSettings):
     ingestion: IngestionOptions = IngestionOptions()
     defaults: CourseOptions = CourseOptions()
     courses: dict[str, CourseOptions] = {}
+    programs: dict[ProgramName, ProgramOptions] = {}
 
     @classmethod
     def settings_customise_sources(
@@ -90,6 +92,15 @@ class Settings(BaseSettings):
                     update={f: getattr(overrides, f) for f in overrides.model_fields_set}
                 )
         return options
+
+    @property
+    def every_program(self) -> dict[str, ProgramOptions]:
+        """With the whole school. What a program does not set, it takes from the defaults."""
+        defaults = self.defaults.model_dump(include={"recipients", "language"})
+        return {
+            name: ProgramOptions(**defaults | own.model_dump(exclude_unset=True))
+            for name, own in ({SCHOOL: ProgramOptions()} | self.programs).items()
+        }
 
 
 def load() -> Settings:

@@ -26,6 +26,7 @@ def run_due(context: Context, now: datetime, *, force: bool = False) -> list[Out
         cluster=settings.dask_address,
         lease_seconds=_HOLD_TICKS * settings.tick_seconds,
         force=force,
+        programs=settings.every_program,
     )
     return scheduler.run_due(context.store, settings.options, now, setup)
 

@@ -7,6 +7,7 @@ would give it away by subtraction within one week's figures (complementary suppr
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property, reduce
 from itertools import combinations
 from typing import TypeVar
 
@@ -34,6 +35,16 @@ RISK_FLAGS = {
     "count_withheld": ("n", "n_low", "n_high", "level", "level_low", "level_high"),
     "accuracy_withheld": ("accuracy", "accuracy_low", "accuracy_high", "margin", "precision"),
 }
+# The same for a row of the programs' table.
+PROGRAM_FLAGS = {
+    "total_withheld": ("learners",),
+    "predicted_withheld": ("predicted",),
+    "count_withheld": ("n", "n_low", "n_high"),
+    "level_withheld": FLAGS["level_withheld"],
+    "accuracy_withheld": RISK_FLAGS["accuracy_withheld"],
+}
+# Courses that hide a size but show its level: with fewer, a program's levels would solve for it.
+_COVER = 4
 # For each tenth of a prediction's trust, the percentage at which its band starts.
 _BANDS = ("0", "0", "0", "0", "0", "50", "50", "70", "70", "90")
 
@@ -220,3 +231,91 @@ def _scope_flags(
     # A level is a mean probability, which says nothing of a count. The global one mixes both.
     flags = {name: (too_few(n), name in withheld) for name, n in members.items()}
     return flags | {"overall": (overall, overall), "global": (bool(withheld), small)}
+
+
+def withheld_parts(sizes: Floats) -> Flags:
+    """For many rows of sizes at once, those that `headcounts` would withhold.
+
+    >>> withheld_parts(np.array([[40.0, 12, 3], [40, 12, 0]])).tolist()
+    [[False, True, True], [False, False, False]]
+    """
+    rounded = sizes.round(6)
+    small = (rounded > 0) & (rounded < MIN_CELL_SIZE)
+    next_smallest = np.where(rounded >= MIN_CELL_SIZE, sizes, np.inf).argmin(axis=1)
+    rest = (sizes * small).sum(axis=1).round(6)
+    small[np.arange(len(sizes)), next_smallest] |= (rest > 0) & (rest < MIN_CELL_SIZE)
+    return np.asarray(small | ~(sizes.sum(axis=1, keepdims=True).round(6) >= MIN_CELL_SIZE))
+
+
+@dataclass(frozen=True)
+class HiddenParts:
+    """What courses withhold of figures that a program adds up. Both are [course, figure]."""
+
+    learners: Floats  # behind the figure; NaN where the course shows it
+    solvable: Flags | None = None  # the course shows a level, which ties its size to a second sum
+
+    @cached_property
+    def counts(self) -> Floats:
+        """[course, 3, figure]: whether it is hidden, the cover that it gives, and its learners."""
+        hidden = ~np.isnan(self.learners)
+        cover = np.where(False if self.solvable is None else self.solvable, 1, _COVER)
+        return np.stack([hidden, hidden * cover, np.nan_to_num(self.learners)], axis=1)
+
+
+def safe_sums(membership: Flags, hidden: Sequence[HiddenParts]) -> Flags:
+    """Of programs that are all shown, those from which no subtraction gives anything away.
+
+    `membership` is [program, course]. Subtracting programs and shown courses can at best isolate a
+    block of courses that are in exactly the same programs. What a block withholds must therefore
+    come from several courses, and add up to nobody or to enough learners.
+
+    >>> hidden = [HiddenParts(np.array([[6.0], [7], [8], [np.nan]]))]
+    >>> safe_sums(np.array([[1, 1, 1, 1]], bool), hidden).tolist()
+    [True]
+    >>> safe_sums(np.array([[1, 1, 1, 1], [1, 1, 0, 0]], bool), hidden).tolist()
+    [False, True]
+    """
+    return np.asarray(~membership[:, _exposed(_blocks(membership), hidden)].any(axis=1))
+
+
+def publishable_sums(membership: Flags, wanted: Flags, hidden: Sequence[HiddenParts]) -> Flags:
+    """Those of the wanted programs that can be shown together. Earlier ones come first."""
+    shown, covered = np.zeros(len(membership), bool), np.zeros(membership.shape[1], bool)
+    blocks: Ints = np.zeros(membership.shape[1], np.int64)
+    for program in np.flatnonzero(wanted):
+        courses = membership[program]
+        finer = _split(blocks, courses)
+        if not _exposed(finer, hidden)[covered | courses].any():
+            shown[program], blocks, covered = True, finer, covered | courses
+    return shown
+
+
+def poolable(membership: Flags, learners: Floats) -> Flags:
+    """The courses that programs can count: all but those whose withheld total would be exposed."""
+    small = withheld_parts(learners[:, None])[:, 0]
+    totals = HiddenParts(np.where(small, learners, np.nan)[:, None])
+    return ~(small & _exposed(_blocks(membership), [totals]))
+
+
+def shown_programs(rows: pd.DataFrame) -> pd.DataFrame:
+    """The programs' table, with NaN for what its PROGRAM_FLAGS withhold."""
+    columns = ((name, flag) for flag, names in PROGRAM_FLAGS.items() for name in names)
+    return rows.assign(**{name: rows[name].mask(rows[flag]) for name, flag in columns})
+
+
+def _blocks(membership: Flags) -> Ints:
+    return reduce(_split, membership, np.zeros(membership.shape[1], np.int64))
+
+
+def _split(blocks: Ints, courses: Flags) -> Ints:
+    return np.asarray(pd.factorize(2 * blocks + courses)[0])
+
+
+def _exposed(blocks: Ints, hidden: Sequence[HiddenParts]) -> Flags:
+    """For each course, whether its block's sum would give away something that is withheld."""
+    counts = np.concatenate([each.counts for each in hidden], axis=2)
+    columns = counts.reshape(len(blocks), -1).T
+    sums = np.reshape([np.bincount(blocks, column) for column in columns], (*counts.shape[1:], -1))
+    courses, cover, learners = sums.round(6)
+    enough = (courses > 1) & (cover >= _COVER) & ((learners == 0) | (learners >= MIN_CELL_SIZE))
+    return np.asarray(((courses > 0) & ~enough).any(axis=0)[blocks])

@@ -10,6 +10,6 @@ ALTER ROLE trustcast_grafana SET default_transaction_read_only = on;
 ALTER ROLE trustcast_grafana SET statement_timeout = '30s';
 GRANT SELECT
 ON dashboard_years, dashboard_trust, dashboard_classes, dashboard_predictions, dashboard_alerts,
-   dashboard_risks
+   dashboard_risks, dashboard_programs
 TO trustcast_grafana;
 COMMIT;

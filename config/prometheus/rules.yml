@@ -54,6 +54,25 @@ groups:
             has changed.
           runbook: docs/runbook.md#trustcastleavers
 
+      # Not while its courses' own alerts say all that there is to say.
+      - record: trustcast:program_alert_to_send:max
+        expr: |
+          (
+            max by (namespace, program) (trustcast_program_alert_announced)
+            unless on (namespace) trustcast_alerts_by{channel="outbox"} == 1
+          )
+          or (trustcast:program_alert_to_send:max unless on (namespace) trustcast_alerts_by)
+
+      - alert: TrustcastProgramTrustDrop
+        expr: trustcast:program_alert_to_send:max == 1
+        labels: {severity: warning, audience: managers}
+        annotations:
+          summary: Trust has dropped across the program {{ $labels.program }}
+          description: >-
+            Taken together, its courses' new work contradicts their recent predictions. Look for
+            what they share, such as an export or a marking scale.
+          runbook: docs/runbook.md#trustcastprogramtrustdrop
+
   # A school's own models, served or watched. The same holds for these as for the alerts above.
   - name: trustcast-models
     rules:

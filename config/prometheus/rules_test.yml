@@ -33,6 +33,25 @@ tests:
       - {eval_time: 36m, alertname: TrustcastTrustDrop}
       - {eval_time: 5m, alertname: TrustcastDataGap}
 
+  - name: a program's drop fires only once it says more than its courses' alerts
+    interval: 1m
+    input_series:
+      - {series: 'trustcast_alerts_by{channel="alertmanager"}', values: 1x10}
+      - {series: 'trustcast_program_alert_firing{program="arts",scope="high_risk",kind="trust_drop"}', values: 1x10}
+      - {series: 'trustcast_program_alert_announced{program="arts"}', values: 0x4 1x5}
+    alert_rule_test:
+      - {eval_time: 4m, alertname: TrustcastProgramTrustDrop}
+      - eval_time: 6m
+        alertname: TrustcastProgramTrustDrop
+        exp_alerts:
+          - exp_labels: {severity: warning, audience: managers, program: arts}
+            exp_annotations:
+              summary: Trust has dropped across the program arts
+              description: >-
+                Taken together, its courses' new work contradicts their recent predictions. Look for
+                what they share, such as an export or a marking scale.
+              runbook: docs/runbook.md#trustcastprogramtrustdrop
+
   - name: a trust drop fires when its level is withheld, and says so
     interval: 1m
     input_series:

@@ -1,7 +1,7 @@
 """The e-mail for the alerts of one run."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from urllib.parse import quote
 
@@ -36,12 +36,16 @@ def compose(
     course, year = (quote(part, safe="") for part in name)
     context = name._asdict() | {
         "week": week,
-        "language": language,
         "link": f"{url.rstrip('/')}/courses/{course}/{year}",
         "firing": firing,
         "resolved": resolved,
         "say": sentences(language)["mail"],
     }
+    return rendered(context, language, templates)
+
+
+def rendered(variables: Mapping[str, object], language: str, templates: Path | None) -> Mail:
+    context = {**variables, "language": language}
     subject, text, html = (
         _render(templates, [f"{stem}.{language}.{ending}", f"{stem}.{ending}"], context)
         for stem, ending in (("subject", "txt"), ("alert", "txt"), ("alert", "html"))

@@ -1,7 +1,7 @@
 """One tick of the scheduler: plan what is due, wait for the topic, and run each year's work."""
 
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
 
@@ -10,9 +10,11 @@ from jobs.notifications.notify import MailConfig
 from jobs.weekly import summary
 from jobs.weekly.outcome import Outcome
 from jobs.weekly.planning import Planner
+from jobs.weekly.programs import Pooling
 from jobs.weekly.year_run import YearRun
 from trustcast import errors
 from trustcast.events.batch import YearId
+from trustcast.programs.options import SCHOOL, ProgramOptions
 from trustcast.state.in_memory import OptionsFor
 from trustcast.store.database import Store
 from trustcast.store.events import offsets
@@ -37,6 +39,9 @@ class Setup:
     cluster: str | None = None
     lease_seconds: float = 300  # before a run that failed, or whose process died, is tried again
     force: bool = True  # whether to disregard leases, and to report runs that are still blocked
+    programs: Mapping[str, ProgramOptions] = field(
+        default_factory=lambda: {SCHOOL: ProgramOptions()}
+    )
 
 
 def run_due(
@@ -50,6 +55,7 @@ def run_due(
             latest = _one_pass(store, options, now, setup, again)
             outcomes = outcomes + latest
     facts.refresh(store, options)
+    Pooling(store, setup.programs, options, setup.mail, now).refresh()
     return outcomes
 
 

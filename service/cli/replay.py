@@ -42,6 +42,7 @@ def replay(
     """
     from service import settings
     from service.replay import choosing, reading
+    from service.replay.programs import ReplayedPrograms
     from service.replay.running import Replays
 
     if save and holdout is not None:
@@ -52,5 +53,8 @@ def replay(
     with reading.years(sources, chosen, model=model, skip_refused=skip_refused) as years:
         courses = choosing.courses(years, course or (), every=every_course)
         names = choosing.years(years, courses, year, closed=holdout is not None)
-        failures = Replays(chosen, out, holdout, save).run(years, names)
+        programs = ReplayedPrograms(chosen.every_program) if every_course else None
+        failures = Replays(chosen, out, holdout, save, programs).run(years, names)
+    if programs:
+        programs.deliver(out)
     raise typer.Exit(int(failures > 0))

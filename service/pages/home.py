@@ -5,6 +5,7 @@ from fastapi import Request, Response
 from service.access.roles import SignedIn
 from service.dependencies import Current
 from service.pages.links import year_link
+from service.pages.program_rows import program_rows
 from service.pages.rendering import redirect, render
 from service.pages.routing import new_router
 from service.pages.year_status import YearStatus, worst_first, year_statuses
@@ -20,6 +21,7 @@ def home(request: Request, context: Current, person: SignedIn) -> Response:
     theirs = overview.Selection(courses=None if person.manages else courses)
     with context.store.read() as db:
         years = year_statuses(db, context, theirs)
+        programs = program_rows(db, years) if person.manages else []
     attended = [year for year in years if year.name in own and _was_live(year)]
     if person.role == "learner" and len(attended) == 1:
         return redirect(year_link(attended[0].name, "me"))
@@ -30,6 +32,7 @@ def home(request: Request, context: Current, person: SignedIn) -> Response:
         current=worst_first([year for year in years if not year.over]),
         finished=[year for year in years if year.over],
         attended=attended,
+        programs=programs,
     )
 
 

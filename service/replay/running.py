@@ -14,6 +14,7 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn
 
 from jobs.replay.run import Replay, Watcher, replay, replay_all
 from service.replay import files, summary
+from service.replay.programs import ReplayedPrograms
 from service.settings import Settings
 from trustcast.errors import InputError
 from trustcast.events.batch import YearId
@@ -29,6 +30,7 @@ class Replays:
     out: Path
     holdout: float | None
     save: bool
+    programs: ReplayedPrograms | None = None  # when every course is replayed
 
     def run(self, years: Mapping[YearId, CourseYear], names: Sequence[YearId]) -> int:
         """Returns how many failed. Of several years, each gets a folder, and none stops another."""
@@ -56,6 +58,8 @@ class Replays:
     def _deliver(self, done: Replay, folder: Path) -> None:
         names = files.write(done, folder)
         print(*summary.lines(done), f"Wrote {', '.join(names)} in {folder}", sep="\n")
+        if self.programs:
+            self.programs.add(done)
         if self.save:
             from jobs import facts
             from jobs.replay.saving import save

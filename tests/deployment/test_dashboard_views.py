@@ -13,7 +13,7 @@ from trustcast.store.database import Store
 from trustcast.store.events.writer import EventWriter
 
 VIEWS = {f"dashboard_{name}" for name in ("years", "trust", "classes", "predictions", "alerts")}
-VIEWS |= {"dashboard_risks"}
+VIEWS |= {"dashboard_programs", "dashboard_risks"}
 READABLE = """
     SELECT relname FROM pg_class
     WHERE relnamespace = 'public'::regnamespace AND relkind IN ('r', 'v', 'm', 'p', 'f')

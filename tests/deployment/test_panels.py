@@ -18,6 +18,7 @@ from tests.support.trustcast_server import Trustcast
 from tests.support.waiting import wait_until
 from trustcast.events.batch import YearId
 from trustcast.store.events.loading import StoredYears
+from trustcast.store.programs import results as programs
 from trustcast.store.runs import results, risks, shown
 
 WEEK = 6
@@ -46,7 +47,7 @@ def viewer(postgres, url):
 
 @pytest.fixture(scope="module")
 def store(postgres):
-    context = context_of(postgres.database())
+    context = context_of(postgres.database(), programs={"small": {"courses": ["lopsided"]}})
     add_course(context, **RUNNING, learners=300, week=WEEK, fault="harder_paper")
     add_course(context, **OVER, learners=250, week=CLOSED)
     add_course(context, **LOPSIDED, learners=24, week=WEEK)
@@ -244,6 +245,28 @@ def test_the_overview_has_a_row_for_each_running_course_and_the_faulty_one_first
     assert all(re.fullmatch(r"-?[01]\.\d\d", first[name]) for name in by_class)
     assert re.match(r"\d+ (second|minute|hour|day|week|month|year)", first["Last run"])
     assert first["Run late by"] == "0 s"
+
+
+def test_the_overview_has_a_row_for_each_program_with_what_is_shown_of_it(panels, store):
+    table = one(panels, "overview", "How is each program doing?")
+    with store.read() as db:
+        states = programs.states(db)
+    assert sorted(table.fields["program"]["texts"]) == ["school", "small"]
+    columns = {
+        "Learners": ("overall", "learners", "{:.0f}"),
+        "Not to pass": ("not_pass", "n", "{:.0f}"),
+        "To leave, at most": ("leave", "n_high", "{:.0f}"),
+        "Found: high risk": ("high_risk", "accuracy", "{:.0%}"),
+        "Level: high risk": ("high_risk", "level", "{:.2f}"),
+    }
+    seen = set()
+    for row, name in enumerate(table.fields["program"]["texts"]):
+        for title, (scope, column, form) in columns.items():
+            value = getattr(states[name].figure("live", scope), column)
+            seen.add(value is None)
+            expected = "withheld" if value is None else form.format(value)
+            assert table.fields[title]["texts"][row] == expected, (name, title)
+    assert seen == {True, False}
 
 
 def test_the_overview_shades_only_what_is_wrong(panels):

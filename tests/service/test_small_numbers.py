@@ -8,6 +8,7 @@ import html
 import json
 import re
 from collections import Counter, defaultdict
+from datetime import date
 
 import numpy as np
 import pytest
@@ -22,7 +23,7 @@ from tests.support.page_figures import marked_figures
 from tests.support.running import TOKEN, context_of, mailing
 from tests.support.small_school import CLOSED, NOW, add_course, at
 from tests.support.smtp_sink import SmtpSink
-from tests.support.subtraction import small_counts, small_remainder
+from tests.support.subtraction import exposed_by_sums, small_counts, small_remainder
 
 CLASSES = ["success", "medium_risk", "high_risk"]
 KEYS = ("view", "as_of_week", "week", "scope")
@@ -44,6 +45,12 @@ def generated_courses():
 
 
 COURSES = dict(generated_courses())
+PROGRAMS = {
+    "alone": {"courses": ["course-2-6"]},
+    "running": {"courses": ["course-?-6"]},
+    "all-but-one": {"courses": ["course-[!2]-6"]},
+    "closed": {"courses": [f"course-?-{CLOSED}"]},
+}
 
 
 class School:
@@ -59,7 +66,7 @@ class School:
 @pytest.fixture(scope="module")
 def school(postgres):
     with SmtpSink() as smtp, at():
-        context = context_of(postgres.database(), **mailing(smtp))
+        context = context_of(postgres.database(), **mailing(smtp), programs=PROGRAMS)
         for course, settings in COURSES.items():
             add_course(context, course, **settings)
         tasks.run_due(context, NOW)
@@ -358,3 +365,69 @@ def test_that_an_alert_fires_is_never_withheld(years):
         assert {(x["kind"], x["scope"]) for x in series} == full
         firing += bool(full and year.summary()["withheld"])
     assert firing
+
+
+def program_rows(school, **headers):
+    """By program, view, week and scope."""
+    return {
+        tuple(row[key] for key in ("program", "view", "week", "scope")): row
+        for name in ("school", *PROGRAMS)
+        for row in school.api.get(f"/api/programs/{name}/trust", headers=headers).json()
+    }
+
+
+def test_no_courses_withheld_size_can_be_had_from_the_programs(school, years, shown):
+    rows, full = program_rows(school), program_rows(school, **EXEMPT)
+    members = {x["program"]: x["courses"] for x in school.api.get("/api/programs").json()}
+    public = {course: set().union(*ways.values()) for course, ways in shown.items()}
+    outcomes = Counter()
+    for view, sunday in {key[1:3] for key in rows}:
+        ago = (NOW.date() - date.fromisoformat(sunday)).days // 7
+        weeks = {course: COURSES[course]["week"] - ago for course in COURSES}
+        figures = {
+            course: [year.figure(view, weeks[course], scope, "n") for scope in CLASSES]
+            for course, year in years.items()
+            if year.figure(view, weeks[course], "overall", "n")[:4] in year.full
+            and year.predicted[weeks[course]].total() >= 10
+        }
+        sizes = np.array([[years[c].full[x[:4]]["n"] for x in figures[c]] for c in figures])
+        hidden = np.array([[x not in public[c] for x in figures[c]] for c in figures])
+        names = [name for name in members if (name, view, sunday, "overall") in rows]
+        keys = [[(name, view, sunday, scope) for scope in CLASSES] for name in names]
+        given = np.array([[rows[key]["n"] is not None for key in row] for row in keys])
+        membership = np.array([[course in members[name] for course in figures] for name in names])
+        # A program that also counts a course of under ten has still more unknowns.
+        counted = [full[name, view, sunday, "overall"]["courses"] for name in names]
+        known = membership.sum(axis=1) == counted
+        if known.any():
+            assert exposed_by_sums(sizes, hidden, membership[known], given[known]) == []
+            outcomes.update(given[known & (membership @ hidden.any(axis=1))].ravel().tolist())
+    assert outcomes[True], "No program shows a figure that one of its courses withholds"
+    assert outcomes[False]
+
+
+def test_a_programs_other_ways_out_show_only_what_the_api_does(school):
+    rows = program_rows(school)
+    assert all(row["n"] is None or not 0 < row["n"] < 9.999 for row in rows.values())
+    columns = ("n", "predicted", "accuracy", "precision", "level")
+    query = f"SELECT program, view, week::text, scope, {', '.join(columns)} FROM dashboard_programs"
+    assert {row[:4]: row[4:] for row in school.database.execute(query)} == {
+        key: tuple(row[name] for name in columns) for key, row in rows.items()
+    }
+    latest = [row for each in school.api.get("/api/programs").json() for row in each["trust"]]
+    for metric, column in (("count", "n"), ("accuracy", "accuracy"), ("trust_level", "level")):
+        assert {
+            (x.labels["program"], x.labels["view"], x.labels["scope"]): x.value
+            for x in school.samples
+            if x.name == f"trustcast_program_{metric}"
+        } == {
+            (x["program"], x["view"], x["scope"]): x[column]
+            for x in latest
+            if x[column] is not None
+        }
+    live = {(x["program"], x["scope"]): x["n"] for x in latest if x["view"] == "live"}
+    on_page = re.findall(r'data-program="([^"]*)"(.*?)</tr>', school.home, re.S)
+    assert on_page
+    for program, row in on_page:
+        for scope, cell in re.findall(r'data-scope="(\w+)">(.*?)</td>', row, re.S):
+            assert ("About" in cell) == (live[program, scope] is not None)

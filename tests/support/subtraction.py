@@ -59,3 +59,27 @@ def small_counts(classes, total, predicted, figures):
             if determined and 1e-4 < (count := cells @ inverse @ values) < 10 - 1e-4:
                 found[kind, names] = round(count, 3)
     return found
+
+
+def exposed_by_sums(sizes, hidden, membership, given):
+    """The hidden cells, and the small sums of two or three, that programs' totals determine.
+
+    `sizes` and `hidden` are [course, class], `membership` is [program, course], and `given`
+    [program, class] says which sums are shown. Every course's total is taken to be known.
+    """
+    cells = list(zip(*np.nonzero(hidden), strict=True))
+    if not cells:
+        return []
+    courses, classes = np.array(cells).T
+    equations = [courses == course for course in set(courses)]
+    equations += [membership[p, courses] & (classes == k) for p, k in np.argwhere(given)]
+    matrix = np.array(equations, float)
+    unknown = np.eye(len(cells)) - np.linalg.pinv(matrix, rcond=1e-9) @ matrix
+    found = []
+    for size in (1, 2, 3):
+        for chosen in map(list, combinations(range(len(cells)), size)):
+            total = sizes[courses[chosen], classes[chosen]].sum()
+            secret = size == 1 or 1e-4 < total < 10 - 1e-4
+            if secret and np.abs(unknown[chosen].sum(axis=0)).max() < 1e-7:
+                found.append([cells[each] for each in chosen])
+    return found

@@ -59,7 +59,7 @@ def realised(weeks: Sequence[WeeklyResult], final: Snapshot) -> pd.DataFrame:
     return _table(tables, weeks[-1].week, final.by_result)
 
 
-def count_interval(expected: Floats, variance: Floats, sd: float) -> tuple[Floats, Floats]:
+def count_interval(expected: Floats, variance: Floats, sd: float | Floats) -> tuple[Floats, Floats]:
     """90%, in whole learners. It is symmetric in the square root, since small counts are skewed.
 
     `variance` is ΣQ(1−Q), which is also the count's slope in a shared error of the log-odds.

@@ -18,7 +18,7 @@ Connection = sa.Connection  # code outside the store only passes it on
 APPLICATION_NAME = "trustcast"  # how PostgreSQL lists our connections
 MIGRATIONS = Path(__file__).with_name("migrations")
 _WAIT_SECONDS = 60
-_LOCKS = {"migrate": 0x7C01, "erasure": 0x7C02}
+_LOCKS = {"migrate": 0x7C01, "erasure": 0x7C02, "programs": 0x7C10}
 
 
 class Store:

@@ -7,6 +7,7 @@ import pyarrow as pa
 from trustcast.events.batch import CLICKS, PREDICTIONS, RECORDS, TIME
 from trustcast.results import PREDICTION_COLUMNS, Alert, Facts, RealisedState, RunState, Training
 from trustcast.results.models import ModelRun
+from trustcast.results.programs import ProgramResult
 from trustcast.results.risks import RISK_COLUMNS
 from trustcast.store.serialization import DocumentFormat, TableFormat
 from trustcast.suppression import ShownCounts
@@ -62,6 +63,12 @@ ARTIFACTS = _by_name(
     ),
 )
 
+# `course_tallies.data`: a row for each array.
+COURSE_TALLIES = TableFormat(
+    "course tallies", {"name": _TEXT, "shape": pa.list_(pa.int64()), "values": pa.list_(_NUMBER)}
+)
+
+PROGRAM_RESULT = DocumentFormat("program result", ProgramResult)
 RUN_STATE = DocumentFormat("run state", RunState)
 REALISED_STATE = DocumentFormat("realised state", RealisedState)
 TRAINING = DocumentFormat(

@@ -14,16 +14,16 @@ from trustcast.trust.weekly_tallies import WeeklyTallies
 TILT = 2.0  # d runs over about half a unit, so a tilt as large as a shift has twice its slope
 
 
-def intervals(tallies: WeeklyTallies, between_year_sd: float) -> dict[str, Floats]:
+def intervals(tallies: WeeklyTallies, between_year_sd: float | Floats) -> dict[str, Floats]:
     """`accuracy_low`, `accuracy_high`, `level_low` and `level_high`, for each scope.
 
-    `between_year_sd` is the standard deviation of δ.
+    `between_year_sd` is the standard deviation of δ: one for all the weeks, or one for each.
     """
     found, m = indices(tallies.tally), tallies.tally.given.shape[-1]
     right = np.maximum(np.diagonal(tallies.variance.confusion, axis1=-2, axis2=-1), 0)
 
     def standard_error(sampling: Floats, per_unit: Floats) -> Floats:
-        return np.asarray(np.sqrt(sampling + between_year_sd**2 * per_unit))
+        return np.asarray(np.sqrt(sampling + (between_year_sd**2 * per_unit.T).T))
 
     levels = standard_error(*level_variances(tallies))
     recalls = standard_error(*_variances(tallies, right, right, found["accuracy"][..., 2:]))

@@ -1,4 +1,4 @@
-"""Every running course in one table, worst first."""
+"""Every program in one table, and every running course in another, worst first."""
 
 from grafana_foundation_sdk.builders import dashboard, table
 from grafana_foundation_sdk.models.dashboard import DynamicConfigValue
@@ -120,6 +120,56 @@ def courses() -> Panel:
     )
 
 
+def of_program(metric: str, scope: str, figure: str, view: str = "live") -> str:
+    labels = f'scope="{scope}", view="{view}"'
+    withheld = f'NaN * trustcast_program_withheld{{{labels}, figure="{figure}"}}'
+    return f"max by (program) (trustcast_program_{metric}{{{labels}}} or {withheld})"
+
+
+def count_columns(title: str, risk: str) -> dict[str, str]:
+    ends = {"": "count", ", at least": "count_low", ", at most": "count_high"}
+    return {title + end: of_program(metric, risk, "count") for end, metric in ends.items()}
+
+
+PROGRAM_COLUMNS = {
+    "Alert": "max by (program) (trustcast_program_alert_firing)",
+    "Courses": "max by (program) (trustcast_program_courses)",
+    "Learners": "max by (program) (trustcast_program_learners)",
+    **count_columns("Not to pass", "not_pass"),
+    **count_columns("To leave", "leave"),
+    "Found: high risk": of_program("accuracy", "high_risk", "accuracy"),
+    "Right: high risk": of_program("precision", "high_risk", "accuracy"),
+    "Level: high risk": of_program("trust_level", "high_risk", "level"),
+}
+
+
+def programs() -> Panel:
+    queries = [
+        promql(f'label_replace({expression}, "column", "{title}", "", "")', instant=True)
+        for title, expression in PROGRAM_COLUMNS.items()
+    ]
+    description = (
+        "A program's courses taken together, small ones included: how many learners are expected "
+        "not to pass, and to leave within four weeks, with 90% ranges. Found is the share of those "
+        "who end at high risk who are predicted there, and right the share of those predicted "
+        f"there who end there. {SMALL_NUMBERS}"
+    )
+    chart = panel(table.Panel, "How is each program doing?", description, queries, 24)
+    labels = transform("labelsToFields", keepLabels=["program", "column"], valueLabel="column")
+    return (
+        when_empty(chart, "No program has a published week.")
+        .height(7)
+        .with_transformation(labels)
+        .with_transformation(transform("filterFieldsByName", exclude={"names": ["Time"]}))
+        .with_transformation(transform("merge"))
+        .with_transformation(transform("sortBy", sort=[{"field": "Alert", "desc": True}]))
+        .override_by_field_type("number", style(mappings=[NAN_AS_WITHHELD], decimals=0))
+        .override_by_name("Alert", shaded(steps("transparent", (1, BAD))))
+        .override_by_regexp("(Found|Right): .*", style(unit="percentunit"))
+        .override_by_regexp("Level: .*", style(decimals=2))
+    )
+
+
 def shaded(thresholds: dashboard.ThresholdsConfig) -> list[DynamicConfigValue]:
     return style(
         color={"mode": "thresholds"},
@@ -133,5 +183,6 @@ def build() -> dashboard.Dashboard:
         board("overview", "Program overview", "How far each running course can be trusted.")
         .refresh("5m")
         .with_variable(source_choice(METRICS))
+        .with_panel(programs())
         .with_panel(courses())
     )

@@ -111,6 +111,8 @@ def test_each_course_gets_a_folder_and_a_failure_stops_no_other(tmp_path, monkey
     assert sorted(p.name for p in (tmp_path / "replay").iterdir()) == [
         "..%2Fx+2026",
         "physics+2026",
+        "program_alerts.csv",
+        "programs.csv",
     ]
 
 

@@ -41,6 +41,9 @@ ALLOWED = {
     f"GET {API}/alerts": ANYONE,
     f"GET {API}/revisions": ANYONE,
     f"GET {API}/predictions": READER,
+    "GET /api/programs": ANYONE,
+    "GET /api/programs/{program}/trust": ANYONE,
+    "GET /api/programs/{program}/alerts": ANYONE,
     "GET /static/{name}": ANYONE,
     "GET /method": ANYONE,
     "GET /sign-in": ANYONE,
@@ -124,7 +127,7 @@ def visitor(school, who):
 
 def address(school, route):
     course, year = (quote(part, safe="") for part in school.name)
-    path = route.split()[1].replace(":path", "")
+    path = route.split()[1].replace(":path", "").replace("{program}", "school")
     learner = school.learners("group-2")[0].learner
     return path.format(course=course, year=year, learner=learner, number=1, name="site.css")
 

@@ -58,6 +58,10 @@ DOCUMENTS = {
         f"firing(facts({FACTS}) kind message scope state week) missed predicted served truth",
     ),
     "firing alerts": (1, f"facts({FACTS}) kind message scope state week"),
+    "program result": (
+        1,
+        "courses drops(classes direction judged_week outcome since until) judged_week week",
+    ),
     "shown counts": (1, "bands classes total"),
     "alert facts": (1, FACTS),
 }

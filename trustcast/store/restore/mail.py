@@ -5,6 +5,7 @@ import sqlalchemy as sa
 from trustcast.events.batch import YearId
 from trustcast.store import tables
 from trustcast.store.auth.sessions import UNSENT_LINK
+from trustcast.store.programs import results as programs
 from trustcast.store.runs import notified
 
 
@@ -16,6 +17,7 @@ class MailHistory:
         mails = sa.select(*columns).where(~UNSENT_LINK).order_by(tables.outbox.c.id)
         self._outbox = [row._asdict() for row in db.execute(mails)]
         self._notified = {name: notified.identities(db, name) for name in _notified_years(db)}
+        self._program_notices = programs.notices(db)
 
     def apply(self, db: sa.Connection) -> None:
         """Take over the outbox, and the state of each alert as its recipients last heard it."""
@@ -24,6 +26,7 @@ class MailHistory:
             db.execute(sa.insert(tables.outbox), self._outbox)
         for name in _notified_years(db) | self._notified.keys():
             notified.update(db, name, self._notified.get(name, ()))
+        programs.set_notices(db, self._program_notices)
 
 
 def _notified_years(db: sa.Connection) -> set[YearId]:

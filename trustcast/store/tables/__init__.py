@@ -15,6 +15,7 @@ from trustcast.store.tables.events import (
 from trustcast.store.tables.facts import learner_facts, year_facts
 from trustcast.store.tables.forms import drafts, receipts
 from trustcast.store.tables.models import fits
+from trustcast.store.tables.pooling import course_tallies, program_notices, program_trust, programs
 from trustcast.store.tables.results import (
     alerts,
     headcounts,
@@ -38,6 +39,7 @@ __all__ = [
     "blocks",
     "consents",
     "counters",
+    "course_tallies",
     "drafts",
     "erased",
     "fits",
@@ -54,6 +56,9 @@ __all__ = [
     "offsets",
     "outbox",
     "participants",
+    "program_notices",
+    "program_trust",
+    "programs",
     "quarantine",
     "receipts",
     "restore_losses",

@@ -1,0 +1,84 @@
+"""Programs, their trust and their alerts, to read."""
+
+from datetime import date
+
+from fastapi import APIRouter, HTTPException
+from pydantic import BaseModel
+
+from service.access.bearer import needs
+from service.api.courses import Exempt, View
+from service.dependencies import Current
+from trustcast.programs.wording import words
+from trustcast.results.programs import ProgramDrop, ProgramFigures
+from trustcast.store.database import Connection
+from trustcast.store.programs import results
+
+router = APIRouter(
+    prefix="/api/programs",
+    tags=["programs"],
+    dependencies=[needs("courses:read", unless_private=True)],
+)
+
+
+class ProgramAlert(BaseModel):
+    """A `trust_drop`. It fires while `until` is null."""
+
+    kind: str = "trust_drop"
+    classes: list[str]
+    since: date
+    judged_week: date
+    until: date | None
+    outcome: str | None
+    message: str
+
+    @classmethod
+    def of(cls, drop: ProgramDrop) -> "ProgramAlert":
+        return cls(**vars(drop), message=str(words(drop, "en")))
+
+
+class Program(BaseModel):
+    program: str
+    courses: list[str]
+    week: date | None
+    firing: list[ProgramAlert]
+    trust: list[ProgramFigures]
+
+
+@router.get("")
+def programs(context: Current, exempt: Exempt) -> list[Program]:
+    """Every program, with its latest figures in each view. A week is named by its Sunday."""
+    with context.store.read() as db:
+        states = results.states(db, withhold=not exempt)
+    return [
+        Program(
+            program=name,
+            courses=state.result.courses,
+            week=state.result.week,
+            firing=[ProgramAlert.of(drop) for drop in state.result.drops if drop.firing],
+            trust=state.figures,
+        )
+        for name, state in states.items()
+    ]
+
+
+@router.get("/{program}/trust")
+def program_trust(
+    program: str, context: Current, exempt: Exempt, view: View | None = None
+) -> list[ProgramFigures]:
+    """The trust indices and the risks of every week of the last year."""
+    with context.store.read() as db:
+        _state(db, program)
+        return results.figures(db, program, view, withhold=not exempt)
+
+
+@router.get("/{program}/alerts")
+def program_alerts(program: str, context: Current) -> list[ProgramAlert]:
+    """Each drop of the last year, oldest first."""
+    with context.store.read() as db:
+        return [ProgramAlert.of(drop) for drop in _state(db, program).result.drops]
+
+
+def _state(db: Connection, program: str) -> results.ProgramState:
+    if state := results.states(db).get(program):
+        return state
+    raise HTTPException(404, "There is no such program")

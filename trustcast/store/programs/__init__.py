@@ -1,0 +1,1 @@
+"""What programs are pooled from, and their results."""
