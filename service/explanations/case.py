@@ -39,6 +39,7 @@ class Case:
     past: list[PastYear]
     read_cohort: Callable[[], pd.DataFrame | None]
     own: bool = True  # the reader is the learner, not their teacher
+    outside_model: str | None = None  # the school's own, if the class is its prediction
 
     @cached_property
     def cohort(self) -> pd.DataFrame | None:
@@ -134,4 +135,5 @@ def load(
         past=reading.past_years(db, name),
         read_cohort=partial(results.sheet, db, name, week),
         own=own,
+        outside_model=run.training.model if run.training.outside else None,
     )

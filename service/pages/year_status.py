@@ -36,7 +36,11 @@ class YearStatus:
         self.summary, self.run, self.phase = self.state.year, self.state.run, self.state.phase
         self.over = self.phase in ("history", "closed")
         self.firing = [] if self.over else self.state.firing
-        self.drops = [alert for alert in self.firing if alert.kind == "trust_drop"]
+        self.drops = [
+            alert
+            for alert in self.firing
+            if alert.kind == "trust_drop" and "model" not in alert.facts
+        ]
 
     @cached_property
     def course(self) -> Course:
@@ -48,7 +52,12 @@ class YearStatus:
 
     @property
     def doubtful(self) -> bool:
-        return any(alert.kind == "data_gap" for alert in self.firing)
+        return any(alert.is_feed_gap for alert in self.firing)
+
+    @property
+    def outside_model(self) -> str | None:
+        """The school's own model, if the last run served one."""
+        return self.run.training.model if self.run and self.run.training.outside else None
 
     @property
     def warnings(self) -> list[tuple[int, Words]]:

@@ -141,13 +141,13 @@ _TOPICS: dict[str, Callable[[LearnerFacts], TopicFact]] = {
 }
 
 
-def no_prediction(facts: LearnerFacts | None) -> str:
+def no_prediction(facts: LearnerFacts | None, outside_model: str | None = None) -> str:
     """Why a learner who is enrolled has no prediction this week."""
     if facts and not facts.started:
         return f"starts on {wording.day(facts.start)}"
     if facts and facts.ended:
         return f"finished on {wording.day(facts.last_day)}"
-    return "from the next run"
+    return f"the model “{outside_model}” sent none" if outside_model else "from the next run"
 
 
 def last_visit(facts: LearnerFacts) -> str | None:

@@ -36,3 +36,8 @@ def looks(classes: Sequence[str]) -> dict[str, Look]:
     """For classes from best to worst: the best is always blue, and the worst always red."""
     between = [_BETWEEN[place % len(_BETWEEN)] for place in range(len(classes) - 2)]
     return dict(zip(classes, [_BEST, *between, _WORST], strict=True))
+
+
+def of_models() -> list[Look]:
+    """Ours first. None has the look of the three usual classes."""
+    return [NEUTRAL, *_BETWEEN[2:], _BETWEEN[1]]

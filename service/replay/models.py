@@ -29,7 +29,6 @@ def alerts(replay: Replay) -> pd.DataFrame:
 def lines(replay: Replay) -> Iterator[str]:
     for alert in alerts(replay).query("state == 'firing'").itertuples():
         yield f"Week {alert.week}: {alert.message!s}"
-    ranked = ranking(replay.weeks, replay.realised) if replay.realised else []
-    if len(ranked) > 1:
+    if ranked := ranking({week.week: week.models for week in replay.weeks}, trust(replay)):
         each = ", ".join(f"{row.model} {percent(row.accuracy)}" for row in ranked)
         yield f"Realised accuracy, over {counted(ranked[0].weeks, 'week')}: {each}."

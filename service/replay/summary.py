@@ -23,7 +23,8 @@ def lines(replay: Replay) -> Iterator[str]:
     )
     if replay.holdout is not None:
         yield f"Holdout: {percent(replay.holdout)} of the year's learners, learnt from the others."
-    yield f"Its predictions rest on {weeks[len(weeks) // 2].training.rests_on}."
+    what = "Its live trust rests" if last.training.outside else "Its predictions rest"
+    yield f"{what} on {weeks[len(weeks) // 2].training.rests_on}."
     if fallen := sum(week.training.model != replay.year.options.model for week in weeks):
         yield (
             f"The {replay.year.options.model} model needs {MIN_LEARNERS} past learners, so the "

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from service.presentation import figures, wording
+from service.presentation.models import Comparison
 from service.report.risks import YearRisks
 from service.report.subject import Subject, view
 from trustcast.alerts.doubt import Doubt
@@ -16,7 +17,7 @@ from trustcast.evaluation.predictions import UNKNOWN, Predictions
 from trustcast.facts.profile import YearProfile
 from trustcast.results import Realised, WeeklyResult
 from trustcast.results.risks import RISK_COLUMNS
-from trustcast.suppression import Predicted
+from trustcast.suppression import Predicted, model_flags, shown_model_trust
 
 
 def subject(
@@ -48,6 +49,7 @@ def subject(
     return Subject(
         title=str(year),
         who="we",
+        models=_models(weeks, realised),
         predictions=predictions,
         live=view(trust[trust.view == "live"], predictions, headcounts),
         realised=view(realised.trust, predictions, headcounts) if realised else None,
@@ -76,6 +78,15 @@ def reported(weeks: Sequence[WeeklyResult], classes: Sequence[str]) -> list[Week
         if len(week.predictions)
         and [x for x in week.predictions.columns if x.startswith("p_")] == present
     ]
+
+
+def _models(weeks: Sequence[WeeklyResult], realised: Realised | None) -> Comparison | None:
+    runs = {week.week: week.models for week in weeks if week.models}
+    if not runs:
+        return None
+    tables = [each.model_trust for each in (*weeks, realised) if each and len(each.model_trust)]
+    trust = pd.concat(tables, ignore_index=True).query("view != 'revised'")
+    return Comparison(runs, shown_model_trust(trust.join(model_flags(trust, runs))))
 
 
 def _rows(weeks: Sequence[WeeklyResult], classes: Sequence[str]) -> pd.DataFrame:
@@ -141,6 +152,11 @@ def _notices(
             f"This year is still open, at week {weeks[-1].week} of {year.weeks}. Nobody’s final "
             "class is known, so every figure of trust is an estimate."
         )
+    if served := sorted({week.training.model for week in weeks if week.training.outside}):
+        yield (
+            f"The classes were predicted by the school’s own model, {wording.listing(served)}. "
+            "Grades, risks and live trust are Trustcast’s estimates, and never rest on its scores."
+        )
     if not closed and doubt.of_predictions(weeks[-1].week):
         yield "An alert is firing, so the estimates are doubtful: see “Alerts” below."
     elif closed and doubt.gap_unresolved:
@@ -167,11 +183,14 @@ def _notices(
 def _facts(year: YearProfile, last: WeeklyResult) -> dict[str, str]:
     calendar, grading = year.course.calendar, year.course.grading
     length = wording.course_length(calendar.weeks, year.weeks)
+    model = wording.sentence(last.training.model)
+    if last.training.outside:
+        model = f"The school’s own, “{last.training.model}”, judged by Trustcast’s estimator"
     learnt = wording.counted(last.training.learners, "past learner")
     return {
         "Course": f"From {wording.day(calendar.start)}, for {length}.",
         "Classes": f"By final average out of {grading.scale:g}: {_bounds(grading)}.",
-        "Model": f"{wording.sentence(last.training.model)}; its last run learnt from {learnt}, "
+        "Model": f"{model}; its last run learnt from {learnt}, "
         f"and rests on {last.training.rests_on}.",
         "Who is counted": (
             "Each week counts the learners who were enrolled then. One who withdrew later stays "

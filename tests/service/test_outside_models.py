@@ -1,7 +1,8 @@
 """A school's own model in the running service: the store, metrics, API, e-mails and revisions."""
 
+import re
 from datetime import timedelta
-from functools import cache
+from functools import cache, cached_property
 
 import pytest
 from fastapi.testclient import TestClient
@@ -11,6 +12,7 @@ from jobs.replay.run import replay
 from jobs.simulator.years import school
 from service import tasks
 from service.app import create_app
+from tests.support import visiting
 from tests.support.comparing import assert_same_trust, assert_same_weeks
 from tests.support.events import batch_of
 from tests.support.running import TOKEN, context_of, mailing
@@ -19,6 +21,7 @@ from tests.support.smtp_sink import SmtpSink
 from trustcast.events import export
 from trustcast.events.batch import YearId
 from trustcast.state.in_memory import InMemoryYears
+from trustcast.store.auth.users import Grant
 from trustcast.store.privacy.erasure import erase
 from trustcast.store.privacy.export import export as export_learner
 from trustcast.store.runs import results, revisions
@@ -71,6 +74,19 @@ class Service:
             for sample in family.samples
             if sample.name.startswith(prefix)
         }
+
+    def page(self, path=""):
+        """Its text, as a manager who also teaches the course sees it."""
+        response = self._manager.get(f"/courses/physics/2026{path}")
+        assert response.status_code == 200
+        text = re.sub(r"<(script|style).*?</\1>|<[^>]*>", " ", response.text, flags=re.S)
+        assert not re.search(r"\bnan\b", text, re.I)
+        return " ".join(text.split())
+
+    @cached_property
+    def _manager(self):
+        user = visiting.add_user(self.context, "m@school.example", "manager", Grant("physics"))
+        return visiting.signed_in(self.api.app, user)
 
     @property
     def mails(self):
@@ -176,3 +192,43 @@ def test_the_few_learners_whom_a_model_misses_cannot_be_worked_out(start):
         assert whole["n"] >= 9.999 or (row["level"], row["accuracy"]) == (None, None)
         if (row["view"], row["week"]) == ("realised", 3):
             assert (row["accuracy"] is None) == (row["scope"] != "overall")
+
+
+def test_a_watched_model_is_on_the_page_and_in_the_report_and_is_ranked_only_once_realised(start):
+    service = start().run(so_far("bad_join"))
+    for text in (service.page(), service.page("/report")):
+        assert f"Trust in the model “{MODEL}” has dropped" in text
+        assert "These figures are Trustcast’s estimate" in text
+        assert "best first" not in text
+    assert MODEL not in service.page("/learners")
+    service.run(events("bad_join"), NOW + 10 * WEEK)
+    for text in (service.page(), service.page("/report")):
+        assert re.search(f"best first: “projection” \\d+% and “{MODEL}” \\d+%", text)
+
+
+def test_pages_say_what_is_a_served_models_and_whom_it_missed(start):
+    never, lately = "sim-physics-2026-0002", "sim-physics-2026-0003"
+
+    def is_sent(event):
+        missed = [never, *[lately] * (event["time"] > "2026-11-09")]
+        return event["type"] != "prediction" or event["learner"] not in missed
+
+    service = start(model=MODEL).run(list(filter(is_sent, so_far())))
+    listed = service.page(f"/learners?search={never}")
+    assert f"The classes come from your school’s model, “{MODEL}”" in listed
+    assert f"No prediction: the model “{MODEL}” sent none" in listed
+    assert f"The model “{MODEL}” sent none" in service.page(f"/learners/{never}")
+    text = service.page(f"/learners/{lately}")
+    assert "The school’s model sent no prediction for week 5" in text
+    assert "this explains that grade alone" in text
+    assert "How often right" not in text
+    assert f"predicted by the school’s own model, {MODEL}" in service.page("/report")
+
+
+def test_pages_open_when_a_served_model_stops_and_put_no_data_in_doubt(start):
+    service = start(model=MODEL).run(so_far("lost_predictions"))
+    for path in ("", "/learners", "/learners/sim-physics-2026-0002", "/report"):
+        assert (
+            "has sent no predictions" in (text := service.page(path)) or "No prediction by" in text
+        )
+        assert "data seem to be missing" not in text

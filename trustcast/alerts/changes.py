@@ -27,7 +27,7 @@ def ended_with_year(changes: Iterable[Alert], week: int) -> list[Alert]:
 
 def unresolved_gaps(changes: Iterable[Alert]) -> list[Alert]:
     """The data gaps that still fire, or that ended only because the year did."""
-    return firing(each for each in changes if each.kind == "data_gap" and not each.ended_with_year)
+    return firing(each for each in changes if each.is_feed_gap and not each.ended_with_year)
 
 
 def doubtful_weeks(changes: Iterable[Alert], last_week: int, kind: str = "data_gap") -> set[int]:
@@ -35,7 +35,8 @@ def doubtful_weeks(changes: Iterable[Alert], last_week: int, kind: str = "data_g
     weeks: set[int] = set()
     since: dict[str, int] = {}
     for alert in changes:
-        if alert.kind != kind or alert.ended_with_year:
+        counts = alert.is_feed_gap if kind == "data_gap" else alert.kind == kind
+        if not counts or alert.ended_with_year:
             continue
         if alert.state == "firing":
             since[alert.scope] = alert.since_week

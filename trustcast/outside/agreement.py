@@ -86,7 +86,7 @@ def assess(
         return replace(before, observed=None, expected=None, bound=None)
     proven = before.proven or whole.correlation >= CHANCE_CORRELATION
     now, past = _aligned(whole, current, [weeks[n] for n in before.reference if n in weeks])
-    expected = float(np.mean([each.agreement for each in past])) if past else None
+    expected = float(_reference_terms(past).mean()) if past else None
     if before.dropped:
         dropped = not (_recovered(now, past, before) if past else _skilled(whole))
     else:
@@ -121,9 +121,15 @@ def _aligned(
     return now, [_Pair(reference[n].probabilities[rows[n][common]], now.beliefs) for n in used]
 
 
+def _reference_terms(past: list[_Pair]) -> Floats:
+    """Those of all the reference weeks or, if the model has been gaining, of the last."""
+    mean: Floats = np.mean([each.terms for each in past], axis=0)
+    return past[-1].terms if past[-1].agreement > mean.mean() else mean
+
+
 def _fell(now: _Pair, past: list[_Pair]) -> bool:
     """A model that is only less sure of itself keeps its correlation and its accuracy."""
-    terms = np.mean([each.terms for each in past], axis=0)
+    terms = _reference_terms(past)
     loss = terms - now.terms
     significant = loss.mean() > STANDARD_ERRORS * loss.std(ddof=1) / np.sqrt(len(loss))
     worse = (
@@ -137,7 +143,7 @@ def _recovered(now: _Pair, past: list[_Pair], before: Agreement) -> bool:
     """Old predictions agree less and less, so that reaching them is not enough: a model must also
     be back where it stood, or else be in line with its own last sound week.
     """
-    expected = min(float(np.mean([each.agreement for each in past])), 1)
+    expected = min(float(_reference_terms(past).mean()), 1)
     restored = now.agreement >= KEPT_SHARE * min(before.last_sound or 0, 1)
     with_itself = _Pair(now.probabilities, past[-1].probabilities)
     consistent = with_itself.measurable and with_itself.agreement >= KEPT_SHARE

@@ -1,38 +1,37 @@
 """Models in order of their realised figures. Live ones rest on our beliefs, and so favour ours."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping
 from typing import NamedTuple
 
-from trustcast.outside.views import last_runs
-from trustcast.results import Realised, WeeklyResult
+import pandas as pd
 
-SAME_LEARNERS = 0.9  # a week is compared if each model predicted this share of its learners
+from trustcast.results.models import ModelRun
+
+LEAST_COVERAGE = 0.9
 
 
 class Ranked(NamedTuple):
-    """Means over the weeks in which all the models predicted nearly everyone."""
-
     model: str
     weeks: int
-    accuracy: float
-    global_level: float
+    accuracy: float  # the mean over those weeks
 
 
-def ranking(weeks: Sequence[WeeklyResult], closed: Realised) -> list[Ranked]:
+def ranking(runs: Mapping[int, Mapping[str, ModelRun]], trust: pd.DataFrame) -> list[Ranked]:
     """The models that predict the course's classes, the most accurate first.
 
-    One that never predicted nearly everyone is left out.
+    They are compared on the weeks in which each predicted nearly everyone. One that never did is
+    left out, and a lone model is not ranked.
     """
-    realised, runs = closed.model_trust, last_runs(weeks)
-    by_classes = [name for name, run in runs.items() if run.truth == "classes"]
-    rows = realised[realised.model.isin(by_classes)]
-    overall = rows[rows.scope == "overall"]
-    whole = overall[overall.n >= SAME_LEARNERS * overall.groupby("week").n.transform("max")]
-    shared = whole[whole.groupby("week").model.transform("size") == whole.model.nunique()]
-    levels = rows[rows.scope == "global"].set_index(["model", "week"]).level
-    shared = shared.join(levels.rename("global_level"), on=["model", "week"])
-    ranked = [
-        Ranked(str(model), len(own), float(own.accuracy.mean()), float(own.global_level.mean()))
-        for model, own in shared.groupby("model")
+    comparable = [
+        (model, week)
+        for week, models in runs.items()
+        for model, run in models.items()
+        if run.truth == "classes" and (run.coverage or 0) >= LEAST_COVERAGE
     ]
-    return sorted(ranked, key=lambda each: -each.accuracy)
+    rows = trust[(trust["view"] == "realised") & (trust.scope == "overall")]
+    accuracy = rows.set_index(["model", "week"]).accuracy
+    table = accuracy[accuracy.index.isin(comparable)].dropna().unstack("model").dropna()
+    if table.empty or len(table.columns) == 1:
+        return []
+    means = table.mean().sort_values(ascending=False, kind="stable")
+    return [Ranked(str(model), len(table), float(mean)) for model, mean in means.items()]

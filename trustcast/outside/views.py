@@ -16,7 +16,7 @@ Weeks = dict[int, WeeklyPredictions]
 _RESULTS = dict(zip((True, False), NOT_PASS, strict=True))
 
 
-def last_runs(weeks: Iterable[WeeklyResult]) -> dict[str, ModelRun]:
+def _last_runs(weeks: Iterable[WeeklyResult]) -> dict[str, ModelRun]:
     """Of every model that any of the weeks judged, by name."""
     return dict(sorted({m: run for week in weeks for m, run in week.models.items()}.items()))
 
@@ -46,7 +46,7 @@ def believed(
 def realised(runs: Sequence[WeeklyResult], closed: Realised) -> pd.DataFrame:
     """Each model is scored against the truth that it last predicted."""
     outcomes, tables = closed.outcomes, []
-    for model, run in last_runs(runs).items():
+    for model, run in _last_runs(runs).items():
         truth = run.truth
         classes = closed.state.classes if truth == "classes" else NOT_PASS
         if weeks := weeks_of(model, truth, classes, runs):

@@ -42,6 +42,11 @@ class Alert:
         return self.facts.get("since_week", self.week)
 
     @property
+    def is_feed_gap(self) -> bool:
+        """Predictions that are missing put no data in doubt, as a gap in any other feed does."""
+        return self.kind == "data_gap" and self.scope != "predictions"
+
+    @property
     def ended_with_year(self) -> bool:
         """Whether this change ends an alert that was never resolved, as its year closes."""
         return self.facts.get("reason") == "year_ended"

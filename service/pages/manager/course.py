@@ -15,6 +15,7 @@ from service.pages.manager.sections import (
     classes,
     indices,
     lead,
+    models,
     risks,
 )
 from service.pages.rendering import render, served_report
@@ -34,6 +35,7 @@ _SECTIONS: dict[str, Callable[[CoursePage], Values | None]] = {
     "lead": lead.values,
     "risks": risks.values,
     "classes": classes.values,
+    "models": models.values,
     "indices": indices.values,
     "alerts": alerts.values,
     "about": about.values,

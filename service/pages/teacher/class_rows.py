@@ -55,7 +55,11 @@ def _about_prediction(
     row: dict[str, Any], facts: LearnerFacts | None, year: YearStatus
 ) -> dict[str, Any]:
     if row["predicted"] is None or year.run is None:
-        why_not = None if year.over or not year.run else fact_words.no_prediction(facts)
+        why_not = (
+            None
+            if year.over or not year.run
+            else fact_words.no_prediction(facts, year.outside_model)
+        )
         return {"no_prediction": why_not, "newer_marks": None, "reasons": [], "typical": False}
     grading = year.grading
     parts = [] if row["why_base"] is None else of_prediction(row, grading, facts).parts

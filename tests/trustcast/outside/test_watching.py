@@ -29,6 +29,10 @@ def changed(change):
     return list(filter(None, (change(e) if e["type"] == "prediction" else e for e in events)))
 
 
+def ranked(done):
+    return ranking({week.week: week.models for week in done.weeks}, done.realised.model_trust)
+
+
 def changes(done, model=MODEL):
     runs = (week.models[model] for week in done.weeks if model in week.models)
     alerts = [alert for each in runs for alert in each.alerts]
@@ -123,7 +127,7 @@ def test_a_model_that_knows_the_outcome_raises_nothing_and_ranks_first_only_once
     assert [alert for week in done.weeks for alert in week.alerts] == []
     live = done.weeks[1].model_trust.query("view == 'live' and scope == 'overall'")
     assert live.set_index("model").accuracy.idxmax() == "projection"
-    best, ours = ranking(done.weeks, done.realised)
+    best, ours = ranked(done)
     assert (best.model, best.accuracy, ours.model) == (MODEL, 1, "projection")
 
 
@@ -138,7 +142,7 @@ def test_a_two_class_model_is_judged_against_not_passing():
     assert (done.weeks[5].models[MODEL].truth, changes(done)) == ("not_pass", [])
     rows = done.realised.model_trust.query("model == @MODEL and week == 6").set_index("scope")
     assert rows.loc["not_pass", ["accuracy", "level"]].tolist() == pytest.approx([1, 0.9])
-    assert [each.model for each in ranking(done.weeks, done.realised)] == ["projection"]
+    assert ranked(done) == []
 
 
 def test_a_model_that_has_sent_nothing_cannot_be_served():

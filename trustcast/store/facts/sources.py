@@ -11,7 +11,7 @@ import sqlalchemy as sa
 
 from trustcast.arrays import Keys
 from trustcast.events.batch import YearId
-from trustcast.results import Quality
+from trustcast.results import Quality, Training
 from trustcast.store import tables
 from trustcast.store.events import blocks
 from trustcast.store.runs import results
@@ -80,12 +80,15 @@ def predictions(
 class RunDetails(NamedTuple):
     finished_at: datetime
     quality: Quality
+    training: Training
 
 
 def run_details(db: sa.Connection, name: YearId, week: int) -> RunDetails:
-    query = _published(name, *_runs.c["finished_at", "run_state"]).where(_runs.c.week == week)
+    query = _published(name, *_runs.c["finished_at", "run_state", "training"]).where(
+        _runs.c.week == week
+    )
     row = db.execute(query).one()
-    return RunDetails(row.finished_at, row.run_state.quality)
+    return RunDetails(row.finished_at, row.run_state.quality, row.training)
 
 
 def _published(name: YearId, *columns: sa.ColumnElement[Any]) -> sa.Select[Any]:
