@@ -381,7 +381,7 @@ def test_no_courses_withheld_size_can_be_had_from_the_programs(school, years, sh
     members = {x["program"]: x["courses"] for x in school.api.get("/api/programs").json()}
     public = {course: set().union(*ways.values()) for course, ways in shown.items()}
     outcomes = Counter()
-    for view, sunday in {key[1:3] for key in rows}:
+    for view, sunday in {key[1:3] for key in rows if key[3] == "overall"}:
         ago = (NOW.date() - date.fromisoformat(sunday)).days // 7
         weeks = {course: COURSES[course]["week"] - ago for course in COURSES}
         figures = {

@@ -16,9 +16,8 @@ from trustcast.programs.timeline import Timeline
 from trustcast.results.programs import ProgramDrop
 from trustcast.trust.intervals import level_variances
 
-# A bound lies under the level given by what a healthy course can lose, which averages out over
-# courses but for a part that they all share, and by so many standard errors further.
-COURSE_FALL, SHARED_FALL, STANDARD_ERRORS = WIDE[0], 0.02, 2.0
+# As WIDE, for very many courses: what a healthy one loses averages out, but for a part they share.
+POOLED = (0.02, 2.0)
 
 
 @dataclass(frozen=True)
@@ -41,14 +40,16 @@ class Comparison:
         return "worse" if downwards > 0 else "better"
 
 
-def healthy_fall(learners: Floats) -> float:
-    """For courses of these sizes.
+def allowance(learners: Floats) -> tuple[float, float]:
+    """For courses of these sizes. A program of one course has that course's own.
 
-    >>> [round(healthy_fall(np.full(courses, 30)), 3) for courses in (1, 4, 30, 1000)]
-    [0.12, 0.062, 0.029, 0.02]
+    >>> [np.round(allowance(np.full(courses, 30)), 2).tolist() for courses in (1, 4, 30, 1000)]
+    [[0.12, 3.0], [0.06, 2.29], [0.03, 2.04], [0.02, 2.0]]
     """
     concentration = (learners**2).sum() / max(learners.sum(), 1) ** 2
-    return float(np.sqrt(SHARED_FALL**2 + (COURSE_FALL**2 - SHARED_FALL**2) * concentration))
+    squares = concentration * np.square(WIDE) + (1 - concentration) * np.square(POOLED)
+    fall, standard_errors = np.sqrt(squares)
+    return fall, standard_errors
 
 
 class Judge:
@@ -106,7 +107,7 @@ class Judge:
             )
             for j, name in enumerate(CLASSES)
         }
-        return Comparison(levels, (healthy_fall(Records(live).learners), STANDARD_ERRORS))
+        return Comparison(levels, allowance(Records(live).learners))
 
     def _revised(self, drop: ProgramDrop, courses: Flags, week: int) -> Comparison:
         running = courses & (self._scheduled >= calendar_week(drop.since.toordinal()))
