@@ -19,7 +19,7 @@ from tests.support.waiting import wait_until
 from trustcast.events.batch import YearId
 from trustcast.store.events.loading import StoredYears
 from trustcast.store.programs import results as programs
-from trustcast.store.runs import results, risks, shown
+from trustcast.store.runs import models, results, risks, shown
 
 WEEK = 6
 RUNNING = {"course": """l'art "brut" & co""", "year": "2026/27"}
@@ -48,7 +48,7 @@ def viewer(postgres, url):
 @pytest.fixture(scope="module")
 def store(postgres):
     context = context_of(postgres.database(), programs={"small": {"courses": ["lopsided"]}})
-    add_course(context, **RUNNING, learners=300, week=WEEK, fault="harder_paper")
+    add_course(context, **RUNNING, learners=300, week=WEEK, fault="harder_paper", own_model=True)
     add_course(context, **OVER, learners=250, week=CLOSED)
     add_course(context, **LOPSIDED, learners=24, week=WEEK)
     add_course(context, **TINY, learners=12, started=1, week=3)
@@ -327,3 +327,14 @@ def test_the_operations_dashboard_names_its_series_and_gives_their_units(panels)
         assert set(chart.fields) - {"Time"} >= names
         assert {(chart.fields[x]["config"]["unit"], chart.axis(x)[0]) for x in names} == {(unit, 0)}
     assert ours["Messages waiting in Kafka"].message == "No Kafka topic was read in this period."
+
+
+def test_an_outside_models_panels_show_its_stored_figures_beside_ours(panels, store):
+    with store.read() as db:
+        run = models.by_week(db, YearId(**RUNNING))[WEEK]["in-house"]
+    drawn = {x.panel["title"]: x for x in panels if x.dashboard == "models" and not x.message}
+    assert len(drawn) == 4
+    fields = drawn["$model: agreement with what Trustcast knows"].fields
+    assert fields["Agreement"]["values"][-1] == pytest.approx(run.agreement.observed)
+    assert fields["Alert below"]["values"][-1] == pytest.approx(run.agreement.bound)
+    assert {"projection", "in-house"} <= drawn["Every model: estimated accuracy"].fields.keys()

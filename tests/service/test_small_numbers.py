@@ -41,7 +41,7 @@ def generated_courses():
         for week in (6, CLOSED):
             fault = rng.choice([None, "wrong_scale", "inflated_marks"])
             settings = {"learners": int(rng.integers(low, high)), "week": week, "fault": fault}
-            yield f"course-{seed}-{week}", settings | {"seed": seed}
+            yield f"course-{seed}-{week}", settings | {"seed": seed, "own_model": True}
 
 
 COURSES = dict(generated_courses())
@@ -431,3 +431,25 @@ def test_a_programs_other_ways_out_show_only_what_the_api_does(school):
     for program, row in on_page:
         for scope, cell in re.findall(r'data-scope="(\w+)">(.*?)</td>', row, re.S):
             assert ("About" in cell) == (live[program, scope] is not None)
+
+
+@pytest.mark.parametrize("course", COURSES)
+def test_no_figure_of_an_outside_model_is_about_too_few_or_gives_a_size(years, course):
+    year = years[course]
+    shown, full = (
+        year.school.api.get(f"{year.path}/model-trust", headers=h).json() for h in ({}, EXEMPT)
+    )
+    assert bool(full) == ("own_model" in COURSES[course])
+    visible, served = set(), set(year.api())
+    for row, whole in zip(shown, full, strict=True):
+        assert (row["n"], row["margin"]) == (None, None)
+        for column in ("level", "accuracy"):
+            if row[column] is not None:
+                assert round(whole["n"], 6) >= 10, row
+                visible.add((row["model"], row["view"], row["week"], row["scope"], column))
+                if row["model"] == "projection":  # it is also served, so both must withhold
+                    assert (*(row[key] for key in KEYS), column) in served
+    for metric, column in (("model_trust_level", "level"), ("model_accuracy", "accuracy")):
+        for labels in (sample.labels for sample in year.samples(metric)):
+            assert (labels["model"], labels["view"], year.last, labels["scope"], column) in visible
+    assert not year.samples("model_agreement") or year.predicted[year.last].total() >= 10
