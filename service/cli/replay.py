@@ -14,6 +14,13 @@ _MODELS = (
 )
 
 
+def _model(name: str) -> str:
+    try:
+        return model_names.checked(name)
+    except ValueError as error:
+        raise typer.BadParameter(str(error)) from None
+
+
 @app.command()
 def replay(
     sources: Sources = None,
@@ -25,7 +32,7 @@ def replay(
     out: Annotated[Path, typer.Option(file_okay=False, help="Where files go.")] = Path("replay"),
     model: Annotated[
         str | None,
-        typer.Option(help=_MODELS, parser=model_names.checked, metavar="NAME"),
+        typer.Option(help=_MODELS, parser=_model, metavar="NAME"),
     ] = None,
     holdout: Annotated[
         float | None,

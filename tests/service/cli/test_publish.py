@@ -6,11 +6,13 @@ from consumers.kafka import topic
 from service.cli.app import app
 from service.processes import consuming
 from service.settings import load
-from tests.support.events import click, plan, stored_year
+from tests.support.events import NAME, click, plan, sent, stored_year
 from tests.support.platforms import moodle_gradebook
 from tests.support.reading import course_file, jsonl, marks_seen, write
 from tests.support.running import catch_up, context_of, on_topic
+from trustcast.course.options import CourseOptions
 from trustcast.errors import InputError
+from trustcast.store.events import loading
 
 ESSAY = "Assignment: Essay"
 
@@ -70,3 +72,15 @@ def test_a_gradebook_is_refused_with_no_store_or_one_that_is_behind(tmp_path, se
     with pytest.raises(InputError, match="has not yet read"):
         publish(*files, "--wait", 0)
     assert messages_on_topic(settings) == sent
+
+
+def test_a_table_of_predictions_goes_through_the_topic(tmp_path, settings):
+    table = (
+        "course,year,model,week,learner,p_success,p_high_risk\nphysics,2026,theirs,2,ada,0.7,0.3\n"
+    )
+    publish(jsonl(tmp_path / "e.jsonl", plan()), write(tmp_path / "p.csv", table))
+    context = context_of(f"sqlite:///{tmp_path}/store.db", kafka=settings.kafka)
+    with consuming(context):
+        catch_up(context)
+    with context.store.read() as db:
+        assert sent(loading.load(db, NAME, CourseOptions()), 2) == {"ada": 0.7}

@@ -146,3 +146,15 @@ def test_saving_never_touches_a_year_that_the_service_has_published(monkeypatch)
         run("--save", "--model", "forest")
     with context.store.read() as db:
         assert [week.training.model for week in results.weeks(db, NAME)] == ["projection"] * 3
+
+
+def test_the_table_that_it_wrote_can_be_served_as_an_outside_model(tmp_path):
+    events = file_of(simulated())
+    run(events, "--out", "first")
+    assert "mine model" in run(events, "first/predictions.csv", "--model", "mine").stdout
+    first, again = (
+        pd.read_csv(tmp_path / each / "predictions.csv") for each in ("first", "replay")
+    )
+    pd.testing.assert_frame_equal(again.filter(regex="^p_"), first.filter(regex="^p_"))
+    assert set(pd.read_csv(tmp_path / "replay/models.csv").model) == {"mine", "projection"}
+    assert "'forest'?" in run(events, "--model", "forrest", code=2).output
