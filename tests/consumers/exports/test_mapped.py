@@ -78,6 +78,17 @@ def test_every_entry_that_fits_a_file_reads_it(tmp_path):
     assert (found.ignored, found.refused) == ({"the row has no 'Left'": 1}, {})
 
 
+def test_a_table_of_results_may_give_some_learners_no_average(tmp_path):
+    entries = [
+        'type="outcome", learner="user", average="Average", result="Decision"',
+        'type="withdrawal", learner="user", time="Left"',
+    ]
+    rows = "user,Average,Decision,Left\nu1,14,Passed,\nu2,,Withdrawn,2026-11-01\nu3,,,\n"
+    found = read_tables(tmp_path, entries, results=rows)
+    assert found.of("outcome", "learner", "result") == [("u1", "pass"), ("u2", "withdrawn")]
+    assert found.refused == {}
+
+
 def test_entries_may_share_a_file_s_rows_between_them(tmp_path):
     entries = [
         'type="activity", learner="Who", time="Day", only={ What = "view" }',

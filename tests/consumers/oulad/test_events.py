@@ -20,6 +20,14 @@ def test_its_tables_become_events(tmp_path):
     assert found.ignored == {"exam results are not coursework": 1}
 
 
+def test_the_final_result_is_known_only_when_the_presentation_ends(tmp_path):
+    about = f"{YEAR},id_student,final_result\nAAA,2013J,7,Fail\nAAA,2013J,8,Distinction\n"
+    found = read(folder_of(tmp_path, studentInfo=about))
+    assert found.of("outcome", "learner", "result") == [("7", "fail"), ("8", "pass")]
+    assert found.year.final().not_pass.tolist() == [True, False]
+    assert not found.year.as_of_week(10).by_result
+
+
 @pytest.mark.parametrize(
     "change",
     [
