@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+import numpy as np
 import pandas as pd
 
 from trustcast.trust.views import TRUST_KEYS, TRUST_VALUES
@@ -22,7 +23,7 @@ RISK_TABLE = (*TRUST_KEYS, *RISK_VALUES, *RISK_TOTALS, "by_result")
 
 
 def no_risks() -> pd.DataFrame:
-    return pd.DataFrame(columns=RISK_TABLE)
+    return pd.DataFrame(np.empty((0, len(RISK_TABLE))), columns=RISK_TABLE)
 
 
 def standing(tables: Iterable[pd.DataFrame]) -> pd.DataFrame:

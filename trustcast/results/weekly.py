@@ -138,10 +138,11 @@ class WeeklyResult:
         return found
 
     @cached_property
-    def live_risks(self) -> dict[str, dict[Any, Any]]:
+    def live_risks(self) -> dict[str, dict[str, Any]]:
         """Each risk's live row."""
-        live = self.risks[self.risks["view"] == "live"]
-        return {row["scope"]: row for row in live.to_dict("records")}
+        names = self.risks.columns.tolist()
+        rows = (dict(zip(names, row, strict=True)) for row in self.risks.to_numpy().tolist())
+        return {row["scope"]: row for row in rows if row["view"] == "live"}
 
     @cached_property
     def leavers(self) -> dict[int, float]:

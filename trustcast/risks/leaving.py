@@ -6,11 +6,11 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from trustcast.arrays import Flags
+from trustcast.arrays import Flags, Keys
 from trustcast.results import WeeklyResult
 from trustcast.results.risks import LEAVE_WEEKS
 from trustcast.state import Snapshot
-from trustcast.trust.weekly_predictions import keys
+from trustcast.trust.weekly_predictions import WeeklyPredictions, keys
 
 # Withdrawals just after the first week are mostly the registry's clearing of its list, which
 # differs from year to year and says little about the rest.
@@ -33,13 +33,16 @@ def left_after(now: Snapshot, week: int) -> Flags:
     return now.withdrew(np.arange(len(now.learners)), 7 * week, 7 * (week + LEAVE_WEEKS))
 
 
+def how_many(learners: Keys, among: WeeklyPredictions) -> int:
+    return int((among.keys.get_indexer(pd.Index(learners, copy=False)) >= 0).sum())
+
+
 def counts(runs: Sequence[WeeklyResult], now: Snapshot) -> list[LeaverCount]:
     """For each run that predicted leaving, after the first week."""
     found, learners = [], keys(now.learners)
     for run in runs:
         if run.week > SETTLING_WEEKS and (live := run.live_risks.get("leave")):
-            leavers = pd.Index(learners[left_after(now, run.week)])
-            left = int((run.indexed.keys.get_indexer(leavers) >= 0).sum())
+            left = how_many(learners[left_after(now, run.week)], run.indexed)
             expected = live["n"], live["n_high"], live["baseline"]
             found.append(LeaverCount(run.week, len(run.predictions), left, *expected))
     return found

@@ -10,7 +10,7 @@ from trustcast.arrays import Flags, Floats, Keys
 from trustcast.results import WeeklyResult
 from trustcast.results.risks import LEAVE_WEEKS, RISK_TABLE, RISK_VALUES, RISK_VARIANCES, no_risks
 from trustcast.risks.beliefs import RiskBeliefs
-from trustcast.risks.leaving import left_after
+from trustcast.risks.leaving import how_many, left_after
 from trustcast.state import Snapshot
 from trustcast.trust.indices import Z90, indices, wilson
 from trustcast.trust.intervals import intervals
@@ -90,8 +90,7 @@ def _realised_leaving(
     changed = {}
     for number, predicted in weeks.items():
         left = left_after(now, number)
-        count = (predicted.keys.get_indexer(pd.Index(learners[left])) >= 0).sum()
-        if count != published.get(number):
+        if how_many(learners[left], predicted) != published.get(number):
             changed[number] = WeeklyTallies.of([predicted], _beliefs(learners, left)).tally[0]
     if not changed:
         return []

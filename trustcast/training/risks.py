@@ -28,7 +28,7 @@ _SLOPE_SD = 0.25  # of a factor on the starter's log-odds
 _MEANING_SD = 0.5  # of its place between passing by the marks (0) and by OULAD's results (1)
 _NOT_PASS_LEVEL_SD, _LEAVE_LEVEL_SD = 1.1, 1.2
 # The same between a course's years, and what a borrowed history adds.
-_NOT_PASS_YEAR_SD, _LEAVE_YEAR_SD, _BORROWED_SD = 0.25, 0.2, 0.6
+_NOT_PASS_YEAR_SD, _LEAVE_YEAR_SD, _BORROWED_SD = 0.24, 0.2, 0.6
 
 
 @dataclass(frozen=True)
