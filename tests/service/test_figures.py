@@ -160,7 +160,7 @@ def test_sets_average_to_the_whole_and_half_found_stands_beside_how_many_were_fl
     text = prose(page(client, "closed", "report").text)
     assert re.search(r"flagged by week \d+, when \d+% of all learners had been flagged", text)
     missed = 100 - int(re.search(r"The model \d+ \d+% (\d+)%", text)[1])
-    table = text.partition("By gender")[2].partition("By group")[0]
+    table = text.partition("By gender")[2].partition("Did not pass, missed")[0]
     sets = [int(share) for share in re.findall(r"(\d+)% \d+% to \d+%", table)[1::2]]
     assert len(sets) == 2 and min(sets) - 1 <= missed <= max(sets) + 1
 
