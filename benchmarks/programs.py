@@ -1,8 +1,9 @@
 """A program's `trust_drop` and intervals on simulated schools of small courses, and its cost.
 
-python benchmarks/programs.py
+python benchmarks/programs.py [PAST_YEARS]
 """
 
+import sys
 import time
 from collections.abc import Iterator
 from dataclasses import replace
@@ -87,8 +88,8 @@ def cost(count: int = 1000, programs: int = 20) -> float:
 
 
 if __name__ == "__main__":
-    for years in (0, 2):
-        print(f"{years} past years, healthy: {alerts(years, None)}; {coverage(years)}", flush=True)
-        for each in FAULTS:
-            print(f"{years} past years, {each}: {alerts(years, each)}", flush=True)
+    past = int(sys.argv[1]) if sys.argv[1:] else 0
+    print(f"healthy: {alerts(past, None)}; intervals hold {coverage(past)}", flush=True)
+    for each in FAULTS:
+        print(f"{each}: {alerts(past, each)}", flush=True)
     print(f"1,000 courses in 21 programs: {cost():.1f} s")

@@ -13,6 +13,7 @@ from tests.support.small_school import NOW
 from trustcast.programs.course_tallies import CourseTallies, Published, sunday
 from trustcast.programs.options import ProgramOptions
 from trustcast.programs.pooling import pool
+from trustcast.programs.wording import words
 from trustcast.results import TRUST_VALUES
 from trustcast.results.risks import RISK_VALUES, RISKS, standing
 from trustcast.trust.indices import indices
@@ -150,6 +151,19 @@ def test_a_fault_that_no_course_can_show_is_one_drop_and_a_healthy_school_has_no
 def test_a_drop_is_never_resolved_by_time_and_ends_with_its_courses():
     (drop,) = drops("wrong_scale", week=CLOSED)
     assert drop.outcome == "year_ended"
+
+
+def test_a_drop_resolves_once_the_data_agree_with_what_was_said():
+    def mended(course):
+        levels, weeks = course.levels.copy(), np.arange(course.last + 1)
+        levels[-1] = levels[weeks, weeks]
+        return replace(course, levels=levels)
+
+    courses = [mended(tallies(replayed(seed, fault="wrong_scale"))) for seed in range(12)]
+    (drop,) = pool(courses, SCHOOL).programs["school"].drops
+    assert (drop.outcome, drop.until) == ("recovered", date(2026, 11, 15))
+    assert "is back" in words(drop, "en").title
+    assert "est rétablie" in words(drop, "fr").title
 
 
 def test_a_program_with_no_course_has_no_figures():
