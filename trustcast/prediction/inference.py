@@ -68,14 +68,14 @@ class Inference:
 
     @cached_property
     def estimator(self) -> OutcomeEstimator:
-        starter_share = self.trained.data.evidence.starter
-        return recalibrate(self.trained.fit.estimator, self.evidence, self.snapshot, starter_share)
+        foreign_share = self.trained.data.evidence.foreign
+        return recalibrate(self.trained.fit.estimator, self.evidence, self.snapshot, foreign_share)
 
     @property
     def between_year_sd(self) -> float:
         """It is wider as far as the class is unlike those that the starter was fitted on."""
         diligence = float(column(self.features, "diligence").max(initial=0))
-        unlike = DILIGENCE_SD * diligence * np.sqrt(self.trained.data.evidence.starter)
+        unlike = DILIGENCE_SD * diligence * np.sqrt(self.trained.data.evidence.foreign)
         return float(np.hypot(self.trained.fit.between_year_sd, unlike))
 
     @cached_property

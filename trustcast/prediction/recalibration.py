@@ -20,7 +20,7 @@ _PERSISTENCE_SD = 0.25  # between years, in log-odds
 _HALF_WEIGHT_SHARE = 0.05  # of a year's work: with this much due, a residual counts for half
 _MARKING_GAIN = 0.7  # the relative change of the rate for a unit residual in the marks
 _MAX_MARKING = 0.15
-_STARTER_NOVELTY = 4  # how much more a course differs from the starter than from its past
+_NOVELTY = 4  # how much more a course differs from others than from its own past
 _ALERT_LAG_WEEKS = 2  # a fault begins before its alert fires
 
 
@@ -52,13 +52,13 @@ def gather_evidence(snapshot: Snapshot, earlier: Sequence[WeeklyResult]) -> Work
 
 
 def recalibrate(
-    estimator: OutcomeEstimator, evidence: WorkEvidence, snapshot: Snapshot, starter_share: float
+    estimator: OutcomeEstimator, evidence: WorkEvidence, snapshot: Snapshot, foreign_share: float
 ) -> OutcomeEstimator:
     """Each residual is shrunk towards 0: more so when learners are few, or little work is in.
 
-    It is shrunk less as far as the forecast rests on the starter, which knows no such course.
+    It is shrunk less as far as the forecast rests on the starter or on other courses.
     """
-    novelty = 1 + _STARTER_NOVELTY * starter_share**2
+    novelty = 1 + _NOVELTY * foreign_share**2
     learners = max(int((~(snapshot.left < snapshot.start)).sum()), 1)
     persistence = 0.0
     if evidence.variance > 0:

@@ -28,6 +28,11 @@ class Evidence:
     own: float
 
     @property
+    def foreign(self) -> float:
+        """The share that does not rest on the course's own past."""
+        return self.starter + self.borrowed
+
+    @property
     def learners(self) -> float:
         """How many of this very year's learners all of it is worth."""
         return _EQUAL_LEARNERS * sum(self.precisions)
