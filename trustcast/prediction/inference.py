@@ -75,7 +75,7 @@ class Inference:
     def between_year_sd(self) -> float:
         """It is wider as far as the class is unlike those that the starter was fitted on."""
         diligence = float(column(self.features, "diligence").max(initial=0))
-        unlike = DILIGENCE_SD * diligence * np.sqrt(self.trained.data.evidence.foreign)
+        unlike = diligence * min(self.trained.data.evidence.foreign, DILIGENCE_SD)
         return float(np.hypot(self.trained.fit.between_year_sd, unlike))
 
     @cached_property

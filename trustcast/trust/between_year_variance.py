@@ -11,7 +11,7 @@ from trustcast.trust.weekly_tallies import WeeklyTallies
 # Priors for the standard deviation, in log-odds, of the error shared by a whole year's beliefs.
 PRIOR_SD = 0.4
 _STARTER_SD, _BORROWED_SD = 0.55, 0.7  # further errors, of a forecast that rests wholly on either
-DILIGENCE_SD = 0.7  # and of both, for each unit of the feature `diligence`
+DILIGENCE_SD = 0.7  # at most, for each unit of the feature `diligence`; less with an own past
 _PRIOR_YEARS = 3  # the prior's weight; most courses have only one or two past years
 _STAGES = 10
 
