@@ -295,7 +295,8 @@ def test_each_way_out_shows_some_figures_and_the_courses_have_small_ones_to_with
 def risks_shown(year):
     """What each way out shows of the risks, as (view, week, scope, column) and its value."""
     for row in year.school.api.get(f"{year.path}/risks").json():
-        for column in ("n", "n_high", "level", "accuracy", "precision", "margin"):
+        assert row["n"] is not None or (row["n_low"], row["n_high"]) == (None, None)
+        for column in ("n", "level", "accuracy", "precision", "margin"):
             yield "api", (row["view"], row["week"], row["scope"], column), row[column]
     for column, name in {"n": "learners", "level": "level", "precision": "precision"}.items():
         for *key, value in year.rows(f"view, week, scope, {name}", "risks"):
