@@ -15,7 +15,7 @@ from trustcast.events import export, ids
 from trustcast.events.batch import FLAGS, Batch, YearId
 from trustcast.events.values import truths
 
-SUPERSEDED = "it is an earlier version of an event that was corrected since"
+SUPERSEDED = "it is an earlier version of an event that was corrected since: the correction stays"
 OTHER_SUBJECT = "its id is already that of an event of another type, learner or assessment"
 OTHER_CONTENT = (
     "its id is already that of an event with other content: send a retraction and a new id, "
@@ -80,15 +80,22 @@ def resolve(offered: Fingerprints, may_correct: Flags) -> Resolution:
     return Resolution(verdicts, active)
 
 
-def rejected(name: YearId, offered: Sequence[pa.Table], verdicts: Ints) -> Batch:
-    """The offered events that are refused or ignored, with the reasons."""
+def rejected(
+    name: YearId, offered: Sequence[pa.Table], verdicts: Ints, corrected_by: Sequence[int] = ()
+) -> Batch:
+    """The offered events that are refused or ignored, with the reasons.
+
+    `corrected_by` are the imports that hold later versions of the superseded ones.
+    """
     found = Batch()
     for verdict, reason in _REFUSALS.items():
         if len(rows := np.flatnonzero(verdicts == verdict)):
             for table in take(offered, rows):
                 found.refused += export.refusals(name, table, reason)
     if superseded := int((verdicts == Verdict.SUPERSEDED).sum()):
-        found.ignored[SUPERSEDED] = superseded
+        undo = " and ".join(f"`trustcast import --undo {number}`" for number in corrected_by)
+        advice = f". If the correction was wrong, bring this version back with {undo}"
+        found.ignored[SUPERSEDED + advice * bool(undo)] = superseded
     return found
 
 

@@ -27,6 +27,7 @@ class Decision:
     keep: Flags
     active: Flags
     changed: list[pa.Table] = field(default_factory=list)  # stored rows whose status changed
+    corrected_by: list[int] = field(default_factory=list)  # imports that supersede offered events
 
     @classmethod
     def all_new(cls, size: int) -> "Decision":
@@ -73,6 +74,10 @@ def for_import(log: YearLog, offered: Sequence[pa.Table], import_id: int, versio
         Verdict.CORRECTED
     )
 
+    if (superseded := decision.verdicts[rows] == Verdict.SUPERSEDED).any():
+        holders = log.holders(_later_versions(prints, superseded, earlier))
+        decision.corrected_by = sorted(holders - {import_id}, reverse=True)
+
     identical = _identical_imported_rows(prints, earlier)
     twins = pd.Index(repeats.combined(prints, *_EXACT)).duplicated()
     decision.keep[rows] = (identical < 0) & ~twins & ~_streamed_first(prints, earlier)
@@ -94,6 +99,16 @@ def _resolve(
     )
     decision.verdicts[rows], decision.active[rows] = verdicts[count:], active[count:]
     return active[:count]
+
+
+def _later_versions(prints: Fingerprints, superseded: Flags, earlier: Matches) -> Ints:
+    """The stored rows that correct the superseded events, unless the offer has other versions."""
+    stored = earlier.fingerprints
+    alone = superseded & ~KeySet(prints["key"][~superseded]).contains(prints["key"])
+    versions = repeats.combined(stored, "subject", "content")
+    offered = KeySet(repeats.combined(prints[alone], "subject", "content")).contains(versions)
+    since = pd.Series(offered).groupby(repeats.combined(stored, "subject")).cummax().to_numpy()
+    return np.asarray(earlier.rows[~offered & ~KeySet(versions[~since]).contains(versions)])
 
 
 def _identical_imported_rows(prints: Fingerprints, earlier: Matches) -> Ints:

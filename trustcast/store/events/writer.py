@@ -187,7 +187,7 @@ class Transaction:
         self.result.stored += counts[Verdict.NEW]
         self.result.corrected += counts[Verdict.CORRECTED]
         self.result.repeated += counts[Verdict.REPEATED]
-        rejected = repeats.rejected(name, offered, decision.verdicts)
+        rejected = repeats.rejected(name, offered, decision.verdicts, decision.corrected_by)
         self.result.ignored.update(rejected.ignored)
         self._quarantine(rejected.refused)
 

@@ -71,6 +71,10 @@ class YearLog:
         own = (each for each in self._offers if each.import_id == import_id)
         return reduce(np.logical_or, map(self._held_in, own), np.zeros_like(self.active))
 
+    def holders(self, rows: Ints) -> set[int]:
+        """The standing imports that brought or repeated any of these rows."""
+        return {offer.import_id for offer in self._offers if self._held_in(offer)[rows].any()}
+
     def held_without(self, import_id: int) -> Flags:
         """The rows that a stream or any other standing import holds."""
         held = ~self.imported

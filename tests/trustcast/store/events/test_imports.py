@@ -1,6 +1,7 @@
 """Imports, corrections and undoing, against a plain model of the same rules."""
 
 import random
+import re
 import threading
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
@@ -50,9 +51,25 @@ def test_a_mark_imported_again_with_another_score_is_corrected_until_that_is_und
     right = imported(writer, [wrong | {"score": 15}])
     assert (right.corrected, right.repeated, score(store)) == (1, 0, 15)
     again = imported(writer, [wrong])
-    assert (again.ignored, score(store)) == ({repeats.SUPERSEDED: 1}, 15)
+    ((reason, count),) = again.ignored.items()
+    assert (reason.startswith(repeats.SUPERSEDED), count, score(store)) == (True, 1, 15)
     assert imports.undo(writer, 2) == (2, 1)
     assert score(store) == 3
+
+
+@pytest.mark.parametrize(
+    ("scores", "named"), [([15, 3], [2]), ([9, 15, 3, 3, 15, 9, 4], [7, 4, 3])]
+)
+def test_an_earlier_version_names_the_undos_that_bring_it_back(store, scores, named):
+    writer, first = EventWriter(store), mark(9, 0)
+    for each in scores:
+        imported(writer, [*plan(), first | {"score": each}])
+    (reason,) = imported(writer, [first | {"score": 15}]).ignored
+    assert re.findall(r"`trustcast import --undo (\d+)`", reason) == list(map(str, named))
+    for number in named:
+        assert score(store) != 15
+        imports.undo(writer, number)
+    assert score(store) == 15
 
 
 def test_a_known_id_with_other_content_is_quarantined_unless_a_file_corrects_it(store):
