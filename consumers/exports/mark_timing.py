@@ -1,5 +1,6 @@
 """When a mark that has no date could first have been known. Times are in UTC, with no zone."""
 
+import zlib
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from functools import cached_property
@@ -7,7 +8,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from trustcast.arrays import Times
+from trustcast.arrays import Flags, Times
 from trustcast.course.calendar import Calendar
 
 NEVER = np.datetime64("NaT", "us")
@@ -48,25 +49,34 @@ class MarkTiming:
 
     def marks(
         self, learners: "pd.Series[str]", assessment: str, due: np.datetime64, logged: Times
-    ) -> tuple[Times, Times]:
+    ) -> tuple[Times, Times, Flags]:
+        """Each mark's `time` and `received`, and whether they are estimated and not `logged`."""
+        time, received = self.estimated(self.last("submitted", learners, assessment), due)
+        sure = ~np.isnat(logged)
+        if self.previous and not self.first_marks:
+            sure = logged >= np.datetime64(self.previous, "us") + np.timedelta64(1, "s")
+        return np.where(sure, logged, time), np.where(sure, NEVER, received), ~sure
+
+    def rule(self, due: np.datetime64) -> str:
+        """A digest of all that an estimate takes from the course file."""
+        calendar = self.calendar
+        stated = f"{due} {self.marking_days} {calendar.start} {calendar.weeks} {calendar.timezone}"
+        return f"{zlib.crc32(stated.encode()):08x}"
+
+    def estimated(self, submitted: Times, due: np.datetime64 | Times) -> tuple[Times, Times]:
         """Each mark's `time` and `received`. The time is NaT where nothing at all suggests one.
 
-        The `logged` time is used where there is one. Else the mark is put `marking_days` after the
-        work was both due and handed in. A mark that the previous export lacked is later than that,
-        and is received only with this one.
+        A mark is put `marking_days` after the work was both due and handed in. One that the
+        previous export lacked is later than that export, and is received only with this one.
         """
-        submitted = self.last("submitted", learners, assessment)
         estimate = np.fmax(submitted, due) + np.timedelta64(self.marking_days, "D")
         exported_at, as_of = (np.datetime64(each, "us") for each in (self.exported_at, self.as_of))
         if not self.previous:
             latest = np.where(submitted > as_of, exported_at, as_of)
-            guessed = np.minimum(estimate, latest)
-            return np.where(np.isnat(logged), guessed, logged), np.full(len(logged), NEVER)
+            return np.minimum(estimate, latest), np.full(len(submitted), NEVER)
         since = np.datetime64(self.previous, "us") + np.timedelta64(1, "s")
         latest = np.where((submitted > as_of) | (since > as_of), exported_at, as_of)
-        sure = ~np.isnat(logged) if self.first_marks else logged >= since
-        guessed = np.fmin(np.maximum(estimate, since), latest)
-        return np.where(sure, logged, guessed), np.where(sure, NEVER, latest)
+        return np.fmin(np.maximum(estimate, since), latest), latest
 
     @cached_property
     def as_of(self) -> datetime:

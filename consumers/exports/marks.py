@@ -7,10 +7,11 @@ import msgspec
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from consumers.common.implied import Implied
 from consumers.course_file.schema import Assessment, CourseFile
-from consumers.exports import scores
+from consumers.exports import estimates, scores
 from consumers.exports.mark_timing import NEVER, MarkTiming
 from consumers.exports.parsed import Gradebook, GradeItem
 from consumers.exports.validation import checked, in_utc
@@ -31,6 +32,7 @@ def events(
     learners: "pd.Series[str]",
     course_file: CourseFile,
     timing: MarkTiming,
+    timing_at: estimates.TimingAt,
     versions: Versions,
     implied: Implied,
 ) -> Iterator[Batch]:
@@ -58,13 +60,9 @@ def events(
     _check_dates(found, book, course_file, timing)
     step = max(1, _CELLS // len(learners))
     for start in range(0, len(found), step):
-        yield from _versioned(
-            pd.concat(found[start : start + step], ignore_index=True),
-            book,
-            course_file,
-            timing,
-            versions,
-        )
+        cells = pd.concat(found[start : start + step], ignore_index=True)
+        yield from estimates.redate(cells, timing_at, versions)
+        yield from _versioned(cells, book, course_file, timing, versions)
 
 
 def _unused_cells(item: GradeItem, book: Gradebook, learners: "pd.Series[str]") -> int:
@@ -135,7 +133,7 @@ def _cells(
         else NEVER
     )
     logged = timing.marked(who, listed.identity)
-    time, received = timing.marks(who, listed.identity, due, logged)
+    time, received, estimated = timing.marks(who, listed.identity, due, logged)
     if "time" in item.marks.cells.column_names:
         stated = in_utc(item.marks["time"], course_file)
         dated = ~np.isnat(stated)
@@ -143,7 +141,11 @@ def _cells(
             dated | np.asarray(item.marks.text("time").is_null()), "time", "is not a date"
         )
         time, received = np.where(dated, stated, time), np.where(dated, NEVER, received)
-        logged = np.where(dated, NEVER, logged)
+        logged, estimated = np.where(dated, NEVER, logged), estimated & ~dated
+    rule = timing.rule(due)
+    bases = estimates.bases(
+        pc.if_else(estimated, rule, None), timing.last("submitted", who, listed.identity)
+    )
     cells = {
         "row": item.marks.rows,
         "learner": who.array,
@@ -155,6 +157,9 @@ def _cells(
         "time": time,
         "received": received,
         "logged": logged,
+        "due": np.full(len(who), due),
+        "rule": rule,
+        "id": pd.array(bases, "str"),
         "empty": empty,
     }
     return pd.DataFrame(cells)[theirs & (numeric | empty | excused)]
@@ -173,7 +178,7 @@ def _versioned(
     marks = marks.assign(
         time=marks.time.fillna(timing.as_of).dt.tz_localize("UTC"),
         received=marks.received.dt.tz_localize("UTC"),
-    )[_FIELDS]
+    )[[*_FIELDS, "id"]]
     if book.mark_per_row:
         yield Batch(ignored=Counter({EMPTY_ROW: len(cells) - len(marks)}))
     if not book.complete:  # a school's own table may hold several marks for one piece of work
@@ -181,7 +186,8 @@ def _versioned(
         earlier = marks.duplicated(["learner", "assessment"], keep="last")
         tied = marks.duplicated(["learner", "assessment", "time"], keep="last")
         yield Batch(ignored=Counter({"a later row marks the same work": int(tied.sum())}))
-        yield Numbering()(checked("mark", course_file, str(book.file), marks[earlier & ~tied]))
+        replaced = marks[earlier & ~tied][_FIELDS]
+        yield Numbering()(checked("mark", course_file, str(book.file), replaced))
         marks = marks[~earlier]
     else:
         cleared = pa.Table.from_pandas(cells[cells["empty"]][["learner", "assessment"]])

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from datetime import datetime
+from functools import partial
 
 import pandas as pd
 import pyarrow as pa
@@ -12,7 +13,7 @@ from consumers.common import people
 from consumers.common.implied import Implied
 from consumers.common.options import ReadingOptions
 from consumers.course_file.schema import CourseFile, TableMapping
-from consumers.exports import enrolments, groups, logs, mapped, marks, overlap, roster
+from consumers.exports import enrolments, groups, logs, mapped, marks, overlap, roster, undated
 from consumers.exports.formats import TableFormat
 from consumers.exports.mapped import MappedTable
 from consumers.exports.mark_timing import MarkTiming
@@ -55,7 +56,7 @@ class ExportReader:
                 if entry.mapping.type == "mark":
                     exports.append(entry.gradebook(self._hints))
                 else:
-                    yield from map(Numbering(), self._mapped(entry))
+                    yield from self._mapped(entry)
         books = self._in_order([each for each in exports if isinstance(each, Gradebook)])
         rosters = [self._roster(book) for _, book in books]
         logged = [each for each in exports if isinstance(each, ActivityLog)]
@@ -130,20 +131,10 @@ class ExportReader:
         facts: pd.DataFrame,
     ) -> Iterator[Batch]:
         course_file, versions = self._course_file, self._versions
+        timing_at = partial(self._timing, [time for time, _ in books], facts)
         for (exported_at, book), rows in zip(books, rosters, strict=True):
             same_day = [abs(time - exported_at) < SAME_EXPORT for time, _ in books]
-            earlier = [time for (time, _), near in zip(books, same_day, strict=True) if not near]
-            stored = versions.previous_export(exported_at)
-            previous = max((t for t in (*earlier, stored) if t and t < exported_at), default=None)
-            running = previous and previous.date() < course_file.end
-            timing = MarkTiming(
-                facts,
-                exported_at,
-                previous if running else None,
-                not versions.last_read("mark", before=exported_at),
-                course_file.marking_days,
-                course_file.calendar,
-            )
+            timing = timing_at(exported_at)
             yield Batch(ignored=+book.ignored)
             enrolled = versions.enrolled(exported_at)
             grouped = groups.carried_over(rows, enrolled)
@@ -156,21 +147,42 @@ class ExportReader:
                     str(book.file), listed, enrolled, course_file, timing, versions
                 )
             yield from marks.events(
-                book, rows.learner, course_file, timing, versions, self._implied
+                book, rows.learner, course_file, timing, timing_at, versions, self._implied
             )
+
+    def _timing(self, exports: list[datetime], facts: pd.DataFrame, at: datetime) -> MarkTiming:
+        course_file, versions = self._course_file, self._versions
+        earlier = [time for time in exports if at - time >= SAME_EXPORT]
+        previous = max(filter(None, (*earlier, versions.previous_export(at))), default=None)
+        running = previous and previous.date() < course_file.end
+        return MarkTiming(
+            facts,
+            at,
+            previous if running else None,
+            not versions.last_read("mark", before=at),
+            course_file.marking_days,
+            course_file.calendar,
+        )
 
     def _mapped(self, entry: MappedTable) -> Iterator[Batch]:
         mapping, skipped, learners = entry.mapping, Batch(), set()
+        number, stated = Numbering(), []
         for chunk in entry.rows(self._hints, skipped):
             completed = self._completed(chunk, mapping, skipped.ignored)
-            batch = checked_chunk(mapping.type, self._course_file, completed)
+            batch = number(checked_chunk(mapping.type, self._course_file, completed))
             events = batch.years.get(self._course_file.name, Events())
             learners.update(pc.unique(completed["learner"]).to_pylist())
             if mapping.type == "enrolment":
                 self._rosters.append(events.records.select(["learner", "name"]).to_pandas())
             elif mapping.enrols:
                 self._enrol(events)
+            if not mapping.time and mapping.type in undated.TYPES and len(events.records):
+                stated.append(events.records)
             yield batch
+        if stated:
+            yield from undated.replace_earlier(
+                mapping.type, pa.concat_tables(stated), self._versions
+            )
         if mapping.type != "enrolment":  # a list of newcomers shares nobody
             self._check_overlap(entry.table.name, learners - {None})
         yield skipped
@@ -185,9 +197,8 @@ class ExportReader:
         chunk, more = chunk.take(kept), {}
         if mapping.days:
             more["days"] = pa.repeat(mapping.days, len(chunk))
-        if not mapping.time and mapping.type in ("enrolment", "outcome"):
-            day = -1 if mapping.type == "enrolment" else 7 * course_file.weeks
-            more["time"] = pa.repeat(course_file.calendar.instant(day), len(chunk))
+        if not mapping.time and mapping.type in undated.TYPES:
+            more["time"] = pa.repeat(undated.time(mapping.type, course_file.calendar), len(chunk))
         if mapping.assessment:
             names = pc.dictionary_encode(chunk.text("assessment"))
             found = [(course_file.assessment(None, n), n) for n in names.dictionary.to_pylist()]

@@ -3,12 +3,12 @@
 A gradebook or a course file states how things stand, not what happened. Each thing that it
 states becomes an event once, with the time of the file in its id. Stated again, it is that same
 event, and so a repeat. Stated otherwise, it is a later version, which wins. A version whose time
-was a guess is replaced once a log shows the true one.
+was a guess is replaced once a log shows the true one, or the course file gives a better guess.
 """
 
 import re
 from bisect import bisect_left
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from datetime import datetime, timedelta
 
 import numpy as np
@@ -26,6 +26,7 @@ from trustcast.events.values import truths
 # Each group's export is a file of its own, made within a day of the others.
 SAME_EXPORT = timedelta(days=1)
 # Ids are `v/<time of the file>/<reading>/<type>/<learner>/<assessment>`, and so sort by age.
+# The type is followed by the basis of the event's time, where that is an estimate.
 _STAMP = "v/%Y%m%dT%H%M%S/"
 _ALWAYS = datetime.fromisoformat(ALWAYS)
 _STAMP_LENGTH = len("v/20261005T090000/")
@@ -50,6 +51,9 @@ class Versions:
         targets = self._stored["target"].filter(pc.equal(kind, "retraction")).combine_chunks()
         kept = enrolments.filter(pc.invert(pc.is_in(enrolments["id"], targets)))
         return pd.DataFrame(kept.select(["learner", "name"]).to_pandas())
+
+    def from_any_source(self, kind: str) -> pa.Table:
+        return self._stored.filter(pc.equal(self._stored["type"], kind))
 
     def current(
         self, kind: str, at: datetime | None = None, like: pa.Table | None = None
@@ -82,7 +86,8 @@ class Versions:
     def assign_ids(self, batch: Batch, at: datetime, as_of: datetime | None = None) -> Batch:
         """Give ids to events of one type, one for each subject, from a file of the time `at`.
 
-        `as_of` is the moment that the file describes, where that is earlier.
+        `as_of` is the moment that the file describes, where that is earlier. An event that comes
+        with an `id` has in it the basis of its estimated time.
         """
         if not batch.size:
             return batch
@@ -99,9 +104,8 @@ class Versions:
     def _compared(
         self, stated: pa.Table, stored: pa.Table, at: datetime, as_of: datetime
     ) -> pa.Table:
-        split, subjects = _count_until(stored, at), _subjects(stated)
-        earlier = _find(subjects, stored, np.arange(split)[::-1])
-        later = _find(subjects, stored, np.arange(split, len(stored)))
+        subjects = _subjects(stated)
+        earlier, later = _neighbours(subjects, stored, at)
         nearest = np.where(earlier >= 0, earlier, later)
         same = _equal(stated, _rows(stored, nearest), _VALUES) & (nearest >= 0)
         new = _timed(
@@ -164,10 +168,73 @@ class Versions:
         last = versions[moved].drop_duplicates("subject", keep="last")
         new = _with(
             stored.take(last.index.to_numpy()),
+            id=pa.nulls(len(last), pa.string()),
             time=pa.array(last.logged, TIME),
             received=pa.nulls(len(last), TIME),
         )
         yield Batch({self.year: Events(records=self._add(new, _subjects(new), at))})
+
+    def annul(self, wrong: pa.Table, right: pa.Table) -> Iterator[Batch]:
+        """Make `wrong` events never count, and `right` ones count again if they were annulled.
+
+        What was done about them before is repeated, so that it outlasts an undo of its import.
+        """
+        undated = self._retractions(_ALWAYS)  # of no export, so that none seems to have been read
+        of_wrong, of_right = _targeting(undated, wrong), _targeting(undated, right)
+        earlier = pa.concat_tables([of_wrong, of_right])
+        if len(earlier):
+            records = pa.concat_tables([earlier, _targeting(undated, earlier)])
+            yield Batch({self.year: Events(records=records)})
+        for targets in (_less(wrong, _less(of_wrong, undated)), _less(of_right, undated)):
+            if len(targets):
+                yield self._retracted(targets, _ALWAYS, _ALWAYS)
+
+    def history(self, kind: str, subjects: pa.Table) -> pa.Table:
+        """Every version about these subjects that ever counts, oldest first."""
+        stored = self._of(kind, subjects)
+        if not len(stored):
+            return stored
+        stored = stored.filter(pc.is_in(_subjects(stored), _subjects(subjects)))
+        return _less(stored, _for_always(self._retractions(None)))
+
+    def restate(
+        self,
+        history: pa.Table,
+        stale: Flags,
+        estimate: Callable[[pa.Table, datetime], tuple[dict[str, pa.Array], datetime]],
+    ) -> Iterator[Batch]:
+        """Replace the `stale` versions, file by file, as if each file were read for the first time.
+
+        `estimate` gives the new columns of one file's versions, and the moment that it describes.
+        """
+        if not stale.any():
+            return
+        kind, stamps = history["type"][0].as_py(), _stamps(history).to_numpy()
+        read = pd.DataFrame({"subject": _subjects(history).to_pandas(), "stamp": stamps})
+        last = ~read.duplicated(keep="last").to_numpy()  # a file that was mended wins over itself
+        taken_back, files = self._retractions(None), np.unique(stamps[stale])
+        for stamp in files:
+            yield self._retracted(history.filter(stale & (stamps == stamp)), stamp.item(), _ALWAYS)
+        for stamp in files:
+            at, old = stamp.item(), history.filter(stale & last & (stamps == stamp))
+            if not len(old):
+                continue
+            columns, as_of = estimate(old, at)
+            stored, subjects = self.current(kind, at, old), _subjects(old)
+            earlier, later = (_rows(stored, each) for each in _neighbours(subjects, stored, at))
+            new = self._add(_timed(_with(old, **columns), earlier, later, at, as_of), subjects, at)
+            yield Batch({self.year: Events(records=new)})
+            yield from self._retracted_alike(old, new, _targeting(taken_back, old))
+
+    def _retracted_alike(
+        self, old: pa.Table, new: pa.Table, retractions: pa.Table
+    ) -> Iterator[Batch]:
+        """Take back each new version when its old one was."""
+        rows = pc.index_in(retractions["target"], old["id"].combine_chunks()).to_numpy()
+        stamps, times = _stamps(retractions).to_numpy(), retractions["time"].to_numpy()
+        for stamp, time in sorted(set(zip(stamps, times, strict=True))):
+            own = rows[(stamps == stamp) & (times == time)]
+            yield self._retracted(new.take(own), stamp.item(), time.item())
 
     def _retracted(self, stored: pa.Table, at: datetime, time: datetime) -> Batch:
         constants = {"type": "retraction", "time": pa.scalar(time, pa.timestamp("us", "UTC"))}
@@ -188,8 +255,7 @@ class Versions:
 
     def _annulments(self, kind: str, stated: pa.Table, at: datetime) -> pa.Table:
         """The retractions of guessed times, to be repeated with the versions that replaced them."""
-        retractions = self._retractions(at)
-        annulled = retractions.filter(pc.equal(retractions["time"], pa.scalar(_ALWAYS, TIME)))
+        annulled = _for_always(self._retractions(at))
         return _targeting(annulled, self._about(kind, stated, at)) if len(annulled) else annulled
 
     def _retractions(self, at: datetime | None) -> pa.Table:
@@ -217,7 +283,8 @@ class Versions:
         stamp, kind = at.strftime(_STAMP), new["type"][0].as_py()
         last = self._last_id([kind], stamp, f"{stamp}~")
         reading = int(last.split("/")[2]) + 1 if last else 0
-        named = pc.binary_join_element_wise(f"{stamp}{reading:04}/{kind}", subjects, "/")
+        basis = pc.fill_null(new["id"], "").combine_chunks()
+        named = pc.binary_join_element_wise(f"{stamp}{reading:04}/{kind}", basis, "/", subjects, "")
         new = _with(new, id=named, key=ids.keys(named))
         self._stored = pa.concat_tables([self._stored, new])
         return new
@@ -245,6 +312,10 @@ def _less(stored: pa.Table, retractions: pa.Table) -> pa.Table:
     return stored.filter(pc.invert(gone)) if len(retractions) else stored
 
 
+def _for_always(retractions: pa.Table) -> pa.Table:
+    return retractions.filter(pc.equal(retractions["time"], pa.scalar(_ALWAYS, TIME)))
+
+
 def _targeting(retractions: pa.Table, stored: pa.Table) -> pa.Table:
     return retractions.filter(pc.is_in(retractions["target"], stored["id"].combine_chunks()))
 
@@ -266,6 +337,13 @@ def _subjects(records: pa.Table) -> pa.Array:
     chunks = [records[n].cast(pa.string()) if n in records.column_names else "" for n in names]
     joined = pc.binary_join_element_wise(*chunks, "/", null_handling="replace")
     return joined.combine_chunks()
+
+
+def _neighbours(subjects: pa.Array, stored: pa.Table, at: datetime) -> tuple[Ints, Ints]:
+    """Each subject's last version from files up to `at`, and its first from later ones."""
+    split = _count_until(stored, at)
+    earlier = _find(subjects, stored, np.arange(split)[::-1])
+    return earlier, _find(subjects, stored, np.arange(split, len(stored)))
 
 
 def _find(subjects: pa.Array, stored: pa.Table, among: Ints) -> Ints:

@@ -234,3 +234,38 @@ def test_what_a_later_export_also_takes_back_outlasts_an_undo(course):
     imports.undo(course.writer, 2)
     assert course.active(4) == [{"7"}]
     assert marks_seen(stored_year(course.writer.store), 4) == {}
+
+
+TABLES = """tables = [
+    { type = "enrolment", learner = "Who", group = "Set" },
+    { type = "withdrawal", learner = "Who", time = "Left" },
+    { type = "outcome", learner = "Who", average = "Result" },
+]"""
+
+
+@pytest.mark.parametrize(
+    "starts",
+    [["10-07", "09-07"], ["08-07", "09-07"], ["09-07", "10-07", "09-07", "08-07", "09-07"]],
+)
+def test_a_table_with_no_dates_follows_a_corrected_start(tmp_path, starts):
+    course = Course(tmp_path, TABLES)
+    right = course.file.read_text()
+    for start in starts:
+        course.file.write_text(right.replace("2026-09-07", f"2026-{start}"))
+        result = 12 if start == "09-07" else 3
+        course.load(table := f"Who,Set,Left,Result\nada,A,2026-09-16,\nbob,A,,{result}\n")
+    assert course.load(table).stored == 0
+    imports.undo(course.writer, len(starts))
+    assert course.active(1, 2, 9) == [{"ada", "bob"}, {"bob"}, {"bob"}]
+    year = stored_year(course.writer.store)
+    assert [str(year.as_of_week(w).outcome[1]) for w in (10, 11, 20)] == ["nan", "12.0", "12.0"]
+
+
+def test_an_enrolment_stored_on_the_eve_of_a_wrong_start_gives_way_to_its_table(tmp_path):
+    course = Course(tmp_path, TABLES)
+    right = course.file.read_text()
+    course.file.write_text(right.replace("2026-09-07", "2026-10-07"))
+    course.load("type,course,year,time,learner\nenrolment,physics,2026,2026-10-06T00:00:00Z,ada\n")
+    course.file.write_text(right)
+    course.load("Who,Set,Left,Result\nada,A,2026-09-16,\n")
+    assert course.has("ada", 6) == [True] + [False] * 5

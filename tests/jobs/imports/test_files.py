@@ -201,3 +201,55 @@ def test_a_file_that_cannot_be_read_stores_nothing_of_any_file(school):
         school.load(school.log(logged("22/09/26, 09:00", ADA)), torn)
     with pytest.raises(InputError, match="no `course` event"):
         stored_year(school.writer.store)
+
+
+LATE = ("", TESTS.replace("2026-09-20", "2026-10-20"))
+EARLY = ("marking_days = 0", TESTS.replace("2026-09-20", "2026-09-10"))
+
+
+def seen(school):
+    year = school.year
+    return [marks_seen(year, week) for week in range(1, 11)], str(year.final().marked.tolist())
+
+
+@pytest.mark.parametrize(
+    ("slip", "cells"),
+    [
+        (LATE, {13: 10}),
+        (("marking_days = 40", TESTS), {7: 10, 8: 10}),
+        (EARLY, {3: 10, 5: 10}),
+        (LATE, {5: 5, 6: "-", 7: 10, 8: 15}),
+    ],
+)
+def test_estimated_dates_follow_a_corrected_course_file(tmp_path, slip, cells):
+    clean, slipped = School(tmp_path / "clean"), School(tmp_path / "slipped")
+    course_file(slipped.folder, *slip)
+    for school in (clean, slipped):
+        for week, cell in cells.items():
+            school.load(book := school.gradebook(week, cell))
+    wrong = seen(slipped)
+    assert wrong != seen(clean)
+    course_file(slipped.folder)
+    slipped.load()
+    slipped.load(book)
+    assert seen(slipped) == seen(clean)
+    imports.undo(slipped.writer)
+    assert seen(slipped) == wrong
+    slipped.load(book)
+    assert slipped.load(book).stored == 0
+
+
+@pytest.mark.parametrize(
+    ("row", "week"),
+    [
+        (logged("22/09/26, 09:00", TEACHER, "graded", "Assignment: Essay", ADA), 3),
+        (logged("29/09/26, 09:00", ADA, "submitted", "Assignment: Essay"), 6),
+    ],
+)
+def test_what_a_log_showed_holds_when_the_gradebook_comes_again_without_it(tmp_path, row, week):
+    school = School(tmp_path)
+    course_file(tmp_path, *LATE)
+    school.load(school.gradebook(13, 10), school.log(row))
+    course_file(tmp_path)
+    school.load(school.gradebook(13, 10))
+    assert school.essay(week - 1, week) == [None, 0.5]
