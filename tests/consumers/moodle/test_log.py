@@ -173,7 +173,8 @@ def test_a_row_with_no_date_is_refused_by_its_number(tmp_path):
     ]
 
 
-def test_a_log_in_json_is_read_as_the_same_log_in_csv(tmp_path):
+def test_a_log_in_json_is_read_as_the_same_log_in_csv(tmp_path, monkeypatch):
+    monkeypatch.setenv("TRUSTCAST_NOW", "2026-12-01")  # the course's id holds the time
     rows = [logged(NOON, ADA), logged(NOON, BOB, "submitted", "Assignment: Essay")]
     keys = [heading.lower().replace(" ", "") for heading in LOG_HEADER]
     as_json = msgspec.json.encode([[dict(zip(keys, row, strict=True)) for row in rows]])
