@@ -7,13 +7,13 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
 from trustcast.errors import InputError
+from trustcast.store import tables
 from trustcast.store.database import Store
-from trustcast.store.schema import metadata
 
 
 def test_the_migrations_make_the_tables_that_the_code_uses(store):
     with store.read() as db:
-        assert compare_metadata(MigrationContext.configure(db), metadata) == []
+        assert compare_metadata(MigrationContext.configure(db), tables.years.metadata) == []
 
 
 def test_a_store_from_a_later_release_is_refused(store):
