@@ -293,32 +293,37 @@ def test_each_way_out_shows_some_figures_and_the_courses_have_small_ones_to_with
 
 
 def risks_shown(year):
-    """What each way out shows of the risks, as (view, week, scope, column) and its value."""
+    """What each way out shows of the risks, as (view, week, scope, column), its run and its value.
+
+    The run is None where the latest is meant.
+    """
     for row in year.school.api.get(f"{year.path}/risks").json():
         assert row["n"] is not None or (row["n_low"], row["n_high"]) == (None, None)
         for column in ("n", "level", "accuracy", "precision", "margin"):
-            yield "api", (row["view"], row["week"], row["scope"], column), row[column]
+            key = row["view"], row["week"], row["scope"], column
+            yield "api", key, row["as_of_week"], row[column]
     for column, name in {"n": "learners", "level": "level", "precision": "precision"}.items():
         for *key, value in year.rows(f"view, week, scope, {name}", "risks"):
-            yield "views", (*key, column), value
+            yield "views", (*key, column), None, value
         weeks = {(x.labels["view"], x.labels["scope"]): x.value for x in year.samples("risk_week")}
         for sample in year.samples(f"risk_{name}"):
             view, scope = sample.labels["view"], sample.labels["scope"]
-            yield "metrics", (view, weeks[view, scope], scope, column), sample.value
+            yield "metrics", (view, weeks[view, scope], scope, column), None, sample.value
 
 
 def test_no_way_out_shows_a_risk_of_a_few_learners_or_of_all_but_a_few(years):
     seen = Counter()
     for year in years.values():
-        full = defaultdict(list)
+        full = {}
         for row in year.school.api.get(f"{year.path}/risks", headers=EXEMPT).json():
-            full[row["view"], row["week"], row["scope"]].append(row)
-        for way, (*key, column), value in risks_shown(year):
+            for run in (row["as_of_week"], None):
+                full[row["view"], row["week"], row["scope"], run] = row
+        for way, (*key, column), run, value in risks_shown(year):
             seen[way, value is None] += 1
             if value is None:
                 continue
             total = year.predicted[key[1]].total()
-            row = min(full[tuple(key)], key=lambda each: abs((each[column] or 0) - value))
+            row = full[*key, run]
             assert row[column] == pytest.approx(value)
             parts = [row["n"]]
             if column in ("accuracy", "precision") and row["precision"]:
