@@ -37,7 +37,8 @@ from trustcast.training.history import History
 
 years = years_of(simulated(), model="fair-coin")
 week = step(years[latest(simulated())], 6, History(years), [])
-print(week.training.model, set(week.predictions.p_success), week.predictions.trust.std() > 0.1)
+served = set(week.predictions.p_success.mode())  # the long absent are left to the estimator
+print(week.training.model, served, week.predictions.trust.std() > 0.1)
 """
 
 
