@@ -38,7 +38,7 @@ def _path(module: str, root: Path) -> Path | None:
 
 @cache
 def _imports(source: str) -> tuple[str, ...]:
-    return tuple(name for node in ast.walk(ast.parse(source)) for name in _imported(node))
+    return tuple(_imported(ast.parse(source)))
 
 
 def _imported(node: ast.AST) -> Iterator[str]:
@@ -47,6 +47,9 @@ def _imported(node: ast.AST) -> Iterator[str]:
     elif isinstance(node, ast.ImportFrom) and node.module:
         yield node.module
         yield from (f"{node.module}.{alias.name}" for alias in node.names)
+    elif not isinstance(node, ast.expr):  # an expression holds no import
+        for child in ast.iter_child_nodes(node):
+            yield from _imported(child)
 
 
 @cache

@@ -81,10 +81,10 @@ class Enrolments:
         """The enrolments after a learner's first withdrawal that enrol them again."""
         line, counting = self.timeline, self.timeline.counting(day)
         later = counting & (line.day > first_left[self._enrolled]) & ~self._implied
-        if not later.any():
-            return np.flatnonzero(later)
         # A roster with no dates is dated just before the start, whenever its learners came.
         later &= (line.day >= 0) | (line.day > self.joined(day)[self._enrolled])
+        if not later.any():
+            return np.flatnonzero(later)
         rows = np.flatnonzero(counting & np.isin(self._enrolled, self._enrolled[later]))
         stated = line.events.select(_PERSONAL + _PLACING).take(rows).to_pandas()
         stated["detail"] = stated.detail.where(stated.detail != "{}")
