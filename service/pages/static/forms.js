@@ -4,6 +4,7 @@
 const PAUSE = 400; // milliseconds between an edit and its save
 const HANDOVER = "trustcast-unsaved";
 const unsaved = new Set();
+let unsavedOnLeaving = [];
 let saving = false;
 let timer;
 
@@ -46,11 +47,14 @@ addEventListener("input", ({ target }) => target.form?.dataset.draft && edited(t
 addEventListener("submit", ({ target }) => unsaved.delete(target) && save(target));
 addEventListener("visibilitychange", () => document.hidden && unsaved.forEach(save));
 
-// The next page is fetched before the last save arrives, so it is handed the last edits.
+// The next page may be rendered before the last save arrives, so it is handed the last edits.
+addEventListener("beforeunload", () => {
+  unsavedOnLeaving = [...unsaved];
+});
 addEventListener("pagehide", () => {
   clearTimeout(timer);
   unsaved.forEach(save);
-  const edits = [...unsaved].map((form) => [
+  const edits = [...new Set([...unsaved, ...unsavedOnLeaving])].map((form) => [
     form.dataset.draft,
     String(new URLSearchParams(new FormData(form))),
   ]);
