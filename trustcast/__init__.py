@@ -17,7 +17,7 @@ def audit(
     probabilities: Mapping[Any, str] | None = None,
     week: str | None = None,
 ) -> "pd.DataFrame":
-    """The trust indices of anyone's predictions, with the columns of `trust.csv`.
+    """The trust indices of anyone's predictions, with the columns of `trust.csv` less `doubt`.
 
     `frame` has a `p_<class>` for each class, or for one of two, and may have `predicted`, `actual`,
     `week`, `course` and `year`. Usual names such as `y_true` are understood; the keywords give any

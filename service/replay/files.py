@@ -10,6 +10,7 @@ from jobs.replay.run import Replay
 from service.presentation.spreadsheet import write_csv
 from service.replay import models
 from service.report import year_report
+from trustcast.alerts.doubt import Doubt
 from trustcast.results import PREDICTION_COLUMNS, TRUST_KEYS, TRUST_VALUES
 from trustcast.results.risks import RISK_COLUMNS, RISK_VALUES, standing
 from trustcast.trust.indices import prediction_level
@@ -56,7 +57,11 @@ def predictions(replay: Replay) -> pd.DataFrame:
 def trust(replay: Replay) -> pd.DataFrame:
     views = [week.trust for week in replay.weeks]
     views += [replay.realised.trust] if replay.realised else []
-    return pd.concat(views, ignore_index=True)[[*TRUST_KEYS, *TRUST_VALUES]]
+    rows = pd.concat(views, ignore_index=True)[[*TRUST_KEYS, *TRUST_VALUES]]
+    changes = [alert for week in replay.weeks for alert in week.alerts]
+    doubt = Doubt.of(changes, replay.weeks[-1].week)
+    rows["doubt"] = list(map(doubt.of_figures, rows.view, rows.week, rows.as_of_week))
+    return rows
 
 
 def risks(replay: Replay) -> pd.DataFrame:

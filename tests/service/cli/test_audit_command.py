@@ -29,6 +29,7 @@ def test_an_audit_of_our_own_predictions_gives_our_realised_view(shared, tmp_pat
     source = shared / "oulad" / "oulad-AAA.zip"
     run("replay", source, "--course", "AAA", "--year", "2014J", "--out", tmp_path)
     ours = pd.read_csv(tmp_path / "trust.csv").query("view == 'realised'").reset_index(drop=True)
+    ours = ours.drop(columns="doubt")  # an audit has no alerts
     pd.testing.assert_frame_equal(printed(tmp_path / "predictions.csv"), ours, check_dtype=False)
 
 

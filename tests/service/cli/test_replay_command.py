@@ -66,6 +66,15 @@ def test_it_writes_the_five_files_and_touches_no_store(tmp_path):
     assert ",".join(pd.read_csv("out/alerts.csv")) == "course,year,week,kind,scope,state,message"
 
 
+def test_trust_csv_ends_with_the_doubt_that_the_alerts_put_on_each_row():
+    run(file_of(simulated(fault="wrong_scale")), "--out", "out")
+    trust, alerts = (pd.read_csv(f"out/{name}.csv") for name in ("trust", "alerts"))
+    assert list(trust)[-2:] == ["level_high", "doubt"]
+    first = alerts.query("kind == 'data_gap' and state == 'firing'").week.min()
+    assert set(trust.query("week == @first or as_of_week == @first").doubt) == {"data_gap"}
+    assert first > 1 and trust[trust.as_of_week < alerts.week.min()].doubt.isna().all()
+
+
 def test_an_open_year_in_the_store_is_replayed_up_to_now(monkeypatch):
     monkeypatch.setenv("TRUSTCAST_NOW", IN_WEEK_4)
     stored(simulated())
