@@ -125,6 +125,16 @@ def test_accuracy_range_and_matrix_show_the_runs_own_test(case):
     assert "25% 50% right 25%" in matrix and "High risk Fewer than 10 learners" in matrix
 
 
+def test_how_sure_is_the_models_record_and_is_said_not_to_be_this_predictions_chance(case):
+    sure, unsure = with_said(case, trust=0.97), with_said(case, trust=0.41)
+    for each in explanations.offered(case):
+        said = "It is not the chance that this one" in explanations.panel(case, each.key)
+        assert said == (each.key in ("accuracy", "range", "confusion"))
+        if said:
+            assert text(each.key, sure) == text(each.key, unsure)
+            assert f"Tested on {case.quality['learners']} past learners" in text(each.key, case)
+
+
 def test_importance_ranks_by_the_mean_size_of_contributions(case):
     cohort = case.cohort.assign(why_lateness=np.resize([-9, 9], len(case.cohort)))
     assert "most is timing of work . Timing of work 9.0" in text(

@@ -7,7 +7,7 @@ import pytest
 
 from service.pages.links import learner_link
 from service.pages.teacher import class_list
-from tests.support import page_school
+from tests.support import facts_course, page_school
 from tests.support.page_school import FORMULA, MARKUP
 from tests.support.study_school import WEEK
 from trustcast.store.runs import results
@@ -61,6 +61,28 @@ def test_the_export_has_each_learners_figures_change_and_strongest_reason(school
         if (lowest := predicted.filter(like="why_").drop("why_base").min()) < -1:
             points = [float(row[f"reason_{n}_points"] or 0) for n in (1, 2)]
             assert any(abs(each - lowest) < 0.15 for each in points) or min(points) > -lowest
+
+
+def test_the_export_has_the_reasons_that_the_list_shows_and_no_others(school):
+    client = school.visit("teacher")
+    page, rows = client.get(school.link("learners")), exported(client, school)
+    cells = re.findall(r'(?s)<td class="wide reasons">(.*?)</td>', page.text)
+    shown = {
+        learner: [
+            facts_course.text(each).casefold() for each in re.findall("(?s)<div>(.*?)</div>", cell)
+        ]
+        for learner, cell in zip(listed(page), cells, strict=True)
+    }
+
+    def worded(row, n):
+        points, value = float(row[f"reason_{n}_points"]), row[f"reason_{n}_value"]
+        reason = f"{points:+.1f} {row[f'reason_{n}']}".replace("-", "−", points < 0)
+        return (f"{reason} : {value}" if value else reason).casefold()
+
+    assert shown == {
+        row["learner"]: [worded(row, n) for n in (1, 2) if row[f"reason_{n}"]] for row in rows
+    }
+    assert sum(map(len, shown.values())) > len(rows)
 
 
 @pytest.mark.parametrize("column", ["grade", "trust", "change"])
