@@ -6,12 +6,13 @@ import numpy as np
 
 from service.explanations.case import Case, has_quality
 from service.explanations.explanation import Explanation
-from trustcast.limits import MIN_CELL_SIZE
+from trustcast.suppression import publishable
 
 TEMPLATE = """
 {% set classes = case.grading.classes %}
 {% if own is none %}
-<p class="says">Too few past learners were given the same prediction to say how they ended.</p>
+<p class="says">Too few past learners were given this prediction, or another that it would give
+  away, to say how they ended.</p>
 {% else %}
 {% set place = classes.index(case.predicted) %}
 <p class="says">Of all past learners predicted in the same class,
@@ -42,26 +43,28 @@ TEMPLATE = """
       data-shape="{{ case.looks[classes[loop.index0]].glyph }}">{{ words.percent(share) }}
       {% if loop.index0 == classes.index(name) %}<small>right</small>{% endif %}</td>
     {% else %}
-    <td colspan="{{ classes|length }}"><small>Fewer than {{ fewest }} learners</small></td>
+    <td colspan="{{ classes|length }}"><small>Withheld</small></td>
     {% endfor %}
   </tr>
   {% endfor %}
   </tbody>
 </table></div>
+{% if withheld %}
+<p class="aside">A row is withheld if it has fewer than {{ fewest }} learners, or would give away
+  one that has.</p>
+{% endif %}
 {{ parts.tested_on(case) }}
 """
 
 
 def _values(case: Case) -> dict[str, Any]:
     by_prediction = np.array(case.quality["confusion"]).T
+    shown = publishable(by_prediction.sum(axis=1))
     rows = {
-        name: (
-            ended.sum(),
-            (ended / ended.sum()).tolist() if ended.sum() >= MIN_CELL_SIZE else None,
-        )
-        for name, ended in zip(case.grading.classes, by_prediction, strict=True)
+        name: (ended.sum(), (ended / ended.sum()).tolist() if enough else None)
+        for name, ended, enough in zip(case.grading.classes, by_prediction, shown, strict=True)
     }
-    return {"rows": rows, "own": rows[case.predicted][1]}
+    return {"rows": rows, "own": rows[case.predicted][1], "withheld": not shown.all()}
 
 
 EXPLANATION = Explanation(

@@ -8,8 +8,8 @@ from service.presentation.wording import round_within_class
 
 TEMPLATE = """
 {% set scale = case.grading.scale %}
-<p class="says">Predicted grades were off by {{ case.points(error) }} points on average. So read
-  {{ case.your }} {{ case.classed(case.grade) }} as
+<p class="says">Predicted grades were off by {{ case.points(error) }} points on average. A miss
+  of that size from {{ case.your }} {{ case.classed(case.grade) }} gives
   <b>about {{ case.points(low) }} to {{ case.points(high) }}
   out of {{ "%g"|format(scale) }}</b>.</p>
 <svg class="drawing" width="100%" height="96" aria-hidden="true">

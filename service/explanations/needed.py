@@ -7,10 +7,10 @@ from service.explanations.explanation import Explanation
 from trustcast.facts.learner import WorkState
 
 _INCLUDED: dict[WorkState, str] = {
-    "waiting": "that waits for its mark",
-    "missing": "that is overdue",
-    "no_mark": "that is past its date with no mark",
-    "before_start": "that was due before the start date",
+    "waiting": "work that waits for its mark",
+    "missing": "work that is overdue",
+    "no_mark": "work that is past its date with no mark",
+    "before_start": "work that was due before the start date",
 }
 TEMPLATE = """
 {% set scale, open = case.grading.scale, facts.open_share %}
@@ -54,7 +54,7 @@ TEMPLATE = """
 <p class="aside">Each bar is the average needed, out of {{ "%g"|format(scale) }}.
   So far {{ case.points(facts.earned) }} points are earned, and {{ words.percent(open) }} of the
   final grade is still open.
-  {% if included %}That includes work {{ words.listing(included) }}.{% endif %}
+  {% if included %}That includes {{ words.listing(included) }}.{% endif %}
   {% if case.own and facts.count("missing", "before_start") %}
   Ask whether you can still hand in what is past its date.
   {% endif %}</p>
@@ -74,7 +74,7 @@ def _values(case: Case) -> dict[str, Any]:
     return {
         "facts": facts,
         "included": [words for state, words in _INCLUDED.items() if facts.count(state)]
-        + ["that is not yet announced"] * bool(facts.unannounced),
+        + ["work that is not yet announced"] * bool(facts.unannounced),
         "marks": marks,
         "bounds": {name: f"{at:g} or more" if on else f"above {at:g}" for name, at, on in edges},
         "aim": aims[0] if aims else None,

@@ -115,14 +115,22 @@ def test_the_sentences_name_the_strongest_reason_on_each_side(case):
 
 
 def test_accuracy_range_and_matrix_show_the_runs_own_test(case):
-    confusion = [[40, 10, 0], [5, 20, 2], [5, 10, 3]]
-    quality = {"confusion": confusion, "accuracy": 63 / 95, "grade_error": 1.5, "learners": 95}
+    confusion = [[40, 10, 0], [5, 20, 2], [0, 10, 8]]
+    quality = {"confusion": confusion, "accuracy": 68 / 95, "grade_error": 1.5, "learners": 95}
     made = replace(with_said(case, predicted="medium_risk", grade=10.0), quality=quality)
-    assert "66% right Allowing for chance, 58% to 74%" in text("accuracy", made)
+    assert "72% right Allowing for chance, 63% to 79%" in text("accuracy", made)
     assert "about 8.5 to 11.5 out of 20" in text("range", made)
     matrix = text("confusion", made)
     assert "about 5 in 10 ended in that class" in matrix  # precision, where recall is 20 in 27
-    assert "25% 50% right 25%" in matrix and "High risk Fewer than 10 learners" in matrix
+    assert "25% 50% right 25%" in matrix and "withheld" not in matrix.lower()
+
+
+def test_a_small_row_of_the_matrix_cannot_be_found_from_the_others_and_the_total(case):
+    confusion = [[81, 9, 0], [11, 8, 1], [6, 1, 7]]
+    quality = case.quality | {"confusion": confusion, "learners": 124}
+    matrix = text("confusion", replace(with_said(case, predicted="success"), quality=quality))
+    assert re.findall(r"(\d+) learners", matrix) == ["98", "10"]  # the second is the rule's
+    assert "Medium risk Withheld" in matrix and "High risk Withheld" in matrix
 
 
 def test_how_sure_is_the_models_record_and_is_said_not_to_be_this_predictions_chance(case):
