@@ -27,9 +27,12 @@ class ComputedWeek:
     due_at: datetime
     seconds: float
     provenance: Provenance
+    read_until: datetime | None
 
     def publish(self, db: Connection, *, caught_up: bool) -> None:
-        results.publish(db, self.name, self.result, self.due_at, self.seconds, "service")
+        results.publish(
+            db, self.name, self.result, self.due_at, self.seconds, "service", self.read_until
+        )
         self.provenance.save(db, self.name, self.result.week, caught_up=caught_up)
 
 
@@ -47,7 +50,9 @@ class RunInputs:
         started, self._started = self._started, time.perf_counter()
         name, seconds = self.year.name, self._started - started
         provenance = Provenance.read(self._db, name, self.year.details, self._history.used)
-        return ComputedWeek(name, result, self.year.due_at(week), seconds, provenance)
+        return ComputedWeek(
+            name, result, self.year.due_at(week), seconds, provenance, self.year.last_arrival
+        )
 
     def absent_feeds(self, week: int) -> list[str]:
         past = [cohort.snapshot for cohort in self._history.own(self.year, week).cohorts]

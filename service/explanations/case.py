@@ -28,7 +28,7 @@ from trustcast.store.runs import results
 class Case:
     week: int
     date: date  # the last day whose events are in the prediction
-    published_at: datetime
+    read_until: datetime  # records that arrived later are not in the prediction
     grading: Grading
     said: dict[str, Any]  # the learner's row of the week's predictions
     history: list[WeekPrediction]
@@ -64,7 +64,7 @@ class Case:
 
     @property
     def has_newer_marks(self) -> bool:
-        return bool(self.facts and self.facts.has_marks_since(self.week, self.published_at))
+        return bool(self.facts and self.facts.has_marks_since(self.week, self.read_until))
 
     @cached_property
     def looks(self) -> dict[str, palette.Look]:
@@ -124,7 +124,7 @@ def load(
     return Case(
         week=week,
         date=prediction_date(course, week),
-        published_at=run.finished_at,
+        read_until=run.read_until,
         grading=course.grading,
         said={key: math.nan if value is None else value for key, value in theirs.latest.items()},
         history=theirs.weeks,

@@ -11,13 +11,13 @@ from trustcast.state import CourseYear
 from trustcast.store.events import blocks
 
 
-def reader_of(events):
-    records = blocks.arrived(batch_of(events).years[NAME].records, at(-1))
+def reader_of(events, arrived=-1):
+    records = blocks.arrived(batch_of(events).years[NAME].records, at(arrived))
     return RecordReader(CourseYear(NAME, records, (), CourseOptions()), records)
 
 
-def facts_of(events, day, learner="ada", **year):
-    reader, clicks = reader_of(events), batch_of(events).years[NAME].clicks
+def facts_of(events, day, learner="ada", arrived=-1, **year):
+    reader, clicks = reader_of(events, arrived), batch_of(events).years[NAME].clicks
     shared = YearFacts(reader.year(), at(day), has_clicks=bool(len(clicks)), **year)
     clicks = clicks.set_column(4, "learner", clicks["learner"].cast("string"))
     visits = visit_days([clicks], shared.course.calendar, np.array([], np.uint64))

@@ -94,7 +94,7 @@ class LearnerFacts:
     @cached_property
     def work(self) -> list[WorkItem]:
         """In the order in which it falls due."""
-        plan, pieces = self.year.record, self.record.work
+        plan, pieces = self.year.record, self._pieces
         total, end = self._total_weight or 1, self._end
         items = [
             self._item(title, weight / total, piece, end)
@@ -155,13 +155,13 @@ class LearnerFacts:
                 return mark
         return None
 
-    def has_marks_since(self, week: int, published_at: datetime) -> bool:
+    def has_marks_since(self, week: int, read_until: datetime) -> bool:
         """Whether their marks have changed since the run for `week` read them."""
         changed, arrived = self.record.marks_changed, self.record.marks_arrived
         if changed is not None and changed > self.year.day:  # some are dated ahead of the clock
             changed = max(filter(self._happened, self._mark_days), default=None)
         newer = changed is not None and changed >= 7 * week
-        return newer or (arrived is not None and arrived > published_at)
+        return newer or (arrived is not None and arrived > read_until)
 
     @cached_property
     def visits(self) -> Visits | None:
@@ -192,12 +192,16 @@ class LearnerFacts:
         return self.record.start + self.year.length
 
     @cached_property
+    def _pieces(self) -> list[WorkRecord]:
+        return [piece.on(self.year.day) for piece in self.record.work]
+
+    @cached_property
     def _states(self) -> list[WorkState]:
         return [item.state for item in self.work]
 
     @property
     def _mark_days(self) -> list[float]:
-        return [piece.marked for piece in self.record.work if piece.marked is not None]
+        return [piece.marked for piece in self._pieces if piece.marked is not None]
 
     @property
     def _plan_stops_early(self) -> bool:
@@ -223,7 +227,7 @@ class LearnerFacts:
         equal = not (any(weights) or self._unannounced_weight)
         return [
             0 if piece.excused and self._happened(piece.marked) else 1 if equal else weight
-            for weight, piece in zip(weights, self.record.work, strict=True)
+            for weight, piece in zip(weights, self._pieces, strict=True)
         ]
 
     @property

@@ -3,6 +3,7 @@
 Nothing here depends on the clock. Every moment is in days since the course's start.
 """
 
+from collections import defaultdict
 from collections.abc import Iterator
 from datetime import UTC, datetime
 from typing import Any
@@ -13,21 +14,37 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from trustcast.arrays import Floats
+from trustcast.arrays import Floats, Times
 from trustcast.events import ids
 from trustcast.events.retractions import Retractions
+from trustcast.events.values import truths
 from trustcast.state import CourseYear, Snapshot
-from trustcast.state.timeline import EventTiming, positions
+from trustcast.state.timeline import EventTiming, Timeline, positions
 
 _AT_ONCE = 2000  # learners converted to Python values at a time
 
 
-class WorkRecord(msgspec.Struct, array_like=True, gc=False):
+class ReplacedMark(msgspec.Struct, array_like=True, gc=False):
+    marked: float
+    until: float  # when it was marked again or cleared, which may be ahead of the clock
+    mark: float | None
+    excused: bool
+
+
+class WorkRecord(msgspec.Struct, array_like=True, gc=False, omit_defaults=True):
     due: float
     submitted: float | None  # the first `submission` event
     marked: float | None
     mark: float | None  # as a fraction of full marks
     excused: bool
+    replaced: tuple[ReplacedMark, ...] = ()
+
+    def on(self, day: float) -> "WorkRecord":
+        """With the mark that holds on `day`, if a later one replaces it."""
+        for each in self.replaced:
+            if each.marked <= day < each.until:
+                return WorkRecord(self.due, self.submitted, each.marked, each.mark, each.excused)
+        return self
 
 
 class LearnerRecord(msgspec.Struct, gc=False):
@@ -36,7 +53,7 @@ class LearnerRecord(msgspec.Struct, gc=False):
     average: float  # the final one, were the year to end with these records
     outcome_day: float | None  # when the school first stated that average
     marks_changed: float | None  # the last day on which a mark became known or was retracted
-    marks_arrived: datetime | None  # when the store last received one
+    marks_arrived: datetime | None  # when the store last received such a change, dated in the past
     periods: list[tuple[int, int]]  # first and last day of each activity total above zero
     attributes: dict[str, Any]
 
@@ -77,7 +94,7 @@ class RecordReader:
         )
 
     def learners(self, *, attributes: bool) -> Iterator[tuple[str, LearnerRecord]]:
-        final, periods = self._final, self._periods()
+        final, periods, replaced = self._final, self._periods(), self._replaced_marks()
         work = np.stack([final.due, self._submitted(), final.marked, final.mark], axis=2)
         changed, arrived = self._mark_changes()
         moments = _optional(np.column_stack([self._outcome_days(), changed]))
@@ -86,12 +103,14 @@ class RecordReader:
             rows = slice(first, first + _AT_ONCE)
             pieces = zip(_optional(work[rows]), final.excused[rows].tolist(), strict=True)
             for row, (numbers, excused) in enumerate(pieces, first):
-                learner = final.learners[row]
+                learner, records = final.learners[row], list(map(_work_record, numbers, excused))
+                for column, mark in replaced.get(row, ()):
+                    records[column].replaced += (mark,)
                 yield (
                     learner,
                     LearnerRecord(
                         start=float(final.start[row]),
-                        work=list(map(_work_record, numbers, excused)),
+                        work=records,
                         average=float(final.average[row]),
                         outcome_day=moments[row][0],
                         marks_changed=moments[row][1],
@@ -120,6 +139,29 @@ class RecordReader:
         np.fmin.at(first, (rows[placed], columns[placed]), self._timing.day(events)[placed])
         return first
 
+    def _replaced_marks(self) -> dict[int, list[tuple[int, ReplacedMark]]]:
+        """By learner's row: each mark that a later one follows, with its assessment's column."""
+        fields = ("id", "assessment", "score", "out_of", "excused", "cancelled")
+        line = Timeline(self._in_force("mark", *fields), self._timing)
+        excused = truths(line.events["excused"])
+        marks = pd.DataFrame(
+            {
+                "row": positions(line.events["learner"], self._final.learners),
+                "column": positions(line.events["assessment"], self._final.assessments),
+                "day": line.day,
+                "mark": line.numbers("score") / line.numbers("out_of"),
+                "excused": excused,
+            }
+        )
+        marks["until"] = marks.groupby(["row", "column"]).day.shift(-1)
+        held = (marks.until > marks.day) & ~truths(line.events["cancelled"])
+        marks = marks[held & (marks.row >= 0) & (marks.column >= 0)]
+        found = defaultdict(list)
+        for row, column, day, mark, is_excused, until in marks.to_numpy(object).tolist():
+            earlier = ReplacedMark(day, until, None if is_excused else mark, is_excused)
+            found[row].append((column, earlier))
+        return found
+
     def _by_learner(self, reduce: np.ufunc, events: pa.Table, days: Floats) -> Floats:
         found, rows = self._final.start * np.nan, positions(events["learner"], self._final.learners)
         reduce.at(found, rows[rows >= 0], days[rows >= 0])
@@ -132,13 +174,22 @@ class RecordReader:
     def _mark_changes(self) -> tuple[Floats, dict[str, datetime]]:
         marks, timing = self._of_type("mark"), self._timing
         targets = ids.keys(timing.retractions.events["target"].combine_chunks()).to_numpy()
-        retracted = pd.Series(timing.retraction_days, targets).groupby(level=0).max()
-        retracted = retracted.reindex(pd.Index(pc.fill_null(marks["key"], 0).to_numpy()))
-        days = np.fmax(timing.known(marks, timing.day(marks)), retracted.to_numpy(float))
-        changed = self._by_learner(np.fmax, marks, days)
-        last = marks.group_by("learner").aggregate([("arrived", "max")]).drop_null()
-        times = (time.replace(tzinfo=UTC) for time in last["arrived_max"].to_pylist())
-        return changed, dict(zip(last["learner"].to_pylist(), times, strict=True))
+        retractions = pd.DataFrame(
+            {"day": timing.retraction_days, "arrived": self._backdated(timing.retractions.events)}
+        )
+        keys = pd.Index(pc.fill_null(marks["key"], 0).to_numpy())
+        retracted = retractions.groupby(targets).max().reindex(keys)
+        days = np.fmax(timing.known(marks, timing.day(marks)), retracted.day.to_numpy(float))
+        arrived = pd.Series(np.fmax(self._backdated(marks), retracted.arrived.to_numpy()))
+        last = arrived.groupby(marks["learner"].to_numpy()).max().dropna()
+        times = pd.DatetimeIndex(last, tz=UTC).to_pydatetime()
+        return self._by_learner(np.fmax, marks, days), dict(zip(last.index, times, strict=True))
+
+    def _backdated(self, events: pa.Table) -> Times:
+        """When each event arrived. NaT if it was dated ahead: that counts from its date."""
+        arrived = events["arrived"].to_numpy()
+        dated = self._year.calendar.instants(events["time"].to_numpy(), truths(events["local"]))
+        return np.where(dated <= arrived, arrived, np.datetime64("NaT"))
 
     def _periods(self) -> dict[str, list[tuple[int, int]]]:
         """Of several totals for one kind and period, the latest counts."""

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable
+from datetime import UTC, datetime
 from typing import Any
 
 import msgspec
@@ -52,6 +53,8 @@ class CourseYear(Timetable):
         self.name, self.options = name, options
         if "arrived" not in records.column_names:
             records = records.append_column("arrived", pa.nulls(records.num_rows, TIME))
+        last = pc.max(records["arrived"]).as_py()
+        self.last_arrival: datetime | None = last and last.replace(tzinfo=UTC)  # in the store
 
         def of(*types: str) -> pa.Table:
             fields = set(_ALWAYS).union(*map(OWN_FIELDS.__getitem__, types))

@@ -73,6 +73,7 @@ class PublishedRun:
     week: int
     origin: str  # service or replay
     finished_at: datetime
+    read_until: datetime
     seconds: float
     training: Training
     shown_counts: ShownCounts

@@ -66,7 +66,7 @@ def _about_prediction(
     visible = [part for part in parts if abs(part.points) >= grading.scale / 100]
     return {
         "no_prediction": None,
-        "newer_marks": facts and facts.has_marks_since(year.run.week, year.run.finished_at),
+        "newer_marks": facts and facts.has_marks_since(year.run.week, year.run.read_until),
         "reasons": list(islice(filter(_worth_naming, visible), REASONS)),
         "typical": bool(parts) and not visible,
     }

@@ -9,6 +9,7 @@ from service.report import year_report
 from tests.support.facts_course import NAME, START, TODAY, Course, section, table_rows, text
 from tests.support.trustcast_server import Trustcast
 from tests.support.waiting import wait_until
+from trustcast.step import step
 from trustcast.store import tables
 from trustcast.store.events import loading
 from trustcast.store.runs import results, shown
@@ -79,6 +80,27 @@ def test_a_mark_after_the_run_changes_the_mark_needed_and_dates_the_prediction(c
     assert {
         who for who, row in course.exported().items() if row["newer_marks"] == "true"
     } == flagged
+
+
+def test_a_backdated_mark_that_arrives_during_a_run_is_newer_than_its_prediction(
+    course, monkeypatch
+):
+    def step_while_a_mark_arrives(year, *given, **named):
+        if year.name == NAME:
+            course.set_clock(TODAY + 7.1)
+            give(course, "bob", 1, 9, 10)
+            course.store()
+            course.set_clock(TODAY + 7.2)
+        return step(year, *given, **named)
+
+    course.set_clock(TODAY + 7)
+    give(course, "cy", 1, 9, 10)  # in time for the run
+    monkeypatch.setattr("jobs.weekly.inputs.step", step_while_a_mark_arrives)
+    course.run()
+    rows = course.exported()
+    assert rows["bob"]["week"] == "7"
+    assert [who for who, row in rows.items() if row["newer_marks"] == "true"] == ["bob"]
+    assert "Newer marks are not in this prediction" in course.page("bob")
 
 
 def test_nothing_absent_is_praised_and_work_that_waits_is_said_to(course):

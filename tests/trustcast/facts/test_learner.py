@@ -114,11 +114,42 @@ def test_events_dated_ahead_of_the_clock_wait_for_it():
     assert facts_of(events, 26).has_marks_since(3, at(21.3))
 
 
+def test_a_mark_holds_until_the_date_of_the_one_that_replaces_or_clears_it():
+    work = {"learner": "ada", "assessment": "t1"}
+    excused, cleared = (
+        event("mark", 30, excused=True, **work),
+        event("mark", 35, cancelled=True, **work),
+    )
+    events = [
+        *plan(),
+        mark(10, 12),
+        mark(25, 16),
+        excused,
+        cleared,
+        mark(40, 8),
+        mark(12, 3, "bob"),
+    ]
+    found = [facts_of(events, day).work[0] for day in (9, 22, 26, 31, 36, 41)]
+    assert [each.mark for each in found] == [None, 12, 16, None, None, 8]
+    assert [each.state for each in found[3:5]] == ["excused", "no_mark"]
+    assert not facts_of(events, 22).has_marks_since(3, at(21.3))
+    assert facts_of(events, 26).has_marks_since(3, at(21.3))
+
+
 def test_a_mark_retracted_after_the_run_is_a_change_that_the_prediction_lacks():
     given = mark(10, 12)
     events = [*plan(), given, event("retraction", 22, target=given["id"])]
     assert facts_of(events, 23).has_marks_since(3, at(21.3))
     assert not facts_of(events, 30).has_marks_since(4, at(28.3))
+
+
+def test_a_change_that_arrives_after_the_run_is_newer_unless_it_is_dated_ahead():
+    def newer(*events):
+        return facts_of([*plan(), *events], 23, arrived=22).has_marks_since(3, at(21.3))
+
+    ahead = mark(25, 12)
+    assert newer(mark(10, 12)) and not newer(ahead) and not newer(mark(10, 12, "bob"))
+    assert newer(ahead, event("retraction", 11, target=ahead["id"]))
 
 
 def test_the_last_visit_is_its_real_date_however_long_ago():

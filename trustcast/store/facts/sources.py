@@ -78,17 +78,17 @@ def predictions(
 
 
 class RunDetails(NamedTuple):
-    finished_at: datetime
+    read_until: datetime
     quality: Quality
     training: Training
 
 
 def run_details(db: sa.Connection, name: YearId, week: int) -> RunDetails:
-    query = _published(name, *_runs.c["finished_at", "run_state", "training"]).where(
+    query = _published(name, *_runs.c["read_until", "run_state", "training"]).where(
         _runs.c.week == week
     )
     row = db.execute(query).one()
-    return RunDetails(row.finished_at, row.run_state.quality, row.training)
+    return RunDetails(row.read_until, row.run_state.quality, row.training)
 
 
 def _published(name: YearId, *columns: sa.ColumnElement[Any]) -> sa.Select[Any]:

@@ -37,6 +37,7 @@ def publish(
     due_at: datetime,
     seconds: float,
     origin: str,
+    read_until: datetime | None = None,
 ) -> None:
     key = name._asdict() | {"week": week.week}
     cells, classes = _headcounts(week.predictions), week.trust.scope.unique().tolist()[2:]
@@ -46,6 +47,7 @@ def publish(
         "error": None,
         "due_at": due_at,
         "finished_at": clock.now(),
+        "read_until": read_until or clock.now(),
         "seconds": seconds,
         "training": week.training,
         "shown_counts": suppression.shown_counts(cells, classes),

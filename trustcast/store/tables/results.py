@@ -27,6 +27,7 @@ runs = sa.Table(
     sa.Column("details", sa.JSON(none_as_null=True)),
     sa.Column("caught_up", sa.Boolean),
     sa.Column("finished_at", UtcDateTime),
+    sa.Column("read_until", UtcDateTime),  # records that arrived later are not in the run
     sa.Column("seconds", sa.Float),
     sa.Column("training", Document(formats.TRAINING)),
     sa.Column("shown_counts", Document(formats.SHOWN_COUNTS)),
