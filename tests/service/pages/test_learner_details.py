@@ -248,7 +248,7 @@ def test_weeks_predicted_from_doubtful_data_stay_marked_once_the_alert_resolves(
     for page in map(text, (course.page("ada"), course.own_page("ada"))):
         assert "Doubtful Weeks 3 to 5" in page
         assert re.findall(r"(\d) \S \w+(?: risk)? Doubtful", page) == ["5", "4", "3"]
-    assert "Last week was doubtful" in course.listed()["ada"][2]
+    assert "Last week was doubtful" in course.listed()["ada"][3]
     row = course.exported()["ada"]
     assert (row["doubtful"], row["change_doubtful"]) == ("false", "true")
 

@@ -192,7 +192,7 @@ def check_reasons(course, learner, truth, listed, exported):
         assert float(exported[f"reason_{n}_points"]) == float(points[label].replace("−", "-"))
         named.append(f"{points[label]} {label.capitalize()} : {fact}")
     if truth.open:
-        assert listed[4] == " ".join(named) or not (named or re.search(r"\d", listed[4]))
+        assert listed[5] == " ".join(named) or not (named or re.search(r"\d", listed[5]))
     sentences = text(section(course.page(learner, "sentences"), "why"))
     if praised := re.search(r"What helps(?: most)? is (.*?) \((.*?)\)", sentences):
         truth.check(*praised.groups())
