@@ -203,7 +203,7 @@ def test_the_report_from_stored_facts_equals_the_one_from_events(course, day):
 
 def test_pages_read_no_events_and_one_learners_page_reads_no_table_of_everyone(course):
     keys = ("bars", "importance", "peers")
-    before = [course.page("ada", key) for key in keys], course.exported()
+    before = [text(course.page("ada", key)) for key in keys], course.exported()
     report = course.staff.get(year_link(NAME, "report"))
     with course.school.context.store.write() as db:
         db.execute(sa.update(tables.blocks).values(data=b"unreadable"))
@@ -211,13 +211,13 @@ def test_pages_read_no_events_and_one_learners_page_reads_no_table_of_everyone(c
     assert course.staff.get(year_link(NAME, "report")).text == report.text
     with course.school.context.store.write() as db:
         db.execute(sa.update(tables.run_artifacts).values(data=b"unreadable"))
-    assert [course.page("ada", key) for key in keys] == before[0]
+    assert [text(course.page("ada", key)) for key in keys] == before[0]
 
 
 def test_a_store_whose_facts_are_not_filled_yet_shows_predictions_until_a_scheduler_fills_them(
     course,
 ):
-    before = course.page("ada")
+    before = text(course.page("ada"))
     with course.school.context.store.write() as db:
         for table in (tables.year_facts, tables.learner_facts):
             db.execute(sa.delete(table))
@@ -229,7 +229,7 @@ def test_a_store_whose_facts_are_not_filled_yet_shows_predictions_until_a_schedu
         "TRUSTCAST_NOW": course.now.isoformat(),
     }
     with Trustcast(["schedule"], variables):
-        wait_until(lambda: course.page("ada") == before, what="the facts")
+        wait_until(lambda: text(course.page("ada")) == before, what="the facts")
 
 
 def change_gap(course, week, state, **facts):
