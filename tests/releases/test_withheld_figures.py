@@ -4,7 +4,6 @@ import psycopg
 import sqlalchemy as sa
 
 from tests.releases.stores import ReleasedStore
-from tests.support import grafana
 from trustcast import suppression
 from trustcast.alerts.wording import worded
 from trustcast.events.batch import YearId
@@ -45,10 +44,17 @@ def test_grafanas_role_keeps_its_rights_and_an_old_alert_loses_a_small_classs_le
             " VALUES (%s, %s, %s, 'trust_drop', %s, 'resolved', 'It is 0.42', %s, true)",
             [*year, week, scope, '{"reason": "over_floor", "observed": 0.42, "bound": 0.4}'],
         )
-    with grafana.reader(postgres, url) as reader:
-        store = Store(url)
-        for view in ("years", "trust", "classes", "predictions", "alerts"):
+        role, released = db.info.dbname, ("years", "trust", "classes", "predictions", "alerts")
+        db.execute(f"CREATE ROLE {role}")
+        for view in released:
+            db.execute(f"GRANT SELECT ON dashboard_{view} TO {role}")
+    store = Store(url)
+    with psycopg.connect(url) as reader:
+        reader.execute(f"SET ROLE {role}")
+        for view in released:
             assert reader.execute(f"SELECT * FROM dashboard_{view}").fetchall()
+        for view in ("risks", "programs"):
+            assert reader.execute(f"SELECT * FROM dashboard_{view}").fetchall() == []
     with store.read() as db:
         alerts = results.alerts(db, YearId(*year))
     store.engine.dispose()

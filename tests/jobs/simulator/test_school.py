@@ -6,7 +6,7 @@ import pytest
 
 from consumers.files.sources import read
 from jobs.simulator import files, years
-from jobs.simulator.options import Fault
+from jobs.simulator.options import MODEL_FAULTS, Fault
 from jobs.simulator.years import school
 from tests.support.alerting import NOW
 from trustcast.errors import InputError
@@ -66,8 +66,8 @@ def test_a_later_week_only_adds_to_what_had_happened():
     assert same(latest(week=15).as_of_week(15), latest(week=60).as_of_week(15))
 
 
-@pytest.mark.parametrize("fault", get_args(Fault))
-def test_a_fault_changes_nothing_before_its_week_and_something_after(fault):
+@pytest.mark.parametrize("fault", [each for each in get_args(Fault) if each not in MODEL_FAULTS])
+def test_a_fault_in_the_data_changes_nothing_before_its_week_and_something_after(fault):
     sound, faulty = latest(fault=None), latest(fault=fault, fault_week=9)
     assert same(sound.as_of_week(9), faulty.as_of_week(9))
     assert not same(sound.as_of_week(14), faulty.as_of_week(14))

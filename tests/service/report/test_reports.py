@@ -88,14 +88,16 @@ def test_the_charts_show_the_realised_and_the_live_figures(run, report):
 
 
 def test_the_idle_rule_flags_those_with_no_click_in_that_week(run, report):
-    first = run.year.as_of_week(1)
-    idle = set(first.learners[first.active & ~first.activity[:, -7:].any(axis=1)])
+    drawn = chart(report, "Learners at high risk flagged so far")["Idle for 7 days"]["y"]
+    week = next(week for week, share in enumerate(drawn, 1) if share is not None)
+    idle = set()
+    for state in map(run.year.as_of_week, range(1, week + 1)):
+        idle.update(state.learners[state.active & ~state.activity[:, -7:].any(axis=1)])
     predicted = pd.concat(week.predictions for week in run.weeks).learner
     ended = run.realised.outcomes.query("actual == 'high_risk'").learner
     share = ended[ended.isin(predicted)].isin(idle).mean()
-    assert share > 0
-    drawn = chart(report, "Learners at high risk flagged so far")
-    assert drawn["Idle for 7 days"]["y"][0] == pytest.approx(share, abs=1e-4)
+    assert 0 < share < 1
+    assert drawn[week - 1] == pytest.approx(share, abs=1e-4)
 
 
 def test_a_group_of_three_has_too_few_learners(report):
