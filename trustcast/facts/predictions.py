@@ -26,7 +26,7 @@ class WeekPrediction(msgspec.Struct, array_like=True, gc=False):
 
 class LearnerPredictions(msgspec.Struct, gc=False):
     weeks: list[WeekPrediction]  # oldest first
-    latest: dict[str, Any]  # their whole row of the last of those weeks; null stands for NaN
+    latest: dict[str, Any]  # their last row and its `leave_rank`; null stands for NaN
 
 
 class CohortSummary(msgspec.Struct, frozen=True):
@@ -74,6 +74,12 @@ def compared(facts: LearnerFacts) -> tuple[Any, Any, Any]:
     return facts.average, facts.count("marked", "waiting"), recent_days
 
 
+def leave_ranks(rows: pd.DataFrame) -> "pd.Series[float]":
+    """Each learner's rank for leaving in one week's predictions; 1 is the most likely."""
+    risks = rows.reindex(columns=["risk_leave"]).risk_leave  # a week may have been run with none
+    return risks.astype(float).rank(method="min", ascending=False)
+
+
 class PredictionIndex:
     """Built from each week's table of predictions, latest first, one table in memory at a time."""
 
@@ -84,7 +90,8 @@ class PredictionIndex:
         self._history: list[pd.DataFrame] = []
         for week, rows in weeks:
             self.cohorts[week] = CohortSummary.of(rows)
-            self._add(week, rows if only is None else rows[rows.learner == only])
+            ranked = rows.assign(leave_rank=leave_ranks(rows))
+            self._add(week, ranked if only is None else ranked[ranked.learner == only])
 
     def _add(self, week: int, rows: pd.DataFrame) -> None:
         new = rows[self._numbers.get_indexer(pd.Index(rows.learner)) < 0]

@@ -11,6 +11,7 @@ from pydantic import BaseModel, Field
 from service.access.people import Person
 from service.explanations import risks
 from service.pages.year_status import YearStatus
+from trustcast.facts.predictions import leave_ranks
 from trustcast.features import LABELS
 from trustcast.results import PREDICTION_COLUMNS
 from trustcast.results.risks import RISK_COLUMNS
@@ -63,9 +64,7 @@ def read(db: Connection, person: Person, year: YearStatus) -> pd.DataFrame:
     name, week = year.name, year.run.week if year.run else -1
     people = roster.table(db, name, person.visible_groups(name)).set_index("learner")
     predictions = _by_learner(results.sheet(db, name, week, columns=_COLUMNS), _COLUMNS)
-    predictions["leave_rank"] = predictions.risk_leave.astype(float).rank(
-        ascending=False, method="min"
-    )
+    predictions["leave_rank"] = leave_ranks(predictions)
     predictions["ranked"] = len(predictions)
     before = results.sheet(db, name, week - 1, columns=_BEFORE) if week > 1 else None
     last_notes = [(n.learner, n.kind, n.at, n.text) for n in notes.latest(db, name)]

@@ -45,7 +45,7 @@ def learner_page(
     with context.store.read() as db:
         enrolment, year = _taught(db, person, name, learner), year_status(db, context, name)
         shown = learner_details.describe(db, year, learner, explanation, own=False, view=view)
-        shown["risks"] = learner_risks.describe(db, year, shown["case"])
+        shown["risks"] = learner_risks.describe(year, shown["case"])
         written = notes.about(db, name, learner)
     return render(
         request,
