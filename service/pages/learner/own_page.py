@@ -43,8 +43,14 @@ def own_page(
 
 
 def _unsure(case: Case) -> bool:
-    """Whether its trust is low, or the predicted grade lies outside the predicted class."""
-    return case.trust < _SURE_ENOUGH or case.grading.class_of(case.grade) != case.predicted
+    """Whether its trust is low, its grade is in another class, or its range spans every class."""
+    class_of, classes = case.grading.class_of, case.grading.classes
+    ends = class_of(case.said["grade_high"]), class_of(case.said["grade_low"])
+    return (
+        case.trust < _SURE_ENOUGH
+        or class_of(case.grade) != case.predicted
+        or ends == (classes[0], classes[-1])
+    )
 
 
 @router.post("/courses/{course}/{year}/me/consent")

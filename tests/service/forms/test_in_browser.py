@@ -218,7 +218,7 @@ CASES = {
 @pytest.fixture(scope="module", params=["sqlite-http", "postgresql-https"])
 def site(request, tmp_path_factory):
     port, (database, scheme) = free_port(), request.param.split("-")
-    public = {"public_url": f"{scheme}://{HOST}:{port}"}
+    public = {"public_url": f"{scheme}://{HOST}:{port}", "smtp": {"host": HOST}}
     if database == "sqlite":
         site, certificate = Site(*study_school.copy(tmp_path_factory, **public)), None
     else:

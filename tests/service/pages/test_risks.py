@@ -67,4 +67,4 @@ def test_a_manager_sees_the_count_with_its_range_and_no_count_of_a_few(school, w
     counts = re.findall(r'data-risk="(\w+)" data-view="live" data-week="\d+">(\d+)', page.text)
     assert counts == [("not_pass", f"{not_pass.n:.0f}")]
     assert re.search(f"{not_pass.n_low:.0f} (to|and) {not_pass.n_high:.0f}", page.text)
-    assert "Withheld" in page.text
+    assert "withheld" in page.text.lower()

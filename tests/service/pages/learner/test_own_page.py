@@ -61,6 +61,9 @@ def test_only_a_fairly_sure_prediction_reassures_a_learner(school):
     unsure = predicted[
         (predicted.trust < 0.6) & predicted.learner.isin(staying) & ~predicted.learner.isin(newer)
     ]
+    spanning = succeeding[~changed & (succeeding.trust >= 0.6) & (succeeding.grade_low < 8)]
+    page = school.consenting(staying[spanning.learner.iloc[0]]).get(school.link("me")).text
+    assert "It could still go" in page
     chosen = {
         "It could still go": unsure.learner.iloc[0],
         "You are on track": succeeding[~changed].learner.iloc[-1],
