@@ -17,9 +17,9 @@ _FIGURES = {
     "accuracy_low": ("accuracy_low", "Lower end of the accuracy's 90% interval."),
     "accuracy_high": ("accuracy_high", "Upper end of the accuracy's 90% interval."),
     "precision": ("precision", "Share of those predicted in a class, or flagged, who end there."),
-    "n": ("count", "Learners expected in a class or for a risk; once realised, how many were."),
-    "n_low": ("count_low", "Lower end of the count's 90% interval."),
-    "n_high": ("count_high", "Upper end of the count's 90% interval."),
+    "n": ("size", "Learners expected in a class or for a risk; once realised, how many were."),
+    "n_low": ("size_low", "Lower end of the size's 90% interval."),
+    "n_high": ("size_high", "Upper end of the size's 90% interval."),
 }
 _OTHERS = {
     "courses": "Courses pooled in a program's latest week.",

@@ -421,7 +421,7 @@ def test_a_programs_other_ways_out_show_only_what_the_api_does(school):
         key: tuple(row[name] for name in columns) for key, row in rows.items()
     }
     latest = [row for each in school.api.get("/api/programs").json() for row in each["trust"]]
-    for metric, column in (("count", "n"), ("accuracy", "accuracy"), ("trust_level", "level")):
+    for metric, column in (("size", "n"), ("accuracy", "accuracy"), ("trust_level", "level")):
         assert {
             (x.labels["program"], x.labels["view"], x.labels["scope"]): x.value
             for x in school.samples

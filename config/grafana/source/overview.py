@@ -127,7 +127,7 @@ def of_program(metric: str, scope: str, figure: str, view: str = "live") -> str:
 
 
 def count_columns(title: str, risk: str) -> dict[str, str]:
-    ends = {"": "count", ", at least": "count_low", ", at most": "count_high"}
+    ends = {"": "size", ", at least": "size_low", ", at most": "size_high"}
     return {title + end: of_program(metric, risk, "count") for end, metric in ends.items()}
 
 
