@@ -62,7 +62,7 @@ def _run_school(context: "Context") -> None:
     from trustcast import clock
 
     print("Simulating a school, and running each week of its year so far...", file=sys.stderr)
-    fill(context.writer, school())
+    fill(context.writer, school(own_model=True))
     for outcome in tasks.run_due(context, clock.now(), force=True):
         print(outcome.describe(), file=sys.stderr)
         if outcome.failed:

@@ -127,7 +127,8 @@ def test_every_prometheus_query_returns_data_on_the_demo(metrics, aggregates):
 
 
 def test_the_overview_has_each_running_course_once_and_the_faulty_one_first(metrics):
-    (table,) = grafana.DASHBOARDS["trustcast-overview"]["panels"]
+    panels = grafana.DASHBOARDS["trustcast-overview"]["panels"]
+    (table,) = (each for each in panels if "trustcast_program_" not in str(each))
     cells = {
         (series["course"], series["column"]): value
         for target in table["targets"]
