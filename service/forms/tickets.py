@@ -11,10 +11,9 @@ from fastapi import Request
 
 from trustcast.events.batch import YearId
 from trustcast.store import secrets
-from trustcast.store.database import Store
 from trustcast.store.forms import drafts
 
-_KEY = "forms"
+_KEY = "forms"  # made with the store, so that showing a page never waits for a write
 
 
 class Ticket(msgspec.Struct, frozen=True, array_like=True):
@@ -30,17 +29,10 @@ def cipher(request: Request) -> Fernet:
     """Reads the store on a process's first call."""
     state = request.app.state
     if not hasattr(state, "ticket_cipher"):
-        state.ticket_cipher = Fernet(urlsafe_b64encode(_key(state.context.store)))
+        with state.context.store.read() as db:
+            state.ticket_cipher = Fernet(urlsafe_b64encode(secrets.key(db, _KEY)))
     found: Fernet = state.ticket_cipher
     return found
-
-
-def _key(store: Store) -> bytes:
-    with store.read() as db:
-        if key := secrets.find(db, _KEY):
-            return key
-    with store.write() as db:
-        return secrets.key(db, _KEY)
 
 
 def seal(request: Request, ticket: Ticket) -> str:

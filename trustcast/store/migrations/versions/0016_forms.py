@@ -1,4 +1,6 @@
-"""Store drafts of forms, and receipts for those that were sent."""
+"""Store drafts of forms, receipts for those that were sent, and the key of their tickets."""
+
+import secrets
 
 import sqlalchemy as sa
 from alembic import op
@@ -28,3 +30,5 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("digest", name="pk_form_receipts"),
     )
     op.create_index("ix_form_receipts_expires_at", "form_receipts", ["expires_at"])
+    insert = sa.text("INSERT INTO secrets (name, secret) VALUES ('forms', :secret)")
+    op.get_bind().execute(insert, {"secret": secrets.token_bytes(32)})
