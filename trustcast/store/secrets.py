@@ -9,14 +9,10 @@ from trustcast.store import tables
 from trustcast.store.database import upsert
 
 
-def _find(db: sa.Connection, name: str) -> bytes | None:
-    found: bytes | None = db.scalar(sa.select(tables.secrets.c.secret).filter_by(name=name))
-    return found
-
-
 def key(db: sa.Connection, name: str) -> bytes:
     """The key of that name. The first call makes it, and so needs a write."""
-    while (found := _find(db, name)) is None:
+    query = sa.select(tables.secrets.c.secret).filter_by(name=name)
+    while (found := db.scalar(query)) is None:
         new = upsert(db, tables.secrets).values(name=name, secret=secrets.token_bytes(32))
         db.execute(new.on_conflict_do_nothing())
     return bytes(found)
