@@ -8,6 +8,7 @@ from prometheus_client.registry import Collector
 
 from service import model_metrics, program_metrics, risk_metrics
 from service.context import Context
+from service.samples import Sample
 from trustcast import clock
 from trustcast.alerts import FEEDS
 from trustcast.alerts.doubt import Doubt
@@ -52,7 +53,6 @@ _HELP = dict(_TRUST.values()) | {
     "outbox_rejected_recently": "E-mails that were refused for good in the last day.",
     "alerts_by": "1 for the channel that sends trust e-mails.",
 }
-Sample = tuple[str, dict[str, str], float | None]
 
 
 def exposition(context: Context) -> bytes:

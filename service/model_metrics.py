@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 
 import pandas as pd
 
+from service.samples import Sample
 from trustcast.events.batch import YearId
 from trustcast.model_names import MODEL_NAMES
 from trustcast.results.models import ALERT_SCOPES, ModelRun
@@ -29,7 +30,6 @@ HELP = dict(_TRUST.values()) | {
     "model_alert_firing": "1 while an alert about an outside model fires.",
     "model_withheld": "1 for a model's figure that has no series, under the rule on small numbers.",
 }
-Sample = tuple[str, dict[str, str], float | None]
 
 
 def samples(latest: LatestWeek, states: Mapping[YearId, YearState]) -> Iterator[Sample]:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from datetime import UTC, date, datetime, time
 
+from service.samples import Sample
 from trustcast.programs.records import CLASSES
 from trustcast.results.programs import ProgramFigures
 from trustcast.store.database import Connection
@@ -32,10 +33,9 @@ _OTHERS = {
     "alert_announced": "1 while a program's alert fires and says more than its courses' own.",
 }
 HELP = {f"program_{name}": text for name, text in [*_FIGURES.values(), *_OTHERS.items()]}
-_Sample = tuple[str, dict[str, str], float | None]
 
 
-def samples(db: Connection, since: date) -> Iterator[_Sample]:
+def samples(db: Connection, since: date) -> Iterator[Sample]:
     """Of the programs that have had a week since that date."""
     for program, state in results.states(db).items():
         if state.result.week and state.result.week >= since:
@@ -44,7 +44,7 @@ def samples(db: Connection, since: date) -> Iterator[_Sample]:
                 yield f"program_{name}", {"program": program} | labels, value
 
 
-def _program(state: results.ProgramState, given: list[ProgramFigures]) -> Iterator[_Sample]:
+def _program(state: results.ProgramState, given: list[ProgramFigures]) -> Iterator[Sample]:
     drop = state.result.firing
     for scope in CLASSES:
         firing = bool(drop and scope in drop.classes)
@@ -60,7 +60,7 @@ def _program(state: results.ProgramState, given: list[ProgramFigures]) -> Iterat
             yield "trust_expected_level", {"scope": row.scope, "view": "revised"}, row.level
 
 
-def _figures(row: ProgramFigures) -> Iterator[_Sample]:
+def _figures(row: ProgramFigures) -> Iterator[Sample]:
     labels = {"scope": row.scope, "view": row.view}
     yield "week_timestamp_seconds", labels, datetime.combine(row.week, time(), UTC).timestamp()
     for column, (metric, _) in _FIGURES.items():

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
+from service.samples import Sample
 from trustcast.events.batch import YearId
 from trustcast.store.runs.risks import RiskFigures
 
@@ -24,9 +25,7 @@ HELP = dict(_METRICS.values()) | {
 }
 
 
-def samples(
-    name: YearId, rows: Sequence[RiskFigures]
-) -> Iterator[tuple[str, dict[str, str], float | None]]:
+def samples(name: YearId, rows: Sequence[RiskFigures]) -> Iterator[Sample]:
     for row in rows:
         labels = name._asdict() | {"scope": row.scope, "view": row.view}
         for column, (metric, _) in _METRICS.items():
