@@ -70,7 +70,7 @@ def give_group(
     with context.store.write() as db:
         if (grant := _offered(db).get(group)) is None:
             raise InputError("Choose one of the groups in the list.")
-        users.add(db, _user(db, email)._replace(grants=(grant,)))
+        users.give(db, _user(db, email).email, [grant])
     return redirect("/people")
 
 
@@ -81,7 +81,7 @@ def change_role(
     if email == person.email:
         raise InputError("You cannot give up your own role. Ask another administrator.")
     with context.store.write() as db:
-        users.add(db, _user(db, email)._replace(role=role))
+        users.add(db, _user(db, email)._replace(role=role, grants=()))
     return redirect("/people")
 
 

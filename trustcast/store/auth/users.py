@@ -1,8 +1,8 @@
 """Staff, their roles, and the groups that they teach."""
 
 from collections import defaultdict
-from collections.abc import Sequence
-from typing import Literal, NamedTuple
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Literal, NamedTuple, get_args
 
 import sqlalchemy as sa
 from pydantic import TypeAdapter, ValidationError
@@ -10,10 +10,13 @@ from pydantic import TypeAdapter, ValidationError
 from trustcast import limits
 from trustcast.course.options import Address
 from trustcast.errors import InputError
+from trustcast.store.auth.sessions import digest
 from trustcast.store.database import upsert
-from trustcast.store.tables import drafts, grants, links, roster, sessions, users
+from trustcast.store.tables import drafts, grants, links, removed_users, roster, sessions, users
 
 StaffRole = Literal["administrator", "manager", "teacher"]
+ROLES: tuple[StaffRole, ...] = get_args(StaffRole)  # the widest first
+BY_HAND = ""  # the source of what an administrator gave
 _ADDRESS: TypeAdapter[str] = TypeAdapter(Address)
 
 
@@ -34,10 +37,16 @@ class User(NamedTuple):
     name: str | None
     role: StaffRole
     grants: tuple[Grant, ...] = ()
+    sources: Mapping[Grant, str] = {}  # of each stored grant
+
+    def describe(self, grant: Grant) -> str:
+        source = self.sources.get(grant)
+        return f"{grant} (from {source})" if source else str(grant)
 
     def __str__(self) -> str:
         who = f"{self.email} ({self.name})" if self.name else self.email
-        return "\n".join([f"{who}: {self.role}", *(f"  teaches {grant}" for grant in self.grants)])
+        taught = (f"  teaches {self.describe(grant)}" for grant in self.grants)
+        return "\n".join([f"{who}: {self.role}", *taught])
 
 
 def grants_of(course: str, year: str, groups: Sequence[str], every: bool) -> tuple[Grant, ...]:
@@ -78,34 +87,59 @@ def address(typed: str) -> str:
 
 
 def add(db: sa.Connection, user: User) -> None:
-    """Add a user, or change their role and add to the groups that they teach."""
-    stated = {"role": user.role} | ({"name": user.name} if user.name else {})
-    insert = upsert(db, users).values(email=user.email, **stated)
-    db.execute(insert.on_conflict_do_update(index_elements=["email"], set_=stated))
-    for grant in user.grants:
-        given = upsert(db, grants).values(email=user.email, **grant._asdict())
-        db.execute(given.on_conflict_do_nothing())
+    """Add a user by hand, or change their role and add to the groups that they teach."""
+    stated = {"role": user.role, "manual_role": user.role}
+    named = {"name": user.name} if user.name else {}
+    insert = upsert(db, users).values(email=user.email, **stated, **named)
+    db.execute(insert.on_conflict_do_update(index_elements=["email"], set_=stated | named))
+    db.execute(sa.delete(removed_users).filter_by(digest=digest(user.email)))
+    give(db, user.email, user.grants)
+
+
+def give(db: sa.Connection, email: str, given: Sequence[Grant]) -> None:
+    for grant in given:
+        insert = upsert(db, grants).values(email=email, source=BY_HAND, **grant._asdict())
+        db.execute(insert.on_conflict_do_nothing())
 
 
 def remove(db: sa.Connection, email: str) -> None:
-    """Remove a user, and sign them out everywhere."""
-    if not db.execute(sa.delete(users).where(users.c.email == email)).rowcount:
+    """Remove a user by hand. No source brings them back until they are added by hand again."""
+    if not delete(db, email):
         raise InputError(f"There is no user {email}")
+    db.execute(upsert(db, removed_users).values(digest=digest(email)).on_conflict_do_nothing())
+
+
+def removed(db: sa.Connection, emails: Iterable[str]) -> set[str]:
+    """Those of the addresses that were removed by hand."""
+    digests = set(db.scalars(sa.select(removed_users.c.digest)))
+    return {email for email in emails if digest(email) in digests}
+
+
+def delete(db: sa.Connection, email: str) -> bool:
+    """Delete a user, and sign them out everywhere. Returns whether there was one."""
     for table in (links, sessions):
         db.execute(sa.delete(table).where(table.c.email == email))
     db.execute(sa.delete(drafts).filter_by(owner=email))
+    return bool(db.execute(sa.delete(users).where(users.c.email == email)).rowcount)
 
 
 def take_back(db: sa.Connection, email: str, taken: Sequence[Grant]) -> None:
     for grant in taken:
-        this = sa.delete(grants).filter_by(email=email, **grant._asdict())
-        if not db.execute(this).rowcount:
-            raise InputError(f"{email} was not given {grant}")
+        this = {"email": email, **grant._asdict()}
+        if db.execute(sa.delete(grants).filter_by(source=BY_HAND, **this)).rowcount:
+            continue
+        if source := db.scalar(sa.select(grants.c.source).filter_by(**this).limit(1)):
+            raise InputError(f"{email} has {grant} from {source}, which alone can take it back")
+        raise InputError(f"{email} was not given {grant}")
 
 
 def listed(db: sa.Connection, **only: str) -> list[User]:
-    taught = defaultdict(list)
-    for email, *grant in db.execute(sa.select(grants).filter_by(**only).order_by(*grants.c)):
-        taught[email].append(Grant(*grant))
+    taught: defaultdict[str, dict[Grant, str]] = defaultdict(dict)
+    stored = sa.select(grants).filter_by(**only).order_by(*grants.c)  # by hand comes first
+    for row in db.execute(stored):
+        taught[row.email].setdefault(Grant(row.course, row.year, row.group), row.source)
     rows = db.execute(sa.select(users).filter_by(**only).order_by(users.c.role, users.c.email))
-    return [User(row.email, row.name, row.role, tuple(taught[row.email])) for row in rows]
+    return [
+        User(row.email, row.name, row.role, tuple(taught[row.email]), taught[row.email])
+        for row in rows
+    ]

@@ -1,17 +1,17 @@
 """Access and consent that a backup has and the store that it replaces no longer had."""
 
 import hashlib
-from typing import Any, get_args
+from typing import Any
 
 import sqlalchemy as sa
 
 from trustcast.store import tables
-from trustcast.store.auth.users import StaffRole
+from trustcast.store.auth.users import ROLES
 
 # What can be taken back by deleting a row: its name in a report, and the columns that identify it.
 _REVOCABLE = {
     "API tokens": tables.tokens.c["digest",],
-    "grants of groups": tables.grants.c["email", "course", "year", "group"],
+    "grants of groups": tables.grants.c["email", "course", "year", "group", "source"],
     "users": tables.users.c["email",],
     "sessions": tables.sessions.c["digest",],
     "sign-in links": tables.links.c["digest",],
@@ -19,7 +19,6 @@ _REVOCABLE = {
     "studies": tables.studies.c["id", "started_at"],
     "study participants": tables.participants.c["study", "learner", "pseudonym"],
 }
-_ROLES = get_args(StaffRole)  # the widest first
 
 
 class Revocations:
@@ -28,7 +27,8 @@ class Revocations:
     def __init__(self, db: sa.Connection) -> None:
         self._present = {digest for kind in _REVOCABLE for digest in _rows(db, kind)}
         self._lost = _lost(db)
-        self._roles = db.execute(sa.select(*tables.users.c["email", "role"])).all()
+        self._roles = db.execute(sa.select(*tables.users.c["email", "role", "manual_role"])).all()
+        self._removed = set(db.scalars(sa.select(tables.removed_users.c.digest)))
 
     def apply(self, db: sa.Connection) -> dict[str, int]:
         """Return how many of each kind were taken back."""
@@ -43,6 +43,9 @@ class Revocations:
                 db.execute(sa.delete(columns[0].table).filter_by(**row))
             counts[kind] = len(revoked)
         _delete_answers_without_consent(db)
+        db.execute(sa.delete(tables.removed_users))
+        for digest in self._removed:
+            db.execute(sa.insert(tables.removed_users).values(digest=digest))
         db.execute(sa.delete(tables.restore_losses))
         if lost := (self._present | self._lost) - restored:
             db.execute(sa.insert(tables.restore_losses), [{"digest": each} for each in lost])
@@ -50,8 +53,11 @@ class Revocations:
 
     def _narrow_roles(self, db: sa.Connection) -> int:
         users, count = tables.users, 0
-        for email, role in self._roles:
-            wider = users.c.role.in_(_ROLES[: _ROLES.index(role)])
+        for email, role, manual_role in self._roles:
+            wider = users.c.manual_role.in_(ROLES[: ROLES.index(manual_role or ROLES[-1])])
+            narrow = sa.update(users).where(users.c.email == email, wider)
+            db.execute(narrow.values(manual_role=manual_role))
+            wider = users.c.role.in_(ROLES[: ROLES.index(role)])
             narrow = sa.update(users).where(users.c.email == email, wider).values(role=role)
             count += db.execute(narrow).rowcount
         return count

@@ -1,6 +1,15 @@
 """The tables. A change needs a migration."""
 
-from trustcast.store.tables.auth import consents, grants, links, notes, sessions, tokens, users
+from trustcast.store.tables.auth import (
+    consents,
+    grants,
+    links,
+    notes,
+    removed_users,
+    sessions,
+    tokens,
+    users,
+)
 from trustcast.store.tables.events import (
     blocks,
     counters,
@@ -61,6 +70,7 @@ __all__ = [
     "programs",
     "quarantine",
     "receipts",
+    "removed_users",
     "restore_losses",
     "revisions",
     "risk_trust",

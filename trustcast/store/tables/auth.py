@@ -13,7 +13,11 @@ users = sa.Table(
     sa.Column("email", sa.Text, primary_key=True),  # in lower case
     sa.Column("name", sa.Text),
     required("role", sa.Text),
+    sa.Column("manual_role", sa.Text),  # the role given by hand, which a source can only widen
 )
+
+# Hashes of the addresses of users who were removed by hand, so that no source adds them again.
+removed_users = sa.Table("removed_users", metadata, required("digest", sa.Text, primary_key=True))
 
 # The groups that a user teaches. An empty `year` or `group` stands for every one.
 grants = sa.Table(
@@ -22,6 +26,7 @@ grants = sa.Table(
     sa.Column("email", sa.ForeignKey(users.c.email, ondelete="CASCADE"), primary_key=True),
     *year_columns(primary_key=True),
     sa.Column("group", sa.Text, primary_key=True),
+    sa.Column("source", sa.Text, primary_key=True),  # empty where it was given by hand
 )
 
 

@@ -38,7 +38,7 @@ from trustcast.study.records import ScreenAnswers
 # Tables with nothing about any one learner. A new table goes here, or in `learner_traces`.
 IMPERSONAL = {
     "alembic_version", "alerts", "counters", "erased", "fits", "grants", "headcounts",
-    "form_receipts", "risk_trust",
+    "form_receipts", "removed_users", "risk_trust",
     "course_tallies", "program_notices", "program_trust", "programs", "model_runs", "model_trust",
     "import_offers", "imports", "notified_alerts", "offsets", "revisions", "run_sources", "runs",
     "restore_losses", "secrets", "studies", "tokens", "trust", "users", "year_facts", "years",
