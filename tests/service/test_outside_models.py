@@ -163,6 +163,16 @@ def test_late_predictions_run_the_current_week_again_and_end_the_gap(start, mode
     assert "RÉSOLU" in service.mails[1]
 
 
+def test_predictions_that_are_posted_are_judged_like_those_of_a_file(start):
+    service = start().run(predictions(so_far(), keep=False), NOW - 9 * WEEK)
+    answer = service.api.post("/api/events", json=predictions(so_far()), headers=EXEMPT)
+    assert answer.json()["stored"] == len(predictions(so_far()))
+    years = InMemoryYears([batch_of(so_far())], service.context.settings.options)
+    published = service.run().read(results.weeks)
+    assert published[-1].models[MODEL].coverage == 1
+    assert_same_weeks(published, replay(years, NAME, now=NOW).weeks)
+
+
 def test_export_and_erasure_cover_what_was_kept_of_a_watched_model(start):
     service, learner = start().run(so_far()), "sim-physics-2026-0002"
 

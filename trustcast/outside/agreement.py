@@ -2,8 +2,8 @@
 
 Agreement is cov(P, Q) / var(Q) over a week's learners. It is 1 for a calibrated model that knows
 all that we do, however much more it knows, and 0 if its predictions go to the wrong learners.
-It is compared with that of the model's last sound weeks under today's Q, so that a change in Q,
-or a fault in the data behind it, moves both alike.
+It is compared with that of the model's best sound weeks under today's Q, so that a change in Q,
+or a fault in the data behind it, moves both alike, and a slow decay cannot become the norm.
 """
 
 from collections.abc import Mapping
@@ -85,7 +85,8 @@ def assess(
     if not whole.measurable:
         return replace(before, observed=None, expected=None, bound=None)
     proven = before.proven or whole.correlation >= CHANCE_CORRELATION
-    now, past = _aligned(whole, current, [weeks[n] for n in before.reference if n in weeks])
+    now, by_week = _aligned(whole, current, {n: weeks[n] for n in before.reference if n in weeks})
+    past = list(by_week.values())
     expected = float(_reference_terms(past).mean()) if past else None
     if before.dropped:
         dropped = not (_recovered(now, past, before) if past else _skilled(whole))
@@ -98,27 +99,28 @@ def assess(
     found = replace(found, bound=None if expected is None else bound(expected), dropped=dropped)
     if dropped:
         return found
-    reference = (*before.reference, week)[-REFERENCE_WEEKS:]
+    ranked = sorted(before.reference, key=lambda n: by_week[n].agreement if n in by_week else -1)
+    reference = (*sorted(ranked[1 - REFERENCE_WEEKS :]), week)
     return replace(found, reference=reference, last_sound=whole.agreement)
 
 
 def _aligned(
-    whole: _Pair, current: WeeklyPredictions, reference: list[WeeklyPredictions]
-) -> tuple[_Pair, list[_Pair]]:
+    whole: _Pair, current: WeeklyPredictions, reference: Mapping[int, WeeklyPredictions]
+) -> tuple[_Pair, dict[int, _Pair]]:
     """This week and the reference weeks, over the learners who are in all of them.
 
     A week that has under half as many of them as the best one is left out.
     """
-    rows = [each.keys.get_indexer(current.keys) for each in reference]
-    shared = [int((each >= 0).sum()) for each in rows]
-    used = [n for n, count in enumerate(shared) if 2 * count > max(shared)]
+    rows = {n: each.keys.get_indexer(current.keys) for n, each in reference.items()}
+    shared = {n: int((each >= 0).sum()) for n, each in rows.items()}
+    used = [n for n, count in shared.items() if 2 * count > max(shared.values())]
     if not used:
-        return whole, []
+        return whole, {}
     common = np.logical_and.reduce([rows[n] >= 0 for n in used])
     now = _Pair(whole.probabilities[common], whole.beliefs[common])
     if not now.measurable:
-        return whole, []
-    return now, [_Pair(reference[n].probabilities[rows[n][common]], now.beliefs) for n in used]
+        return whole, {}
+    return now, {n: _Pair(reference[n].probabilities[rows[n][common]], now.beliefs) for n in used}
 
 
 def _reference_terms(past: list[_Pair]) -> Floats:

@@ -60,6 +60,8 @@ def _gap(received: Received, awaited: Flags, firing: bool) -> Facts | None:
         return {"reason": "wrong_classes", "sent_classes": sent, "course_classes": own}
     if not covered and len(awaited):
         return {"reason": "no_predictions" if received.silent else "unknown_learners"}
+    if received.repeated:
+        return {"reason": "predictions_repeated"}
     if missed < max(MISSED_SHARE * (missed + covered) / (2 if firing else 1), MISSED_LEAST):
         return None
     if too_few(min(missed, covered)):

@@ -27,6 +27,7 @@ class Received:
     probabilities: Floats  # as they were sent; NaN for a learner who was missed
     silent: bool = False  # nothing at all came
     wrong_classes: tuple[str, ...] = ()  # those of some predictions that could not be used
+    repeated: bool = False  # they are an earlier week's
 
     @property
     def covered(self) -> Flags:

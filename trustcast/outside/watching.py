@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from trustcast.model_names import MODEL_NAMES, built_in
-from trustcast.outside import agreement, alerts, views
+from trustcast.outside import agreement, alerts, repeats, views
 from trustcast.outside.received import Received
 from trustcast.prediction.inference import Inference
 from trustcast.results import Alert, Facts, WeeklyResult
@@ -77,6 +77,8 @@ class _Judge:
         doubtful = bool(self.result.state.alerts.gaps)
         found = agreement.assess(state, weeks, week, beliefs, doubtful=doubtful)
         awaited = (snapshot.joined < snapshot.day - 7)[self.inference.scored]
+        if repeats.repeating(weeks, snapshot.course.calendar):
+            received = replace(received, repeated=True)
         about: Facts = {"model": model, "watched": not run.served}
         changes, firing = alerts.of_model(about, week, received, awaited, found, before.firing)
         return replace(run, agreement=found, alerts=changes, firing=firing)

@@ -24,7 +24,7 @@ class Agreement:
     bound: float | None = None
     proven: bool = False  # whether it has been clearly better than chance in any week
     dropped: bool = False
-    reference: tuple[int, ...] = ()  # the last weeks in which it had not dropped
+    reference: tuple[int, ...] = ()  # of the weeks with no drop, the best ones and the last
     last_sound: float | None = None  # what was observed in the last of those
 
 

@@ -96,3 +96,11 @@ def test_in_courses_of_forty_sound_models_hardly_ever_fire_and_bad_joins_nearly_
 def test_nothing_is_measured_on_too_few_learners():
     year = Year(9)
     assert year.dropped(lambda week: year.bad_join() if week >= FAULT else year.noisy()) == []
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_model_that_decays_a_little_each_week_fires_before_it_has_lost_half(seed):
+    year = Year(500, seed)
+    found = year.dropped(lambda week: year.bad_join(max(week - 2, 0) * 0.04))
+    assert found
+    assert found == list(range(found[0], WEEKS + 1))

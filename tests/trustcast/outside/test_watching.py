@@ -114,6 +114,29 @@ def test_a_gap_says_what_is_wrong_and_resolves_when_that_is_mended(reason):
     assert changes(done) == [(3, "data_gap", reason), (5, "data_gap", "predictions_resumed")]
 
 
+def standing_still(weeks):
+    """In those weeks, each learner's prediction is that of the week before."""
+    last = {}
+
+    def change(event):
+        if week_of(event) not in weeks or event["learner"] not in last:
+            last[event["learner"]] = event["probabilities"]
+        return event | {"probabilities": last[event["learner"]]}
+
+    return replayed(changed(change))
+
+
+def test_a_model_that_sends_old_predictions_again_is_a_gap_from_the_second_time():
+    assert changes(standing_still({5, 6, 7})) == [
+        (6, "data_gap", "predictions_repeated"),
+        (8, "data_gap", "predictions_resumed"),
+    ]
+
+
+def test_a_model_that_has_always_changed_only_now_and_then_is_no_gap():
+    assert changes(standing_still({2, 6, 7})) == []
+
+
 def test_a_watched_model_owes_nothing_before_its_first_week():
     done = replayed(changed(lambda event: event if week_of(event) > 4 else None))
     assert ([bool(week.models) for week in done.weeks[3:5]], changes(done)) == ([False, True], [])

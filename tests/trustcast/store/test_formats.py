@@ -68,7 +68,7 @@ DOCUMENTS = {
 REASONS = (
     "model_drop model_recovering model_chance model_unchecked model_recovered model_replaced "
     "no_predictions unknown_learners learners_missed some_missed wrong_classes "
-    "predictions_resumed "
+    "predictions_resumed predictions_repeated "
     "revised recovered under_floor over_floor void worse better few_submissions late_marks "
     "low_marks high_marks mixed_marks silence absence resumed corrected new_data year_ended "
     "recovering near_floor withheld withheld_firing no_submissions no_marks no_activity appeared "
