@@ -1,16 +1,27 @@
 """What a command or a request works with: the settings and the store that they name."""
 
+import getpass
 import logging
+import os
 import weakref
 from dataclasses import dataclass
 from tempfile import TemporaryDirectory
 
 from service.settings import Settings, load
 from trustcast.store import simulated
+from trustcast.store.access_log.entries import Actor
+from trustcast.store.access_log.recorder import Recorder
 from trustcast.store.database import Connection, NoStoreError, Store
 from trustcast.store.events.writer import EventWriter
 
 log = logging.getLogger(__name__)
+
+
+def command_actor() -> Actor:
+    try:
+        return Actor(os.environ.get("SUDO_USER") or getpass.getuser(), "command line")
+    except (KeyError, OSError):  # a container's user may have no name
+        return Actor(f"uid {os.getuid()}", "command line")
 
 
 @dataclass(frozen=True)
@@ -45,6 +56,11 @@ class Context:
         """Whether the store holds the simulated school and nothing else, at this moment."""
         with self.store.read() as db:
             return simulated.is_simulated(db)
+
+    @property
+    def command_log(self) -> Recorder:
+        """The access log for a command, under the system account that runs it."""
+        return Recorder(self.store, command_actor())
 
     def learner_page(self, db: Connection, course: str) -> bool:
         """Whether a course shows learners their own page. The simulated school's all do."""

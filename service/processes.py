@@ -17,10 +17,12 @@ from service import tasks
 from service.context import Context
 from trustcast import clock, errors
 from trustcast.errors import InputError
+from trustcast.store.access_log import inbox
 
 log = logging.getLogger(__name__)
 _SEND_SECONDS = 2
 _FACTS_SECONDS = 2
+_ACCESS_LOG_SECONDS = 5
 _TIDY_TICKS = 20
 
 
@@ -61,6 +63,7 @@ def scheduling(context: Context) -> Iterator[None]:
         tasks.send: min(tick, _SEND_SECONDS),
         tasks.tidy: _TIDY_TICKS * tick,
         _refresh_facts: min(tick, _FACTS_SECONDS),
+        _file_access_log: min(tick, _ACCESS_LOG_SECONDS),
     }
     for job, seconds in every.items():
         first = datetime.now(UTC)
@@ -80,6 +83,10 @@ def _run_due(context: Context) -> None:
 
 def _refresh_facts(context: Context) -> None:
     facts.refresh(context.store, context.settings.options)
+
+
+def _file_access_log(context: Context) -> None:
+    inbox.file_unless_busy(context.store)
 
 
 def _safely(job: Callable[[Context], object], context: Context) -> None:

@@ -16,11 +16,16 @@ _Given = Annotated[HTTPAuthorizationCredentials | None, Depends(HTTPBearer(auto_
 
 
 def allows(context: Context, token: str, scope: Scope) -> bool:
+    return name_if_allowed(context, token, scope) is not None
+
+
+def name_if_allowed(context: Context, token: str, scope: Scope) -> str | None:
     known = context.settings.token
     if known and hmac.compare_digest(known.get_secret_value().encode(), token.encode()):
-        return True
+        return "(the setting token)"
     with context.store.read() as db:
-        return scope in tokens.scopes(db, token)
+        found = tokens.find(db, token)
+    return found.name if found and scope in found.scopes else None
 
 
 def needs(scope: Scope, *, unless_private: bool = False, unless_direct: bool = False) -> Any:
@@ -34,7 +39,8 @@ def needs(scope: Scope, *, unless_private: bool = False, unless_direct: bool = F
         waived = unless_direct or (unless_private and context.settings.private)
         if waived and is_direct(request, context.settings):
             return
-        if not given or not allows(context, given.credentials, scope):
+        request.state.token_name = given and name_if_allowed(context, given.credentials, scope)
+        if request.state.token_name is None:
             challenge = {"WWW-Authenticate": "Bearer"}
             raise HTTPException(401, f"This needs a token with the scope {scope}", challenge)
 

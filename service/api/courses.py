@@ -12,6 +12,7 @@ from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 from pydantic import BaseModel, create_model
 
 from service.access.bearer import allows, needs
+from service.access.recording import TokenLog
 from service.dependencies import Current
 from service.model_weeks import ModelWeek
 from trustcast.alerts.doubt import Cause
@@ -178,7 +179,7 @@ def revised(state: PathYear, context: Current) -> list[revisions.Revision]:
     response_model=list[dict[str, Any]],
 )
 def predictions(
-    state: PathYear, context: Current, week: Week = None, learner: str | None = None
+    state: PathYear, context: Current, log: TokenLog, week: Week = None, learner: str | None = None
 ) -> Response:
     """One week's predictions, with what each feature adds to the grade (`why_*`)."""
     week = week or (state.run.week if state.run else 1)
@@ -187,6 +188,7 @@ def predictions(
     if rows is None:
         raise HTTPException(404, f"Week {week} is not published")
     rows = rows if learner is None else rows[rows.learner == learner]
+    log.download(f"predictions of week {week}", _name(state), rows.learner.tolist())
     return _json(rows.assign(week=week, doubt=state.doubt.of_predictions(week)))
 
 

@@ -37,8 +37,11 @@ def add_user(
 
     email = users.address(email)
     grants = users.grants_of(course, year, groups or [], every_group)
-    with Context.open(create=True).store.write() as db:
+    context = Context.open(create=True)
+    with context.store.write() as db:
         users.add(db, users.User(email, name, role, grants))
+        for what in (f"made {role}", *(f"given {grant}" for grant in grants)):
+            context.command_log.role_change(db, email, what)
         (stored,) = users.listed(db, email=email)
         empty = [grant for grant in grants if not users.reaches_anyone(db, grant)]
     print(stored)
@@ -71,11 +74,14 @@ def remove_user(
 
     email = users.address(email)
     grants = users.grants_of(course, year, groups or [], every_group)
-    with Context.open().store.write() as db:
+    context = Context.open()
+    with context.store.write() as db:
         if grants:
             users.take_back(db, email, grants)
         else:
             users.remove(db, email)
+        for what in [f"no longer given {grant}" for grant in grants] or ["removed"]:
+            context.command_log.role_change(db, email, what)
         left = users.listed(db, email=email)
     print(left[0] if left else f"Removed {email}")
 
@@ -95,12 +101,17 @@ def link(
     principal = sessions.Principal(email and users.address(email), learner)
     context = Context.open()
     with context.store.write() as db:
-        if people.identify(db, context, principal) is None:
+        if (person := people.identify(db, context, principal)) is None:
             raise InputError(
                 f"{email or learner} has no access. Staff are added with `trustcast user add`. "
                 "A learner needs a course with `learner_page = true`, and --learner if they "
                 "have no address of their own."
             )
+        if person.role == "learner":
+            own_ids = [own.learner for own in person.enrolments]
+            context.command_log.change(db, "sign-in link printed", None, own_ids)
+        else:
+            context.command_log.role_change(db, person.signature, "sign-in link printed")
         print(signing_in.new_link(db, context, principal))
 
 
@@ -116,8 +127,10 @@ def add_token(
 
     if unknown := set(scopes).difference(get_args(Scope)):
         raise InputError(f"--scope: {min(unknown)!r} is not {_SCOPES}")
-    with Context.open(create=True).store.write() as db:
+    context = Context.open(create=True)
+    with context.store.write() as db:
         made = tokens.make(db, name, scopes, days)
+        context.command_log.role_change(db, name, f"token made for {', '.join(scopes)}")
     print(made)
 
 
@@ -142,6 +155,8 @@ def revoke(name: str) -> None:
     from service.context import Context
     from trustcast.store.auth import tokens
 
-    with Context.open().store.write() as db:
+    context = Context.open()
+    with context.store.write() as db:
         tokens.revoke(db, name)
+        context.command_log.role_change(db, name, "token revoked")
     print(f"Revoked {name}")

@@ -23,12 +23,16 @@ def export(
     import msgspec
 
     from service.context import Context
+    from trustcast.store.access_log import inbox
     from trustcast.store.privacy import export
 
-    with Context.open().store.read() as db:
+    context = Context.open()
+    inbox.file(context.store)
+    with context.store.read() as db:
         found = export.export(db, learner_id)
     if not any(found["held"].values()):
         raise InputError(f"The store holds nothing under {learner_id}")
+    context.command_log.download("all that is held", None, [learner_id])
     written = msgspec.json.format(msgspec.json.encode(found)) + b"\n"
     if out:
         with open_private(out) as file:
@@ -51,6 +55,7 @@ def erase(
 
     if not yes and sys.stdin.isatty():
         typer.confirm(f"Erase {', '.join(ids)} from every course, for good?", abort=True)
-    gone = erasure.erase(Context.open().writer, ids, unseen=unseen)
+    context = Context.open()
+    gone = erasure.erase(context.writer, ids, unseen=unseen, log=context.command_log)
     rows = ", ".join(f"{table} {count:,}" for table, count in gone.items())
     print(f"Rows erased: {rows or 'none'}. Their events are refused from now on.")

@@ -10,7 +10,7 @@ from fastapi.security import (
     HTTPBearer,
 )
 
-from service.access.bearer import allows
+from service.access.bearer import name_if_allowed
 from service.dependencies import Current
 
 _Basic = Annotated[HTTPBasicCredentials | None, Depends(HTTPBasic(auto_error=False))]
@@ -25,7 +25,9 @@ def sender(*, token_in_url: bool = False, headers: dict[str, str] | None = None)
         token = basic.password if basic else bearer.credentials if bearer else None
         if token_in_url:
             token = token or request.query_params.get("token")
-        if not token or not allows(context, token, "events:write"):
+        name = name_if_allowed(context, token, "events:write") if token else None
+        request.state.token_name = name
+        if name is None:
             detail = "Send a token with the scope events:write, as the password or a bearer token"
             raise HTTPException(401, detail, _CHALLENGE | (headers or {}))
 

@@ -7,6 +7,7 @@ from fastapi import BackgroundTasks, Form, Request, Response
 from pydantic import AfterValidator
 
 from service.access import cookie, people, signing_in
+from service.access.recording import record_sign_in
 from service.dependencies import Current
 from service.pages.links import link
 from service.pages.rendering import redirect, render
@@ -83,6 +84,8 @@ def use_link(
         principal = sessions.use_up(db, "link", secret)
         if principal is None:
             return redirect(link("/sign-in/link", next=next))
+        if person := people.identify(db, context, principal):
+            record_sign_in(db, context, person, "by link")
         cookie.replace(
             request, signing_in.new_session(db, context, principal, cookie.secret(request))
         )

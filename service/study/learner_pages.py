@@ -9,6 +9,7 @@ from markupsafe import Markup
 from starlette.datastructures import FormData
 
 from service import explanations
+from service.access.recording import Log
 from service.access.roles import Consenting, Enrolled
 from service.dependencies import Current
 from service.forms.submission import Confirmed
@@ -52,7 +53,12 @@ def invitation(db: Connection, year: YearStatus, own: Enrolment) -> Markup:
 
 @router.get(PATH)
 def overview(
-    request: Request, context: Current, own: Enrolled, study: PathStudy, gone: bool = False
+    request: Request,
+    context: Current,
+    own: Enrolled,
+    study: PathStudy,
+    log: Log,
+    gone: bool = False,
 ) -> Response:
     with context.store.read() as db:
         person = stored.participant(db, study, own.learner)
@@ -62,6 +68,7 @@ def overview(
         consenting = consent.given(db, own.year, own.learner)
     if not (person or gone or study.closed_at or consenting):
         return redirect(year_link(own.year, "me"))
+    log.view("own part in a study", own.year, [own.learner])
     page = "consent" if invited else "progress"
     return render(
         request,
@@ -77,7 +84,11 @@ def overview(
 
 @router.post(PATH + "/join")
 def join(
-    context: Current, own: Consenting, study: PathStudy, agree: Annotated[Literal["yes"], Form()]
+    context: Current,
+    own: Consenting,
+    study: PathStudy,
+    log: Log,
+    agree: Annotated[Literal["yes"], Form()],
 ) -> Response:
     with context.store.read() as db:
         person = _newcomer(db, year_status(db, context, own.year), own, study)
@@ -86,12 +97,18 @@ def join(
     with context.store.write() as db:
         still_open(db, study)
         stored.join(db, study, person)
+        log.change(db, "study joined", own.year, [own.learner])
     return redirect(address(study, "screen"))
 
 
 @router.get(PATH + "/screen")
 def screen(
-    request: Request, context: Current, own: Consenting, study: PathStudy, blanks: bool = False
+    request: Request,
+    context: Current,
+    own: Consenting,
+    study: PathStudy,
+    log: Log,
+    blanks: bool = False,
 ) -> Response:
     with context.store.read() as db:
         person = stored.participant(db, study, own.learner)
@@ -106,6 +123,7 @@ def screen(
             raise HTTPException(410, "The prediction that this study showed you is no longer kept.")
         explanation = explanations.ALL.get(key)
         drawn = explanation.render(case) if explanation and case else None
+    log.view("screen of a study", own.year, [own.learner])
     asked = study.wording.asked_on(key)
     draft = person.draft or ScreenAnswers(key, 0, ())
     return render(
@@ -136,6 +154,7 @@ def answer(
     context: Current,
     own: Consenting,
     study: PathStudy,
+    log: Log,
     form: Annotated[FormData, Depends(_form)],
     screen: Annotated[str, Form()],
     since: Annotated[float, Form(ge=0, allow_inf_nan=False)],
@@ -156,15 +175,17 @@ def answer(
             stored.send(db, study, person, submitted)
         elif screen in remaining:
             stored.keep_draft(db, study, own.learner, submitted)
+        log.change(db, "answers to a study", own.year, [own.learner])
     blanks = (unfinished and screen in remaining) or None
     return redirect(address(study) if then == "stop" else address(study, "screen", blanks=blanks))
 
 
 @router.post(PATH + "/leave")
-def leave(context: Current, own: Enrolled, study: PathStudy, sure: Confirmed) -> Response:
+def leave(context: Current, own: Enrolled, study: PathStudy, log: Log, sure: Confirmed) -> Response:
     with context.store.write() as db:
         stored.leave(db, study, own.learner)
         drafts.delete_under(db, address(study) + "/", learner=own.learner)
+        log.erase(db, "study left", own.year, [own.learner])
     return redirect(address(study, gone="yes"))
 
 

@@ -8,6 +8,7 @@ import pandas as pd
 from fastapi import Form, HTTPException, Request, Response
 
 from service import explanations
+from service.access.recording import Log
 from service.access.roles import Manager, PathYear
 from service.context import Context
 from service.demo import people as demo_people
@@ -90,8 +91,9 @@ def close(context: Current, _: Manager, study: PathStudy, sure: Confirmed) -> Re
 
 
 @router.post(PATH + "/{number}/delete")
-def delete(context: Current, _: Manager, study: PathStudy, sure: Confirmed) -> Response:
+def delete(context: Current, _: Manager, study: PathStudy, log: Log, sure: Confirmed) -> Response:
     with context.store.write() as db:
+        log.erase(db, f"answers to study {study.id}", study.name, stored.learners(db, study))
         stored.delete(db, _closed(study))
         drafts.delete_under(db, learner_pages.address(study) + "/")
     return redirect(year_link(study.name, "study"))
@@ -118,13 +120,15 @@ def report(context: Current, _: Manager, study: PathStudy) -> Response:
 
 
 @router.get(PATH + "/{number}/answers.csv")
-def export(context: Current, _: Manager, study: PathStudy) -> Response:
+def export(context: Current, _: Manager, study: PathStudy, log: Log) -> Response:
     with context.store.read() as db:
         rows = _exportable(db, _closed(study))
+        learners = stored.learners(db, study)
     if rows is None:
         raise InputError(
             f"Fewer than {MIN_CELL_SIZE} learners gave usable answers, so all are withheld."
         )
+    log.download(f"answers to study {study.id}, under pseudonyms", study.name, learners)
     write_csv(responses.pseudonymous(rows), file := io.BytesIO())
     saved_as = {"Content-Disposition": f'attachment; filename="study-{study.id}-answers.csv"'}
     return Response(file.getvalue(), 200, saved_as, "text/csv")

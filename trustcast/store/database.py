@@ -1,8 +1,9 @@
 """Opening a store, bringing it up to date, and its transactions."""
 
+import os
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from functools import partial
+from contextlib import contextmanager, suppress
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +20,7 @@ APPLICATION_NAME = "trustcast"  # how PostgreSQL lists our connections
 MIGRATIONS = Path(__file__).with_name("migrations")
 _WAIT_SECONDS = 60
 _LOCKS = {"migrate": 0x7C01, "erasure": 0x7C02, "programs": 0x7C10}
+_LOCKS |= {"access log": 0x7C20, "access lists": 0x7C21}
 
 
 class Store:
@@ -28,6 +30,7 @@ class Store:
         """Without `create`, a missing store is an error. Without `migrate`, it is not changed."""
         self.url = url
         self.engine = _engine(address.parse(url), create)
+        self._side_file = Path(f"{self.engine.url.database}-inbox").absolute()
         try:
             version = self._version()
             self.is_new = version is None
@@ -59,12 +62,40 @@ class Store:
             yield db
 
     @contextmanager
-    def write(self) -> Iterator[sa.Connection]:
-        """A transaction that is committed whole, or not at all."""
+    def write(self, *, wait: bool = True) -> Iterator[sa.Connection]:
+        """A transaction that is committed whole, or not at all.
+
+        Without `wait`, it fails at once while SQLite has another writer.
+        """
         with _unavailable_on_failure(), self.engine.begin() as db:
             if db.dialect.name == "sqlite":
-                db.exec_driver_sql("BEGIN IMMEDIATE")
+                _begin_write(db, wait)
             yield db
+
+    @contextmanager
+    def side_write(self, table: sa.Table) -> Iterator[sa.Connection]:
+        """A write to one table that no `write` holds up. SQLite keeps it in a second file."""
+        with _unavailable_on_failure(), self.side_engine.begin() as db:
+            if db.dialect.name == "sqlite":
+                _begin_write(db, wait=True)
+                db.execute(sa.schema.CreateTable(table, if_not_exists=True))
+            yield db
+
+    def has_side(self) -> bool:
+        return self.engine.dialect.name != "sqlite" or self._side_file.exists()
+
+    @cached_property
+    def side_engine(self) -> sa.Engine:
+        if self.engine.dialect.name != "sqlite":
+            return self.engine
+        is_new = not self.has_side()
+        side = _engine(self.engine.url.set(database=str(self._side_file)), create=True)
+        if is_new:
+            owner = Path(str(self.engine.url.database)).stat()
+            with suppress(PermissionError):  # root may be running a command for the service's user
+                os.chown(self._side_file, owner.st_uid, owner.st_gid)
+        sa.event.listen(self.engine, "engine_disposed", lambda _: side.dispose())
+        return side
 
     def _version(self) -> str | None:
         with self.read() as db:
@@ -106,6 +137,17 @@ def _unavailable_on_failure() -> Iterator[None]:
     except (sa.exc.OperationalError, sa.exc.TimeoutError) as error:
         cause = str(getattr(error, "orig", "no connection is free")).splitlines()[0]
         raise StoreUnavailableError(f"the store failed, and nothing was changed: {cause}") from None
+
+
+def _begin_write(db: sa.Connection, wait: bool) -> None:
+    if wait:
+        db.exec_driver_sql("BEGIN IMMEDIATE")
+        return
+    db.exec_driver_sql("PRAGMA busy_timeout = 0")
+    try:
+        db.exec_driver_sql("BEGIN IMMEDIATE")
+    finally:
+        db.exec_driver_sql(f"PRAGMA busy_timeout = {_WAIT_SECONDS * 1000}")
 
 
 def lock(db: sa.Connection, name: str, *, shared: bool = False) -> None:

@@ -108,6 +108,10 @@ def send(db: sa.Connection, study: Study, person: Participant, submitted: Screen
         keep_draft(db, study, person.learner, None)
 
 
+def learners(db: sa.Connection, study: Study) -> list[str]:
+    return list(db.scalars(sa.select(participants.c.learner).filter_by(study=study.id)))
+
+
 def progress(db: sa.Connection, study: Study) -> tuple[int, dict[str, int]]:
     """How many learners have joined, and how many have answered each screen."""
     joined = db.scalar(sa.select(sa.func.count()).where(participants.c.study == study.id))

@@ -4,6 +4,7 @@ from typing import Annotated, Literal
 
 from fastapi import Form, Request, Response
 
+from service.access.recording import Log
 from service.access.roles import Enrolled
 from service.dependencies import Current
 from service.explanations import Case
@@ -21,8 +22,9 @@ _SURE_ENOUGH = 0.6
 
 @router.get("/courses/{course}/{year}/me")
 def own_page(
-    request: Request, context: Current, own: Enrolled, explanation: str | None = None
+    request: Request, context: Current, own: Enrolled, log: Log, explanation: str | None = None
 ) -> Response:
+    log.view("own page", own.year, [own.learner])
     with context.store.read() as db:
         year = year_status(db, context, own.year)
         study = invitation(db, year, own)
@@ -55,9 +57,11 @@ def _unsure(case: Case) -> bool:
 
 @router.post("/courses/{course}/{year}/me/consent")
 def record_consent(
-    context: Current, own: Enrolled, answer: Annotated[Literal["yes", "no"], Form()]
+    context: Current, own: Enrolled, log: Log, answer: Annotated[Literal["yes", "no"], Form()]
 ) -> Response:
     with context.store.write() as db:
         record = consent.give if answer == "yes" else consent.withdraw
         record(db, own.year, own.learner)
+        what = "consent given" if answer == "yes" else "consent withdrawn"
+        log.change(db, what, own.year, [own.learner])
     return redirect(year_link(own.year, "me"))

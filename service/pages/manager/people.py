@@ -7,6 +7,7 @@ from typing import Annotated
 from fastapi import Depends, Form, HTTPException, Request, Response
 
 from service.access.people import Person
+from service.access.recording import Log
 from service.access.roles import Administrator
 from service.dependencies import Current
 from service.forms.submission import Confirmed
@@ -51,7 +52,9 @@ def people_page(request: Request, context: Current, person: Administrator) -> Re
 
 
 @router.post("/people/add")
-def add(context: Current, _: Changing, email: Text, role: Role, name: Text = "") -> Response:
+def add(
+    context: Current, _: Changing, log: Log, email: Text, role: Role, name: Text = ""
+) -> Response:
     email = users.address(email)
     with context.store.write() as db:
         for user in users.listed(db, email=email):
@@ -60,28 +63,31 @@ def add(context: Current, _: Changing, email: Text, role: Role, name: Text = "")
                     f"{email} already has the role “{user.role}”. Change it in the list."
                 )
         users.add(db, User(email, name.strip(), role))
+        log.role_change(db, email, f"made {role}")
     return redirect("/people")
 
 
 @router.post("/people/give")
 def give_group(
-    context: Current, _: Changing, email: Text, group: Annotated[str, Form()]
+    context: Current, _: Changing, log: Log, email: Text, group: Annotated[str, Form()]
 ) -> Response:
     with context.store.write() as db:
         if (grant := _offered(db).get(group)) is None:
             raise InputError("Choose one of the groups in the list.")
         users.give(db, _user(db, email).email, [grant])
+        log.role_change(db, email, f"given {grant}")
     return redirect("/people")
 
 
 @router.post("/people/role")
 def change_role(
-    context: Current, person: Changing, email: Text, role: Role, sure: Confirmed
+    context: Current, person: Changing, log: Log, email: Text, role: Role, sure: Confirmed
 ) -> Response:
     if email == person.email:
         raise InputError("You cannot give up your own role. Ask another administrator.")
     with context.store.write() as db:
         users.add(db, _user(db, email)._replace(role=role, grants=()))
+        log.role_change(db, email, f"made {role}")
     return redirect("/people")
 
 
@@ -89,6 +95,7 @@ def change_role(
 def remove(
     context: Current,
     person: Changing,
+    log: Log,
     sure: Confirmed,
     email: Text,
     course: Text = "",
@@ -102,8 +109,10 @@ def remove(
         for user in users.listed(db, email=email):
             if not course:
                 users.remove(db, email)
+                log.role_change(db, email, "removed")
             elif (grant := Grant(course, year, group)) in user.grants:
                 users.take_back(db, email, [grant])
+                log.role_change(db, email, f"no longer given {grant}")
     return redirect("/people")
 
 

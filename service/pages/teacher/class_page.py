@@ -8,6 +8,7 @@ from urllib.parse import quote
 
 from fastapi import Query, Request, Response
 
+from service.access.recording import Log
 from service.access.roles import PathYear, Teacher
 from service.dependencies import Current
 from service.explanations.case import prediction_date
@@ -26,7 +27,12 @@ FromAddress = Annotated[ListQuery, Query()]
 
 @router.get("/courses/{course}/{year}/learners")
 def class_page(
-    request: Request, context: Current, person: Teacher, name: PathYear, query: FromAddress
+    request: Request,
+    context: Current,
+    person: Teacher,
+    name: PathYear,
+    query: FromAddress,
+    log: Log,
 ) -> Response:
     with context.store.read() as db:
         year = year_status(db, context, name)
@@ -38,6 +44,7 @@ def class_page(
         pages = max(math.ceil(len(found) / PAGE), 1)
         first = (min(query.page, pages) - 1) * PAGE
         rows = list(class_rows.rows(db, found[first : first + PAGE], year))
+    log.view("list of learners", name, found.learner[first : first + PAGE])
     return render(
         request,
         "teacher/class.html",
@@ -58,7 +65,9 @@ def class_page(
 
 
 @router.get("/courses/{course}/{year}/learners.csv")
-def export(context: Current, person: Teacher, name: PathYear, query: FromAddress) -> Response:
+def export(
+    context: Current, person: Teacher, name: PathYear, query: FromAddress, log: Log
+) -> Response:
     with context.store.read() as db:
         year = year_status(db, context, name)
         if not year.summary.details:
@@ -66,6 +75,7 @@ def export(context: Current, person: Teacher, name: PathYear, query: FromAddress
         everyone = class_list.read(db, person, year)
         found = class_list.ordered(class_list.narrowed(everyone, query), query)
         table = class_rows.for_export(db, found, year)
+    log.download("list of learners", name, found.learner.tolist())
     file = io.BytesIO()
     file.write(codecs.BOM_UTF8)  # without it, Excel garbles accents
     spreadsheet.write_csv(table, file)

@@ -6,6 +6,7 @@ from urllib.parse import parse_qsl, unquote
 from fastapi import Depends, Form, HTTPException, Request, Response
 
 from service.access.people import Person
+from service.access.recording import Log
 from service.access.roles import PathYear, Teacher, require
 from service.dependencies import Current
 from service.forms.submission import Confirmed
@@ -38,6 +39,7 @@ def learner_page(
     person: Teacher,
     name: PathYear,
     learner: PathLearner,
+    log: Log,
     explanation: str | None = None,
     view: str = "",
 ) -> Response:
@@ -47,6 +49,7 @@ def learner_page(
         shown = learner_details.describe(db, year, learner, explanation, own=False, view=view)
         shown["risks"] = learner_risks.describe(year, shown["case"])
         written = notes.about(db, name, learner)
+    log.view("learner’s page", name, [learner])
     return render(
         request,
         "teacher/learner.html",
@@ -65,6 +68,7 @@ def add_note(
     person: Teacher,
     name: PathYear,
     learner: PathLearner,
+    log: Log,
     kind: Annotated[notes.Kind, Form()],
     text: Annotated[str, Form()] = "",
     view: Annotated[str, Form()] = "",
@@ -72,6 +76,7 @@ def add_note(
     with context.store.write() as db:
         _taught(db, person, name, learner)
         notes.add(db, name, learner, person.signature, kind, text)
+        log.change(db, "note added", name, [learner])
     return redirect(learner_link(name, learner, view=view) + "#notes")
 
 
@@ -81,6 +86,7 @@ def remove_note(
     person: Teacher,
     name: PathYear,
     learner: PathLearner,
+    log: Log,
     note: Annotated[int, Form(ge=1, lt=2**63)],
     sure: Confirmed,
     view: Annotated[str, Form()] = "",
@@ -91,6 +97,7 @@ def remove_note(
             if each.id == note:
                 require(each.author == person.signature)
                 notes.remove(db, note)
+                log.erase(db, "note removed", name, [learner])
     return redirect(learner_link(name, learner, view=view) + "#notes")
 
 

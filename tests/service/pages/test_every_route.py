@@ -7,7 +7,7 @@ import pytest
 import sqlalchemy as sa
 from fastapi.routing import iter_route_contexts
 
-from tests.support import page_school, study_school, visiting
+from tests.support import access_log, page_school, study_school, visiting
 from trustcast.store import notes, tables
 from trustcast.store import study as studies
 from trustcast.store.auth import tokens
@@ -162,13 +162,15 @@ def test_every_route_is_listed(school):
 @pytest.mark.parametrize("who", sorted(ANYONE))
 def test_each_visitor_reaches_their_own_routes_and_learners_and_no_others(school, who):
     client, theirs = visitor(school, who)
-    seen = set()
+    seen, audit = set(), access_log.Audit(school.context.store)
     for route, allowed in ALLOWED.items():
         before, where = row_counts(school), address(school, route)
-        if route in FORMS:
-            response = client.send_form(where, **FIELDS)
-        else:
-            response = client.request(route.split()[0], where)
+        with audit.request(route) as responses:
+            if route in FORMS:
+                response = client.send_form(where, **FIELDS)
+            else:
+                response = client.request(route.split()[0], where)
+            responses.append(response)
         assert response.status_code < 500, route
         assert refused(response, route) == (who not in allowed), (route, response.status_code)
         assert who in allowed or row_counts(school) == before, route
@@ -179,6 +181,15 @@ def test_each_visitor_reaches_their_own_routes_and_learners_and_no_others(school
     own = numbers(" ".join(learner.learner for learner in theirs))
     assert seen <= own
     assert bool(seen) == bool(own)
+
+
+@pytest.mark.parametrize("field", ["learner", "name", "email"])
+def test_a_route_that_shows_a_learner_without_logging_it_is_caught(school, field):
+    shown = getattr(school.learners()[0], field)
+    school.app.get("/forgetful")(lambda: {"at risk": shown})
+    audit = access_log.Audit(school.context.store)
+    with pytest.raises(AssertionError, match="unlogged"), audit.request("new") as responses:
+        responses.append(visiting.Visitor(school.app).get("/forgetful"))
 
 
 def is_html(response):

@@ -35,10 +35,11 @@ def make(db: sa.Connection, name: str, scopes: Sequence[str], days: int | None =
     return token
 
 
-def scopes(db: sa.Connection, token: str) -> list[str]:
+def find(db: sa.Connection, token: str) -> ApiToken | None:
     unexpired = sa.or_(tokens.c.expires_at.is_(None), tokens.c.expires_at > clock.now())
-    found = sa.select(tokens.c.scopes).where(tokens.c.digest == digest(token), unexpired)
-    return db.scalar(found) or []
+    query = sa.select(*tokens.c[ApiToken._fields]).where(tokens.c.digest == digest(token))
+    row = db.execute(query.where(unexpired)).first()
+    return ApiToken(*row) if row else None
 
 
 def listed(db: sa.Connection) -> list[ApiToken]:

@@ -13,6 +13,8 @@ from trustcast.errors import InputError
 from trustcast.events.batch import YearId
 from trustcast.events.values import truths
 from trustcast.store import formats, tables
+from trustcast.store.access_log import inbox, lists
+from trustcast.store.access_log.recorder import Recorder
 from trustcast.store.database import Store
 from trustcast.store.events import year_versions
 from trustcast.store.events.writer import EventWriter
@@ -22,16 +24,24 @@ from trustcast.store.privacy.traces import BY_LEARNER, Packed, Traces
 from trustcast.store.schema import of_year
 
 
-def erase(writer: EventWriter, learners: Collection[str], *, unseen: bool = False) -> Counter[str]:
+def erase(
+    writer: EventWriter,
+    learners: Collection[str],
+    *,
+    unseen: bool = False,
+    log: Recorder | None = None,
+) -> Counter[str]:
     """Delete their rows and refuse their events from now on. Returns what went, by table.
 
     An id that the store has never seen is taken for a slip, and nothing is erased, unless `unseen`.
     An erasure that is cut short is completed by running it again.
     """
     store = writer.store
+    inbox.file(store)
     with store.read() as db:
         searched = year_versions.current(db)
         years, seen = _search(db, learners, None)
+        seen.update(each for _, ids in lists.holding(db, learners) for each in ids)
         erased = tombstones.Tombstones(db)
     strangers = sorted(each for each in set(learners) - seen if each not in erased)
     if strangers and not unseen:
@@ -42,13 +52,18 @@ def erase(writer: EventWriter, learners: Collection[str], *, unseen: bool = Fals
     with store.write() as db:
         for learner in learners:
             tombstones.remember(db, learner)
+        if log:
+            log.erase(db, "all that is held", None, learners)
     # No write can bring them from here on, so only the years written meanwhile are searched again.
     with store.read() as db:
         written = [name for name, _ in year_versions.current(db).items() - searched.items()]
         years |= _search(db, learners, written)[0]
     with store.write() as db:
         gone = _delete(db, Traces(db, learners, year_versions.lock(db, years)))
-    _truncate_log(store)
+    inbox.file(store)
+    with store.write() as db:
+        gone["access_log"] = lists.remove(db, learners)
+    truncate_log(store)
     return +gone
 
 
@@ -125,10 +140,12 @@ def _mark_rewritten(db: sa.Connection, name: YearId) -> None:
         db.execute(sa.update(years).where(of_year(years, name)).values(realised_version=version))
 
 
-def _truncate_log(store: Store) -> None:
+def truncate_log(store: Store) -> None:
     """SQLite's write-ahead log holds old copies of pages."""
-    if store.engine.dialect.name == "sqlite":
-        with store.engine.connect() as db:
+    if store.engine.dialect.name != "sqlite":
+        return
+    for engine in [store.engine, store.side_engine] if store.has_side() else [store.engine]:
+        with engine.connect() as db:
             db.detach()  # writers queue behind this, so it waits only briefly for a long reader
             db.exec_driver_sql("PRAGMA busy_timeout = 5000")
             db.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")

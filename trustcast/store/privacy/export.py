@@ -11,6 +11,7 @@ from trustcast import clock
 from trustcast.events import probabilities
 from trustcast.events.batch import sole_type
 from trustcast.events.values import truths
+from trustcast.store.access_log import reading
 from trustcast.store.events import blocks
 from trustcast.store.privacy.traces import BY_LEARNER, Packed, Traces
 
@@ -40,6 +41,9 @@ def export(db: sa.Connection, learner: str) -> dict[str, Any]:
         "outbox": [
             {"at": mail.at, "recipients": mail.recipients, "subject": mail.subject}
             for mail in traces.unsent_mail()
+        ],
+        "access_log": [
+            _stated(entry._asdict()) for entry in reading.every(db, reading.Filter(learner))
         ],
     }
     return {"learner": learner, "exported_at": clock.now(), "held": held}

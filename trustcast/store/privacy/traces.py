@@ -36,6 +36,7 @@ SEARCHED = (
     tables.superseded_predictions,
     tables.quarantine,
     tables.outbox,
+    tables.access_lists,
 )
 Test = Callable[[pa.ChunkedArray], pa.Array]
 

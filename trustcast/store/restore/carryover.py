@@ -8,6 +8,7 @@ import sqlalchemy as sa
 from trustcast.errors import InputError, StoreUnavailableError
 from trustcast.store import tables
 from trustcast.store.database import Store
+from trustcast.store.restore.access_log import AccessHistory
 from trustcast.store.restore.erasures import Erasures
 from trustcast.store.restore.mail import MailHistory
 from trustcast.store.restore.revocations import Revocations
@@ -29,6 +30,7 @@ class Carryover:
         self._revocations = self._read(Revocations)
         self._erasures = self._read(Erasures)
         self._mail = self._read(MailHistory)
+        self._access = self._read(AccessHistory)
         self._imports = self._read(_standing_imports) or []
         if self._store:
             self._store.engine.dispose()
@@ -54,7 +56,9 @@ class Carryover:
             # Such as the empty store of a service that started after the real one was lost.
             self._problem = "The replaced store is not a later state of the backup"
             self._revocations = self._mail = None
+        logged = list(self._carry_log(restored))  # first, since erasures apply to it too
         lines = [*self._revoke(restored), *self._erase(restored), *self._carry_mail(restored)]
+        lines += logged
         lines += [f"Not in the backup: {each}" for each in self._imports if each not in imports]
         return [f"{self._problem}.", *lines] if self._problem else lines
 
@@ -76,6 +80,13 @@ class Carryover:
             yield f"Learners erased again: {count:,}."
         if not complete or self._revocations is None:
             yield "Not every erasure may be carried over: repeat those that came after the backup."
+
+    def _carry_log(self, restored: Store) -> Iterator[str]:
+        if self._access is None:
+            yield "Not carried over: the access log's entries since the backup."
+            return
+        with restored.write() as db:
+            self._access.apply(db)
 
     def _carry_mail(self, restored: Store) -> Iterator[str]:
         if self._mail is None:

@@ -5,6 +5,7 @@ import pyarrow.compute as pc
 import sqlalchemy as sa
 
 from trustcast.store import formats, tables
+from trustcast.store.access_log import lists
 from trustcast.store.database import Store, upsert
 from trustcast.store.events import blocks
 from trustcast.store.events.writer import EventWriter
@@ -49,7 +50,7 @@ class Erasures:
 
 def _learners(db: sa.Connection) -> set[str]:
     """Every id in the store, including those whose events were undone."""
-    found: set[str | None] = set()
+    found: set[str | None] = set(lists.every_learner(db))
     for table in BY_LEARNER:
         found.update(db.scalars(sa.select(table.c.learner).distinct()))
     for block in blocks.each(db):

@@ -1,5 +1,6 @@
 """The tables. A change needs a migration."""
 
+from trustcast.store.tables.access_log import access_inbox, access_lists, access_log
 from trustcast.store.tables.auth import (
     consents,
     grants,
@@ -43,6 +44,9 @@ from trustcast.store.tables.service import outbox, restore_losses, secrets
 from trustcast.store.tables.study import answers, participants, studies
 
 __all__ = [
+    "access_inbox",
+    "access_lists",
+    "access_log",
     "alerts",
     "answers",
     "blocks",

@@ -3,6 +3,7 @@
 import json
 import re
 import threading
+import zlib
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
@@ -37,6 +38,7 @@ from trustcast.study.records import ScreenAnswers
 
 # Tables with nothing about any one learner. A new table goes here, or in `learner_traces`.
 IMPERSONAL = {
+    "access_log", "access_inbox",  # whose ids are in `access_lists`, or on their way there
     "alembic_version", "alerts", "counters", "erased", "fits", "grants", "headcounts",
     "form_receipts", "removed_users", "risk_trust",
     "course_tallies", "program_notices", "program_trust", "programs", "model_runs", "model_trust",
@@ -64,6 +66,8 @@ def holding(store, *words):
         if isinstance(cell, bytes) and cell.startswith(b"ARROW1"):
             columns = [each.combine_chunks() for each in pa.ipc.open_file(cell).read_all().columns]
             return str([getattr(column, "dictionary", column).to_pylist() for column in columns])
+        if isinstance(cell, bytes) and cell.startswith(b"x\x9c"):
+            cell = zlib.decompressobj().decompress(cell)
         return cell.decode(errors="replace") if isinstance(cell, bytes) else str(cell)
 
     with store.read() as db:
@@ -123,6 +127,7 @@ def test_a_learner_is_exported_whole_then_erased_from_every_table_for_good(conte
     signing_in.send_link(context, EMAIL, "client", "/")
     visiting.link_for(context, learner=learner)
     with store.write() as db:
+        context.command_log.change(db, "note added", name, [learner, "someone-else"])
         notes.add(db, name, learner, "t@staff.example", "contacted", "Phoned")
         drafts.save(db, drafts.Draft("1", "t", "/notes", learner, {"text": ["Pho"]}), "copy")
         consent.give(db, name, learner)

@@ -1,0 +1,1 @@
+"""The record of who saw, downloaded, changed or erased learners' data."""

@@ -1,0 +1,54 @@
+"""What a route, a command or a job calls to record itself."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from trustcast.events.batch import YearId
+from trustcast.store.access_log import entries, inbox
+from trustcast.store.access_log.entries import Action, Actor, Entry
+from trustcast.store.database import Connection, Store
+
+Learners = Iterable[str] | None  # None where the data cannot be put to particular learners
+
+
+@dataclass(frozen=True)
+class Recorder:
+    """Record a view or a download before the data leaves, and a change in its own transaction.
+
+    `what` is fixed wording, such as "list of learners": never a path, a search or an id.
+    """
+
+    store: Store
+    actor: Actor
+
+    def view(self, what: str, year: YearId | None = None, learners: Learners = None) -> None:
+        self.record("view", what, year, learners)
+
+    def download(self, what: str, year: YearId | None = None, learners: Learners = None) -> None:
+        self.record("download", what, year, learners)
+
+    def record(
+        self, action: Action, what: str, year: YearId | None = None, learners: Learners = None
+    ) -> None:
+        """Outside any write. It raises StoreUnavailableError if the entry cannot be kept."""
+        inbox.put(self.store, self._entry(action, what, year, learners))
+
+    def change(
+        self, db: Connection, what: str, year: YearId | None = None, learners: Learners = None
+    ) -> None:
+        entries.add(db, [self._entry("change", what, year, learners)])
+
+    def erase(
+        self, db: Connection, what: str, year: YearId | None = None, learners: Learners = None
+    ) -> None:
+        entries.add(db, [self._entry("erase", what, year, learners)])
+
+    def sign_in(self, db: Connection, how: str, own_ids: Learners = None) -> None:
+        entries.add(db, [self._entry("sign-in", how, None, own_ids)])
+
+    def role_change(self, db: Connection, account: str, what: str) -> None:
+        """`account` is a member of staff's address, or a token's name."""
+        entries.add(db, [Entry(self.actor, "role-change", what, account=account)])
+
+    def _entry(self, action: Action, what: str, year: YearId | None, learners: Learners) -> Entry:
+        return Entry(self.actor, action, what, year, None if learners is None else list(learners))
