@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from trustcast.alerts import review
+from trustcast.calls import at_risk
 from trustcast.evaluation import realised
 from trustcast.evaluation.revised import comparable, revise
 from trustcast.model_names import built_in
@@ -60,7 +61,8 @@ def step(
     # Alerts: check the feeds and the revised trust.
     tallied = [*(len(each.predictions) for each in revised), len(predictions)]
     state = RunState(tallies, tallied, inference.evidence, validation.quality)
-    result = WeeklyResult(week, predictions, trust, training, state, memory=inference.memory())
+    memory = inference.memory() | {at_risk.ARTIFACT: at_risk.at_risk_table(inference, own)}
+    result = WeeklyResult(week, predictions, trust, training, state, memory=memory)
     risks = risk_views.believed(result, earlier, inference.snapshot, inference.risks)
     result = replace(result, risks=risks)
     result = review(result, inference.snapshot, earlier, inference.other_years, year.options)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
 
-from jobs import executor, facts
+from jobs import calls, executor, facts
 from jobs.notifications.notify import MailConfig
 from jobs.weekly import summary
 from jobs.weekly.outcome import Outcome
@@ -55,6 +55,10 @@ def run_due(
             latest = _one_pass(store, options, now, setup, again)
             outcomes = outcomes + latest
     facts.refresh(store, options)
+    try:
+        calls.refresh(store)
+    except Exception as error:
+        log.error("The lists of calls are not current: %s", errors.describe(error))
     Pooling(store, setup.programs, options, setup.mail, now).refresh()
     return outcomes
 

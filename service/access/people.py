@@ -7,7 +7,7 @@ from typing import Literal
 from service.context import Context
 from trustcast.events.batch import YearId
 from trustcast.store import overview, roster
-from trustcast.store.auth import users
+from trustcast.store.auth import advisees, users
 from trustcast.store.auth.sessions import Principal
 from trustcast.store.auth.users import Grant, StaffRole
 from trustcast.store.database import Connection
@@ -23,6 +23,7 @@ class Person:
     email: str | None = None
     grants: tuple[Grant, ...] = ()
     enrolments: tuple[Enrolment, ...] = ()  # in the courses that have the learner's page on
+    advises: bool = False  # whether they may have learners of their own, across courses
 
     @property
     def manages(self) -> bool:
@@ -66,7 +67,8 @@ def identify(db: Connection, context: Context, principal: Principal) -> Person |
     found = _enrolments(db, principal)
     enrolments = tuple(each for each in found if context.learner_page(db, each.year.course))
     for user in users.listed(db, email=principal.email) if principal.email else []:
-        return Person(user.name or user.email, user.role, user.email, user.grants, enrolments)
+        name, advises = user.name or user.email, user.role in advisees.ROLES
+        return Person(name, user.role, user.email, user.grants, enrolments, advises=advises)
     if not enrolments:
         return None
     return Person(found[-1].name or found[-1].learner, "learner", principal.email, (), enrolments)

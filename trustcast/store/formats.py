@@ -53,6 +53,11 @@ ARTIFACTS = _by_name(
         optional=dict.fromkeys(("earned", "open_share", *RISK_COLUMNS), _NUMBER),
         prefixes=("p_", "why_", "value_", "reason_"),
     ),
+    TableFormat(
+        "at_risk",
+        {"learner": _TEXT} | dict.fromkeys((*RISK_COLUMNS, "idle"), _NUMBER),
+        prefixes=("reason_",),
+    ),
     TableFormat("beliefs", {"learner": _TEXT}, prefixes=("q_",)),
     TableFormat("models", {"learner": _TEXT, "model": _TEXT}, prefixes=("p_",)),
     TableFormat("next_work", {"learner": _TEXT, "handing_in": _NUMBER, "mark": _NUMBER}),

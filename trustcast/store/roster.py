@@ -24,15 +24,15 @@ class Enrolment(NamedTuple):
 
 def find(db: sa.Connection, name: YearId, learner: str) -> Enrolment | None:
     row = db.execute(sa.select(roster).filter_by(**name._asdict(), learner=learner)).first()
-    return _enrolment(row) if row else None
+    return enrolment(row) if row else None
 
 
 def with_id(db: sa.Connection, learner: str) -> list[Enrolment]:
-    return list(map(_enrolment, db.execute(sa.select(roster).filter_by(learner=learner))))
+    return list(map(enrolment, db.execute(sa.select(roster).filter_by(learner=learner))))
 
 
 def with_address(db: sa.Connection, email: str) -> list[Enrolment]:
-    return list(map(_enrolment, db.execute(sa.select(roster).filter_by(email=email))))
+    return list(map(enrolment, db.execute(sa.select(roster).filter_by(email=email))))
 
 
 def shared_addresses(db: sa.Connection) -> dict[str, list[Enrolment]]:
@@ -41,7 +41,7 @@ def shared_addresses(db: sa.Connection) -> dict[str, list[Enrolment]]:
     shared = shared.having(sa.func.count(roster.c.learner.distinct()) > 1)
     found = defaultdict(list)
     for row in db.execute(sa.select(roster).where(roster.c.email.in_(shared)).order_by("email")):
-        found[row.email].append(_enrolment(row))
+        found[row.email].append(enrolment(row))
     return found
 
 
@@ -53,6 +53,12 @@ def table(db: sa.Connection, name: YearId, groups: Collection[str] | None = None
     rows = db.execute(query if groups is None else query.where(roster.c.group.in_(groups)))
     # pandas reads tuples ten times faster than SQLAlchemy's rows.
     return pd.DataFrame(list(map(tuple, rows)), columns=columns).astype("string")
+
+
+def groups(db: sa.Connection, name: YearId) -> dict[str, str | None]:
+    """The group of each learner who has not withdrawn."""
+    query = sa.select(*roster.c["learner", "group"]).where(of_year(roster, name))
+    return {row.learner: row.group for row in db.execute(query.where(~roster.c.withdrawn))}
 
 
 def largest_groups(db: sa.Connection) -> dict[str, str | None]:
@@ -68,6 +74,6 @@ def lock_learner(db: sa.Connection, name: YearId, learner: str) -> None:
         raise InputError("This learner is no longer enrolled.")
 
 
-def _enrolment(row: sa.Row[Any]) -> Enrolment:
+def enrolment(row: sa.Row[Any]) -> Enrolment:
     year = YearId(row.course, row.year)
     return Enrolment(year, row.learner, row.name, row.email, row.group, row.withdrawn)

@@ -62,3 +62,7 @@ def required(name: str, kind: Any, **more: Any) -> sa.Column[Any]:
 
 def of_year(table: sa.Table, name: YearId) -> sa.ColumnElement[bool]:
     return sa.and_(table.c.course == name.course, table.c.year == name.year)
+
+
+def same(one: sa.FromClause, other: sa.FromClause, *columns: str) -> sa.ColumnElement[bool]:
+    return sa.and_(*(one.c[name] == other.c[name] for name in columns))

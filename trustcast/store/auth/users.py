@@ -14,7 +14,7 @@ from trustcast.store.auth.sessions import digest
 from trustcast.store.database import upsert
 from trustcast.store.tables import drafts, grants, links, removed_users, roster, sessions, users
 
-StaffRole = Literal["administrator", "manager", "teacher"]
+StaffRole = Literal["administrator", "manager", "adviser", "teacher"]
 ROLES: tuple[StaffRole, ...] = get_args(StaffRole)  # the widest first
 BY_HAND = ""  # the source of what an administrator gave
 _ADDRESS: TypeAdapter[str] = TypeAdapter(Address)

@@ -22,6 +22,8 @@ from trustcast.store.schema import of_year
 BY_LEARNER = (
     tables.roster,
     tables.notes,
+    tables.calls,
+    tables.advisees,
     tables.drafts,
     tables.consents,
     tables.links,

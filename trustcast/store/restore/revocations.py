@@ -12,6 +12,7 @@ from trustcast.store.auth.users import ROLES
 _REVOCABLE = {
     "API tokens": tables.tokens.c["digest",],
     "grants of groups": tables.grants.c["email", "course", "year", "group", "source"],
+    "advisers’ learners": tables.advisees.c["email", "learner"],
     "users": tables.users.c["email",],
     "sessions": tables.sessions.c["digest",],
     "sign-in links": tables.links.c["digest",],

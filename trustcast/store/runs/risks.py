@@ -73,6 +73,12 @@ def table(db: sa.Connection, name: YearId) -> pd.DataFrame:
     return standing(by_run(db, name).values())
 
 
+def shared_error(db: sa.Connection, name: YearId, week: int) -> float:
+    """The standard deviation of the error that a run's risks of not passing share, in log-odds."""
+    live = {"run_week": week, "week": week, "scope": "not_pass", **name._asdict()}
+    return db.scalar(sa.select(risk_trust.c.sd).filter_by(**live)) or 0
+
+
 def latest(db: sa.Connection, last_runs: sa.Subquery) -> dict[YearId, list[RiskFigures]]:
     """Each risk's last week in each view, for the years whose last `week` the subquery gives."""
     rows, last = risk_trust.c, last_runs.c

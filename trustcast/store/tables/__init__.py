@@ -11,6 +11,13 @@ from trustcast.store.tables.auth import (
     tokens,
     users,
 )
+from trustcast.store.tables.calls import (
+    advisees,
+    call_lists,
+    calls,
+    course_capacities,
+    tutor_capacities,
+)
 from trustcast.store.tables.events import (
     blocks,
     counters,
@@ -47,11 +54,15 @@ __all__ = [
     "access_inbox",
     "access_lists",
     "access_log",
+    "advisees",
     "alerts",
     "answers",
     "blocks",
+    "call_lists",
+    "calls",
     "consents",
     "counters",
+    "course_capacities",
     "course_tallies",
     "drafts",
     "erased",
@@ -88,6 +99,7 @@ __all__ = [
     "superseded_predictions",
     "tokens",
     "trust",
+    "tutor_capacities",
     "users",
     "year_facts",
     "years",

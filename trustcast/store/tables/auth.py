@@ -70,16 +70,18 @@ consents = sa.Table(
     required("at", UtcDateTime),
 )
 
-# What a teacher did about a learner.
+# What a teacher or an adviser did about a learner.
 notes = sa.Table(
     "notes",
     metadata,
     serial(),
     *year_columns(),
-    required("learner", sa.Text),
+    required("learner", sa.Text, index=True),
     required("at", UtcDateTime),
     required("author", sa.Text),
     required("kind", sa.Text),
     required("text", sa.Text),
+    sa.Column("follow_up", sa.Date),
+    required("by_adviser", sa.Boolean, server_default=sa.false()),
     sa.Index(None, "course", "year", "learner"),
 )

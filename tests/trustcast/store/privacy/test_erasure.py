@@ -20,12 +20,15 @@ from service.access import signing_in
 from tests.support import events, visiting
 from tests.support.running import context_of
 from tests.support.study import WORDING, people
+from trustcast.calls.selection import Call
 from trustcast.course.options import CourseOptions
 from trustcast.errors import InputError
 from trustcast.events.batch import Batch, Refusal
 from trustcast.events.check import check_each
 from trustcast.store import notes, study, tables
+from trustcast.store.auth import advisees, users
 from trustcast.store.auth.sessions import Principal
+from trustcast.store.calls import lists
 from trustcast.store.events import imports, loading
 from trustcast.store.events.writer import ERASED, EventWriter
 from trustcast.store.forms import drafts
@@ -40,6 +43,7 @@ from trustcast.study.records import ScreenAnswers
 IMPERSONAL = {
     "access_log", "access_inbox",  # whose ids are in `access_lists`, or on their way there
     "alembic_version", "alerts", "counters", "erased", "fits", "grants", "headcounts",
+    "call_lists", "course_capacities", "tutor_capacities",
     "form_receipts", "removed_users", "risk_trust",
     "course_tallies", "program_notices", "program_trust", "programs", "model_runs", "model_trust",
     "import_offers", "imports", "notified_alerts", "offsets", "revisions", "run_sources", "runs",
@@ -130,6 +134,9 @@ def test_a_learner_is_exported_whole_then_erased_from_every_table_for_good(conte
         context.command_log.change(db, "note added", name, [learner, "someone-else"])
         notes.add(db, name, learner, "t@staff.example", "contacted", "Phoned")
         drafts.save(db, drafts.Draft("1", "t", "/notes", learner, {"text": ["Pho"]}), "copy")
+        lists.save_calls(db, name, 1, [Call(name, learner, "at_risk", None)], {learner: {}})
+        users.add(db, users.User("a@staff.example", None, "adviser"))
+        advisees.give(db, "a@staff.example", [learner])
         consent.give(db, name, learner)
         signing_in.new_session(db, context, Principal(EMAIL), "")
         started = study.start(db, name, ["bars", "range"], WORDING)

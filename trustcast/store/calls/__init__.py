@@ -1,0 +1,1 @@
+"""The weekly lists of calls, and the contacts that they lead to."""

@@ -1,0 +1,109 @@
+"""The calls on the current lists, and what has become of each."""
+
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+from datetime import datetime
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+import sqlalchemy as sa
+
+from trustcast import clock
+from trustcast.alerts.doubt import Cause
+from trustcast.calls import selection
+from trustcast.calls.contacts import Outcome
+from trustcast.events.batch import YearId
+from trustcast.risks.views import count_interval
+from trustcast.store import roster
+from trustcast.store.calls import contacts
+from trustcast.store.notes import Note
+from trustcast.store.roster import Enrolment
+from trustcast.store.schema import same
+from trustcast.store.tables import call_lists, calls, years
+from trustcast.store.tables import roster as enrolments
+
+
+@dataclass(frozen=True)
+class Entry:
+    who: Enrolment
+    week: int
+    kind: selection.Kind
+    caller: str | None
+    taken: bool
+    risks: dict[str, float]  # the columns of the learner's row in the run's `at_risk` table
+    opened_at: datetime  # this and the next two are the list's
+    sd: float
+    doubt: Cause | None
+    contacts: list[Note]  # in any course, newest first
+
+    @property
+    def need(self) -> float:
+        return max(self.risks["risk_not_pass"], self.risks["risk_leave"])
+
+    @cached_property
+    def settled_by(self) -> Note | None:
+        """The last contact since the list opened: one in this course, or one that reached them."""
+        for note in self.contacts:
+            counts = note.year == self.who.year or note.kind == "contacted"
+            if counts and note.at >= self.opened_at:
+                return note
+        return None
+
+    @property
+    def outcome(self) -> Outcome | None:
+        return contacts.OUTCOMES[self.settled_by.kind] if self.settled_by else None
+
+
+class Needed(NamedTuple):
+    """How many of some calls are to learners who would not pass, with a 90% range."""
+
+    expected: float
+    low: int
+    high: int
+
+    @classmethod
+    def of(cls, entries: Collection[Entry]) -> "Needed":
+        needs = np.array([entry.need for entry in entries])
+        sd = max((entry.sd for entry in entries), default=0)
+        low, high = count_interval(needs.sum(), (needs * (1 - needs)).sum(), sd)
+        return cls(float(needs.sum()), int(low), min(int(high), len(needs)))
+
+
+def current(
+    db: sa.Connection, name: YearId | None = None, *, withdrawn: bool = False, **only: str
+) -> list[Entry]:
+    """Most urgent first. `only` takes a `caller` or a `learner`."""
+    of_list = call_lists.c["opened_at", "sd", "doubt"]
+    query = (
+        sa.select(enrolments, *calls.c["week", "kind", "caller", "taken", "risks"], *of_list)
+        .select_from(call_lists)
+        .join(years, same(years, call_lists, "course", "year"))
+        .join(calls, same(calls, call_lists, "course", "year", "week"))
+        .join(enrolments, same(enrolments, calls, "course", "year", "learner"))
+        .where(call_lists.c.closed_at.is_(None), years.c.ends_at > clock.now())
+        .where(sa.true() if withdrawn else ~enrolments.c.withdrawn)
+    )
+    stated = only | (name._asdict() if name else {})
+    rows = db.execute(query.where(*(calls.c[key] == value for key, value in stated.items()))).all()
+    made = contacts.of_learners(db, {row.learner for row in rows})
+    width = len(enrolments.c)
+    return _by_urgency(
+        Entry(roster.enrolment(row), *row[width:], contacts=made[row.learner])  # type: ignore[misc]
+        for row in rows
+    )
+
+
+def _by_urgency(entries: Iterable[Entry]) -> list[Entry]:
+    def key(entry: Entry) -> tuple[float, str]:
+        risks = entry.risks["risk_not_pass"], entry.risks["risk_leave"]
+        return -float(selection.priority(*risks, entry.kind == "unanswered")), entry.who.learner
+
+    return sorted(entries, key=key)
+
+
+def take(db: sa.Connection, entry: Entry, caller: str) -> None:
+    """Unless someone else has taken it since `entry` was read."""
+    key = entry.who.year._asdict() | {"week": entry.week, "learner": entry.who.learner}
+    unchanged = sa.update(calls).filter_by(**key, caller=entry.caller)
+    db.execute(unchanged.values(caller=caller, taken=True))

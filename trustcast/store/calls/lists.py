@@ -1,0 +1,117 @@
+"""Writing each year's weekly list, and what drawing one needs to know."""
+
+from collections.abc import Collection, Mapping, Sequence
+from datetime import datetime
+from typing import Any, NamedTuple
+
+import sqlalchemy as sa
+
+from trustcast import clock
+from trustcast.alerts.doubt import Cause
+from trustcast.calls.selection import Call
+from trustcast.events.batch import YearId
+from trustcast.store import database
+from trustcast.store.database import upsert
+from trustcast.store.facts.parts import chunks
+from trustcast.store.schema import of_year, same
+from trustcast.store.tables import call_lists, calls, roster, runs, years
+
+
+class CallList(NamedTuple):
+    week: int
+    week_end: datetime
+    basis: str
+    sd: float
+    doubt: Cause | None
+
+
+class LastRun(NamedTuple):
+    week: int
+    finished_at: datetime
+    details: dict[str, Any]
+    running: bool  # whether the year has yet to end
+
+
+def current(db: sa.Connection) -> dict[YearId, CallList]:
+    query = sa.select(*call_lists.c["course", "year", *CallList._fields]).filter_by(closed_at=None)
+    return {YearId(course, year): CallList(*rest) for course, year, *rest in db.execute(query)}
+
+
+def last_runs(db: sa.Connection) -> dict[YearId, LastRun]:
+    """Of the years that are running, or that still have a current list."""
+    running = years.c.ends_at > clock.now()
+    still_open = (same(call_lists, years, "course", "year"), call_lists.c.closed_at.is_(None))
+    published = runs.alias()
+    last = sa.select(sa.func.max(published.c.week)).where(published.c.state == "published")
+    last = last.where(same(published, years, "course", "year")).correlate(years)
+    query = (
+        sa.select(*runs.c["course", "year", "week", "finished_at"], years.c.details, running)
+        .join(years, same(runs, years, "course", "year"))
+        .where(running | sa.exists().where(*still_open), runs.c.week == last.scalar_subquery())
+    )
+    return {YearId(course, year): LastRun(*rest) for course, year, *rest in db.execute(query)}
+
+
+def gone_before(db: sa.Connection, name: YearId, week: int) -> set[str]:
+    earlier = (of_year(calls, name), calls.c.kind == "gone", calls.c.week < week)
+    return set(db.scalars(sa.select(calls.c.learner).where(*earlier)))
+
+
+def lock(db: sa.Connection) -> None:
+    """Lists share tutors and learners, so one process writes them at a time."""
+    database.lock(db, "calls")
+
+
+def close(db: sa.Connection, name: YearId) -> None:
+    still_open = (of_year(call_lists, name), call_lists.c.closed_at.is_(None))
+    db.execute(sa.update(call_lists).where(*still_open).values(closed_at=clock.now()))
+
+
+def forget(db: sa.Connection, name: YearId, first_week: int = 0) -> None:
+    for table in (calls, call_lists):
+        db.execute(sa.delete(table).where(of_year(table, name), table.c.week >= first_week))
+
+
+def open_new(db: sa.Connection, name: YearId, new: CallList) -> None:
+    """It closes the list before it, and replaces any of its own week or later."""
+    forget(db, name, new.week)
+    close(db, name)
+    db.execute(
+        sa.insert(call_lists).values(opened_at=clock.now(), **name._asdict(), **new._asdict())
+    )
+
+
+def update(db: sa.Connection, name: YearId, again: CallList) -> None:
+    this = sa.update(call_lists).filter_by(**name._asdict(), week=again.week)
+    db.execute(this.values(again._asdict()))
+
+
+def save_calls(
+    db: sa.Connection,
+    name: YearId,
+    week: int,
+    chosen: Sequence[Call],
+    risks: Mapping[str, Mapping[str, float]],
+) -> None:
+    """Replace a list's calls, but for those that are fixed or were taken meanwhile."""
+    key = name._asdict() | {"week": week}
+    stored = db.scalars(sa.select(calls.c.learner).filter_by(**key, taken=False))
+    for some in chunks(set(stored) - {call.learner for call in chosen if call.fixed}):
+        db.execute(sa.delete(calls).filter_by(**key, taken=False).where(calls.c.learner.in_(some)))
+    for some in chunks(call for call in chosen if not call.fixed):
+        enrolled = _lock_learners(db, name, [call.learner for call in some])
+        rows = [
+            key
+            | {"learner": call.learner, "kind": call.kind, "caller": call.caller, "taken": False}
+            | {"risks": risks[call.learner]}
+            for call in some
+            if call.learner in enrolled
+        ]
+        if rows:
+            db.execute(upsert(db, calls).on_conflict_do_nothing(), rows)
+
+
+def _lock_learners(db: sa.Connection, name: YearId, learners: Collection[str]) -> set[str]:
+    """Those who have not been erased. An erasure from now on waits, and finds their calls."""
+    rows = sa.select(roster.c.learner).where(of_year(roster, name), roster.c.learner.in_(learners))
+    return set(db.scalars(rows.with_for_update(read=True)))

@@ -1,0 +1,63 @@
+"""Each tutor's and adviser's counts for the week. They name no learner."""
+
+from collections import Counter, defaultdict
+from datetime import date, datetime, timedelta
+from typing import NamedTuple
+
+import sqlalchemy as sa
+
+from trustcast import clock
+from trustcast.events.batch import YearId
+from trustcast.store.auth import users
+from trustcast.store.calls import contacts, entries
+from trustcast.store.calls.entries import Entry
+
+PATH = "/calls"  # of the page with a person's own list
+
+
+class Workload(NamedTuple):
+    email: str
+    name: str | None
+    calls: int
+    open: int  # the calls that are not yet recorded
+    needed: float  # how many of those are expected to be needed
+    follow_ups: int
+    gone: int  # the long gone who are not yet recorded
+    doubtful: bool
+    weeks: dict[YearId, int]  # the lists that their calls come from
+    drawn_at: datetime | None  # when the latest of those opened
+
+
+def follow_ups_until() -> date:
+    """Follow-ups are shown from a week before their date."""
+    return clock.now().date() + timedelta(days=7)
+
+
+def workloads(db: sa.Connection) -> list[Workload]:
+    """Of the staff who have anything on their page."""
+    listed = defaultdict(list)
+    for entry in entries.current(db):
+        listed[entry.caller].append(entry)
+    follow_ups = Counter(note.author for note in contacts.follow_ups(db, follow_ups_until()))
+    return [
+        _workload(user, listed[user.email], follow_ups[user.email])
+        for user in users.listed(db)
+        if listed[user.email] or follow_ups[user.email]
+    ]
+
+
+def _workload(user: users.User, own: list[Entry], follow_ups: int) -> Workload:
+    calls = [entry for entry in own if entry.kind != "gone"]
+    still_open = [entry for entry in calls if not entry.outcome]
+    return Workload(
+        user.email,
+        user.name,
+        calls=len(calls),
+        open=len(still_open),
+        needed=sum(entry.need for entry in still_open),
+        follow_ups=follow_ups,
+        gone=sum(entry.kind == "gone" and not entry.outcome for entry in own),
+        doubtful=any(entry.doubt for entry in own),
+        weeks={entry.who.year: entry.week for entry in own},
+        drawn_at=max((entry.opened_at for entry in own), default=None),
+    )
