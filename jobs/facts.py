@@ -1,7 +1,7 @@
 """Keeps the facts that pages show in step with events and runs, reading only what is new."""
 
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -15,7 +15,13 @@ from trustcast.course.definition import Course
 from trustcast.course.options import CourseOptions
 from trustcast.events.batch import EVERY_YEAR, YearId
 from trustcast.events.retractions import Retractions
-from trustcast.facts.predictions import MedianFacts, PredictionIndex, YearPredictions
+from trustcast.facts.predictions import (
+    CohortSummary,
+    LearnerPredictions,
+    MedianFacts,
+    PredictionIndex,
+    YearPredictions,
+)
 from trustcast.facts.records import RecordReader
 from trustcast.facts.visits import visit_days
 from trustcast.state import CourseYear
@@ -173,13 +179,38 @@ def _retracted(db: Connection, name: YearId) -> Keys:
 def _predictions(
     db: Connection, year: _YearSources, target: Progress, _: Progress | None
 ) -> Update:
+    """Only the new weeks, unless an earlier one has changed."""
     name = year.state.name
-    index, shared = PredictionIndex(sources.predictions(db, name)), reading.year(db, name)
+    cohorts = _unchanged_cohorts(db, name, target)
+    index = PredictionIndex(sources.predictions(db, name, after=max(cohorts, default=0)))
+    shared = reading.year(db, name)
     ids = sorted(roster.table(db, name).learner.tolist())
     enrolled = reading.each_learner(db, name, ids[:: len(ids) // MEDIAN_SAMPLE + 1])
     learners = (facts for _, facts in enrolled if facts.started)
     medians = MedianFacts.of(learners, shared.date(shared.day)) if shared else None
-    return Update(target, YearPredictions(index.cohorts, medians), parts.encoded(index), whole=True)
+    changed = parts.encoded(_after_stored_weeks(db, name, index) if cohorts else index)
+    of_year = YearPredictions(index.cohorts | cohorts, medians)
+    return Update(target, of_year, changed, whole=not cohorts)
+
+
+def _unchanged_cohorts(db: Connection, name: YearId, target: Progress) -> dict[int, CohortSummary]:
+    """Those of the weeks that are stored, if all of them stand as they were."""
+    stored = PREDICTIONS.of_year(db, name)
+    if not stored or not stored.cohorts:
+        return {}
+    stamp = sources.runs_stamps(db, name, up_to=max(stored.cohorts)).get(name)
+    same = stamp and PREDICTIONS.progress(db, name) == replace(target, basis=stamp.text)
+    return stored.cohorts if same else {}
+
+
+def _after_stored_weeks(
+    db: Connection, name: YearId, index: PredictionIndex
+) -> Iterator[tuple[str, LearnerPredictions]]:
+    for chunk in parts.chunks(index):
+        stored = PREDICTIONS.of_learners(db, name, [learner for learner, _ in chunk])
+        for learner, new in chunk:
+            earlier = stored[learner].weeks if learner in stored else []
+            yield learner, LearnerPredictions(earlier + new.weeks, new.latest)
 
 
 _UPDATES: dict[parts.AnyPart, _Updater] = {

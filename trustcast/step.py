@@ -59,7 +59,7 @@ def step(
     trust = views.believed_rows(tallies, weeks, between_year_sd, validation.levels, classes)
 
     # Alerts: check the feeds and the revised trust.
-    tallied = [*(len(each.predictions) for each in revised), len(predictions)]
+    tallied = [*(len(each.indexed.keys) for each in revised), len(predictions)]
     state = RunState(tallies, tallied, inference.evidence, validation.quality)
     memory = inference.memory() | {at_risk.ARTIFACT: at_risk.at_risk_table(inference, own)}
     result = WeeklyResult(week, predictions, trust, training, state, memory=memory)

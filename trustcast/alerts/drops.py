@@ -24,7 +24,7 @@ def judged_week(
     """A few weeks back; or the last before a fault, for as long as that lasts."""
     gap = cause(state) or state.gaps.get("activity")
     wanted = state.drop.week if state.drop else gap.week - 1 if gap else week - LAG_WEEKS
-    sound = [each for each in earlier if each.week >= state.sound_from and len(each.predictions)]
+    sound = [each for each in earlier if each.week >= state.sound_from and len(each.indexed.keys)]
     before = [each for each in sound if each.week <= wanted]
     return before[-1] if before else sound[0] if sound else None
 

@@ -35,7 +35,7 @@ def watch(
             result,
             models=dict(zip(models, runs, strict=True)),
             model_trust=pd.concat(trust, ignore_index=True),
-            memory=result.memory | {"models": pd.concat(tables, ignore_index=True)},
+            memory={**result.memory, "models": pd.concat(tables, ignore_index=True)},
         )
     return _with_served_alerts(result, earlier[-1].firing if earlier else ())
 

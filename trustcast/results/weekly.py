@@ -1,5 +1,6 @@
 """The results of a weekly run and of a closed year."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -12,7 +13,7 @@ from trustcast.results.alerts import Alert
 from trustcast.results.models import ModelRun, no_model_trust
 from trustcast.results.risks import RISKS, no_risks
 from trustcast.results.run_state import RealisedState, RunState
-from trustcast.trust.weekly_predictions import WeeklyPredictions
+from trustcast.trust.weekly_predictions import Columns, WeeklyPredictions
 
 PREDICTION_COLUMNS = ("grade", "grade_low", "grade_high", "trust")
 _NOTABLE_SHARE = 0.25  # of a forecast: the starter is named when it has more
@@ -106,14 +107,14 @@ class WeeklyResult:
     alerts: tuple[Alert, ...] = ()  # those that started or stopped in this run
     firing: tuple[Alert, ...] = ()  # all that fire after it, as worded now; `week` is their first
     judged_week: int | None = None  # the earlier week whose revised levels the alerts looked at
-    memory: dict[str, pd.DataFrame] = field(default_factory=dict)
+    memory: Mapping[str, pd.DataFrame] = field(default_factory=dict)
     risks: pd.DataFrame = field(default_factory=no_risks)
     models: dict[str, ModelRun] = field(default_factory=dict)
     model_trust: pd.DataFrame = field(default_factory=no_model_trust)
 
     @cached_property
     def indexed(self) -> WeeklyPredictions:
-        return WeeklyPredictions.of(self.predictions)
+        return WeeklyPredictions.of(self._predicted())
 
     @cached_property
     def models_indexed(self) -> dict[str, WeeklyPredictions]:
@@ -129,10 +130,10 @@ class WeeklyResult:
     @cached_property
     def risks_indexed(self) -> dict[str, WeeklyPredictions]:
         """Each risk as two classes, its own first, so that one half is enough to be flagged."""
-        found = {}
+        found, columns = {}, self._predicted()
         for name in RISKS:
-            if f"risk_{name}" in self.predictions:
-                risk = self.predictions[f"risk_{name}"].to_numpy()
+            if f"risk_{name}" in columns:
+                risk = np.asarray(columns[f"risk_{name}"])
                 both = np.column_stack([risk, 1 - risk])
                 found[name] = WeeklyPredictions(self.indexed.keys, both, both.argmax(axis=1))
         return found
@@ -140,17 +141,22 @@ class WeeklyResult:
     @cached_property
     def live_risks(self) -> dict[str, dict[str, Any]]:
         """Each risk's live row."""
-        names = self.risks.columns.tolist()
-        rows = (dict(zip(names, row, strict=True)) for row in self.risks.to_numpy().tolist())
-        return {row["scope"]: row for row in rows if row["view"] == "live"}
+        return {row["scope"]: row for row in self._risk_rows if row["view"] == "live"}
 
     @cached_property
     def leavers(self) -> dict[int, float]:
         """For the weeks whose leaving this run realised, how many left."""
-        rows = self.risks["view"].to_numpy() == "realised"
-        return dict(
-            zip(*(self.risks[name].to_numpy()[rows] for name in ("week", "n")), strict=True)
-        )
+        return {row["week"]: row["n"] for row in self._risk_rows if row["view"] == "realised"}
+
+    def _predicted(self) -> Columns:
+        return self.predictions
+
+    @cached_property
+    def _risk_rows(self) -> list[dict[str, Any]]:
+        """Its live and realised rows."""
+        names, rows = self.risks.columns.tolist(), self.risks.to_numpy()
+        rows = rows[rows[:, names.index("view")] != "revised"]
+        return [dict(zip(names, row, strict=True)) for row in rows.tolist()]
 
 
 @dataclass(frozen=True)

@@ -44,7 +44,7 @@ def counts(runs: Sequence[WeeklyResult], now: Snapshot) -> list[LeaverCount]:
         if run.week > SETTLING_WEEKS and (live := run.live_risks.get("leave")):
             left = how_many(learners[left_after(now, run.week)], run.indexed)
             expected = live["n"], live["n_high"], live["baseline"]
-            found.append(LeaverCount(run.week, len(run.predictions), left, *expected))
+            found.append(LeaverCount(run.week, len(run.indexed.keys), left, *expected))
     return found
 
 

@@ -18,6 +18,8 @@ from msgspec import inspect
 from trustcast.errors import StoredFormatError
 
 T = TypeVar("T")
+# Names, a function that picks them from those stored, or None for all.
+Columns = Sequence[str] | Callable[[list[str]], list[str]] | None
 _OPTIONS = pa.ipc.IpcWriteOptions(compression="zstd", use_threads=False)
 _HEADER = b"trustcast"  # the key in the Arrow schema's metadata
 
@@ -41,6 +43,7 @@ class TableFormat:
     prefixes: tuple[str, ...] = ()  # of columns of floats, one for each class or feature group
     added: Mapping[str, int] = field(default_factory=dict)  # the version that added a column
     sparse: bool = False  # whether columns with no value are left out
+    _checked: set[tuple[Any, ...]] = field(default_factory=set, init=False, compare=False)
 
     @property
     def version(self) -> int:
@@ -67,20 +70,17 @@ class TableFormat:
     def column_names(self, data: bytes) -> list[str]:
         """The columns that `unpack` gives, once the header and the names have been checked."""
         schema = pa.ipc.open_file(data).schema
-        try:
-            header = msgspec.json.decode((schema.metadata or {}).get(_HEADER, b""), type=_Header)
-        except msgspec.DecodeError:
-            raise StoredFormatError(self.name, "it does not state its format") from None
-        if header.format != self.name:
-            raise StoredFormatError(self.name, f"it is in the format of {header.format}")
-        _check_version(self.name, header.version, self.version)
-        self._check_columns([*schema.names, *header.all_null], header.version)
-        return list(schema.names)
+        names, header = schema.names, (schema.metadata or {}).get(_HEADER, b"")
+        if (checked := (header, *names)) not in self._checked:
+            self._check_header(header, names)
+            self._checked.add(checked)
+        return list(names)
 
-    def unpack(self, data: bytes, columns: Sequence[str] | None = None) -> pa.Table:
+    def unpack(self, data: bytes, columns: Columns = None) -> pa.Table:
         """The table, or those of `columns` that it holds. Each must be one of the format's."""
         names, wanted = self.column_names(data), None
         if columns is not None:
+            columns = columns(names) if callable(columns) else columns
             self._check_known(columns)
             wanted = [names.index(name) for name in columns if name in names]
             if not wanted:
@@ -89,11 +89,21 @@ class TableFormat:
         return pa.ipc.open_file(data, options=options).read_all().replace_schema_metadata()
 
     def pack_frame(self, frame: pd.DataFrame) -> bytes:
-        return self.pack(pa.Table.from_pandas(frame, preserve_index=False))
+        return self.pack(pa.Table.from_pandas(frame, preserve_index=False, nthreads=1))
 
     def unpack_frame(self, data: bytes, columns: Sequence[str] | None = None) -> pd.DataFrame:
-        frame: pd.DataFrame = self.unpack(data, columns).to_pandas()
+        frame: pd.DataFrame = self.unpack(data, columns).to_pandas(use_threads=False)
         return frame
+
+    def _check_header(self, text: bytes, names: Sequence[str]) -> None:
+        try:
+            header = msgspec.json.decode(text, type=_Header)
+        except msgspec.DecodeError:
+            raise StoredFormatError(self.name, "it does not state its format") from None
+        if header.format != self.name:
+            raise StoredFormatError(self.name, f"it is in the format of {header.format}")
+        _check_version(self.name, header.version, self.version)
+        self._check_columns([*names, *header.all_null], header.version)
 
     def _type_of(self, name: str) -> pa.DataType | None:
         return self.columns.get(name, self.optional.get(name))

@@ -1,12 +1,16 @@
 """One week's predictions, arranged so that any few learners can be tallied on their own."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from trustcast.arrays import Floats, Ints, Keys, Texts
 from trustcast.trust.tally import Tally
+
+Columns = pd.DataFrame | Mapping[str, Any]
 
 
 @dataclass(frozen=True)
@@ -16,10 +20,11 @@ class WeeklyPredictions:
     predicted: Ints
 
     @classmethod
-    def of(cls, predictions: pd.DataFrame) -> "WeeklyPredictions":
-        columns = [predictions[name] for name in predictions.columns if name.startswith("p_")]
-        probabilities = np.column_stack(columns)
-        return cls(pd.Index(keys(predictions.learner)), probabilities, probabilities.argmax(axis=1))
+    def of(cls, predictions: Columns) -> "WeeklyPredictions":
+        names = (name for name in predictions if str(name).startswith("p_"))
+        probabilities = np.column_stack([np.asarray(predictions[name]) for name in map(str, names)])
+        learners = pd.Index(keys(predictions["learner"]))
+        return cls(learners, probabilities, probabilities.argmax(axis=1))
 
     @classmethod
     def empty(cls, classes: int) -> "WeeklyPredictions":

@@ -47,7 +47,9 @@ def stored_among(db: sa.Connection, name: YearId, part: str, keys: Keys) -> Keys
     return np.concatenate(found)
 
 
-def runs_stamps(db: sa.Connection, name: YearId | None = None) -> dict[YearId, RunsStamp]:
+def runs_stamps(
+    db: sa.Connection, name: YearId | None = None, up_to: int | None = None
+) -> dict[YearId, RunsStamp]:
     """For the years that have a published week."""
     published = _runs.c.state == "published"
     microseconds = sa.cast(_runs.c.seconds * 1e6, sa.BigInteger)
@@ -58,6 +60,7 @@ def runs_stamps(db: sa.Connection, name: YearId | None = None) -> dict[YearId, R
         sa.func.sum(microseconds).filter(published).label("duration"),
         sa.func.count().filter(_runs.c.state == "running").label("running"),
     ).where(of_year(_runs, name) if name else sa.true())
+    query = query if up_to is None else query.where(_runs.c.week <= up_to)
     return {
         YearId(row.course, row.year): RunsStamp(
             f"{row.weeks} {row.finished} {row.duration}", bool(row.running)
@@ -68,10 +71,11 @@ def runs_stamps(db: sa.Connection, name: YearId | None = None) -> dict[YearId, R
 
 
 def predictions(
-    db: sa.Connection, name: YearId, only_week: int | None = None
+    db: sa.Connection, name: YearId, only_week: int | None = None, after: int = 0
 ) -> Iterator[tuple[int, pd.DataFrame]]:
     """Each published week and its predictions, latest first."""
-    weeks = db.scalars(_published(name, _runs.c.week).order_by(_runs.c.week.desc())).all()
+    query = _published(name, _runs.c.week).where(_runs.c.week > after)
+    weeks = db.scalars(query.order_by(_runs.c.week.desc())).all()
     for week in weeks:
         if only_week in (None, week) and (rows := results.sheet(db, name, week)) is not None:
             yield week, rows

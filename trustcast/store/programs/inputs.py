@@ -6,7 +6,6 @@ from datetime import datetime
 from typing import Any
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
 import sqlalchemy as sa
 
@@ -14,6 +13,7 @@ from trustcast.course.definition import Course
 from trustcast.events.batch import YearId
 from trustcast.programs.course_tallies import CourseTallies, Published, Run
 from trustcast.results import TRUST_KEYS
+from trustcast.store import frames
 from trustcast.store.database import upsert
 from trustcast.store.formats import COURSE_TALLIES
 from trustcast.store.runs import risks
@@ -68,7 +68,7 @@ def read(db: sa.Connection, name: YearId) -> CourseTallies:
     needed = (trust.c.view != "revised") | (trust.c.as_of_week == found[-1].week)
     query = sa.select(*trust.c[columns]).where(of_year(trust, name), needed)
     rows = db.execute(query.order_by(trust.c.week, trust.c.position)).all()
-    figures = pd.DataFrame(rows, columns=columns).astype(dict.fromkeys(columns[-3:], float))
+    figures = frames.of(rows, columns, columns[-3:])
     published = Published(found, figures, risks.table(db, name), realised)
     return CourseTallies.of(name, Course.of(details).calendar, weeks, published)
 

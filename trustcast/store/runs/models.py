@@ -1,6 +1,7 @@
 """The stored runs and trust of a school's own models, and of ours beside them."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any
@@ -12,6 +13,8 @@ from trustcast import suppression
 from trustcast.events.batch import YearId
 from trustcast.results import TRUST_VALUES, Alert
 from trustcast.results.models import MODEL_TRUST, ModelRun
+from trustcast.store import frames
+from trustcast.store.frames import Rows
 from trustcast.store.schema import of_year
 from trustcast.store.tables import model_runs, model_trust, runs, years
 
@@ -36,10 +39,9 @@ def insert(db: sa.Connection, name: YearId, week: int, models: Runs, rows: pd.Da
 
 def insert_trust(db: sa.Connection, name: YearId, rows: pd.DataFrame) -> None:
     if len(rows):
-        rows = rows.join(suppression.model_flags(rows, by_week(db, name))[list(_FLAGS)])
-        rows = rows.assign(position=range(len(rows)), **name._asdict())
-        records: list[Any] = rows.astype(object).where(rows.notna(), None).to_dict("records")
-        db.execute(sa.insert(model_trust), records)
+        flags = suppression.model_flags(rows, by_week(db, name))[list(_FLAGS)]
+        rows = rows.assign(position=range(len(rows)))
+        db.execute(sa.insert(model_trust), frames.records(name._asdict(), rows, flags))
 
 
 def forget(db: sa.Connection, name: YearId, first_week: int = 0, up_to: int = 0) -> None:
@@ -60,11 +62,19 @@ def by_week(db: sa.Connection, name: YearId) -> dict[int, Runs]:
 
 
 def trust(db: sa.Connection, name: YearId, *views: str, withhold: bool = False) -> pd.DataFrame:
+    found = _frame(db, _trust_query(name, views).add_columns(*model_trust.c[_FLAGS]))
+    return (suppression.shown_model_trust(found) if withhold else found)[list(MODEL_TRUST)]
+
+
+def rows(db: sa.Connection, name: YearId, *views: str) -> Rows:
+    """With the columns MODEL_TRUST, and nothing withheld."""
+    return db.execute(_trust_query(name, views)).all()
+
+
+def _trust_query(name: YearId, views: Sequence[str]) -> sa.Select[Any]:
     table = model_trust
-    query = sa.select(*table.c[*MODEL_TRUST, *_FLAGS]).where(of_year(table, name))
-    order = (table.c.view == "realised", table.c.as_of_week, table.c.position)
-    rows = _frame(db, query.where(table.c.view.in_(views)).order_by(*order))
-    return (suppression.shown_model_trust(rows) if withhold else rows)[list(MODEL_TRUST)]
+    query = sa.select(*table.c[MODEL_TRUST]).where(of_year(table, name), table.c.view.in_(views))
+    return query.order_by(table.c.view == "realised", table.c.as_of_week, table.c.position)
 
 
 def latest(db: sa.Connection, closing_after: datetime) -> LatestWeek:
@@ -105,5 +115,5 @@ def watched_alerts(db: sa.Connection, name: YearId, last_week: int) -> list[Aler
 
 
 def _frame(db: sa.Connection, query: sa.Select[Any]) -> pd.DataFrame:
-    rows = pd.DataFrame(db.execute(query).all(), columns=list(query.selected_columns.keys()))
-    return rows.astype(dict.fromkeys(TRUST_VALUES, float) | dict.fromkeys(_FLAGS, bool))
+    found = frames.of(db.execute(query).all(), query.selected_columns.keys(), TRUST_VALUES)
+    return found.astype(dict.fromkeys(_FLAGS, bool))

@@ -1,11 +1,12 @@
 """What runs have published: writing a week whole, and reading weeks back."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, replace
 from datetime import datetime
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import sqlalchemy as sa
 
@@ -14,20 +15,22 @@ from trustcast.alerts import ended_with_year
 from trustcast.events.batch import YearId
 from trustcast.results import (
     TRUST_GUIDES,
-    TRUST_KEYS,
     TRUST_VALUES,
     Alert,
     Realised,
     WeeklyResult,
 )
-from trustcast.results.risks import no_risks
-from trustcast.store import tables
+from trustcast.results.models import MODEL_TRUST
+from trustcast.store import frames, tables
 from trustcast.store.database import upsert
 from trustcast.store.formats import ARTIFACTS
+from trustcast.store.frames import Rows
 from trustcast.store.runs import models, risks, shown
+from trustcast.store.runs.stored_week import TRUST_COLUMNS, StoredWeek, WeekRows
 from trustcast.store.schema import of_year
 
 _FIGURES = (*TRUST_VALUES, *TRUST_GUIDES)
+_BELIEVED = ("live", "revised")
 
 
 def publish(
@@ -57,8 +60,8 @@ def publish(
     }
     insert = upsert(db, tables.runs).values(key | run)
     db.execute(insert.on_conflict_do_update(index_elements=list(key), set_=run))
-    frames = {"predictions": week.predictions, **week.memory}
-    _insert(db, tables.run_artifacts, key, [_artifact(*each) for each in frames.items()])
+    sheets = {"predictions": week.predictions, **week.memory}
+    _insert(db, tables.run_artifacts, key, [_artifact(*each) for each in sheets.items()])
     counts = [{"predicted": c, "tenth": tenth, "learners": n} for (c, tenth), n in cells.items()]
     _insert(db, tables.headcounts, key, counts)
     _insert_trust(db, name, week.trust)
@@ -104,34 +107,46 @@ def forget(db: sa.Connection, name: YearId, first_week: int = 0, up_to: int = 2*
 def weeks(db: sa.Connection, name: YearId) -> list[WeeklyResult]:
     """Every published week of a year as the step returned it, less its explanations."""
     runs, artifacts = tables.runs, tables.run_artifacts
-    frames: defaultdict[int, dict[str, pd.DataFrame]] = defaultdict(dict)
-    for each in db.execute(
-        sa.select(artifacts).where(of_year(artifacts, name), artifacts.c.week > 0)
+    predictions, memory = {}, defaultdict[int, dict[str, bytes]](dict)
+    query = sa.select(*artifacts.c["week", "name", "data"]).execution_options(yield_per=10)
+    for week, title, data in db.execute(
+        query.where(of_year(artifacts, name), artifacts.c.week > 0)
     ):
-        stored = ARTIFACTS[each.name]
-        wanted = _unexplained(stored.column_names(each.data))
-        frames[each.week][each.name] = stored.unpack_frame(each.data, wanted)
-    figures, risk_tables = trust(db, name, "live", "revised"), risks.by_run(db, name)
-    model_runs, model_trust = models.by_week(db, name), models.trust(db, name, "live", "revised")
+        if title == "predictions":
+            predictions[week] = ARTIFACTS[title].unpack(data, _unexplained)
+        else:
+            memory[week][title] = data
+    figures = _by_run(db.execute(_trust_query(name, _BELIEVED)), TRUST_COLUMNS)
+    risk_rows, model_runs = risks.rows_by_run(db, name), models.by_week(db, name)
+    model_trust = _by_run(models.rows(db, name, *_BELIEVED) if model_runs else (), MODEL_TRUST)
     changes = [alert for alert in alerts(db, name) if not alert.ended_with_year]
-    published = sa.select(runs).where(of_year(runs, name), runs.c.state == "published")
+    documents = (sa.cast(each, sa.Text) for each in runs.c["training", "run_state", "firing"])
+    published = sa.select(runs.c.week, runs.c.judged_week, *documents).order_by(runs.c.week)
+    published = published.where(of_year(runs, name), runs.c.state == "published")
     return [
-        WeeklyResult(
-            week=run.week,
-            predictions=frames[run.week].pop("predictions"),
-            trust=figures[figures.as_of_week == run.week].reset_index(drop=True),
-            training=run.training,
-            alerts=tuple(alert for alert in changes if alert.week == run.week),
-            judged_week=run.judged_week,
-            memory=frames[run.week],
-            state=run.run_state,
-            firing=run.firing,
-            risks=risk_tables[run.week] if run.week in risk_tables else no_risks(),
-            models=model_runs.get(run.week, {}),
-            model_trust=model_trust[model_trust.as_of_week == run.week].reset_index(drop=True),
+        StoredWeek.of(
+            week,
+            judged_week,
+            tuple(alert for alert in changes if alert.week == week),
+            model_runs.get(week, {}),
+            WeekRows(
+                texts,
+                predictions[week],
+                memory[week],
+                figures[week],
+                risk_rows[week],
+                model_trust[week],
+            ),
         )
-        for run in db.execute(published.order_by(runs.c.week))
+        for week, judged_week, *texts in db.execute(published)
     ]
+
+
+def _by_run(rows: Iterable[Sequence[Any]], columns: Sequence[str]) -> Mapping[int, Rows]:
+    found, run = defaultdict(list), columns.index("as_of_week")
+    for row in rows:
+        found[row[run]].append(row)
+    return found
 
 
 def without_explanations(week: WeeklyResult) -> WeeklyResult:
@@ -149,7 +164,7 @@ def realised(db: sa.Connection, name: YearId) -> Realised | None:
     if outcomes is None:
         return None
     state = db.scalar(sa.select(tables.years.c.realised_state).where(of_year(tables.years, name)))
-    closing = risks.by_run(db, name, risks.CLOSING).get(risks.CLOSING, no_risks())
+    closing = risks.frame(risks.rows_by_run(db, name, risks.CLOSING)[risks.CLOSING])
     by_model = models.trust(db, name, "realised")
     return Realised(trust(db, name, "realised"), outcomes, state, closing, by_model)
 
@@ -176,11 +191,15 @@ def sheet(
 
 def trust(db: sa.Connection, name: YearId, *views: str, withhold: bool = False) -> pd.DataFrame:
     """With `withhold`, what the rule on small numbers withholds is NaN."""
-    table, columns = tables.trust, [*TRUST_KEYS, *_FIGURES]
-    query = sa.select(*(shown.column(each) if withhold else table.c[each] for each in columns))
+    rows = db.execute(_trust_query(name, views, withhold=withhold)).all()
+    return frames.of(rows, TRUST_COLUMNS, _FIGURES)
+
+
+def _trust_query(name: YearId, views: Sequence[str], *, withhold: bool = False) -> sa.Select[Any]:
+    table = tables.trust
+    query = sa.select(*(shown.column(c) if withhold else table.c[c] for c in TRUST_COLUMNS))
     query = query.where(of_year(table, name), table.c.view.in_(views))
-    rows = db.execute(query.order_by(*table.c["as_of_week", "view", "week", "position"])).all()
-    return pd.DataFrame(rows, columns=columns).astype(dict.fromkeys(_FIGURES, float))
+    return query.order_by(*table.c["as_of_week", "view", "week", "position"])
 
 
 def alerts(db: sa.Connection, name: YearId) -> list[Alert]:
@@ -202,15 +221,13 @@ def _insert(db: sa.Connection, table: sa.Table, key: dict[str, Any], rows: list[
 
 def _insert_trust(db: sa.Connection, name: YearId, frame: pd.DataFrame) -> None:
     """With what is withheld of each row, which depends on the stored headcounts of its week."""
-    rows = frame.reindex(columns=[*TRUST_KEYS, *_FIGURES]).reset_index(drop=True)
+    rows = frame.reindex(columns=list(TRUST_COLUMNS))
     rows = rows.assign(position=rows.scope.factorize()[0])
-    rows = rows.join(suppression.trust_flags(rows, shown.predicted(db, name)))
-    records = rows.astype(object).where(rows.notna(), None).to_dict("records")
-    _insert(db, tables.trust, name._asdict(), records)
+    flags = suppression.trust_flags(rows, shown.predicted(db, name))
+    _insert(db, tables.trust, {}, frames.records(name._asdict(), rows, flags))
 
 
 def _headcounts(predictions: pd.DataFrame) -> dict[Any, int]:
     """By predicted class and tenth of trust."""
-    tenths = (predictions.trust * 10).clip(upper=9).astype(int).rename("tenth")
-    counts = predictions.groupby([predictions.predicted, tenths], observed=True).size()
-    return counts.to_dict()
+    tenths = np.minimum(predictions.trust.to_numpy() * 10, 9).astype(int)
+    return Counter(zip(predictions.predicted.tolist(), tenths.tolist(), strict=True))

@@ -1,6 +1,7 @@
 """The stored trust in the two risks."""
 
 from collections import defaultdict
+from collections.abc import Mapping
 from dataclasses import dataclass, fields
 from typing import Any
 
@@ -11,6 +12,8 @@ import sqlalchemy as sa
 from trustcast import suppression
 from trustcast.events.batch import YearId
 from trustcast.results.risks import LEAVE_WEEKS, RISK_TABLE, RISK_TOTALS, RISK_VALUES, standing
+from trustcast.store import frames
+from trustcast.store.frames import Rows
 from trustcast.store.runs import shown
 from trustcast.store.schema import of_year
 from trustcast.store.tables import risk_trust
@@ -42,9 +45,8 @@ class RiskFigures:
 
 def insert(db: sa.Connection, name: YearId, run_week: int, rows: pd.DataFrame) -> None:
     if len(rows):
-        rows = rows.join(suppression.risk_flags(rows)).assign(run_week=run_week, **name._asdict())
-        records: list[Any] = rows.astype(object).where(rows.notna(), None).to_dict("records")
-        db.execute(sa.insert(risk_trust), records)
+        key = name._asdict() | {"run_week": run_week}
+        db.execute(sa.insert(risk_trust), frames.records(key, rows, suppression.risk_flags(rows)))
 
 
 def forget(db: sa.Connection, name: YearId, first_week: int = 0, up_to: int = 0) -> None:
@@ -54,23 +56,27 @@ def forget(db: sa.Connection, name: YearId, first_week: int = 0, up_to: int = 0)
     db.execute(sa.delete(risk_trust).where(of_year(risk_trust, name), gone))
 
 
-def by_run(db: sa.Connection, name: YearId, *run_weeks: int) -> dict[int, pd.DataFrame]:
-    """The table of each run, or of some, oldest first and with nothing withheld."""
+def rows_by_run(db: sa.Connection, name: YearId, *run_weeks: int) -> Mapping[int, Rows]:
+    """The rows of each run, or of some, oldest first and with nothing withheld."""
     week = risk_trust.c.run_week
     query = sa.select(week, *risk_trust.c[RISK_TABLE]).where(of_year(risk_trust, name))
     if run_weeks:
         query = query.where(week.in_(run_weeks))
     realised = risk_trust.c.view == "realised"
     order = (week == CLOSING, week, risk_trust.c.scope.desc(), realised, risk_trust.c.week)
-    rows = pd.DataFrame(db.execute(query.order_by(*order)).all(), columns=["run", *RISK_TABLE])
-    rows = rows.astype(dict.fromkeys((*RISK_VALUES, *RISK_TOTALS), float))
-    runs = rows.pop("run")
-    return {run: rows[runs == run].reset_index(drop=True) for run in runs.unique().tolist()}
+    found = defaultdict(list)
+    for row in db.execute(query.order_by(*order)):
+        found[row[0]].append(row[1:])
+    return found
+
+
+def frame(rows: Rows) -> pd.DataFrame:
+    return frames.of(rows, RISK_TABLE, (*RISK_VALUES, *RISK_TOTALS))
 
 
 def table(db: sa.Connection, name: YearId) -> pd.DataFrame:
     """All of a year's rows that stand, with nothing withheld."""
-    return standing(by_run(db, name).values())
+    return standing([frame([row for run in rows_by_run(db, name).values() for row in run])])
 
 
 def shared_error(db: sa.Connection, name: YearId, week: int) -> float:

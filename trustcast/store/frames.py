@@ -1,0 +1,28 @@
+"""Rows of a query as a data frame, and back. pandas' own ways cost far more on small tables."""
+
+from collections.abc import Collection, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+Rows = Sequence[Sequence[Any]]
+
+
+def of(rows: Rows, columns: Sequence[str], floats: Collection[str]) -> pd.DataFrame:
+    """In the columns of `floats`, NULL becomes NaN."""
+    values = zip(*rows, strict=True) if rows else [()] * len(columns)
+    return pd.DataFrame(
+        {
+            name: np.array(each, float) if name in floats else each or np.empty(0, object)
+            for name, each in zip(columns, values, strict=True)
+        }
+    )
+
+
+def records(key: Mapping[str, Any], *frames: pd.DataFrame) -> list[dict[str, Any]]:
+    """The frames side by side, with `key` in each row and None for NaN."""
+    names = [name for frame in frames for name in frame.columns.tolist()]
+    rows = np.hstack([frame.to_numpy(object) for frame in frames])
+    rows[pd.isna(rows)] = None
+    return [dict(zip(names, row, strict=True), **key) for row in rows.tolist()]
