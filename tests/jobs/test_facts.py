@@ -1,3 +1,4 @@
+from datetime import timedelta
 from random import Random
 
 import pytest
@@ -5,15 +6,18 @@ import sqlalchemy as sa
 
 from jobs import facts
 from jobs.weekly import summary
-from tests.support import study_school
+from service import tasks
+from tests.support import small_school, study_school
 from tests.support.events import NAME, at, batch_of, click, event, mark, plan
+from tests.support.running import context_of
 from trustcast.course.options import CourseOptions
 from trustcast.store import tables
 from trustcast.store.events import imports
 from trustcast.store.events.writer import EventWriter
 from trustcast.store.facts import reading
+from trustcast.store.facts.parts import PREDICTIONS
 from trustcast.store.privacy.erasure import erase
-from trustcast.store.runs import results
+from trustcast.store.runs import results, revisions
 
 
 @pytest.fixture(autouse=True)
@@ -107,6 +111,37 @@ def test_each_learners_stored_predictions_are_their_rows_of_every_week(database_
     assert {w: each.size for w, each in shared.cohorts.items()} == {
         w: len(x) for w, x in weeks.items()
     }
+    context.store.engine.dispose()
+
+
+def test_predictions_taken_in_week_by_week_and_after_a_redo_equal_those_read_afresh(database_url):
+    context = context_of(database_url)
+    name = small_school.add_course(context, "art", 30, week=5)
+
+    def stored():
+        with context.store.read() as db:
+            return PREDICTIONS.of_year(db, name).cohorts, PREDICTIONS.of_learners(db, name)
+
+    def assert_as_afresh(weeks):
+        kept = stored()
+        with context.store.write() as db:
+            db.execute(
+                sa.delete(tables.year_facts).where(tables.year_facts.c.part == "predictions")
+            )
+        facts.refresh(context.store, context.settings.options)
+        assert (kept, sorted(kept[0])) == (stored(), weeks)
+
+    def run(weeks_ago):
+        with small_school.at(now := small_school.NOW - timedelta(weeks=weeks_ago)):
+            tasks.run_due(context, now, force=True)
+
+    run(4), run(3), run(1)
+    assert_as_afresh([1, 2, 3, 4])
+    with context.store.write() as db:
+        revisions.request(db, name, "redo", 2)
+    context = context_of(database_url, defaults={"model": "two-step"})
+    run(0)
+    assert_as_afresh([1, 2, 3, 4, 5])
     context.store.engine.dispose()
 
 
