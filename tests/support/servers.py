@@ -5,6 +5,7 @@ from contextlib import ExitStack
 import pytest
 
 from tests.support.kafka_server import Kafka
+from tests.support.mariadb_server import MariaDb
 from tests.support.monitoring_servers import Alertmanager, Prometheus
 from tests.support.postgres_server import Postgres
 from tests.support.process import MissingProgramError, find_program
@@ -36,6 +37,12 @@ def kafka():
 @pytest.fixture(scope="session")
 def postgres():
     with or_skip(Postgres) as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def mariadb():
+    with or_skip(MariaDb) as server:
         yield server
 
 

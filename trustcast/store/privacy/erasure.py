@@ -19,6 +19,7 @@ from trustcast.store.database import Store
 from trustcast.store.events import year_versions
 from trustcast.store.events.writer import EventWriter
 from trustcast.store.events.year_log import YearLog
+from trustcast.store.moodle import members
 from trustcast.store.privacy import tombstones
 from trustcast.store.privacy.traces import BY_LEARNER, Packed, Traces
 from trustcast.store.schema import of_year
@@ -52,6 +53,8 @@ def erase(
     with store.write() as db:
         for learner in learners:
             tombstones.remember(db, learner)
+        for account in members.aliases(db, learners):
+            tombstones.remember(db, account)
         if log:
             log.erase(db, "all that is held", None, learners)
     # No write can bring them from here on, so only the years written meanwhile are searched again.

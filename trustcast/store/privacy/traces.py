@@ -31,6 +31,7 @@ BY_LEARNER = (
     tables.answers,
     tables.participants,
     tables.learner_facts,
+    tables.moodle_learners,
 )
 SEARCHED = (
     tables.blocks,

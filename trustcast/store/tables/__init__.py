@@ -32,6 +32,12 @@ from trustcast.store.tables.events import (
 from trustcast.store.tables.facts import learner_facts, year_facts
 from trustcast.store.tables.forms import drafts, receipts
 from trustcast.store.tables.models import fits
+from trustcast.store.tables.moodle import (
+    moodle_courses,
+    moodle_learners,
+    moodle_sync,
+    moodle_watermarks,
+)
 from trustcast.store.tables.pooling import course_tallies, program_notices, program_trust, programs
 from trustcast.store.tables.results import (
     alerts,
@@ -75,6 +81,10 @@ __all__ = [
     "links",
     "model_runs",
     "model_trust",
+    "moodle_courses",
+    "moodle_learners",
+    "moodle_sync",
+    "moodle_watermarks",
     "notes",
     "notified_alerts",
     "offsets",

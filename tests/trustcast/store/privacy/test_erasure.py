@@ -32,6 +32,8 @@ from trustcast.store.calls import lists
 from trustcast.store.events import imports, loading
 from trustcast.store.events.writer import ERASED, EventWriter
 from trustcast.store.forms import drafts
+from trustcast.store.moodle import members
+from trustcast.store.moodle.records import Member
 from trustcast.store.privacy import consent
 from trustcast.store.privacy.erasure import erase
 from trustcast.store.privacy.export import export
@@ -43,6 +45,7 @@ from trustcast.study.records import ScreenAnswers
 IMPERSONAL = {
     "access_log", "access_inbox",  # whose ids are in `access_lists`, or on their way there
     "alembic_version", "alerts", "counters", "erased", "fits", "grants", "headcounts",
+    "moodle_courses", "moodle_sync", "moodle_watermarks",
     "call_lists", "course_capacities", "tutor_capacities",
     "form_receipts", "removed_users", "risk_trust",
     "course_tallies", "program_notices", "program_trust", "programs", "model_runs", "model_trust",
@@ -138,6 +141,7 @@ def test_a_learner_is_exported_whole_then_erased_from_every_table_for_good(conte
         users.add(db, users.User("a@staff.example", None, "adviser"))
         advisees.give(db, "a@staff.example", [learner])
         consent.give(db, name, learner)
+        members.add(db, [Member(name, 7, learner)], clicks_pending=False)
         signing_in.new_session(db, context, Principal(EMAIL), "")
         started = study.start(db, name, ["bars", "range"], WORDING)
         person = msgspec.structs.replace(next(iter(people(1))), learner=learner)

@@ -1,0 +1,1 @@
+"""What the store keeps about the Moodle site that it follows."""

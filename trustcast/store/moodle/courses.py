@@ -1,0 +1,77 @@
+"""Which year each Moodle course is, and what the last read of it found."""
+
+from collections.abc import Collection, Iterable
+from dataclasses import replace
+from datetime import datetime
+from typing import NamedTuple
+
+import sqlalchemy as sa
+
+from trustcast.events.batch import YearId
+from trustcast.store.database import upsert
+from trustcast.store.moodle.records import SyncedCourse, Teacher
+from trustcast.store.tables import moodle_courses
+
+_FOLLOWED = sa.and_(moodle_courses.c.followed, moodle_courses.c.course.is_not(None))
+_NAME = moodle_courses.c["course", "year"]
+
+
+class Staff(NamedTuple):
+    has_groups: bool
+    teachers: list[Teacher]
+
+
+def every(db: sa.Connection, *, followed: bool = False) -> list[SyncedCourse]:
+    """By Moodle's id, and then oldest first."""
+    query = sa.select(moodle_courses).order_by("moodle_id", "generation")
+    return [
+        SyncedCourse(
+            row.moodle_id, row.generation, YearId(row.course, row.year) if row.course else None,
+            row.state, row.followed, row.checked_at,
+        )
+        for row in db.execute(query.filter_by(followed=True) if followed else query)
+    ]  # fmt: skip
+
+
+def followed_years(db: sa.Connection) -> set[YearId]:
+    """The years that a sync keeps current."""
+    return {YearId(*row) for row in db.execute(sa.select(*_NAME).where(_FOLLOWED))}
+
+
+def year_of(db: sa.Connection, moodle_id: int) -> YearId | None:
+    row = db.execute(sa.select(*_NAME).where(_FOLLOWED).filter_by(moodle_id=moodle_id)).first()
+    return YearId(*row) if row else None
+
+
+def staff(db: sa.Connection, at: datetime) -> dict[YearId, Staff]:
+    """For each followed year, the teachers whose enrolment is active at that time."""
+    now = at.timestamp()
+
+    def active(teachers: list[Teacher]) -> list[Teacher]:
+        return [t for t in teachers if any(a <= now and not 0 < b <= now for a, b in t.spells)]
+
+    return {
+        each.name: Staff(each.state.has_groups, active(each.state.teachers))
+        for each in every(db, followed=True)
+        if each.name
+    }
+
+
+def save(db: sa.Connection, courses: Iterable[SyncedCourse]) -> None:
+    rows = [
+        {"moodle_id": each.moodle_id, "generation": each.generation}
+        | dict(zip(YearId._fields, each.name or (None, None), strict=True))
+        | {"followed": each.followed, "checked_at": each.checked_at}
+        | {"state": each.state if each.followed else replace(each.state, teachers=[])}
+        for each in courses
+    ]
+    if rows:
+        new = upsert(db, moodle_courses)
+        changes = {name: new.excluded[name] for name in rows[0]}
+        keys = ["moodle_id", "generation"]
+        db.execute(new.on_conflict_do_update(index_elements=keys, set_=changes), rows)
+
+
+def note_checked(db: sa.Connection, ids: Collection[int], at: datetime) -> None:
+    chosen = moodle_courses.c.moodle_id.in_(ids)
+    db.execute(sa.update(moodle_courses).where(chosen).values(checked_at=at))

@@ -1,0 +1,45 @@
+"""The Moodle site that is followed."""
+
+import sqlalchemy as sa
+
+from trustcast.store.moodle.records import CourseState, Watermark
+from trustcast.store.schema import Document, UtcDateTime, metadata, required, year_columns
+from trustcast.store.serialization import DocumentFormat
+
+moodle_sync = sa.Table(
+    "moodle_sync",
+    metadata,
+    sa.Column("id", sa.Integer, primary_key=True, autoincrement=False),  # there is one row
+    required("attempted_at", UtcDateTime),
+    sa.Column("succeeded_at", UtcDateTime),
+    sa.Column("error", sa.Text),
+)
+
+moodle_watermarks = sa.Table(
+    "moodle_watermarks",
+    metadata,
+    sa.Column("name", sa.Text, primary_key=True),
+    required("watermark", Document(DocumentFormat("Moodle watermark", Watermark))),
+)
+
+moodle_courses = sa.Table(
+    "moodle_courses",
+    metadata,
+    sa.Column("moodle_id", sa.BigInteger, primary_key=True, autoincrement=False),
+    sa.Column("generation", sa.Integer, primary_key=True, autoincrement=False),
+    sa.Column("course", sa.Text),
+    sa.Column("year", sa.Text),
+    required("followed", sa.Boolean),
+    sa.Column("checked_at", UtcDateTime),
+    required("state", Document(DocumentFormat("Moodle course", CourseState))),
+    sa.UniqueConstraint("course", "year"),
+)
+
+moodle_learners = sa.Table(
+    "moodle_learners",
+    metadata,
+    *year_columns(primary_key=True),
+    sa.Column("user_id", sa.BigInteger, primary_key=True, autoincrement=False, index=True),
+    required("learner", sa.Text, index=True),
+    sa.Column("clicks_pending", sa.Boolean, index=True),  # true until their earlier clicks are read
+)
