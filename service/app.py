@@ -12,6 +12,7 @@ from service.api import health
 from service.context import Context
 from service.ingestion.cors import XapiCors
 from service.ingestion.intake import Intake
+from service.ingestion.senders import SenderLog
 from trustcast.errors import StoreUnavailableError
 
 
@@ -19,6 +20,7 @@ def create_app(context: Context) -> FastAPI:
     modules = [import_module(f"{api.__name__}.{each.name}") for each in iter_modules(api.__path__)]
     app = _app(context, [module.router for module in modules])
     app.state.intake = Intake(context.writer)
+    app.state.senders = SenderLog(context.store)
     pages.install(app)
     app.add_middleware(XapiCors, origins=context.settings.ingestion.xapi_origins)
     return app

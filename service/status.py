@@ -29,6 +29,8 @@ def show(context: Context) -> None:
         imports = overview.last_imports(db, _LAST_IMPORTS)
         revised = revisions.latest(db)
         clashes = people.clashes(db, context)
+    if shown := [each for ids in list(clashes.values())[:_FIRST_CLASHES] for each in ids]:
+        context.command_log.view("shared addresses", None, shown)
     years = {name: state for name, state in years.items() if state.year.events or state.run}
     console = Console(markup=False, highlight=False, emoji=False)
     print(f"Store: {context.store}")

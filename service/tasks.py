@@ -1,6 +1,6 @@
 """The jobs, given what the settings say."""
 
-from datetime import datetime
+from datetime import datetime, timedelta
 from functools import partial
 
 from consumers.kafka.topic import watermarks
@@ -11,6 +11,7 @@ from jobs.weekly import scheduler
 from jobs.weekly.outcome import Outcome
 from service.context import Context
 from trustcast import clock
+from trustcast.store.access_log import entries
 
 _HOLD_TICKS = 4
 
@@ -41,3 +42,6 @@ def tidy(context: Context) -> None:
     maintenance.maintain(
         context.store, clock.now(), settings.keep_ids_days, settings.keep_quarantine_days
     )
+    if days := settings.keep_access_log_days:
+        with context.store.write() as db:
+            entries.expire(db, clock.now() - timedelta(days))

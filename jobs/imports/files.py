@@ -7,6 +7,7 @@ from pathlib import Path
 from consumers.common.options import ReadingOptions
 from consumers.files import sources
 from trustcast.events.batch import Batch
+from trustcast.store.access_log.recorder import Recorder
 from trustcast.store.events import imports
 from trustcast.store.events.writer import EventWriter, IngestResult
 
@@ -21,6 +22,7 @@ def run(
     *,
     dry_run: bool = False,
     watch: Watcher = iter,
+    log: Recorder | None = None,
 ) -> tuple[int | None, IngestResult]:
     """Store all of the sources or none. Returns the import's number and what became of them.
 
@@ -30,7 +32,7 @@ def run(
     def attempt() -> tuple[int | None, IngestResult]:
         compared = imports.ComparedRecords(writer.store)
         batches = watch(sources.read(paths, options, stored=compared))
-        return imports.run(writer, batches, named, dry_run=dry_run, compared=compared)
+        return imports.run(writer, batches, named, dry_run=dry_run, compared=compared, log=log)
 
     named = " ".join(map(str, paths)).encode(errors="replace").decode()
     for _ in range(_ATTEMPTS - 1):

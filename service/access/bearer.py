@@ -43,5 +43,7 @@ def needs(scope: Scope, *, unless_private: bool = False, unless_direct: bool = F
         if request.state.token_name is None:
             challenge = {"WWW-Authenticate": "Bearer"}
             raise HTTPException(401, f"This needs a token with the scope {scope}", challenge)
+        if scope == "events:write":
+            request.app.state.senders.record(request.state.token_name)
 
     return Depends(check)

@@ -48,13 +48,19 @@ def import_files(
     context = Context.open_for_dry_run() if dry_run else Context.open(create=not undo)
     refused = False
     if undo:
-        number, gone = imports.undo(context.writer, min(int(given[0]), 2**62) if given else None)
+        asked = min(int(given[0]), 2**62) if given else None
+        number, gone = imports.undo(context.writer, asked, context.command_log)
         print(f"Import {number} is undone: {counted(gone, 'event')} taken back.")
     else:
         reading = context.settings.reading
         reading = reading.model_copy(update={"new_learners": True}) if new_learners else reading
         made, result = files.run(
-            context.writer, sources or (), reading, dry_run=dry_run, watch=_shown
+            context.writer,
+            sources or (),
+            reading,
+            dry_run=dry_run,
+            watch=_shown,
+            log=context.command_log,
         )
         print("Dry run: nothing was stored." if dry_run else f"Import {made}")
         print_result(result, "to store" if dry_run else "stored")

@@ -36,8 +36,11 @@ def list_refused(
     from trustcast.store.events import quarantine
 
     choice = quarantine.Choice(numbers or (), reason)
-    with Context.open().store.read() as db:
+    context = Context.open()
+    with context.store.read() as db:
         reasons, rows = quarantine.reasons(db, choice), quarantine.latest(db, choice, last)
+        if rows:
+            context.command_log.view("quarantine", None, quarantine.learners(db, rows))
     if not reasons:
         print("No such event is in the quarantine." if any(choice) else "The quarantine is empty.")
     for why, count in reasons:
@@ -56,9 +59,12 @@ def retry(numbers: Numbers = None, reason: Reason = None) -> None:
     from jobs.imports import retry
     from service.cli.importing import print_result
     from service.context import Context
-    from trustcast.store.events.quarantine import Choice
+    from trustcast.store.events import quarantine
 
-    context, choice = Context.open(), Choice(numbers or (), reason)
+    context, choice = Context.open(), quarantine.Choice(numbers or (), reason)
+    with context.store.read() as db:
+        learners = quarantine.chosen_learners(db, choice)
+    context.command_log.record("change", "quarantine retried", None, learners)
     result = retry.retry(context.writer, context.settings.reading, choice)
     print_result(result)
     raise typer.Exit(int(bool(result.refused)))
@@ -70,8 +76,10 @@ def export(numbers: Numbers = None, reason: Reason = None) -> None:
     from service.context import Context
     from trustcast.store.events import quarantine
 
-    with Context.open().store.read() as db:
-        for page in quarantine.pages(db, quarantine.Choice(numbers or (), reason)):
+    context, choice = Context.open(), quarantine.Choice(numbers or (), reason)
+    with context.store.read() as db:
+        context.command_log.download("quarantine", None, quarantine.chosen_learners(db, choice))
+        for page in quarantine.pages(db, choice):
             sys.stdout.buffer.writelines(
                 b" ".join(row.payload.splitlines()) + b"\n" for row in page
             )
@@ -89,8 +97,12 @@ def drop(
 
     if not (numbers or reason or everything):
         raise InputError("Say which events to drop: their numbers, --reason or --all")
-    with Context.open().store.write() as db:
-        dropped = quarantine.drop(db, quarantine.Choice(numbers or (), reason))
+    context, choice = Context.open(), quarantine.Choice(numbers or (), reason)
+    with context.store.read() as db:
+        learners = quarantine.chosen_learners(db, choice)
+    with context.store.write() as db:
+        if dropped := quarantine.drop(db, choice):
+            context.command_log.erase(db, "quarantine", None, learners)
     print(f"Dropped {dropped:,}.")
 
 

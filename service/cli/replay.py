@@ -61,7 +61,7 @@ def replay(
         courses = choosing.courses(years, course or (), every=every_course)
         names = choosing.years(years, courses, year, closed=holdout is not None)
         programs = ReplayedPrograms(chosen.every_program) if every_course else None
-        failures = Replays(chosen, out, holdout, save, programs).run(years, names)
+        failures = Replays(chosen, out, holdout, save, programs, not sources).run(years, names)
     if programs:
         programs.deliver(out)
     raise typer.Exit(int(failures > 0))

@@ -42,6 +42,8 @@ def run(
         raise InputError("--course, --year and --from-week say what to redo, so they need --redo")
     context = Context.open()
     redone = request_redo(context.store, course, year, from_week or 1) if course else []
+    for name in redone:
+        context.command_log.record("change", "weeks run again", name)
     if course and not redone:
         print(f"{course}: the service has published no week, so there is none to run again")
     outcomes = tasks.run_due(context, now, force=True)

@@ -54,10 +54,14 @@ def report(
     from trustcast.store import study as stored
     from trustcast.study.cleaning import SECONDS_PER_ITEM
 
-    with Context.open().store.read() as db:
+    context = Context.open()
+    with context.store.read() as db:
         chosen = _choose(stored.listed(db), numbers or [], course, year)
         pace = SECONDS_PER_ITEM if seconds_per_item is None else seconds_per_item
         collected = study_report.collect(db, chosen, pace)
+        for each in chosen:
+            what = f"answers to study {each.id}, under pseudonyms"
+            context.command_log.download(what, each.name, stored.learners(db, each))
     print(*study_report.write(collected, out), sep="\n")
 
 

@@ -26,9 +26,9 @@ def sender(*, token_in_url: bool = False, headers: dict[str, str] | None = None)
         if token_in_url:
             token = token or request.query_params.get("token")
         name = name_if_allowed(context, token, "events:write") if token else None
-        request.state.token_name = name
         if name is None:
             detail = "Send a token with the scope events:write, as the password or a bearer token"
             raise HTTPException(401, detail, _CHALLENGE | (headers or {}))
+        request.app.state.senders.record(name)
 
     return Depends(check)

@@ -21,7 +21,7 @@ from trustcast.events.batch import YearId
 from trustcast.state import CourseYear
 
 if TYPE_CHECKING:
-    from trustcast.store.database import Store
+    from service.context import Context
 
 
 @dataclass(frozen=True)
@@ -31,6 +31,7 @@ class Replays:
     holdout: float | None
     save: bool
     programs: ReplayedPrograms | None = None  # when every course is replayed
+    from_store: bool = False
 
     def run(self, years: Mapping[YearId, CourseYear], names: Sequence[YearId]) -> int:
         """Returns how many failed. Of several years, each gets a folder, and none stops another."""
@@ -56,6 +57,8 @@ class Replays:
         return failures
 
     def _deliver(self, done: Replay, folder: Path) -> None:
+        if self.from_store:
+            self._context.command_log.download("replay", done.year.name, done.year.learners)
         names = files.write(done, folder)
         print(*summary.lines(done), f"Wrote {', '.join(names)} in {folder}", sep="\n")
         if self.programs:
@@ -64,15 +67,18 @@ class Replays:
             from jobs import facts
             from jobs.replay.saving import save
 
-            save(self._store, done)
-            facts.refresh(self._store, self.settings.options, only_predicted=True)
+            save(self._context.store, done)
+            self._context.command_log.record(
+                "change", "replay saved", done.year.name, done.year.learners
+            )
+            facts.refresh(self._context.store, self.settings.options, only_predicted=True)
             print("Saved in the store.")
 
     @cached_property
-    def _store(self) -> "Store":
+    def _context(self) -> "Context":
         from service.context import Context
 
-        return Context.open(self.settings, create=True).store
+        return Context.open(self.settings, create=True)
 
 
 def _folder(name: YearId) -> str:

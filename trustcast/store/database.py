@@ -97,6 +97,9 @@ class Store:
         sa.event.listen(self.engine, "engine_disposed", lambda _: side.dispose())
         return side
 
+    def is_current(self) -> bool:
+        return self._version() == versions()[-1]
+
     def _version(self) -> str | None:
         with self.read() as db:
             if not sa.inspect(db).has_table("alembic_version"):

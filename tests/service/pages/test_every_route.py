@@ -56,6 +56,8 @@ ALLOWED = {
     "POST /sign-in/link": ANYONE,
     "POST /sign-in/demo": set(),
     "GET /": SIGNED_IN,
+    "GET /access-log": ADMINISTRATOR,
+    "GET /access-log.csv": ADMINISTRATOR,
     "GET /people": ADMINISTRATOR,
     "POST /people/add": ADMINISTRATOR,
     "POST /people/give": ADMINISTRATOR,

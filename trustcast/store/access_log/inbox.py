@@ -41,9 +41,11 @@ def file(store: Store, *, wait: bool = True) -> None:
         left -= len(batch)
 
 
-def file_unless_busy(store: Store) -> None:
+def file_unless_busy(store: Store) -> bool:
     with suppress(StoreUnavailableError):
         file(store, wait=False)
+        return True
+    return False
 
 
 def _oldest(store: Store) -> list[Entry]:

@@ -1,6 +1,6 @@
 """Finding entries of the access log."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from datetime import datetime
 from typing import Any, NamedTuple
 
@@ -22,6 +22,7 @@ class Filter(NamedTuple):
     action: str | None = None
     since: datetime | None = None
     until: datetime | None = None
+    among: tuple[str, ...] | None = None  # only these users' entries, and learners' own
 
 
 class Row(NamedTuple):
@@ -51,6 +52,11 @@ def every(db: sa.Connection, only: Filter, *, each_learner: bool = False) -> Ite
     return _rows(db, query, only.learner, each_learner)
 
 
+def named(rows: Iterable[Row]) -> set[str]:
+    """The learners whom a reader of these rows learns about."""
+    return {row.learner for row in rows if row.learner}
+
+
 def _query(db: sa.Connection, only: Filter) -> sa.Select[Any]:
     log = access_log.c
     query = sa.select(*log[Row._fields[:-1]], log.list_id)
@@ -62,6 +68,8 @@ def _query(db: sa.Connection, only: Filter) -> sa.Select[Any]:
         if own_ids := {each.learner for each in roster.with_address(db, only.user.lower())}:
             theirs.append(sa.and_(log.role == "learner", _about(db, own_ids)))
         query = query.where(sa.or_(*theirs))
+    if only.among is not None:
+        query = query.where(sa.or_(log.user.in_(only.among), log.user.is_(None)))
     if only.since:
         query = query.where(log.at >= only.since)
     if only.until:

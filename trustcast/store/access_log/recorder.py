@@ -1,6 +1,6 @@
 """What a route, a command or a job calls to record itself."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 from trustcast.events.batch import YearId
@@ -42,6 +42,12 @@ class Recorder:
         self, db: Connection, what: str, year: YearId | None = None, learners: Learners = None
     ) -> None:
         entries.add(db, [self._entry("erase", what, year, learners)])
+
+    def in_each_year(
+        self, db: Connection, action: Action, what: str, learners: Mapping[YearId, Learners]
+    ) -> None:
+        if learners:
+            entries.add(db, [self._entry(action, what, *each) for each in learners.items()])
 
     def sign_in(self, db: Connection, how: str, own_ids: Learners = None) -> None:
         entries.add(db, [self._entry("sign-in", how, None, own_ids)])

@@ -112,6 +112,16 @@ def tables(db: sa.Connection, name: YearId, part: str) -> Iterator[pa.Table]:
     return map(active_table, each(db, *wanted))
 
 
+def learners_by_year(db: sa.Connection, *which: sa.ColumnElement[bool]) -> dict[YearId, set[str]]:
+    """The ids in some blocks, whether or not their events count."""
+    found: dict[YearId, set[str]] = {}
+    for block in each(db, *which):
+        own = found.setdefault(YearId(block.course, block.year), set())
+        for column in BLOCKS[block.part].unpack(block.data, ["learner"]).columns:
+            own.update(pc.unique(column).drop_null().to_pylist())
+    return found
+
+
 def models(db: sa.Connection, name: YearId) -> set[str]:
     """The outside models that have predictions for a year, found without reading any."""
     wanted = (of_year(blocks, name), blocks.c.models.is_not(None), blocks.c.active > 0)

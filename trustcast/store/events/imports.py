@@ -14,6 +14,7 @@ from trustcast.arrays import Flags, Keys
 from trustcast.errors import InputError
 from trustcast.events.batch import Batch, YearId, sole_type
 from trustcast.store import tables
+from trustcast.store.access_log.recorder import Recorder
 from trustcast.store.database import Store
 from trustcast.store.events import blocks, year_versions
 from trustcast.store.events.spool import Spool
@@ -55,10 +56,11 @@ def run(
     *,
     dry_run: bool = False,
     compared: ComparedRecords | None = None,
+    log: Recorder | None = None,
 ) -> tuple[int | None, IngestResult]:
     """Store all of the batches or, if reading them fails, nothing. Returns the import's number."""
     spool = Spool(batches)
-    write = partial(_write, spool, sources, compared.versions if compared else {}, dry_run)
+    write = partial(_write, spool, sources, compared.versions if compared else {}, dry_run, log)
     try:
         return writer.retrying(write)
     except _DryRunOver as over:
@@ -70,6 +72,7 @@ def _write(
     sources: str,
     compared: Mapping[YearId, int],
     dry_run: bool,
+    log: Recorder | None,
     transaction: Transaction,
 ) -> tuple[int | None, IngestResult]:
     db, imports = transaction.db, tables.imports
@@ -87,7 +90,16 @@ def _write(
     db.execute(
         sa.update(imports).filter_by(id=number).values(stored=result.stored + result.corrected)
     )
+    if log:
+        _record(db, log, number, undone=False)
     return number, result
+
+
+def _record(db: sa.Connection, log: Recorder, number: int | None, *, undone: bool) -> None:
+    """An entry for each year, on the learners whose events the import stored."""
+    learners = blocks.learners_by_year(db, tables.blocks.c.import_id == number)
+    what = f"import {number}" + " undone" * undone
+    log.in_each_year(db, "erase" if undone else "change", what, learners)
 
 
 def _imported_version(db: sa.Connection, name: YearId) -> int:
@@ -98,7 +110,9 @@ def _imported_version(db: sa.Connection, name: YearId) -> int:
     return max(offered or 0, rewritten or 0)
 
 
-def undo(writer: EventWriter, number: int | None = None) -> tuple[int, int]:
+def undo(
+    writer: EventWriter, number: int | None = None, log: Recorder | None = None
+) -> tuple[int, int]:
     """Take back an import, by default the last. Returns its number and how many events it changed.
 
     What another import or a stream brought too stays, and what it corrected counts again.
@@ -115,6 +129,8 @@ def undo(writer: EventWriter, number: int | None = None) -> tuple[int, int]:
             raise InputError("There is no such import to undo; `trustcast status` lists them")
         touched = db.execute(sa.select(*offers.c["course", "year"]).filter_by(import_id=found))
         years = year_versions.lock(db, (YearId(*row) for row in touched.all()))
+        if log:
+            _record(db, log, found, undone=True)
         changed = sum(_take_back(db, year, found) for year in years.values())
         db.execute(sa.delete(tables.quarantine).filter_by(import_id=found))
     return found, changed

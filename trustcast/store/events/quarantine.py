@@ -1,12 +1,13 @@
 """Refused events, kept until they are retried, dropped or too old."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
 from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
-from trustcast.store.tables import quarantine
+from trustcast.store.privacy.tombstones import stated_learner, words
+from trustcast.store.tables import quarantine, roster
 
 MAX_EVENTS = 1_000_000
 _PAGE = 500
@@ -57,8 +58,26 @@ def pages(db: sa.Connection, choice: Choice) -> Iterator[Sequence[Quarantined]]:
         after = page[-1].id
 
 
+def learners(db: sa.Connection, rows: Iterable[Quarantined]) -> set[str]:
+    """Whose they say they are or, for other messages, each enrolled learner whom they name."""
+    stated, other_words = set[str](), set[str]()
+    for row in rows:
+        if learner := stated_learner(row.payload):
+            stated.add(learner)
+        else:
+            other_words |= words(row.payload)
+    enrolled = db.execute(sa.select(*roster.c["learner", "email"])) if other_words else ()
+    return stated | {
+        each for each, email in enrolled if each in other_words or email in other_words
+    }
+
+
 def reword(db: sa.Connection, numbers: Sequence[int], reason: str) -> None:
     db.execute(sa.update(quarantine).where(quarantine.c.id.in_(numbers)).values(reason=reason))
+
+
+def chosen_learners(db: sa.Connection, choice: Choice) -> set[str]:
+    return learners(db, (row for page in pages(db, choice) for row in page))
 
 
 def drop(db: sa.Connection, choice: Choice) -> int:
