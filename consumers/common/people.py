@@ -23,8 +23,8 @@ def folded(name: str) -> str:
     >>> folded("Devoir\\xa0: L’essai ") == folded("devoir: l'essai")
     True
     """
-    plain = unicodedata.normalize("NFKC", name).translate(_ALIKE).casefold()
-    return " ".join(plain.replace(",", " ").replace(":", " ").split())
+    plain = name if name.isascii() else unicodedata.normalize("NFKC", name).translate(_ALIKE)
+    return " ".join(plain.casefold().replace(",", " ").replace(":", " ").split())
 
 
 def is_nobody(name: str | None) -> bool:

@@ -13,6 +13,7 @@ import pyarrow.compute as pc
 
 from consumers.common import people
 from consumers.common.people import folded
+from consumers.course_file import term
 from consumers.course_file.draft import CHECK, FILL_IN, Draft, Undecided
 from consumers.course_file.survey import CourseActivity, Survey
 from consumers.exports import item_headings, logs, scores
@@ -64,11 +65,7 @@ def _name(draft: Draft, survey: Survey, today: date) -> None:
 
 
 def _calendar(draft: Draft, seen: CourseActivity, today: date) -> None:
-    """A course runs in the weeks in which a good share of its people are active."""
-    weekly = Counter(
-        day for day, _ in {(d - timedelta(d.weekday()), who) for d, who in seen.active}
-    )
-    busy = sorted(week for week, count in weekly.items() if count >= max(weekly.values()) / 3)
+    busy = term.busy_weeks(seen.active)
     if "start" not in draft.values:
         if any(later - week > _LONGEST_PAUSE for week, later in pairwise(busy)):
             raise InputError(
@@ -77,8 +74,11 @@ def _calendar(draft: Draft, seen: CourseActivity, today: date) -> None:
             )
         draft.to_do["start"] = FILL_IN, "the exports have no dates"
         if busy:
-            draft.values["start"] = busy[0]
-            draft.to_do["start"] = CHECK, "the Monday of the first busy week"
+            dues = (entry["due"] for entry in draft.values["assessments"] if entry["due"])
+            start = term.first_week(seen.active, busy[0], min(dues, default=None))
+            why = f"learners came from {busy[0]}, and as often as in term from this Monday"
+            draft.values["start"] = start
+            draft.to_do["start"] = CHECK, why if start > busy[0] else "the first busy week's Monday"
     if "weeks" in draft.values:
         return
     draft.to_do["weeks"] = FILL_IN, "the exports do not show the end of the year"

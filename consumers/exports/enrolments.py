@@ -11,9 +11,10 @@ import pyarrow as pa
 from consumers.common.implied import ALWAYS
 from consumers.course_file.schema import CourseFile
 from consumers.exports.mark_timing import NEVER, MarkTiming
+from consumers.exports.parsed import among
 from consumers.exports.validation import checked
 from consumers.exports.versions import Versions
-from trustcast.arrays import Times
+from trustcast.arrays import Flags, Times
 from trustcast.events.batch import Batch
 
 # If more than this share of the learners go missing at once, the export is of one group only.
@@ -62,23 +63,23 @@ def left(
 ) -> Iterator[Batch]:
     """Those who are suspended, or enrolled `earlier` and no longer listed. The others are back."""
     rows, at = rows.dropna(subset="learner"), timing.exported_at
-    # A change that is logged before the last export, or their last enrolment, is not this one.
+    # A change from before their last enrolment, or the last export that had them, is not this one.
     exports = (timing.previous, versions.last_read("retraction", before=at))
     last_export = np.datetime64(max(filter(None, exports), default=None), "us")
     stored = versions.before("withdrawal", at).select(["learner", "time"]).to_pandas()
     returned = stored.learner[timing.last("enrolled", stored.learner) > stored.time]
-    back = {*rows.learner[~rows.suspended], *returned}
-    yield versions.retract("withdrawal", pa.table({"learner": sorted(back)}), at, at)
-    gone = stored[~stored.learner.isin(back)]
+    back = pd.concat([rows.learner[~rows.suspended], returned])
+    yield versions.retract("withdrawal", pa.table({"learner": back}), at, at)
+    gone = stored[~among(stored.learner, back)]
     gone = gone.assign(time=_logged_leaving(gone.learner, rows.learner, timing))
     yield from versions.redate("withdrawal", gone, at)
 
     earlier = earlier[~earlier.learner.isin(gone.learner)]
-    missing = set(earlier.learner) - set(rows.learner)
+    missing = earlier.learner[~among(earlier.learner, rows.learner)]
     leavers = pd.Series(sorted({*rows.learner[rows.suspended], *missing}), dtype="str")
     is_missing = leavers.isin(missing).to_numpy()
     logged = _logged_leaving(leavers, rows.learner, timing)
-    dated = ~np.isnat(logged) & ~(logged <= last_export)
+    dated = ~np.isnat(logged) & ~((logged <= last_export) & among(leavers, earlier.learner))
     times = pd.DatetimeIndex(np.where(dated, logged, np.datetime64(at, "us")), tz="UTC")
     people = pd.DataFrame({"row": 1, "learner": leavers, "time": times})
     unexplained = is_missing & ~dated
@@ -91,10 +92,24 @@ def left(
 def _logged_leaving(
     leavers: "pd.Series[str]", listed: "pd.Series[str]", timing: MarkTiming
 ) -> Times:
-    """When a log shows each one suspended or, if no longer listed, unenrolled."""
-    suspended, unenrolled = (timing.last(each, leavers) for each in ("suspended", "unenrolled"))
-    logged = np.where(leavers.isin(listed), suspended, unenrolled)
-    return np.where(logged <= timing.last("enrolled", leavers), NEVER, logged)
+    """When a log shows each one suspended or, if no longer listed, unenrolled.
+
+    Moodle's default export leaves the suspended out too. The log shows only that an enrolment was
+    edited, so for someone who is not listed that counts only if they have not been back since.
+    """
+    suspended, unenrolled, enrolled, clicked = (
+        timing.last(each, leavers) for each in ("suspended", "unenrolled", "enrolled", "clicked")
+    )
+    suspended, unenrolled = (np.where(t <= enrolled, NEVER, t) for t in (suspended, unenrolled))
+    unlisted = np.where(
+        np.isnat(unenrolled) & ~has_returned(clicked, suspended), suspended, unenrolled
+    )
+    return np.where(among(leavers, listed), suspended, unlisted)
+
+
+def has_returned(last_click: Times, suspended: Times) -> Flags:
+    """A session that is open outlives a suspension, so clicks on the same day are no return."""
+    return np.asarray(last_click > suspended + np.timedelta64(1, "D"))
 
 
 def _is_partial(enrolled: pd.DataFrame, missing: "pd.Series[bool]") -> bool:

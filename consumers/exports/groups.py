@@ -52,7 +52,7 @@ def _learners(people: pd.DataFrame, enrolled: pd.DataFrame) -> "pd.Series[str]":
     for column in ("email", "name"):
         theirs, ours = people[column].str.lower(), enrolled[column].str.lower()
         if column == "name" and people.email.notna().any() and enrolled.email.notna().any():
-            break
+            ours = ours.where(enrolled.email.isna())
         unique = ours.notna() & ~ours.duplicated(keep=False)
         learners = dict(zip(ours[unique], enrolled.learner[unique], strict=True))
         found = found.fillna(theirs.map(learners).astype("str"))

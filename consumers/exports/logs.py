@@ -12,7 +12,7 @@ from consumers.common import people
 from consumers.common.implied import Implied
 from consumers.common.people import folded
 from consumers.course_file.schema import LEAD, CourseFile
-from consumers.exports import enrolments, overlap
+from consumers.exports import enrolments, grade_items, overlap
 from consumers.exports.parsed import ActivityLog
 from consumers.exports.roster import NAMESAKE, STRANGER, NameIndex
 from consumers.exports.validation import checked, in_utc
@@ -20,7 +20,7 @@ from trustcast.errors import InputError
 from trustcast.events.batch import Batch, Refusal
 
 Finder = Callable[[str, str | None], tuple[str | None, str | None]]
-FACTS = ("learner", "assessment", "action", "time")
+FACTS = ("learner", "assessment", "action", "time", "item")
 _AFTER = timedelta(days=180)
 _OUTSIDE = "it is long before or after the year"
 _ROWS = 2**19
@@ -38,7 +38,7 @@ def of_course(log: ActivityLog, platform_ids: tuple[str, ...]) -> None:
             )
         kept = log.rows.course.isin(own)
         log.ignored["it is in another course"] += int((~kept).sum())
-        log.rows = log.rows[kept]
+        log.rows, log.actions = log.rows[kept], log.actions[log.actions.course.isin(own)]
 
 
 def accounts(log: ActivityLog) -> pd.DataFrame:
@@ -49,7 +49,8 @@ def accounts(log: ActivityLog) -> pd.DataFrame:
 
 
 def teachers(log: ActivityLog) -> pd.DataFrame:
-    return log.rows[log.rows.action.isin(["graded", "taught"])][["name", "user"]].drop_duplicates()
+    teaching = log.actions[log.actions.action.isin(["graded", "taught"])]
+    return teaching[["name", "user"]].drop_duplicates()
 
 
 def by_user_id(course_file: CourseFile, logs: list[ActivityLog], implied: Implied) -> Finder:
@@ -69,11 +70,10 @@ def by_user_id(course_file: CourseFile, logs: list[ActivityLog], implied: Implie
     return find
 
 
-def by_name(names: NameIndex, logs: list[ActivityLog]) -> Finder:
+def add_accounts(names: NameIndex, logs: list[ActivityLog]) -> None:
     for log in logs:
         for name, user in accounts(log).itertuples(index=False):
             names.add_account(name, user)
-    return names.find
 
 
 def check_names(log: ActivityLog, names: NameIndex) -> None:
@@ -98,7 +98,7 @@ def check_names(log: ActivityLog, names: NameIndex) -> None:
 def attribute(log: ActivityLog, course_file: CourseFile, find: Finder) -> pd.DataFrame:
     """Keep the rows that are a learner's, and return those on learners' work and enrolment."""
     rows = log.rows
-    facts = _facts(rows[rows.action.notna()], course_file, find)
+    facts = _facts(log.actions, course_file, find)
     inside = rows.time.between(
         pd.Timestamp(course_file.start - LEAD), pd.Timestamp(course_file.end + _AFTER)
     )
@@ -115,7 +115,10 @@ def attribute(log: ActivityLog, course_file: CourseFile, find: Finder) -> pd.Dat
         payload = msgspec.json.encode({"name": row.name, "moodle_id": str(row.user)})
         log.refused.append(Refusal(f"{log.source}, row {row.row}", NAMESAKE, payload))
     log.rows = rows.assign(learner=learner)[learner.notna()]
-    return facts
+    updated = log.rows[log.rows.learner.isin(facts.learner[facts.action == "suspended"])]
+    last_clicks = updated.sort_values("time").drop_duplicates("learner", keep="last")
+    last_clicks = last_clicks[["row", "learner", "time"]].astype({"learner": "str"})
+    return pd.concat([facts, last_clicks.assign(action="clicked")], ignore_index=True)
 
 
 def events(log: ActivityLog, facts: pd.DataFrame, course_file: CourseFile) -> Iterator[Batch]:
@@ -132,10 +135,14 @@ def events(log: ActivityLog, facts: pd.DataFrame, course_file: CourseFile) -> It
     yield checked("enrolment", course_file, log.source, back)
 
 
-def evidence(facts: list[pd.DataFrame], course_file: CourseFile) -> pd.DataFrame:
+def evidence(
+    logs: list[ActivityLog], facts: list[pd.DataFrame], course_file: CourseFile
+) -> pd.DataFrame:
     """The facts of several logs, with their times in UTC."""
-    none = pd.DataFrame(columns=FACTS).astype({"time": "datetime64[us]"})
-    every = pd.concat([each[list(FACTS)] for each in facts] or [none], ignore_index=True)
+    if not logs:
+        return pd.DataFrame(columns=FACTS).astype({"time": "datetime64[us]"})
+    every = pd.concat([each[list(FACTS)] for each in facts], ignore_index=True)
+    every = grade_items.resolved(every, pd.concat(log.actions for log in logs), course_file)
     return every.assign(time=in_utc(pa.array(every.time), course_file))
 
 
@@ -157,11 +164,13 @@ def _facts(rows: pd.DataFrame, course_file: CourseFile, find: Finder) -> pd.Data
         and folded(found.name) not in twins
     }
     facts = rows.assign(learner=learner, assessment=rows.context.astype("str").map(listed))
+    by_moodle = rows.action.eq("grade_changed") & rows.user.isin(["-1", "0"])
+    facts["action"] = facts.action.astype("str").mask(by_moodle, "recalculated")
     timely = facts.action.isin(["enrolled", "unenrolled", "suspended"]) | (
         facts.time >= pd.Timestamp(course_file.start - LEAD)
     )
     kept = facts[timely & learner.notna()]
-    return kept.astype({"learner": "str", "assessment": "str", "action": "str"})
+    return kept.astype({"learner": "str", "assessment": "str"})
 
 
 def _who(
@@ -170,10 +179,12 @@ def _who(
     """Each row's learner, and why a row has none."""
     name_codes, distinct_names = pd.factorize(names)
     user_codes, distinct_users = pd.factorize(users)
-    known_names, known_users = [*distinct_names, "-"], [*distinct_users, None]
+    known_names, known_users = [*distinct_names.tolist(), "-"], [*distinct_users.tolist(), None]
     width = len(known_users)
     codes, pairs = pd.factorize(name_codes * width + user_codes % width)
-    answers = [find(known_names[pair // width], known_users[pair % width]) for pair in pairs]
+    answers = [
+        find(known_names[pair // width], known_users[pair % width]) for pair in pairs.tolist()
+    ]
     learners, reasons = (
         pd.Series(
             pd.Categorical(pd.array([a[at] for a in answers], "str")).take(codes), names.index

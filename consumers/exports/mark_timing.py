@@ -16,7 +16,7 @@ NEVER = np.datetime64("NaT", "us")
 
 @dataclass(frozen=True)
 class MarkTiming:
-    facts: pd.DataFrame  # from logs: `learner`, `assessment`, `action` and `time`
+    facts: pd.DataFrame  # from logs: `learner`, `assessment`, `item`, `action` and `time`
     exported_at: datetime
     previous: datetime | None  # the export before it, if the year was then running
     first_marks: bool  # the exports before it were rosters, with no marks
@@ -42,10 +42,33 @@ class MarkTiming:
         facts = self.facts[self.facts.time <= self.exported_at].sort_values("time")
         return dict(list(facts.groupby("action")))
 
-    def marked(self, learners: "pd.Series[str]", assessment: str) -> Times:
-        """When the log last shows a marking, or the end of a quiz attempt."""
-        graded, attempted = (self.last(a, learners, assessment) for a in ("graded", "attempted"))
-        return np.asarray(np.fmax(graded, attempted))
+    def marked(self, learners: "pd.Series[str]", assessment: str, has_mark: Flags) -> Times:
+        """When the log shows each mark reach the value that it has, by an override too.
+
+        A second attempt or marking that left the grade as it was does not move the date.
+        """
+        graded, attempted, changed, recalculated = (
+            self.last(action, learners, assessment)
+            for action in ("graded", "attempted", "grade_changed", "recalculated")
+        )
+        latest = np.fmax(changed, np.fmax(graded, attempted))
+        if np.isnat(latest).all():
+            return self._unnamed_item(learners, has_mark)
+        return np.where(np.isnat(changed) | (recalculated > changed), latest, changed)
+
+    def _unnamed_item(self, learners: "pd.Series[str]", has_mark: Flags) -> Times:
+        """An item that the log never names is known by who was marked on it.
+
+        Where several fit, the latest date is taken, so that no mark is seen early.
+        """
+        times = np.full(len(learners), NEVER)
+        if (changes := self._by_action.get("grade_changed")) is None:
+            return times
+        for _, own in changes[changes.assessment.isna()].groupby("item"):
+            last = _at(own.drop_duplicates("learner", keep="last"), learners)
+            if np.array_equal(~np.isnat(last), has_mark):
+                times = np.fmax(times, last)
+        return times
 
     def marks(
         self, learners: "pd.Series[str]", assessment: str, due: np.datetime64, logged: Times

@@ -110,11 +110,7 @@ def _cells(
     timing: MarkTiming,
     skipped: Batch,
 ) -> pd.DataFrame:
-    score, out_of, empty, excused = scores.of(item, course_file.letters)
-    out_of = np.where(np.isnan(out_of), listed.out_of or item.heading_out_of or np.nan, out_of)
-    percent = scores.percentages(item)
-    by_percent = np.isnan(score * out_of) & ~np.isnan(percent)
-    score, out_of = np.where(by_percent, percent, score), np.where(by_percent, 100, out_of)
+    score, out_of, empty, excused = scores.with_maximum(item, course_file.letters, listed.out_of)
     who = learners.iloc[item.who]
     theirs, numeric = who.notna().to_numpy(), ~np.isnan(score)
     if (theirs & numeric & np.isnan(out_of)).any():
@@ -132,7 +128,7 @@ def _cells(
         if listed.deadline
         else NEVER
     )
-    logged = timing.marked(who, listed.identity)
+    logged = timing.marked(who, listed.identity, theirs & ~empty)
     time, received, estimated = timing.marks(who, listed.identity, due, logged)
     if "time" in item.marks.cells.column_names:
         stated = in_utc(item.marks["time"], course_file)

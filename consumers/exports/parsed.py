@@ -9,12 +9,14 @@ from typing import NamedTuple
 
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from consumers.common.options import DateOrder
 from consumers.files.source_file import SourceFile
 from consumers.tables import Chunk
-from trustcast.arrays import Ints
+from trustcast.arrays import Flags, Ints
 from trustcast.events.batch import Refusal
+from trustcast.events.values import truths
 
 NO_LEARNER = "the row names no learner"
 PERSON = ("platform", "id_number", "email", "name", "group")
@@ -46,17 +48,25 @@ class Gradebook:
     known_by: tuple[str, ...]  # what identifies a learner unless the course file says, best first
     exported_at: datetime | None = None  # with no zone, on the course's clock
     complete: bool = True  # it lists everyone who is enrolled
+    total: GradeItem | None = None  # the platform's own, of the course
+    totals_first: bool = False  # each total is before its parts
+    lists_suspended: bool = False
     mark_per_row: bool = False
     ignored: Counter[str] = field(default_factory=Counter)
 
 
 @dataclass
 class ActivityLog:
-    """A row for each click: `row`, `time`, `name`, `user`, `course`, `context` and `action`, and
-    the `other_name` and `other_user` of whoever it was done to."""
+    """`rows` are clicks: `row`, `time`, `name`, `user`, `course`, `context`, `action`, and the
+    `other_name` of whoever it was done to.
+
+    `actions` are the rows that have an `action`, clicks or not. They also have `other_user`, and
+    the `role`, `item`, `item_type` and `item_name` that their descriptions give.
+    """
 
     source: str
     rows: pd.DataFrame
+    actions: pd.DataFrame
     date_order: DateOrder | None
     ignored: Counter[str] = field(default_factory=Counter)
     refused: list[Refusal] = field(default_factory=list)
@@ -78,6 +88,11 @@ def people_of(chunk: Chunk, **columns: pa.Array) -> pd.DataFrame:
     fields = {name: chunk.ids(name).cast(pa.string()) for name in PERSON} | columns
     frame = pa.table({"suspended": chunk.text("suspended").is_valid(), "row": chunk.rows} | fields)
     return pd.DataFrame(frame.to_pandas())
+
+
+def among(ids: "pd.Series[str]", others: "pd.Series[str]") -> Flags:
+    """As `isin`, which makes a Python object of each of the others."""
+    return truths(pc.is_in(pa.array(ids, pa.large_string()), pa.array(others, pa.large_string())))
 
 
 def time_in_name(file: SourceFile) -> datetime | None:

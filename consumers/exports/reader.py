@@ -13,11 +13,21 @@ from consumers.common import people
 from consumers.common.implied import Implied
 from consumers.common.options import ReadingOptions
 from consumers.course_file.schema import CourseFile, TableMapping
-from consumers.exports import enrolments, groups, logs, mapped, marks, overlap, roster, undated
+from consumers.exports import (
+    enrolments,
+    groups,
+    leavers,
+    logs,
+    mapped,
+    marks,
+    overlap,
+    roster,
+    undated,
+)
 from consumers.exports.formats import TableFormat
 from consumers.exports.mapped import MappedTable
 from consumers.exports.mark_timing import MarkTiming
-from consumers.exports.parsed import ActivityLog, DateHints, Export, Gradebook, Participants
+from consumers.exports.parsed import ActivityLog, DateHints, Export, Gradebook, Participants, among
 from consumers.exports.validation import checked_chunk, in_utc
 from consumers.exports.versions import SAME_EXPORT, Versions
 from consumers.tables import Chunk, Table
@@ -44,8 +54,9 @@ class ExportReader:
             course_file.date_order or options.date_order,
             middle if course_file.weeks <= _YEAR_WEEKS else None,
         )
-        self._rosters = [versions.stored_learners()]
-        self._stored_learners = set(self._rosters[0].learner)
+        stored = versions.stored_learners()
+        self._rosters = [stored[~stored.learner.str.startswith(leavers.PREFIX)]]
+        self._stored_learners = set(self._rosters[0].learner.tolist())
 
     def events(self, found: Sequence[tuple[Table, TableFormat]]) -> Iterator[Batch]:
         exports: list[Export] = []
@@ -60,10 +71,14 @@ class ExportReader:
         books = self._in_order([each for each in exports if isinstance(each, Gradebook)])
         rosters = [self._roster(book) for _, book in books]
         logged = [each for each in exports if isinstance(each, ActivityLog)]
-        facts = self._attribute(logged, rosters)
+        names = roster.NameIndex(self._course_file, [*self._rosters, *rosters] if logged else [])
+        unlisted = leavers.Leavers(self._course_file, self._versions, books, rosters)
+        facts = self._attribute(logged, names, unlisted)
         for log, own in zip(logged, facts, strict=True):
             yield from map(Numbering(), logs.events(log, own, self._course_file))
-        yield from self._gradebooks(books, rosters, logs.evidence(facts, self._course_file))
+        yield from unlisted.retractions()
+        yield from self._gradebooks(books, rosters, logs.evidence(logged, facts, self._course_file))
+        yield from unlisted.events()
         lists = [each for each in exports if isinstance(each, Participants)]
         yield from groups.events(lists, self._course_file, self._versions)
 
@@ -75,7 +90,7 @@ class ExportReader:
         rows = roster.learners(book, self._course_file)
         own_ids = {each.id for each in self._course_file.assessments if each.id}
         if own_ids.isdisjoint(item.id for item in book.items):  # no other course has these ids
-            self._check_overlap(str(book.file), set(rows.learner.dropna()))
+            self._check_overlap(str(book.file), set(rows.learner.dropna().tolist()))
         return rows
 
     def _in_order(self, books: list[Gradebook]) -> list[tuple[datetime, Gradebook]]:
@@ -93,7 +108,7 @@ class ExportReader:
         return sorted(timed, key=lambda pair: pair[0])
 
     def _attribute(
-        self, logged: list[ActivityLog], rosters: list[pd.DataFrame]
+        self, logged: list[ActivityLog], names: roster.NameIndex, unlisted: leavers.Leavers
     ) -> list[pd.DataFrame]:
         if not logged:
             return []
@@ -101,16 +116,16 @@ class ExportReader:
             logs.of_course(log, self._course_file.platform_ids)
         if self._course_file.learner_id == "platform":
             return self._attribute_by_user_id(logged)
-        names = roster.NameIndex(self._course_file, [*self._rosters, *rosters])
         if not names:
             raise InputError(
                 f"{logged[0].source} does not say who is a learner. Give the gradebook with it, or "
                 'set learner_id = "platform" in the course file to go by Moodle\'s user ids'
             )
-        find = logs.by_name(names, logged)
+        logs.add_accounts(names, logged)
         for log in () if self._options.new_learners else logged:
             logs.check_names(log, names)
-        return [logs.attribute(log, self._course_file, find) for log in logged]
+        unlisted.find(logged, names)
+        return [logs.attribute(log, self._course_file, names.find) for log in logged]
 
     def _attribute_by_user_id(self, logged: list[ActivityLog]) -> list[pd.DataFrame]:
         course_file = self._course_file
@@ -119,7 +134,7 @@ class ExportReader:
         for log in logged:
             first = log.rows.sort_values("time").drop_duplicates("learner")
             self._check_overlap(log.source, set(first.learner))
-            for learner, time, name in first[["learner", "time", "name"]].itertuples(index=False):
+            for learner, time, name in first[["learner", "time", "name"]].to_numpy():
                 if course_file.enrol == "anyone":
                     self._implied.learner(course_file.name, learner, time.isoformat(), name=name)
         return facts
@@ -141,7 +156,7 @@ class ExportReader:
             yield from enrolments.joined(str(book.file), grouped, course_file, timing, versions)
             if book.complete:
                 listed = pd.concat(r for r, near in zip(rosters, same_day, strict=True) if near)
-                listed = pd.concat([rows, listed[~listed.learner.isin(rows.learner)]])
+                listed = pd.concat([rows, listed[~among(listed.learner, rows.learner)]])
                 enrolled = enrolled[~enrolled.learner.isin(rows.excluded)]
                 yield from enrolments.left(
                     str(book.file), listed, enrolled, course_file, timing, versions

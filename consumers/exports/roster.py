@@ -70,7 +70,7 @@ def _is_summary(label: str) -> bool:
 
 
 def _each(words: "pd.Series[str]", test: Callable[[str], bool]) -> Flags:
-    return np.asarray(words.isin(list(filter(test, words.dropna().unique()))))
+    return np.asarray(words.isin(list(filter(test, words.dropna().unique().tolist()))))
 
 
 class NameIndex:
@@ -90,25 +90,40 @@ class NameIndex:
                     index[folded(name)].add(learner)
                     self.example = self.example or name
         self._users: defaultdict[str, set[str]] = defaultdict(set)
+        self._by_user = dict(course_file.moodle_ids)
 
     def __len__(self) -> int:
         return len(self._learners["learner"])
 
     def add_account(self, name: str, user: str) -> None:
-        if user not in self._course_file.moodle_ids:
+        if user not in self._by_user:
             self._users[folded(name)].add(user)
+
+    def assign(self, name: str, user: str, learner: str) -> None:
+        """Say whose an account is, whoever else has its name."""
+        self._by_user[user] = learner
+        self._users[folded(name)].discard(user)
+
+    def called(self, name: str) -> set[str]:
+        """The learners whom a log may mean by this name."""
+        key = folded(name)
+        return next((index[key] for index in self._learners.values() if key in index), set())
+
+    def accounts(self, name: str) -> set[str]:
+        return self._users[folded(name)]
+
+    def __contains__(self, learner: str) -> bool:
+        return folded(learner) in self._learners["learner"]
 
     def find(self, name: str, user: str | None) -> tuple[str | None, str | None]:
         """The learner, or else why there is none."""
-        if user in self._course_file.moodle_ids:
-            stated = self._course_file.moodle_ids[user]
+        if user in self._by_user:
+            stated = self._by_user[user]
             return (stated, None) if stated else (None, people.STAFF)
         if self._course_file.excludes(name):
             return None, people.EXCLUDED
-        key = folded(name)
-        found = next((index[key] for index in self._learners.values() if key in index), None)
-        if not found:
+        if not (found := self.called(name)):
             return None, STRANGER
-        if len(found) > 1 or len(self._users[key]) > 1:
+        if len(found) > 1 or len(self.accounts(name)) > 1:
             return None, NAMESAKE
         return min(found), None

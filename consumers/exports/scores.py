@@ -46,6 +46,17 @@ def of(item: GradeItem, letters: Mapping[str, float]) -> Scores:
     )
 
 
+def with_maximum(item: GradeItem, letters: Mapping[str, float], listed: float | None) -> Scores:
+    """Out of the `listed` maximum where the export has none, or else by the item's percentages."""
+    score, out_of, empty, excused = of(item, letters)
+    out_of = np.where(np.isnan(out_of), listed or item.heading_out_of or np.nan, out_of)
+    percent = percentages(item)
+    by_percent = np.isnan(score * out_of) & ~np.isnan(percent)
+    return Scores(
+        np.where(by_percent, percent, score), np.where(by_percent, 100, out_of), empty, excused
+    )
+
+
 def is_empty(item: GradeItem) -> Flags:
     words, codes = _distinct(item)
     return np.asarray(np.isin(words, _NO_MARK)[codes])

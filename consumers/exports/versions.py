@@ -83,6 +83,13 @@ class Versions:
         """The time of the last gradebook that changed anything, over a day before `at`."""
         return self.last_read("enrolment", "mark", before=at - SAME_EXPORT)
 
+    def exports(self) -> list[datetime]:
+        """The times of the gradebooks that changed anything."""
+        kinds = pc.is_in(self._stored["type"], pa.array(["enrolment", "mark"]))
+        stamps = pc.utf8_slice_codeunits(self._stored["id"].filter(kinds), 0, _STAMP_LENGTH)
+        named = (each for each in pc.unique(stamps).to_pylist() if re.match(_OURS, f"{each}0000/"))
+        return sorted(datetime.fromisoformat(each.split("/")[1]) for each in named)
+
     def assign_ids(self, batch: Batch, at: datetime, as_of: datetime | None = None) -> Batch:
         """Give ids to events of one type, one for each subject, from a file of the time `at`.
 

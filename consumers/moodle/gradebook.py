@@ -56,7 +56,13 @@ _DISPLAY = {word: display for display, words in _SHOWN_AS.items() for word in wo
 _GROUPS = ("groups", "groupes", "grupos", "gruppen")
 _YES = ("yes", "oui", "sí", "si", "sim", "ja", "1", "true")
 _HEADING = re.compile(r"(.*?)\s*\(([^()]*)\)", re.DOTALL)
-_COURSE_TOTAL = re.compile(r"course total|total d[eou]l? (cours|curso)|kurs gesamt", re.IGNORECASE)
+_COURSE_TOTAL = re.compile(
+    r"(course total|total d[eou]l? (cours|curso)|total da disciplina|kurs gesamt"
+    r"|summe für den kurs)( #\d+)?",
+    re.IGNORECASE,
+)
+# What some sites call it. Elsewhere than in the last column, this is a category's.
+_RENAMED_TOTAL = re.compile(r"(module|unit|subject) total", re.IGNORECASE)
 # A category's name can hold a colon, as an activity's heading does after its kind.
 _ENGLISH_TOTAL = re.compile(
     r"(?!(assignment|quiz|lesson|workshop|forum|glossary|database|external tool|h5p|scorm package"
@@ -85,15 +91,33 @@ def read(table: Table, hints: DateHints) -> Gradebook | Participants:
     items = [_item(chunk, name, shown, table) for name, shown in graded.items()]
     if _is_participants(table, about, items):
         return Participants(table.file, people, ignored)
-    exported_at = _export_time(chunk) or time_in_name(table.file)
+    exported_at, at = _export_time(chunk) or time_in_name(table.file), _course_total(items)
+    total = None if at is None else items.pop(at)._replace(left_out=item_headings.TOTAL)
     return Gradebook(
-        table.file, people, items, ("id_number", "email", "name"), exported_at, ignored=ignored
+        table.file,
+        people,
+        items,
+        ("id_number", "email", "name"),
+        exported_at,
+        total=total,
+        totals_first=at == 0,
+        lists_suspended="suspended" in about,
+        ignored=ignored,
     )
 
 
 def is_certain(header: list[str]) -> bool:
     """Whether this is Moodle's own, and not just a table that has first and last names."""
     return any(_DOWNLOADED.match(key(each)) or _split(each)[1] for each in header)
+
+
+def _course_total(items: list[GradeItem]) -> int | None:
+    """Its position. A category's total can have the same heading, but is never outermost."""
+    names = [item.names[0] for item in items]
+    found = [at for at, name in enumerate(names) if _COURSE_TOTAL.fullmatch(name)]
+    if not found and names and _RENAMED_TOTAL.fullmatch(names[-1]):
+        return len(names) - 1
+    return (found[0] if found[0] == 0 else found[-1]) if found else None
 
 
 def _is_participants(table: Table, about: dict[str, int], items: list[GradeItem]) -> bool:
@@ -129,11 +153,7 @@ def _graded(table: Table, used: set[int]) -> dict[str, dict[str, int]]:
     plain = not any(display for _, display in columns.values())
     graded: dict[str, dict[str, int]] = {}
     for way in (None,) if plain else ("score", "percent", "letter"):
-        shown = {
-            at: name
-            for at, (name, display) in columns.items()
-            if display == way and not _COURSE_TOTAL.fullmatch(name)
-        }
+        shown = {at: name for at, (name, display) in columns.items() if display == way}
         for at, name in zip(shown, numbered(shown.values()), strict=True):
             graded.setdefault(name, {})[way or "score"] = at
     return graded

@@ -4,6 +4,7 @@ Headers and event names are translated. Descriptions stay in English, and hold t
 """
 
 from collections import Counter
+from functools import lru_cache
 
 import msgspec
 import numpy as np
@@ -54,6 +55,9 @@ ACTIONS = {
     "enrolled": ("user enrolled in course", "' enrolled the user"),
     "unenrolled": ("user unenrolled from course", "' unenrolled the user"),
     "suspended": ("user enrolment updated", "updated the enrolment for the user"),
+    "grade_changed": ("user graded", "' updated the grade with id"),
+    "item_saved": ("grade item (created|updated)", "' (created|updated) a grade item with id"),
+    "role": ("role (un)?assigned", "' (un)?assigned the role with id"),
     "taught": (
         "(log report|grader report|grading table|grading form) viewed"
         "|course( module| section)? (created|updated|deleted)",
@@ -65,6 +69,14 @@ _LAYOUT = (
     "time", "name", "other_name", "context", "component", "event", "description", "origin", "ip",
 )  # fmt: skip
 _ID = r"user with (?:the )?id \W(?P<id>-?\d+)"
+_DETAILS = {
+    "other_user": ".*" + _ID,
+    "role": r"role with (?:the )?id \W(?P<id>\d+)",
+    "item": r"grade item with (?:the )?id \W(?P<id>\d+)",
+    "item_type": r" of type '(?P<type>\w+)' and name",
+    "item_name": r" and name '(?P<name>.*)' in the course",
+}
+NO_CLICK = "a change of grade is not a click"
 
 
 def recognises(header: list[str]) -> bool:
@@ -91,40 +103,62 @@ def read(table: Table, hints: DateHints) -> ActivityLog:
     refused: list[Refusal] = []
     chunks = table.chunks(columns, labels=list(columns), ragged=refused)
     found = [_rows(chunk, dates, ignored, refused) for chunk in chunks]
-    rows = pa.concat_tables(found or [_rows(table.whole(columns), dates, ignored, refused)])
-    return ActivityLog(table.name, rows.to_pandas(), dates.order, ignored, refused)
+    found = found or [_rows(table.whole(columns), dates, ignored, refused)]
+    clicks, actions = (pa.concat_tables(each).to_pandas() for each in zip(*found, strict=True))
+    return ActivityLog(table.name, clicks, actions, dates.order, ignored, refused)
 
 
 def _rows(
     chunk: Chunk, dates: DateParser, ignored: Counter[str], refused: list[Refusal]
-) -> pa.Table:
+) -> tuple[pa.Table, pa.Table]:
+    """The clicks, and the rows that are one of ACTIONS. A row can be both."""
     text = {name: _label(chunk.text(name)) for name in _COLUMNS}
     text |= {name: _unescaped(text[name]) for name in ("name", "other_name")}
     times, _ = values.time(dates.iso(chunk, "time"))
     actions = _actions(text["event"], text["description"])
-    first = _ids(text["description"], _ID)
-    reviewed = _matches(text["description"], "has had their")  # it names the attempt's owner first
-    last = _ids(text["description"], ".*" + _ID, only=reviewed | truths(actions.is_valid()))
-    users = _label(pc.if_else(reviewed, last, first))
+    users, is_action = _users(text["description"]), truths(actions.is_valid())
 
     names = text["name"]
-    nobody = pa.array(
-        [n == "-" or people.is_nobody(n) for n in names.dictionary.to_pylist()], "bool"
-    )
+    nobody = pa.array(map(_is_nobody, names.dictionary.to_pylist()), "bool")
     guests = truths(pc.fill_null(nobody.take(names.indices), True)) | _matches(users, "^(0|-1)$")
-    scripts = _matches(text["origin"], "^(cli|restore)$") & truths(actions.is_null()) & ~guests
-    guests &= truths(actions.is_null())  # a script enrols people in nobody's name
-    ignored.update({people.NOBODY: int(guests.sum()), "a script did it": int(scripts.sum())})
-    undated = truths(times.is_null()) & ~guests & ~scripts
-    for at in np.flatnonzero(undated).tolist():
+    scripts = _matches(text["origin"], "^(cli|restore)$") & ~is_action & ~guests
+    grades = _matches(actions, "^grade_changed$") & ~guests  # a quiz's are in the learner's name
+    no_clicks = {people.NOBODY: guests, "a script did it": scripts, NO_CLICK: grades}
+    ignored.update({reason: int(rows.sum()) for reason, rows in no_clicks.items()})
+    is_click, dated = ~(guests | scripts | grades), truths(times.is_valid())
+    for at in np.flatnonzero(is_click & ~dated).tolist():
         fields = {name: text[name][at].as_py() for name in ("time", "name", "event")}
         refused.append(
             Refusal(chunk.place(at), "the time is not a date", msgspec.json.encode(fields))
         )
     kept = {name: text[name] for name in ("name", "other_name", "course", "context")}
-    kept |= {"row": chunk.rows, "time": times, "action": actions}
-    kept |= {"user": users, "other_user": _label(last)}
-    return pa.table(kept).filter(~guests & ~scripts & ~undated)
+    rows = pa.table(kept | {"row": chunk.rows, "time": times, "action": actions, "user": users})
+    details = _details(
+        rows.filter(is_action & dated), text["description"].filter(is_action & dated)
+    )
+    return rows.filter(is_click & dated), details
+
+
+@lru_cache(2**17)
+def _is_nobody(name: str) -> bool:
+    return name == "-" or people.is_nobody(name)
+
+
+def _users(descriptions: pa.Array) -> pa.Array:
+    """Who acted. A review names the attempt's owner first, and the reviewer last."""
+    distinct = descriptions.dictionary
+    ids = _extracted(distinct, _ID)
+    if (reviews := pc.match_substring(distinct, "has had their")).true_count:
+        ids = pc.replace_with_mask(ids, reviews, _extracted(distinct.filter(reviews), ".*" + _ID))
+    return _label(ids).take(descriptions.indices)
+
+
+def _details(actions: pa.Table, descriptions: pa.Array) -> pa.Table:
+    descriptions = _label(descriptions.cast(pa.string()))
+    for name, pattern in _DETAILS.items():
+        found = _extracted(descriptions.dictionary, pattern).take(descriptions.indices)
+        actions = actions.append_column(name, found)
+    return actions
 
 
 def _unescaped(names: pa.Array) -> pa.Array:
@@ -144,11 +178,9 @@ def _actions(events: pa.Array, descriptions: pa.Array) -> pa.Array:
     return pa.DictionaryArray.from_arrays(codes, list(ACTIONS), mask=codes < 0)
 
 
-def _ids(descriptions: pa.Array, pattern: str, only: Flags | None = None) -> pa.Array:
-    if only is not None:
-        descriptions = _label(pc.if_else(only, descriptions, None).cast(pa.string()))
-    (ids,) = pc.extract_regex(descriptions.dictionary, pattern).flatten()
-    return ids.take(descriptions.indices)
+def _extracted(words: pa.Array, pattern: str) -> pa.Array:
+    (found,) = pc.extract_regex(words, pattern).flatten()
+    return found
 
 
 def _matches(labels: pa.Array, pattern: str) -> Flags:

@@ -41,6 +41,20 @@ _LOGGED = {
         "User enrolment updated",
         "The user with id '{}' updated the enrolment for the user with id '{}' in the course.",
     ),
+    "role": (
+        "Role assigned",
+        "The user with id '{0}' assigned the role with id '{role}' to the user with id '{1}'.",
+    ),
+    "grade_changed": (
+        "User graded",
+        "The user with id '{}' updated the grade with id '9' for the user with id '{}' for the "
+        "grade item with id '{item}'.",
+    ),
+    "item_saved": (
+        "Grade item created",
+        "The user with id '{}' created a grade item with id '{item}' of type '{type}' and name "
+        "'{name}' in the course with the id '2'.",
+    ),
 }
 
 
@@ -50,10 +64,10 @@ def as_csv(rows, **dialect):
     return text.getvalue()
 
 
-def logged(time, who, deed="viewed", context="Course: Physics", whom=("-", None)):
+def logged(time, who, deed="viewed", context="Course: Physics", whom=("-", None), **details):
     """A row of a Moodle log. People are pairs of a name and a user id."""
     event, description = _LOGGED[deed]
-    said = description.format(who[1], whom[1])
+    said = description.format(who[1], whom[1], **details)
     return (time, who[0], whom[0], context, "System", event, said, "web", "192.0.2.1")
 
 

@@ -196,6 +196,12 @@ def test_a_mark_keeps_its_date_when_the_same_mark_is_given_again(course):
     assert course.load(gradebook(6, ada="active"), marking(5)).stored == 0
 
 
+def test_a_learner_whom_the_default_export_drops_is_withdrawn_when_the_log_says(course):
+    course.load(gradebook(1, ada="active"))
+    course.load(gradebook(5), moodle_log([VIEW, change(3, "suspended")]))
+    assert course.has("7", 4) == [True, True, False, False]
+
+
 def test_a_suspension_long_before_the_start_is_dated_by_the_log(course):
     course.load(gradebook(5, ada="suspended"), moodle_log([VIEW, change(-15, "suspended")]))
     assert course.has("7", 2) == [False, False]

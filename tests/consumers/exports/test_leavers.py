@@ -1,0 +1,123 @@
+"""Learners who are in the log and in no gradebook."""
+
+import pytest
+
+from tests.consumers.exports.test_enrolments import ADA, VIEW, Course, change, day, gradebook
+from tests.support.events import stored_year
+from tests.support.platforms import TEACHER, logged, moodle_gradebook, moodle_log
+from trustcast.store.events import imports
+from trustcast.store.privacy.erasure import erase
+
+LISTED = {str(n) for n in range(10, 20)}
+
+
+def click(week, who=ADA):
+    return logged(f"{day(week, 1)} 09:00", who)
+
+
+def role(number, whom):
+    return logged(f"{day(0, 2)} 09:00", TEACHER, "role", whom=whom, role=number)
+
+
+def log(*rows):
+    return moodle_log([*reversed(rows), VIEW])
+
+
+def left_in(week, action="unenrolled"):
+    return log(change(0, "enrolled"), click(1), change(week, action))
+
+
+def active_only(week, numbers=range(10, 20)):
+    rows = [(f"Learner L{n}", n, 5) for n in numbers]
+    return moodle_gradebook(f"{day(week, 6)}T20:00", rows, ["Assignment: Essay (Real)"])
+
+
+def learners(course):
+    return set(stored_year(course.writer.store).final().learners)
+
+
+@pytest.fixture
+def course(tmp_path):
+    return Course(tmp_path)
+
+
+@pytest.mark.parametrize("action", ["unenrolled", "suspended"])
+def test_they_keep_their_clicks_and_work_until_they_leave(course, action, caplog):
+    work = [
+        logged(f"{day(2, 1)} 09:00", ADA, "submitted", "Assignment: Essay"),
+        logged(f"{day(2, 3)} 09:00", TEACHER, "graded", "Assignment: Essay", whom=ADA),
+    ]
+    exports = active_only(5), log(change(0, "enrolled"), click(1), *work, change(3, action))
+    course.load(*exports)
+    assert course.has("moodle-70", 4) == [True, True, False, False]
+    final = stored_year(course.writer.store).final()
+    assert (final.activity[-1].sum(), final.handed_in[-1, 0]) == (2, 8.375)
+    assert f"the log shows marks for 1 learner who left ({action})" in caplog.text
+    assert course.load(*exports).stored == course.load(active_only(6), exports[1]).stored == 0
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        [role(5, ("Learner L10", 10)), role(4, ADA), click(1), change(3, "unenrolled")],
+        [logged(f"{day(1, 1)} 09:00", ADA, "graded", whom=TEACHER), change(3, "unenrolled")],
+        [change(-52, "enrolled"), click(-40), change(-3, "unenrolled")],
+        [change(0, "enrolled"), click(1), change(3, "suspended")],
+        [change(0, "enrolled"), click(1), change(11, "unenrolled")],
+    ],
+    ids=["tutor", "marker", "last year's", "another group's", "cleared after the year"],
+)
+def test_others_who_left_are_not_learners(course, rows):
+    course.load(gradebook(12), log(*rows))
+    assert learners(course) == LISTED
+
+
+def test_an_edited_enrolment_in_another_group_is_no_suspension(course):
+    others = [click(2, (f"Learner L{n}", n)) for n in range(11, 30)]
+    course.load(active_only(5), log(change(1, "suspended"), *others, click(3)))
+    assert learners(course) == LISTED
+
+
+def test_a_leaver_is_told_from_a_namesake_who_stayed(course):
+    exports = (
+        gradebook(5, ada="active"),
+        log(click(1), change(3, "unenrolled"), click(4, (ADA[0], 71))),
+    )
+    assert not course.load(*exports).refused
+    course.load(gradebook(6, ada="active"))
+    assert course.has("moodle-70", 3) == [True, True, False]
+    assert course.has("7", 3) == [True] * 3
+
+
+def test_a_gradebook_that_lists_them_later_gives_them_their_own_id(course):
+    course.load(active_only(5), left_in(3, "suspended"))
+    for week in (6, 7):
+        course.load(gradebook(week, ada="suspended"), left_in(3, "suspended"))
+    imports.undo(course.writer, 2)
+    assert learners(course) == {*LISTED, "7"}
+    assert stored_year(course.writer.store).final().left[-1] == 16.375
+    imports.undo(course.writer, 3)
+    assert learners(course) == {*LISTED, "moodle-70"}
+
+
+def test_the_course_file_can_give_them_their_own_id(course):
+    course.load(gradebook(5), left_in(3))
+    course.file.write_text('moodle_ids = { 70 = "7" }\n' + course.file.read_text())
+    course.load(gradebook(5), left_in(3))
+    assert learners(course) == {*LISTED, "7"}
+    assert course.has("7", 3) == [True, True, False]
+
+
+def test_someone_who_was_listed_before_keeps_their_id_and_stays_erased(course):
+    course.load(gradebook(2, ada="active"))
+    course.load(gradebook(5), left_in(3))
+    assert learners(course) == {*LISTED, "7"}
+    erase(course.writer, ["7"])
+    course.load(gradebook(6), left_in(3))
+    assert learners(course) == LISTED
+
+
+def test_a_log_that_comes_after_its_gradebook_brings_them_too(course):
+    course.load(gradebook(5))
+    course.load(left_in(3))
+    assert course.has("moodle-70", 3) == [True, True, False]
