@@ -9,12 +9,11 @@ from consumers.common.options import DateOrder
 from consumers.tables import Chunk, Table, numbers, probabilities
 from consumers.tables.dates import DateParser
 from trustcast import headings
-from trustcast.events.batch import NUMBERS, Batch, Refusal
+from trustcast.events.batch import NUMBERS, TIMES, Batch, Refusal
 from trustcast.events.check import check
 from trustcast.events.rules import FIELDS
 
-_IDS = ("year", "learner", "assessment")
-_DATES = ("time", "received", "start", "due")
+_IDS = ("year", "learner", "assessment", "category", "parent")
 _NUMBERS = (*NUMBERS, "week", "weeks", "scale", "total_weight", "pass_mark")
 _LABELS = sorted(FIELDS - {"id", "time", "received", "probabilities"})
 
@@ -43,12 +42,12 @@ def fields(
     around: date | None = None,
 ) -> Iterator[tuple[Chunk, dict[str, pa.Array]]]:
     """Columns named after the fields of events, with their dates and numbers made plain."""
-    dates = DateParser(table, {n: at for n, at in columns.items() if n in _DATES}, order, around)
+    dates = DateParser(table, {n: at for n, at in columns.items() if n in TIMES}, order, around)
     for chunk in table.chunks(columns, labels=_LABELS, ragged=ragged):
         raw = {name: chunk[name] for name in columns}
         for name in filter(raw.__contains__, _IDS):
             raw[name] = chunk.ids(name)
-        for name in filter(raw.__contains__, _DATES):
+        for name in filter(raw.__contains__, TIMES):
             raw[name] = dates.iso(chunk, name)
         if "count" in raw:
             raw["count"] = numbers.ungrouped(raw["count"])

@@ -28,6 +28,7 @@ class FeedHistory:
     handed_in: Floats
     marked: Floats
     mark: Floats
+    withheld: Flags  # it has a mark, which is hidden
     visits: Ints  # [learner, d]: on how many of the first d term days the learner was seen
     period: int  # for how many days the latest totals of activity were given at once
 
@@ -57,6 +58,7 @@ class FeedHistory:
             titles=snapshot.titles[columns],
             share=snapshot.share[cells],
             mark=snapshot.mark[cells],
+            withheld=snapshot.withheld[cells],
             visits=visits,
             period=_period(clicks.sum(axis=0)),
             **{name: term_days(calendar, days) for name, days in moments.items()},

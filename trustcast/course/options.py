@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
 from trustcast import model_names
+from trustcast.course.scheme import MissingWork
 
 Address = Annotated[str, Field(pattern=r"^[^@\s,;<>]+@[^@\s,;<>]+$")]
 
@@ -34,4 +35,5 @@ class CourseOptions(Strict):
     inputs: tuple[str, ...] = ()  # enrolment attributes that the model may use
     leave_out: tuple[str, ...] = ()  # years that are not learnt from
     starter: Path | None = None  # weights in place of the starter model that is shipped
+    missing_work: MissingWork = "zero"  # or "gradebook", where a category leaves it out
     learner_page: bool = False

@@ -26,9 +26,14 @@ PREDICTIONS = pa.schema(
 
 TEXTS = (
     "assessment", "kind", "title", "group", "name", "email", "target", "start", "due", "result",
+    "category", "parent", "aggregation", "formula", "hidden_until",
 )  # fmt: skip
-NUMBERS = ("score", "out_of", "average", "weight", "due_day", "count", "days")
-FLAGS = ("excused", "cancelled")
+NUMBERS = (
+    "score", "out_of", "average", "weight", "due_day", "count", "days", "minimum", "drop_lowest",
+    "keep_highest",
+)  # fmt: skip
+FLAGS = ("excused", "cancelled", "extra_credit", "exclude_empty", "hidden", "override")
+TIMES = ("time", "received", "start", "due", "hidden_until")
 # `detail` is JSON: an enrolment's attributes, or the fields of a course event.
 RECORDS = pa.schema(
     [

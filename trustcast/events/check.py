@@ -1,6 +1,7 @@
 """Validation, which every event passes: a raw table goes in, a checked batch comes out."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import cache, partial
 from typing import Any
 
 import msgspec
@@ -71,14 +72,15 @@ def _table(columns: dict[str, pa.Array], rows: Ints, empty: pa.Table) -> pa.Tabl
         return empty
     schema = empty.schema
     together = rows[-1] - rows[0] + 1 == len(rows)
-    arrays = []
+    arrays, nulls = [], cache(partial(pa.nulls, len(rows)))  # absent columns share their memory
     for field in schema:
         column = columns.get(field.name)
         if column is None:
-            column = pa.nulls(len(rows), field.type)
+            column = nulls(field.type)
         else:
             column = column.slice(rows[0], len(rows)) if together else column.take(rows)
+            column = column.cast(field.type)
         if field.name == "count" and schema == CLICKS:
             column = pc.fill_null(column, 1)
-        arrays.append(column.cast(field.type))
+        arrays.append(column)
     return pa.Table.from_arrays(arrays, schema=schema)

@@ -13,20 +13,28 @@ from trustcast.arrays import Flags, Ints
 from trustcast.course import definition
 from trustcast.errors import InputError
 from trustcast.events import probabilities, results, values
-from trustcast.events.batch import EVERY_YEAR, FLAGS, NUMBERS, TEXTS
+from trustcast.events.batch import EVERY_YEAR, FLAGS, NUMBERS, TEXTS, TIMES
 from trustcast.events.values import truths
 from trustcast.model_names import outside_name_fault
 
+_HIDING = ("hidden", "hidden_until")
+_GRADED = (
+    "title", "weight", "out_of", "minimum", "extra_credit", "formula", "cancelled", *_HIDING,
+)  # fmt: skip
+_AGGREGATING = ("parent", "aggregation", "drop_lowest", "keep_highest", "exclude_empty")
+_MARKING = ("score", "out_of", "minimum", "excused", "cancelled", "override", *_HIDING)
 # For each type: the fields that it must have, and those that it may. Others are not read.
 TYPES = {
     "course": (("start", "weeks"), definition.FIELDS),
-    "assessment": (("assessment",), ("weight", "due", "due_day", "title", "cancelled")),
+    "assessment": (("assessment",), (*_GRADED, "category", "due", "due_day")),
+    "category": (("category",), (*_GRADED, *_AGGREGATING)),
+    "extension": (("assessment",), ("learner", "group", "due", "cancelled")),
     "enrolment": (("learner",), ("start", "group", "name", "email", "attributes")),
     "withdrawal": (("learner",), ()),
     "activity": (("learner",), ("kind", "count", "days")),
     "submission": (("learner", "assessment"), ()),
-    "mark": (("learner", "assessment"), ("score", "out_of", "excused", "cancelled")),
-    "outcome": (("learner",), ("average", "result")),
+    "mark": (("learner",), ("assessment", "category", *_MARKING)),
+    "outcome": (("learner",), ("average", "result", *_HIDING)),
     "prediction": (("learner", "model", "probabilities"), ("week",)),
     "retraction": (("target",), ()),
 }
@@ -42,7 +50,10 @@ _BAD_NAMES: dict[str, Callable[[pa.Array], pa.Array]] = {
     "is not text": lambda words: pc.starts_with(words, '{"'),
 }
 _RANGES = {
-    "score": (0, 10**9),
+    "score": (-(10**9), 10**9),
+    "minimum": (-(10**9), 10**9),
+    "drop_lowest": (0, limits.ASSESSMENTS),
+    "keep_highest": (0, limits.ASSESSMENTS),
     "out_of": (1e-6, 10**9),
     "average": (0, 10**9),
     "weight": (0, 10**9),
@@ -72,6 +83,8 @@ class TypedColumns:
         self._read_results()
         self._read_predictions()
         self._check_required()
+        self._check_plans()
+        self._check_marks()
         self._read_details()
 
     def is_a(self, kind: str) -> Flags:
@@ -128,7 +141,7 @@ class TypedColumns:
         self.columns["type"] = pa.DictionaryArray.from_arrays(types.indices, words, safe=False)
 
     def _read_times(self) -> None:
-        for name in filter(self.raw.__contains__, ("time", "received", "start", "due")):
+        for name in filter(self.raw.__contains__, TIMES):
             times, local = values.time(self.raw[name])
             stamps = times.to_numpy(zero_copy_only=False)
             self._refuse(
@@ -137,7 +150,7 @@ class TypedColumns:
             )
             spelt = self.columns.get(name)
             self._keep(name, times, "an ISO 8601 date or time, such as 2026-10-05T09:00:00Z")
-            if spelt is not None:  # `start` and `due` are kept as text, for the course's zone
+            if spelt is not None:  # the others are kept as text, for the course's zone
                 self.columns[name] = spelt
             if name == "time":
                 self.columns["local"] = pa.array(local)
@@ -147,7 +160,7 @@ class TypedColumns:
             self._keep(name, values.number(self.raw[name]), "a number")
             numbers, (low, high) = self._numbers(name), _RANGES[name]
             self._refuse((numbers < low) | (numbers > high), f"`{name}` is not in {low} to {high}")
-            if name in ("count", "days", "week"):
+            if name in ("count", "days", "week", "drop_lowest", "keep_highest"):
                 self._refuse(numbers > np.floor(numbers), f"`{name}` is not a whole number")
         for name in filter(self.raw.__contains__, FLAGS):
             self._keep(name, values.flag(self.raw[name]), "true or false")
@@ -196,15 +209,37 @@ class TypedColumns:
         self._refuse(
             everywhere & ~self.is_a("retraction"), "only a retraction can be for every year"
         )
-        if "assessment" in self._kinds:
-            required = self.is_a("assessment") & ~self._is_set("cancelled")
-            self._refuse(required & ~self.has("weight"), "`weight` is missing")
-        if "mark" in self._kinds:
-            required = self.is_a("mark") & ~self._is_set("excused") & ~self._is_set("cancelled")
-            for name in ("score", "out_of"):
-                self._refuse(required & ~self.has(name), f"`{name}` is missing")
-            over = self._numbers("score") > limits.BONUS * self._numbers("out_of")
-            self._refuse(required & over, f"`score` is more than {limits.BONUS} times `out_of`")
+
+    def _check_plans(self) -> None:
+        if self._kinds.keys().isdisjoint(("assessment", "category", "extension")):
+            return
+        standing = ~self._is_set("cancelled")
+        weighed = self.has("weight") | self.has("category") | self.has("out_of")
+        self._refuse(self.is_a("assessment") & standing & ~weighed, "`weight` is missing")
+        no_range = self._numbers("minimum") >= np.nan_to_num(self._numbers("out_of"), nan=100)
+        self._refuse(no_range & ~self.is_a("mark"), "`minimum` is not under `out_of`")
+        extension = self.is_a("extension")
+        unclear = self.has("learner") == self.has("group")
+        self._refuse(extension & unclear, "an extension is for either a `learner` or a `group`")
+        self._refuse(extension & standing & ~self.has("due"), "`due` is missing")
+
+    def _check_marks(self) -> None:
+        if "mark" not in self._kinds:
+            return
+        marks, score = self.is_a("mark"), self._numbers("score")
+        of_work, of_category = self.has("assessment"), self.has("category")
+        self._refuse(marks & ~of_work & ~of_category, "`assessment` is missing")
+        if (both := marks & of_work & of_category).any():  # there it only describes the work
+            self.columns["category"] = self.columns["category"].take(
+                pa.array(np.arange(self.size), mask=both)
+            )
+        required = marks & ~self._is_set("excused") & ~self._is_set("cancelled")
+        for name in ("score", "out_of"):
+            self._refuse(required & ~self.has(name), f"`{name}` is missing")
+        over = score > limits.BONUS * self._numbers("out_of")
+        self._refuse(required & over, f"`score` is more than {limits.BONUS} times `out_of`")
+        under = score < np.fmin(self._numbers("minimum"), 0)
+        self._refuse(under, "`score` is below 0, and no `minimum` allows that")
 
     def _read_details(self) -> None:
         details: dict[int, str] = {}

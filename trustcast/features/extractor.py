@@ -31,9 +31,20 @@ class FeatureExtractor:
         work, visits, tables = WorkFeatures.of(snapshot), activity.extract(snapshot), []
         for share in shares:
             columns = work.extract(share) | visits | peers.extract(snapshot, work, share)
+            columns |= _projected(snapshot, columns["mark"])
             columns["marked"] = columns["marked"] * (1 - self.unassessed)
             tables.append(np.vstack([*(columns[name] for name in NAMES), inputs.T]).T)
         return tables
+
+
+def _projected(snapshot: Snapshot, mean_mark: Floats) -> dict[str, Floats]:
+    """`mark` and `marked` such that a forecast follows the scheme, where shares alone cannot."""
+    if snapshot.gradebook.is_linear:
+        return {}
+    earned, slope = snapshot.gradebook.line()
+    marked = np.round(1 - slope, 12)
+    mark = np.where(marked > 0, earned / np.maximum(marked, 1e-12), mean_mark)
+    return {"mark": mark, "marked": marked}
 
 
 def with_plan_of(last_year: Snapshot, current: Snapshot) -> Snapshot:
@@ -41,8 +52,8 @@ def with_plan_of(last_year: Snapshot, current: Snapshot) -> Snapshot:
 
     That is when the plan weighs less than last year's, and stops well before it did.
     """
-    total = float(last_year.weight.sum())
-    if current.course.total_weight or current.weight.sum() >= total or not len(current.learners):
+    total = last_year.scheme.divisor
+    if current.course.total_weight or current.scheme.divisor >= total or not len(current.learners):
         return current
     elapsed = float(np.median(current.day - current.start))
     if max(_last_due(current), elapsed) + _PLAN_SLACK_DAYS >= _last_due(last_year):

@@ -16,18 +16,22 @@ from trustcast.events.values import truths
 from trustcast.state.year import UnknownCourseError, course_details
 
 # The types of stored record that the checks read.
-CONTEXT = ("course", "retraction", "assessment")
-CHECKED = ("outcome", "assessment")
+CONTEXT = ("course", "retraction", "assessment", "category")
+CHECKED = ("outcome", "assessment", "category")
 OFF_SCALE = f"`average` is more than {limits.BONUS} times the course's `scale`"
 WRONG_SCALE = "it came with many outcomes that are over the course's `scale`, so is on another too"
-TOO_MANY = f"its year already has {limits.ASSESSMENTS:,} assessments"
+TOO_MANY = {
+    "assessment": f"its year already has {limits.ASSESSMENTS:,} assessments",
+    "category": f"its year already has {limits.ASSESSMENTS:,} categories",
+}
 TOO_MANY_MODELS = f"its year already has predictions of {limits.MODELS} other models"
 _WRONG_SCALE_SHARE = 0.25
 
 
 def admit(name: YearId, known: pa.Table, offered: pa.Table) -> tuple[pa.Table, list[Refusal]]:
     """The offered records that the year can take, and the others. Both tables have one schema."""
-    reasons = _off_scale(name, known, offered) | {TOO_MANY: _over_the_limit(known, offered)}
+    reasons = _off_scale(name, known, offered)
+    reasons |= {reason: _over_the_limit(kind, known, offered) for kind, reason in TOO_MANY.items()}
     refused = [
         refusal
         for reason, rows in reasons.items()
@@ -73,11 +77,11 @@ def _off_scale(name: YearId, known: pa.Table, offered: pa.Table) -> dict[str, Fl
     return {OFF_SCALE: over, WRONG_SCALE: stated & ~over & together}
 
 
-def _over_the_limit(known: pa.Table, offered: pa.Table) -> Flags:
-    announced = [of_types(each, "assessment")["assessment"] for each in (known, offered)]
+def _over_the_limit(kind: str, known: pa.Table, offered: pa.Table) -> Flags:
+    announced = [of_types(each, kind)[kind] for each in (known, offered)]
     in_order = pc.unique(
         pa.chunked_array([chunk for each in announced for chunk in each.chunks], pa.string())
     )
     room = max(limits.ASSESSMENTS, len(pc.unique(announced[0])))
-    announces = truths(pc.equal(offered["type"], "assessment"))
-    return announces & truths(pc.is_in(offered["assessment"], in_order[room:]))
+    announces = truths(pc.equal(offered["type"], kind))
+    return announces & truths(pc.is_in(offered[kind], in_order[room:]))

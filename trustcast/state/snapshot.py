@@ -9,6 +9,8 @@ import pandas as pd
 
 from trustcast.arrays import Flags, Floats, Ints, Texts
 from trustcast.course.definition import Course
+from trustcast.course.gradebook import Gradebook
+from trustcast.course.scheme import MissingWork, Scheme
 from trustcast.events.batch import YearId
 from trustcast.events.results import RESULTS
 
@@ -21,7 +23,9 @@ _NOT_BY_LEARNER = (
     "grace_days",
     "assessments",
     "titles",
-    "weight",
+    "missing_work",
+    "scheme",
+    "unmarked",
     "absences",
 )
 
@@ -42,14 +46,15 @@ class Absences(NamedTuple):
 class Snapshot:
     """Rows are the n learners enrolled by `day`, withdrawn or not, in the order of their ids.
 
-    Columns are the k assessments announced and not cancelled. Every moment is in days since the
-    course's start, and NaN where the thing has not happened.
+    Columns are the k assessments announced and not cancelled, or the c categories. Every moment is
+    in days since the course's start, and NaN where the thing has not happened.
     """
 
     name: YearId
     course: Course
     day: float
     grace_days: int
+    missing_work: MissingWork
     learners: Texts  # n
     start: Floats  # n
     joined: Floats  # n
@@ -58,14 +63,21 @@ class Snapshot:
     submitted: Floats  # n, the first `submission` event; a mark implies none here
     outcome: Floats  # n, the final average where the school stated it
     result: Floats  # n, the position in RESULTS of the official result, where it is stated
+    outcome_hidden_until: Floats  # n, for the final average, stated or not
+    scheme: Scheme
     assessments: Texts  # k
     titles: Texts  # k
-    weight: Floats  # k
+    unmarked: Flags  # k; the year has ended, and nobody has a mark for it
     due: Floats  # n × k; the learner's scheduled end where no date was given
     handed_in: Floats  # n × k
     marked: Floats  # n × k
     mark: Floats  # n × k, as a fraction of full marks
     excused: Flags  # n × k
+    hidden_until: Floats  # n × k, for a mark that is or was kept from its learner
+    override: Floats  # n × c, a category's total where it is stated, as a fraction
+    overridden: Floats  # n × c
+    override_hidden_until: Floats  # n × c
+    excused_category: Flags  # n × c
     activity: Floats  # n × days; column LEAD + d holds the clicks of day d. Read-only.
 
     @property
@@ -85,19 +97,67 @@ class Snapshot:
         unmarked = np.isnan(self.mark) & ~np.isnan(self.handed_in) & (self.share > 0)
         # With no marks at all, a stated outcome is what there is to wait for.
         waiting = (unmarked.any(axis=1) | np.isnan(self.mark).all()) & np.isnan(self.outcome)
-        return (self.end <= self.day) & (~waiting | (self.end + self.grace_days <= self.day))
+        over = (self.end <= self.day) & (~waiting | (self.end + self.grace_days <= self.day))
+        return over & ~self.withheld.any(axis=1)
+
+    @property
+    def weight(self) -> Floats:
+        """k, in the units of the course's `total_weight`."""
+        return self.scheme.weight
 
     @cached_property
+    def gradebook(self) -> Gradebook:
+        return Gradebook(
+            self.scheme,
+            self.mark,
+            self.excused,
+            handed_in=~np.isnan(self.handed_in),
+            past_due=self.due < self.day,
+            override=self.override,
+            excused_category=self.excused_category,
+            missing_work=self.missing_work,
+            unannounced=max((self.course.total_weight or 0) - self.scheme.divisor, 0),
+        )
+
+    @property
     def share(self) -> Floats:
         """Each assessment's share of each learner's average; the rest is not yet announced."""
-        unannounced = max((self.course.total_weight or 0) - self.weight.sum(), 0)
-        return self._shares(unannounced)
+        return self.gradebook.share
 
     @cached_property
     def average(self) -> Floats:
-        """The final average on the course's scale, were the year to end now: missing work is 0."""
-        earned = (np.nan_to_num(self.mark) * self._shares(0)).sum(axis=1)
-        return np.where(np.isnan(self.outcome), earned * self.course.grading.scale, self.outcome)
+        """The final average on the course's scale, were the year to end now."""
+        earned = self.gradebook.final(self.unmarked) * self.course.grading.scale
+        return np.where(np.isnan(self.outcome), earned, self.outcome)
+
+    @property
+    def gradebook_total(self) -> Floats:
+        """The fraction that the school's own gradebook shows; NaN where it shows none."""
+        return self.gradebook.as_kept
+
+    @cached_property
+    def withheld(self) -> Flags:
+        """n × k: the marks that `released` has taken out."""
+        return (self.hidden_until >= self.day) & np.isnan(self.mark)
+
+    def released(self) -> "Snapshot":
+        """As learners may know it. Work with a hidden mark is waiting for one."""
+        hiding = (self.outcome_hidden_until, self.override_hidden_until, self.hidden_until)
+        if all(np.isnan(each).all() for each in hiding):
+            return self
+
+        def shown(values: Floats, until: Floats) -> Floats:
+            return np.where(until >= self.day, np.nan, values)
+
+        marked = np.where(self.hidden_until > self.marked, self.hidden_until, self.marked)
+        return replace(
+            self,
+            outcome=shown(self.outcome, self.outcome_hidden_until),
+            result=shown(self.result, self.outcome_hidden_until),
+            marked=shown(marked, self.hidden_until),
+            mark=shown(self.mark, self.hidden_until),
+            override=shown(self.override, self.override_hidden_until),
+        )
 
     @cached_property
     def not_pass(self) -> Flags:
@@ -130,7 +190,8 @@ class Snapshot:
     def rewound(self, day: float) -> "Snapshot":
         """What had happened before an earlier day, with every correction made since.
 
-        The learners and the plan of assessments stay as they are; no outcome is stated yet.
+        Like a week's run, it has only the marks that had been released. The learners and
+        the plan of assessments stay as they are; no outcome is stated yet.
         """
 
         def before(days: Floats) -> Floats:
@@ -140,7 +201,7 @@ class Snapshot:
         if (away := (absences.left < day) & (absences.returned >= day)).any():
             rows = pd.Index(self.learners).get_indexer(pd.Index(absences.learners[away]))
             left[rows[rows >= 0]] = absences.left[away][rows >= 0]
-        return replace(
+        earlier = replace(
             self,
             day=day,
             left=left,
@@ -151,11 +212,8 @@ class Snapshot:
             handed_in=before(self.handed_in),
             marked=before(self.marked),
             mark=np.where(self.marked < day, self.mark, np.nan),
+            override=np.where(self.overridden < day, self.override, np.nan),
+            overridden=before(self.overridden),
             activity=self.activity[:, : max(LEAD + int(np.ceil(day)), 0)],
         )
-
-    def _shares(self, unannounced: float) -> Floats:
-        weight = self.weight if self.weight.sum() + unannounced else np.ones_like(self.weight)
-        counted = np.where(self.excused, 0, weight)
-        total = counted.sum(axis=1, keepdims=True) + unannounced
-        return np.asarray(counted / np.where(total > 0, total, 1))
+        return earlier.released()

@@ -58,7 +58,7 @@ class Timeline:
         return np.asarray(self.events[name].to_numpy(), float)
 
     def distinct(self, name: str) -> Texts:
-        return np.sort(pc.unique(self.events[name]).to_numpy(zero_copy_only=False))
+        return np.sort(pc.unique(self.events[name]).drop_null().to_numpy(zero_copy_only=False))
 
     def counting(self, day: float) -> Flags:
         """Which events count for a run that sees everything before `day`."""
@@ -71,7 +71,7 @@ class Timeline:
         return np.r_[self.known, self._timing.retraction_days] if retracted else self.known
 
     def stated_days(self, name: str) -> Floats:
-        """The day of each `start` or `due`."""
+        """The day of each time that a field states."""
         times, local = values.time(self.events[name].combine_chunks())
         return self._timing.calendar.days(times.to_numpy(zero_copy_only=False), local)
 

@@ -9,10 +9,12 @@ def unused(year: CourseYear) -> list[str]:
     slip = "far from the others' and taken for a slip"
     work = ("mark or submission has", "marks or submissions have")
     counted = [
-        (year.unenrolled_work, work, "no enrolment"),
-        (year.unannounced_work, work, "no assessment"),
+        (year.work.unenrolled, work, "no enrolment"),
+        (year.work.unannounced, work, "no assessment"),
+        (year.plans.unannounced_extensions, ("extension has", "extensions have"), "no assessment"),
         (year.outside.unenrolled, ("prediction has", "predictions have"), "no enrolment"),
         (year.stray_starts, ("learner's start is", "learners' starts are"), slip),
-        (year.excess_assessments, ("assessment is", "assessments are"), over),
+        (year.plans.assessments.excess, ("assessment is", "assessments are"), over),
+        (year.plans.categories.excess, ("category is", "categories are"), over),
     ]
     return [f"{n:,} {one if n == 1 else many} {fault}" for n, (one, many), fault in counted if n]

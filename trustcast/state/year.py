@@ -11,23 +11,24 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from trustcast import limits
-from trustcast.arrays import Floats, Ints, Texts
+from trustcast.arrays import Floats, Ints
+from trustcast.course import gradebook
 from trustcast.course.definition import Course
 from trustcast.course.options import CourseOptions
+from trustcast.course.scheme import Scheme
 from trustcast.course.timetable import Timetable
 from trustcast.errors import InputError
 from trustcast.events.batch import TIME, YearId
 from trustcast.events.results import RESULTS
 from trustcast.events.retractions import Retractions
 from trustcast.events.rules import OWN_FIELDS
-from trustcast.events.values import truths
 from trustcast.state.activity import Activity
-from trustcast.state.cleared_marks import cleared
 from trustcast.state.enrolment import Enrolments
 from trustcast.state.outside import OutsidePredictions
+from trustcast.state.plans import Plan, Plans, hidden_until
 from trustcast.state.snapshot import Snapshot
-from trustcast.state.timeline import EventTiming, Timeline, earliest, latest, pick, positions
+from trustcast.state.timeline import EventTiming, Timeline, latest, pick, positions
+from trustcast.state.work import Marks, Work
 
 _ALWAYS = ("key", "id", "type", "time", "local", "received", "arrived", "detail")
 
@@ -67,8 +68,10 @@ class CourseYear(Timetable):
         self.calendar, self.grading = self.course.calendar, self.course.grading
         timing = EventTiming(self.calendar, options.delay_hours, retractions)
         self._read_learners(Timeline(of("enrolment"), timing), Timeline(of("withdrawal"), timing))
-        self._read_assessments(Timeline(of("assessment"), timing))
-        self._read_work(Timeline(of("submission", "mark"), timing))
+        lines = [Timeline(of(kind), timing) for kind in ("assessment", "category", "extension")]
+        self._backdate(*lines)
+        self.plans = Plans(*lines)
+        self.work = Work(Timeline(of("submission", "mark"), timing), self.learners, self.plans)
         self._read_outcomes(Timeline(of("outcome"), timing))
         days = 7 * self.weeks + options.grace_days
         self._activity = Activity(clicks, of("activity"), self.learners, days, timing)
@@ -82,65 +85,30 @@ class CourseYear(Timetable):
         self.weeks = self.calendar.weeks + math.ceil(last / 7)
         self._backdate(enrolments)
 
-    def _read_assessments(self, line: Timeline) -> None:
-        self._plans = line
-        self._dues = line.stated_days("due")
-        self._titles = line.events["title"].to_numpy()
-        self._cancelled = truths(line.events["cancelled"])
-        self._assessments, self.excess_assessments = self._within_limit(line.distinct("assessment"))
-        self._planned = positions(line.events["assessment"], self._assessments)
-        self._backdate(line)
-
-    def _within_limit(self, names: Texts) -> tuple[Texts, int]:
-        """The assessments to read, and how many that stand are left out: the last to be stored."""
-        if len(names) <= limits.ASSESSMENTS:
-            return names, 0
-        line = self._plans
-        slots = positions(line.events["assessment"], names)
-        gone = np.append(self._cancelled, True)[latest(slots, line.counting(np.inf), len(names))]
-        arrived = pc.coalesce(line.events["arrived"], line.events["time"]).cast(pa.int64())
-        first = earliest(slots, slots >= 0, len(names), arrived.to_numpy().astype(float))
-        kept = np.lexsort((first, gone))[: limits.ASSESSMENTS]
-        return names[np.sort(kept)], max(int((~gone).sum()) - limits.ASSESSMENTS, 0)
-
-    def _backdate(self, line: Timeline) -> None:
+    def _backdate(self, *lines: Timeline) -> None:
         """A plan first written down after the year describes the year as it was run."""
-        if len(line.day) and line.day.min() >= 7 * self.weeks:
-            line.day = line.known = np.full(len(line.day), -1.0)
-
-    def _read_work(self, line: Timeline) -> None:
-        self._work = line
-        rows = positions(line.events["learner"], self.learners)
-        columns = positions(line.events["assessment"], self._assessments)
-        placed = (rows >= 0) & (columns >= 0)
-        self.unenrolled_work, self.unannounced_work = (
-            int((rows < 0).sum()),
-            int((columns < 0).sum()),
-        )
-        self._cells = np.where(placed, rows * len(self._assessments) + columns, -1)
-        self._is_mark = truths(pc.equal(line.events["type"], "mark"))
-        self._clearing = truths(line.events["cancelled"]) & self._is_mark
-        self._submitters = np.where(placed & ~self._is_mark, rows, -1)
-        self._excused = truths(line.events["excused"]) & self._is_mark
-        fractions = line.numbers("score") / line.numbers("out_of")
-        self._fractions = np.where(self._excused, np.nan, fractions)
+        for line in lines:
+            if len(line.day) and line.day.min() >= 7 * self.weeks:
+                line.day = line.known = np.full(len(line.day), -1.0)
 
     def _read_outcomes(self, line: Timeline) -> None:
         self._outcomes, self._averages = line, line.numbers("average")
         self._graded = positions(line.events["learner"], self.learners)
         results = positions(line.events["result"], np.array(RESULTS, object))
         self._results = np.where(results < 0, np.nan, results)
+        self._outcomes_hidden_until = hidden_until(line)
 
-    def _stated(self, values: Floats, day: float) -> Floats:
-        """Each learner's last average or result. An outcome that has one leaves the other."""
+    def _last_outcomes(self, values: Floats, day: float) -> Ints:
+        """Each learner's last that has an average, or a result. One leaves the other as it is."""
         counting = self._outcomes.counting(day) & ~np.isnan(values)
-        return pick(values, latest(self._graded, counting, len(self.learners)))
+        return latest(self._graded, counting, len(self.learners))
 
     def __str__(self) -> str:
         return " ".join(self.name)
 
     def as_of_week(self, week: int) -> Snapshot:
-        return self.as_of(7 * week)
+        """What a week's run reads. Learners see its predictions, so it has no hidden mark."""
+        return self.as_of(7 * week).released()
 
     def final(self) -> Snapshot:
         """With every event there is, however late."""
@@ -152,44 +120,61 @@ class CourseYear(Timetable):
         rows = np.flatnonzero(~np.isnan(joined))
         start = self.enrolments.start(day)[rows]
         left, absences = self.enrolments.withdrawals(day)
-        plans = latest(self._planned, self._plans.counting(day), len(self._assessments))
-        columns = np.flatnonzero((plans >= 0) & ~np.append(self._cancelled, True)[plans])
-        plans = plans[columns]
-
-        cells = rows[:, None] * len(self._assessments) + columns
-        size, counting = len(self.learners) * len(self._assessments), self._work.counting(day)
-        counting &= ~cleared(self._cells, self._is_mark, counting & self._clearing, size)
-        marks = latest(self._cells, counting & self._is_mark, size)[cells]
-        handed_in = earliest(self._cells, counting & ~self._excused, size, self._work.day)
-        submitted = earliest(self._submitters, counting, len(self.learners), self._work.day)
+        plan, counting = self.plans.as_of(day), self.work.counting(day)
+        scheme, count = plan.scheme, len(plan.events)
+        work, totals = (
+            self.work.cells(rows, each) for each in (plan.columns[:count], plan.columns[count:])
+        )
+        marks, overrides = self.work.marks(counting, work), self.work.marks(counting, totals)
+        averages = self._last_outcomes(self._averages, day)[rows]
+        results = self._last_outcomes(self._results, day)[rows]
+        override = scheme.fractions(overrides.mark, count)
+        outcome, root = pick(self._averages, averages), scheme.root - count
+        hidden = _hidden_until(scheme, marks, overrides)
+        stated = (pick(self._outcomes_hidden_until, each) for each in (averages, results))
         activity = self._activity.before(day)
         return Snapshot(
             name=self.name,
             course=self.course,
             day=day,
             grace_days=self.options.grace_days,
+            missing_work=self.options.missing_work,
             learners=self.learners[rows],
             start=start,
             joined=joined[rows],
             left=left[rows],
             absences=absences,
-            submitted=submitted[rows],
-            outcome=self._stated(self._averages, day)[rows],
-            result=self._stated(self._results, day)[rows],
-            assessments=self._assessments[columns],
-            titles=np.where(self._titles[plans], self._titles[plans], self._assessments[columns]),
-            weight=self._plans.numbers("weight")[plans],
-            due=self._due(plans, start),
-            handed_in=handed_in[cells],
-            marked=pick(self._work.day, marks),
-            mark=pick(self._fractions, marks),
-            excused=np.append(self._excused, False)[marks],
+            submitted=self.work.first_submitted(counting)[rows],
+            outcome=np.where(np.isnan(outcome), override[:, root] * self.grading.scale, outcome),
+            result=pick(self._results, results),
+            outcome_hidden_until=np.fmax.reduce([hidden[:, scheme.root], *stated]),
+            scheme=scheme,
+            assessments=self.plans.assessments.names[plan.columns[:count]],
+            titles=np.array([each.name for each in scheme.items], object),
+            unmarked=np.asarray(
+                np.isnan(marks.mark).all(axis=0) & (day >= 7 * self.calendar.weeks)
+            ),
+            due=self._due(plan, day, rows, start),
+            handed_in=self.work.handed_in(counting, work),
+            marked=marks.marked,
+            mark=scheme.fractions(marks.mark),
+            excused=marks.excused,
+            hidden_until=hidden[:, :count],
+            override=override,
+            overridden=overrides.marked,
+            override_hidden_until=hidden[:, count:],
+            excused_category=overrides.excused,
             activity=activity if len(rows) == len(activity) else activity[rows],
         )
 
-    def _due(self, plans: Ints, start: Floats) -> Floats:
-        own = np.nan_to_num(self._plans.numbers("due_day")[plans], nan=7 * self.calendar.weeks)
-        return np.where(np.isnan(self._dues[plans]), start[:, None] + own, self._dues[plans])
+    def _due(self, plan: Plan, day: float, rows: Ints, start: Floats) -> Floats:
+        """A learner's own date comes before their group's, and that before the assessment's."""
+        due = self.plans.due(plan, start, 7 * self.calendar.weeks)
+        if self.plans.has_group_dates:
+            groups = self.roster(day).group.reindex(self.learners[rows])
+            self.plans.extend(due, plan, day, "group", groups.to_numpy(object))
+        self.plans.extend(due, plan, day, "learner", self.learners[rows])
+        return due
 
     def roster(self, day: float = np.inf) -> pd.DataFrame:
         """The last `name`, `email` and `group` stated for each learner, in a snapshot's order."""
@@ -198,6 +183,15 @@ class CourseYear(Timetable):
     def attributes(self, day: float = np.inf) -> pd.DataFrame:
         """The last value stated for each enrolment attribute, in a snapshot's order."""
         return self.enrolments.attributes(day)
+
+
+def _hidden_until(scheme: Scheme, *parts: Marks) -> Floats:
+    """From the marks for assessments and for categories, side by side."""
+    own = [each.hidden_until for each in parts if each.hidden_until is not None]
+    if not own and np.isnan(scheme.hidden_until).all():
+        return np.broadcast_to(np.nan, (len(parts[0].mark), len(scheme.nodes)))
+    marked = ~np.isnan(np.hstack([each.mark for each in parts]))
+    return gradebook.hidden_until(scheme, np.hstack(own) if own else np.array(np.nan), marked)
 
 
 def course_details(name: YearId, events: pa.Table, retractions: Retractions) -> dict[str, Any]:

@@ -24,6 +24,12 @@ def _event_columns(schema: pa.Schema) -> dict[str, pa.DataType]:
     }
 
 
+_SCHEME_COLUMNS = (
+    "category", "parent", "aggregation", "formula", "hidden_until", "minimum", "drop_lowest",
+    "keep_highest", "extra_credit", "exclude_empty", "hidden", "override",
+)  # fmt: skip
+
+
 def _with_shares(training: dict[str, Any]) -> dict[str, Any]:
     """Before the starter model, a run that borrowed did not record how much."""
     borrowed = bool(training["borrowed"])
@@ -39,7 +45,10 @@ def _by_name(*formats: TableFormat) -> dict[str, TableFormat]:
 BLOCKS = _by_name(
     TableFormat("clicks", _event_columns(CLICKS), sparse=True),
     TableFormat(
-        "records", _event_columns(RECORDS) | {"arrived": TIME}, added={"result": 2}, sparse=True
+        "records",
+        _event_columns(RECORDS) | {"arrived": TIME},
+        added={"result": 2} | dict.fromkeys(_SCHEME_COLUMNS, 3),
+        sparse=True,
     ),
     TableFormat("prediction_events", _event_columns(PREDICTIONS), sparse=True),
 )

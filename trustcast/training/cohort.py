@@ -77,7 +77,8 @@ class TrainingCohort:
         days = LEAD + int(self.snapshot.end[self.usable].max()) + 7
         snapshot = replace(self.snapshot, activity=self.snapshot.activity[:, :days])
         values = tuple(getattr(snapshot, field.name) for field in fields(snapshot))
-        digest = hashlib.sha1(repr((self.name, snapshot.course)).encode(), usedforsecurity=False)
+        plan = (self.name, snapshot.course, snapshot.scheme, snapshot.missing_work)
+        digest = hashlib.sha1(repr(plan).encode(), usedforsecurity=False)
         digest.update(self.attributes.to_csv().encode() if self.attributes.size else b"")
         for array in _arrays((self.usable, values)):
             digest.update(np.ascontiguousarray(array).data)

@@ -81,7 +81,10 @@ def _of_cohort(
 def reweighted(final: Snapshot, rng: np.random.Generator) -> Snapshot:
     if not np.isnan(final.outcome).all():  # a stated outcome cannot be worked out for other weights
         return final
+    if not final.gradebook.is_linear:
+        return final
     weight = final.weight if final.weight.any() else np.ones_like(final.weight)
     dropped = np.where(rng.random(len(weight)) < 0.1, 1e-3, 1)
     random_weight = weight * rng.lognormal(0, 0.6, len(weight)) * dropped
-    return replace(final, weight=random_weight * weight.sum() / random_weight.sum())
+    scheme = final.scheme.reweighted(random_weight * weight.sum() / random_weight.sum())
+    return replace(final, scheme=scheme)

@@ -26,7 +26,7 @@ def unassessed_share(years: Iterable[tuple[Snapshot, Flags]]) -> float:
 
 
 def _least_unassessed(final: Snapshot) -> Floats:
-    marks = (np.nan_to_num(final.mark) * final.share).sum(axis=1)
+    marks = final.gradebook.earned
     gap = np.nan_to_num(final.outcome / final.course.grading.scale - marks)
     return np.asarray(np.abs(gap) / np.maximum(np.where(gap > 0, 1 - marks, marks), 0.05))
 

@@ -102,7 +102,11 @@ def test_a_year_with_too_many_assessments_reads_the_first_that_stand():
     # Built directly, as from an older store: ingestion now refuses what is over the limit.
     year = CourseYear(NAME, batch_of(events).years[NAME].records, (), CourseOptions())
     final = year.final()
-    assert (len(final.assessments), year.excess_assessments, year.unannounced_work) == (2000, 2, 1)
+    assert (len(final.assessments), year.plans.assessments.excess, year.work.unannounced) == (
+        2000,
+        2,
+        1,
+    )
     assert {"t1", "q1998"} <= set(final.assessments)
 
 
@@ -114,10 +118,12 @@ def test_a_retraction_that_names_no_course_reaches_every_year():
 
 def test_the_average_counts_missing_work_as_zero_and_leaves_out_excused_or_cancelled_work():
     events = [*plan(), mark(5, 12), mark(5, 12, "bob"), mark(6, None, "bob", "t2", excused=True)]
-    assert year_of(events).final().average.tolist() == [6, 12]
+    assert year_of(events).final().average.tolist() == [12, 12]  # nobody has a mark for t2
+    events += [event("enrolment", learner="cy"), mark(6, 10, "cy", "t2")]
+    assert year_of(events).final().average.tolist() == [6, 12, 5]
     events.append(event("assessment", 30, assessment="t2", cancelled=True))
     events.append(event("outcome", 80, learner="bob", average=9))
-    assert year_of(events).final().average.tolist() == [12, 9]
+    assert year_of(events).final().average.tolist() == [12, 9, 0]
 
 
 def test_a_learner_is_predicted_during_their_own_year_until_they_withdraw():

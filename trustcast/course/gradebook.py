@@ -1,0 +1,202 @@
+"""Learners' marks under a scheme: what they come to now, and what they can still come to.
+
+Final averages, projections, the mark needed and the pages all read this one class.
+"""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from trustcast.arrays import Flags, Floats, Ints
+from trustcast.course.scheme import MissingWork, Scheme
+
+_USUAL_MARK = 0.7  # of a learner who has none yet
+_LOWEST_PIVOT = 0.2
+
+
+@dataclass(frozen=True)
+class Gradebook:
+    """A row for each learner. Marks and totals are fractions, and NaN where there is none."""
+
+    scheme: Scheme
+    mark: Floats  # by assessment
+    excused: Flags
+    handed_in: Flags
+    past_due: Flags
+    override: Floats  # by category: a total that is stated, in place of the one worked out
+    excused_category: Flags
+    missing_work: MissingWork = "zero"
+    unannounced: float = 0  # the weight that is kept for work not yet announced
+
+    def __getitem__(self, rows: Ints) -> "Gradebook":
+        names = ("mark", "excused", "handed_in", "past_due", "override", "excused_category")
+        return replace(self, **{name: getattr(self, name)[rows] for name in names})
+
+    @cached_property
+    def is_linear(self) -> bool:
+        """Whether every total is just the marks times their shares."""
+        return self.scheme.is_flat and bool(np.isnan(self.override).all())
+
+    @cached_property
+    def all_shares(self) -> Floats:
+        """Each assessment's share of the final average, with extra credit on top."""
+        if self.scheme.is_flat:
+            return self._flat_shares(self.excused, self.unannounced)
+        shares = self.scheme.shares(self._excused)[:, : self.mark.shape[1]]
+        return np.asarray(shares * (1 - self._reserved)[:, None])
+
+    @cached_property
+    def share(self) -> Floats:
+        """The same, with 0 for extra credit. What is short of 1 is not yet announced."""
+        return self.all_shares if self.scheme.is_flat else self.all_shares * self._required
+
+    @cached_property
+    def unannounced_share(self) -> Floats:
+        reserved, unplanned = self._reserved, self.scheme.unplanned & ~self.scheme.optional
+        if not unplanned.any():
+            return reserved
+        empty = (self.scheme.shares(self._excused) * (unplanned & np.isnan(self._marks))).sum(1)
+        return np.asarray(reserved + (1 - reserved) * empty)
+
+    @cached_property
+    def open(self) -> Flags:
+        """The work that still has to earn a mark. Extra credit does not have to."""
+        unmarked = np.isnan(self.mark) & ~self.excused & self._required
+        if self.missing_work == "zero":
+            return unmarked
+        left_out = self.scheme.excludes_empty[: self.mark.shape[1]]
+        return unmarked & ~(left_out & self.past_due & ~self.handed_in)
+
+    def final(self, unmarked: Flags) -> Floats:
+        """The total were the year to end now, less the assessments on which nobody is marked."""
+        excused = self.excused | unmarked if unmarked.any() else self.excused
+        if self.is_linear:
+            return self._capped((np.nan_to_num(self.mark) * self._flat_shares(excused, 0)).sum(1))
+        left_out = np.hstack([excused, self.excused_category])
+        left_out |= self._unmarked_categories(unmarked) & np.isnan(self._marks)
+        owed = np.zeros(left_out.shape, bool)
+        owed[:, : len(unmarked)] = ~self.handed_in & (self.missing_work == "zero")
+        return np.asarray(np.nan_to_num(self.scheme.aggregate(self._marks, left_out, owed)))
+
+    @property
+    def as_kept(self) -> Floats:
+        """The total by the scheme's own rule for empty marks, as a school's gradebook shows it."""
+        return self.scheme.aggregate(self._marks, self._excused)
+
+    @cached_property
+    def so_far(self) -> Floats:
+        """The total of the marked work alone; the marks' plain mean if that has none."""
+        marked = ~np.isnan(self.mark)
+        with np.errstate(invalid="ignore", divide="ignore"):
+            plain = np.nan_to_num(self.mark).sum(axis=1) / marked.sum(axis=1)
+            if self.is_linear:
+                total = self.earned / (self.share * marked).sum(axis=1)
+            else:
+                total = self.scheme.aggregate(self._marks, self._excused, so_far=True)
+        return np.asarray(np.where(np.isnan(total), plain, total))
+
+    @cached_property
+    def earned(self) -> Floats:
+        """The final total if the open work earns nothing."""
+        return self.at(np.zeros(len(self.mark)))
+
+    @cached_property
+    def open_share(self) -> Floats:
+        """The share of the final average that has no mark yet."""
+        if self.is_linear:
+            return np.asarray((self.share * self.open).sum(axis=1) + self._reserved)
+        unsettled = np.isnan(self._marks)  # a stated total settles all that is inside it
+        for column, children, _ in reversed(self.scheme.branches):
+            unsettled[:, children] &= unsettled[:, [column]]
+        open_work = self.open & unsettled[:, : self.mark.shape[1]]
+        return np.asarray((self.share * open_work).sum(axis=1) + self.unannounced_share)
+
+    def at(self, rate: Floats, *, with_extra_credit: bool = False) -> Floats:
+        """The final total if all of each learner's open work gets the mark `rate`."""
+        if self.is_linear:
+            earned = (np.nan_to_num(self.mark) * self.share).sum(axis=1)
+            return self._capped(earned + self.open_share * rate if rate.any() else earned)
+        marks, filled = self._marks, self.open
+        if with_extra_credit:
+            filled = filled | (~self._required & (self.handed_in | ~self.past_due))
+        unplanned = (self.scheme.unplanned & ~self.scheme.optional)[self.mark.shape[1] :]
+        filled = np.hstack([filled, np.broadcast_to(unplanned, self.override.shape)])
+        marks = np.where(filled & np.isnan(marks), rate[:, None], marks)
+        total = np.nan_to_num(self.scheme.aggregate(marks, self._excused))
+        return np.asarray(total + self._reserved * (rate - total))
+
+    def line(self) -> tuple[Floats, Floats]:
+        """`earned`, and the slope of the line that stands for `at` in a forecast.
+
+        Dropped marks and caps bend `at`. The line meets it for the two likeliest ends: doing
+        nothing more, and going on at the same mean mark. Where full marks and extra credit could
+        add much more than that line allows, it is steep enough to add half of it.
+        """
+        marked = self.share * ~np.isnan(self.mark)
+        weight, points = marked.sum(axis=1), (marked * np.nan_to_num(self.mark)).sum(axis=1)
+        mean = np.where(weight > 0, points / np.maximum(weight, 1e-12), _USUAL_MARK)
+        pivot, earned = np.clip(mean, _LOWEST_PIVOT, 1), self.earned
+        most = self.at(np.ones(len(pivot)), with_extra_credit=True)
+        slope = np.maximum((self.at(pivot) - earned) / pivot, (most - earned) / 2)
+        return earned, np.clip(slope, 0, np.maximum(1 - earned, 0))
+
+    @cached_property
+    def _marks(self) -> Floats:
+        return np.hstack([self.mark, self.override])
+
+    @cached_property
+    def _excused(self) -> Flags:
+        return np.hstack([self.excused, self.excused_category])
+
+    @property
+    def _required(self) -> Flags:
+        return ~self.scheme.optional[: self.mark.shape[1]]
+
+    @cached_property
+    def _reserved(self) -> Floats:
+        """The share that `unannounced` takes of each learner's average."""
+        if not self.unannounced:
+            return np.zeros(len(self.mark))
+        weight = np.maximum(self.scheme.divisor - self.excused @ self.scheme.weight, 0)
+        overridden = ~np.isnan(self.override[:, self.scheme.root - self.mark.shape[1]])
+        return np.where(overridden, 0, self.unannounced / (weight + self.unannounced))
+
+    def _flat_shares(self, excused: Flags, unannounced: float) -> Floats:
+        weight = self.scheme.weight
+        if not (weight.any() or unannounced or self.scheme.stated_categories):
+            weight = np.ones_like(weight)
+        counted = np.where(excused, 0, weight)
+        total = counted.sum(axis=1, keepdims=True) + unannounced
+        return np.asarray(counted / np.where(total > 0, total, 1))
+
+    def _capped(self, total: Floats) -> Floats:
+        """Where no category is stated, marks over 100% count in full."""
+        return np.clip(total, 0, 1) if self.scheme.stated_categories else total
+
+    def _unmarked_categories(self, unmarked: Flags) -> Flags:
+        """By column: those assessments, and the categories that hold no others."""
+        columns = np.r_[unmarked, np.zeros(self.override.shape[1], bool)]
+        for column, children, _ in self.scheme.branches[:-1]:
+            columns[column] = columns[children].all()
+        return np.asarray(columns)
+
+
+def hidden_until(scheme: Scheme, own: Floats, marked: Flags) -> Floats:
+    """The day until which each mark is kept from its learner, or NaN. Arrays have every column.
+
+    `own` is what each mark states. A total that is stated or calculated would give away the marks
+    behind it, so it is hidden for as long as they are. The root's entry is for the final grade.
+    """
+    until = np.where(marked, np.fmax(own, scheme.hidden_until), np.nan)
+    if scheme.calculated.any():
+        last = np.fmax.reduce(until, axis=1)[:, None]
+        until = np.where(marked & scheme.calculated, last, until)
+    behind = until.copy()
+    counts = (scheme.nominal_shares > 0) | (not scheme.weight.any())
+    for column, children, rule in scheme.branches:
+        inside = children if rule.drops else children[counts[children]]
+        behind[:, column] = np.fmax.reduce(behind[:, [column, *inside]], axis=1)
+    until = np.where(marked, behind, np.nan)
+    until[:, scheme.root] = np.fmax(behind[:, scheme.root], scheme.hidden_until[scheme.root])
+    return until
