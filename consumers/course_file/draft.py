@@ -21,7 +21,12 @@ _KEYS: dict[str, tuple[str, object]] = {
         "Each class and its lowest average. Without this: success above 60%, high risk below 40%.",
         {"pass": 10, "fail": 0},
     ),
+    "pass_mark": ("The lowest final average that passes.", 10),
     "total_weight": ("The weight of all the year's work, if some is not yet listed below.", 100),
+    "aggregation": ("How the course's total is made: see the guide to grading.", "natural"),
+    "drop_lowest": ("How many of the lowest marks do not count.", 1),
+    "keep_highest": ("How many of the highest marks count.", 3),
+    "exclude_empty": ("Whether the gradebook leaves out work that has no mark.", True),
     "exports": ("Files, folders or patterns, from the folder of this file.", ["2026"]),
     "date_order": ('How the exports write dates: "day-first" or "month-first".', "day-first"),
     "marking_days": ("A mark with no date counts this long after its work was due and in.", 14),
@@ -34,6 +39,8 @@ _KEYS: dict[str, tuple[str, object]] = {
 }  # fmt: skip
 _LISTS = {
     "tables": "Which column of a table holds what.",
+    "categories": "Groups of work, each with a total of its own.",
+    "extensions": "Other due dates, for one learner or one group.",
     "assessments": "The work that counts. Delete what does not. Only the ratios of weights matter.",
 }
 _ALWAYS_SHOWN = ("start", "weeks", "breaks", "classes", "total_weight", "not_learners")

@@ -36,11 +36,21 @@ def roll_over(
         entry["due"] = entry.get("due") and entry["due"] + shift
         if entry.get("id") != entry["name"]:  # a copied course has new ids, and the same names
             entry["id"] = None
+    graded = [*values.get("categories", ()), *values.get("assessments", ())]
+    for entry in filter(lambda each: each.get("hidden_until"), graded):
+        entry["hidden_until"] += shift
+    renamed_work = dict(zip(course_file.assessments, names, strict=True))
+    values["extensions"] = [  # a learner's own stay with their year
+        {"assessment": renamed_work[work], "group": each.group, "due": each.due + shift}
+        for each in course_file.extensions
+        if each.group and (work := course_file.extended(each))
+    ]
     moved = f"moved by {shift.days} days"
     doubts = {
         "start": (not start, moved),
         "breaks": (course_file.breaks, moved),
         "due": (any(each.due for each in course_file.assessments), moved),
+        "hidden_until": (any(each.get("hidden_until") for each in graded), moved),
         "exports": (renamed and not exports, "last year's, renamed"),
         "platform_ids": (course_file.platform_ids, "last year's; a copied course has a new id"),
     }

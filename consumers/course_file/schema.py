@@ -5,15 +5,17 @@ from datetime import date, datetime, time, timedelta
 from functools import cached_property
 from typing import Annotated, Any, Literal
 
-from pydantic import Field, ValidationError
+from pydantic import AfterValidator, Field, ValidationError
 
 from consumers.common.options import DateOrder
 from consumers.common.people import folded
 from consumers.files.source_file import BLOCK, SourceFile, UnknownFormatError
 from trustcast import limits
 from trustcast.course import definition
+from trustcast.course.aggregation import AGGREGATIONS, NATURAL, SIMPLE, WEIGHTED
 from trustcast.course.calendar import Calendar
 from trustcast.course.options import Strict
+from trustcast.course.scheme import ROOT, Scheme
 from trustcast.errors import InputError
 from trustcast.events.batch import EVERY_YEAR, YearId
 
@@ -23,12 +25,70 @@ Amount = Annotated[float, Field(ge=0, le=1e9)]
 LEAD = timedelta(days=60)
 
 
-class Assessment(Strict):
+Moment = date | datetime
+Count = Annotated[int, Field(ge=0, le=limits.ASSESSMENTS)]
+
+
+def _end_of(due: Moment | None) -> datetime | None:
+    """Work that is due on a date is due at the end of it."""
+    if isinstance(due, datetime) or due is None:
+        return due
+    return datetime.combine(due, time(23, 59, 59))
+
+
+def _known_aggregation(word: str) -> str:
+    if word not in AGGREGATIONS:
+        raise ValueError(f"it is none of {', '.join(AGGREGATIONS)}")
+    return word
+
+
+class Aggregating(Strict):
+    """How a category, or the course itself, makes its total."""
+
+    aggregation: Annotated[str, AfterValidator(_known_aggregation)] = WEIGHTED
+    drop_lowest: Count = 0
+    keep_highest: Count = 0
+    exclude_empty: bool = False
+
+
+class Graded(Strict):
+    """An assessment or a category, as a part of the category that holds it."""
+
     name: Name  # as the exports call it
-    id: Name | None = None  # the platform's, where it has one
-    weight: Amount
+    weight: Amount | None = None
     out_of: Annotated[Amount, Field(gt=0)] | None = None
-    due: date | datetime | None = None
+    minimum: Annotated[float, Field(ge=-1e9, le=1e9)] = 0
+    extra_credit: bool = False
+    hidden: bool = False
+    hidden_until: Moment | None = None
+    formula: Name | None = None
+
+    @property
+    def fields(self) -> dict[str, Any]:
+        """Those of its event that differ from their defaults."""
+        stated = self.model_dump(mode="json", exclude_defaults=True, exclude={"name", "id"})
+        return stated | {"title": self.name}
+
+
+class Category(Graded, Aggregating):
+    parent: Name | None = None
+
+
+class Extension(Strict):
+    assessment: Name
+    learner: Name | None = None
+    group: Name | None = None
+    due: Moment
+
+    @property
+    def deadline(self) -> datetime | None:
+        return _end_of(self.due)
+
+
+class Assessment(Graded):
+    id: Name | None = None  # the platform's, where it has one
+    category: Name | None = None
+    due: Moment | None = None
 
     @property
     def identity(self) -> str:
@@ -36,10 +96,7 @@ class Assessment(Strict):
 
     @property
     def deadline(self) -> datetime | None:
-        """Work that is due on a date is due at the end of it."""
-        if isinstance(self.due, datetime) or self.due is None:
-            return self.due
-        return datetime.combine(self.due, time(23, 59, 59))
+        return _end_of(self.due)
 
 
 class TableMapping(Strict):
@@ -81,7 +138,7 @@ class TableMapping(Strict):
         return self.type == "mark" and not self.assessment
 
 
-class CourseFile(Strict):
+class CourseFile(Aggregating):
     course: Name
     year: Name
     start: date
@@ -103,6 +160,8 @@ class CourseFile(Strict):
     letters: dict[str, Amount] = Field(default={})  # marks that are words, as percentages
     tables: tuple[TableMapping, ...] = ()
     assessments: tuple[Assessment, ...] = Field(default=(), max_length=limits.ASSESSMENTS)
+    categories: tuple[Category, ...] = Field(default=(), max_length=limits.ASSESSMENTS - 1)
+    extensions: tuple[Extension, ...] = ()
 
     @cached_property
     def name(self) -> YearId:
@@ -116,6 +175,31 @@ class CourseFile(Strict):
     def details(self) -> dict[str, Any]:
         """The fields of its `course` event."""
         return self.model_dump(mode="json", include=set(definition.FIELDS), exclude_none=True)
+
+    @cached_property
+    def category_events(self) -> list[dict[str, Any]]:
+        """The fields of each. A course that is a plain weighted mean needs none of its own."""
+        root = self.model_dump(include=set(Aggregating.model_fields), exclude_defaults=True)
+        listed = [each.fields | {"category": each.name} for each in self.categories]
+        return [root | {"category": ROOT}, *listed] if root else listed
+
+    @cached_property
+    def assessment_events(self) -> list[dict[str, Any]]:
+        """The fields of each. `out_of` is left out where it is only there to read marks by."""
+        events = []
+        for each in self.assessments:
+            due = each.deadline and each.deadline.isoformat()
+            event = each.fields | {"assessment": each.identity, "due": due}
+            if self.category_events:
+                event.setdefault("category", ROOT)
+            elif not each.minimum:
+                event.pop("out_of", None)
+            events.append(event)
+        return events
+
+    @cached_property
+    def scheme(self) -> Scheme:
+        return Scheme.of(self.category_events + self.assessment_events)
 
     @cached_property
     def calendar(self) -> Calendar:
@@ -133,6 +217,10 @@ class CourseFile(Strict):
             if (found := self._by_name.get(folded(name))) and not (found.id and identity):
                 return found
         return None
+
+    def extended(self, extension: Extension) -> Assessment | None:
+        """The assessment that it names, by its id or its name."""
+        return self._by_id.get(extension.assessment) or self.assessment(None, extension.assessment)
 
     def excludes(self, *known_as: str | None) -> bool:
         return any(folded(each) in self._excluded for each in filter(None, known_as))
@@ -191,13 +279,56 @@ def _validated(course_file: CourseFile) -> CourseFile:
             and not course_file.start - LEAD <= each.deadline.date() <= course_file.end + 6 * LEAD
         ):
             raise InputError(f"{each.name!r} is due on {each.due}, far outside the year")
+    _check_scheme(course_file)
+    _check_extensions(course_file)
     return course_file
+
+
+def _check_scheme(course_file: CourseFile) -> None:
+    categories: dict[str | None, Aggregating] = {None: course_file}
+    for category in course_file.categories:
+        if category.name == ROOT:
+            raise InputError(f"no category can be named {ROOT!r}: put its keys at the top")
+        if categories.setdefault(category.name, category) is not category:
+            raise InputError(f"the category {category.name!r} is listed twice")
+    placed: list[tuple[Graded, str | None]] = [(c, c.parent) for c in course_file.categories]
+    placed += [(each, each.category) for each in course_file.assessments]
+    lacking = []
+    for each, parent in placed:
+        if parent not in categories:
+            raise InputError(f"{each.name!r} is in the category {parent!r}, which is not listed")
+        if each.minimum >= (each.out_of or 100):
+            raise InputError(f"`minimum` of {each.name!r} is not under its `out_of`")
+        method = categories[parent].aggregation
+        if method == WEIGHTED and each.weight is None:
+            lacking.append(f"`weight` of {each.name!r} is left to fill in")
+        if method in (NATURAL, SIMPLE) and isinstance(each, Assessment) and not each.out_of:
+            lacking.append(f"`out_of` of {each.name!r} is left to fill in")
+    if lacking:
+        raise InputError("; ".join(lacking[:10]))
+    scheme = course_file.scheme
+    for node, above in zip(scheme.nodes, scheme.parents, strict=True):
+        if above >= 0 and scheme.nodes[above].id != node.parent:
+            raise InputError(f"the category {node.name!r} is inside itself")
+
+
+def _check_extensions(course_file: CourseFile) -> None:
+    seen = set()
+    for each in course_file.extensions:
+        about = f"an extension of {each.assessment!r}"
+        if not (work := course_file.extended(each)):
+            raise InputError(f"there is {about}, which is not listed")
+        if bool(each.learner) == bool(each.group):
+            raise InputError(f"{about} must be for either a `learner` or a `group`")
+        if (subject := (work.identity, each.learner, each.group)) in seen:
+            raise InputError(f"{about} is listed twice for {each.learner or each.group!r}")
+        seen.add(subject)
 
 
 def _fault(fault: Any, document: dict[str, Any]) -> str:
     first, *rest = fault["loc"]
     where = f"`{first}`"
-    if first in ("assessments", "tables") and len(rest) > 1:
+    if first in ("assessments", "categories", "extensions", "tables") and len(rest) > 1:
         entry = document[first][rest[0]]
         where = f"`{rest[1]}` of {entry.get('name', f'{first} entry {rest[0] + 1}')!r}"
     problems = {"missing": "is left to fill in", "extra_forbidden": "is not a known key"}

@@ -33,7 +33,8 @@ _STAMP_LENGTH = len("v/20261005T090000/")
 _OURS = r"^v/\d{8}T\d{6}/\d{4}/"
 _VALUES = (
     "score", "out_of", "excused", "name", "email", "group", "title", "due", "weight", "cancelled",
-    "detail",
+    "detail", "category", "parent", "aggregation", "formula", "hidden", "hidden_until", "minimum",
+    "drop_lowest", "keep_highest", "extra_credit", "exclude_empty",
 )  # fmt: skip
 
 
@@ -342,6 +343,9 @@ def _count_until(stored: pa.Table, at: datetime) -> int:
 def _subjects(records: pa.Table) -> pa.Array:
     names = ("learner", "assessment")
     chunks = [records[n].cast(pa.string()) if n in records.column_names else "" for n in names]
+    if "category" in records.column_names:  # some events are about a group or a category
+        group = pc.binary_join_element_wise("group:", records["group"], "")
+        chunks = [pc.coalesce(chunks[0], group), pc.coalesce(chunks[1], records["category"])]
     joined = pc.binary_join_element_wise(*chunks, "/", null_handling="replace")
     return joined.combine_chunks()
 

@@ -8,6 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from consumers.common.options import ReadingOptions
+from consumers.course_file import events as course_events
 from consumers.files import sources
 from consumers.kafka import topic
 from consumers.kafka.options import KafkaOptions
@@ -35,7 +36,7 @@ def run(
     """
     kafka.require()
     versioned = _versioned_types(sources.read(paths, reading, need_ids=False))
-    has_gradebook = bool(versioned - {"course", "assessment"})
+    has_gradebook = bool(versioned - set(course_events.TYPES))
     store = None
     try:
         store = open_store() if versioned else None

@@ -171,6 +171,8 @@ def test_a_note_is_dated_in_the_courses_zone(course):
 
 
 def test_a_past_year_shows_final_grades(course):
+    for test in range(1, 11):  # work on which nobody was marked would be left out
+        give(course, "bob", test, 0, 84)
     course.set_clock(120)
     course.run()
     listed = course.listed()

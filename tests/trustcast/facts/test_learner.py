@@ -69,7 +69,12 @@ def test_a_grade_is_final_once_all_is_marked_unless_the_plan_stops_early():
 
 
 def test_a_stated_outcome_is_final_from_its_date_and_a_closed_year_counts_missing_work_as_zero():
-    events = [*plan(), mark(21, 12), event("outcome", 75, learner="ada", average=9)]
+    events = [
+        *plan(),
+        mark(61, 9, "bob", "t2"),
+        mark(21, 12),
+        event("outcome", 75, learner="ada", average=9),
+    ]
     assert [facts_of(events, day).final_grade for day in (74, 76)] == [None, 9]
     assert facts_of(events[:-1], 99, closed=True).final_grade == 6
     assert facts_of(plan(), 99, closed=True).final_grade is None

@@ -16,10 +16,11 @@ TABLES = {
         "time local received learner model classes week p0 p1 p2 p3 p4 p5 p6 p7 p8 p9 p10 p11",
     ),
     "records": (
-        2,
+        3,
         "time local received id type learner assessment kind title group name email target start "
         "due detail score out_of average weight due_day count days excused cancelled arrived "
-        "result",
+        "result category parent aggregation formula hidden_until minimum drop_lowest keep_highest "
+        "extra_credit exclude_empty hidden override",
     ),
     "predictions": (
         1,

@@ -230,7 +230,7 @@ def test_an_assessment_past_the_limit_is_quarantined_and_a_known_one_can_still_c
     many = [event("assessment", assessment=f"a{n}", weight=1) for n in range(count)]
     assert not imported(writer, [*plan(), *many]).refused
     more = [event("assessment", 1, assessment=name, weight=9) for name in ("extra", "t1")]
-    assert writer.append(batch_of(more)).refused == {admission.TOO_MANY: 1}
+    assert writer.append(batch_of(more)).refused == {admission.TOO_MANY["assessment"]: 1}
     assert stored_year(store).final().weight.sum() == limits.ASSESSMENTS + 8
 
 
