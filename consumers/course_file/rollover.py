@@ -28,9 +28,8 @@ def roll_over(
         if course_file.year in path
     ]
     values["exports"] = exports or renamed
-    names = numbered(
-        each.name for each in course_file.assessments
-    )  # some differed only in their ids
+    # Some may have differed only in their ids.
+    names = list(numbered(each.name for each in course_file.assessments))
     for entry, name in zip(values.get("assessments", ()), names, strict=True):
         entry["name"] = name
         entry["due"] = entry.get("due") and entry["due"] + shift
