@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from trustcast.arrays import Flags
+from trustcast.arrays import Flags, Keys
 from trustcast.events.batch import YearId
 from trustcast.state import CourseYear, Snapshot
 from trustcast.state.snapshot import LEAD
@@ -59,6 +59,10 @@ class TrainingCohort:
         corrected = (old.average != new.average) | (old.not_pass != new.not_pass)
         changed = (self.usable != later.usable) | (later.usable & corrected)
         return bool(changed.sum() <= REFIT_SHARE * later.usable.sum())
+
+    @cached_property
+    def keys(self) -> Keys:
+        return keys(self.snapshot.learners)
 
     @cached_property
     def mismatch(self) -> str | None:

@@ -7,7 +7,7 @@ from functools import lru_cache
 import numpy as np
 import pandas as pd
 
-from trustcast.arrays import Floats
+from trustcast.arrays import Floats, Ints
 from trustcast.features import NAMES
 from trustcast.features.extractor import FeatureExtractor
 from trustcast.features.inputs import InputEncoder
@@ -17,7 +17,6 @@ from trustcast.training import next_work
 from trustcast.training.cohort import TrainingCohort
 from trustcast.training.history import MAX_BORROWED_YEARS, MAX_YEARS
 from trustcast.training.outcomes import unassessed_share
-from trustcast.trust.weekly_predictions import keys
 
 
 def fit_extractor(cohorts: Sequence[TrainingCohort]) -> FeatureExtractor:
@@ -54,28 +53,74 @@ def _of_cohort(
     cohort: TrainingCohort, extractor: FeatureExtractor, augment: bool
 ) -> list[Examples]:
     final, inputs = cohort.snapshot, extractor.encoder.encode(cohort.attributes)
-    learner, year = keys(final.learners), np.zeros(len(final.learners), int)
-    rng = np.random.default_rng(len(learner))
-    first, last = final.start[cohort.usable].min(), final.end[cohort.usable].max()
-
-    def examples(week: int) -> list[Examples]:
-        snapshot = final.rewound(7 * week)
-        plans = [final, reweighted(final, rng)] if augment else [final]
-        tables = extractor.under_plans(snapshot, [plan.share for plan in plans], inputs)
-        return [
-            Examples(
-                features=features,
-                average=plan.average / final.course.grading.scale,
-                learner=learner,
-                year=year,
-                progress=progress(snapshot),
-                next_work=next_work.targets(plan, snapshot.day),
-            )[snapshot.active & cohort.usable]
-            for plan, features in zip(plans, tables, strict=True)
-        ]
-
-    weeks = map(examples, range(int(first // 7) + 1, int(np.ceil(last / 7)) + 1))
+    rng = np.random.default_rng(len(final.learners))
+    weeks = (
+        _of_week(cohort, extractor, inputs, week, [reweighted(final, rng)] if augment else [])
+        for week in _weeks(cohort)
+    )
     return [Examples.concatenate(parts) for parts in zip(*weeks, strict=True)]
+
+
+def _weeks(cohort: TrainingCohort) -> range:
+    first, last = (
+        cohort.snapshot.start[cohort.usable].min(),
+        cohort.snapshot.end[cohort.usable].max(),
+    )
+    return range(int(first // 7) + 1, int(np.ceil(last / 7)) + 1)
+
+
+def _of_week(
+    cohort: TrainingCohort,
+    extractor: FeatureExtractor,
+    inputs: Floats,
+    week: int,
+    other_plans: Sequence[Snapshot] = (),
+) -> list[Examples]:
+    final, plans = cohort.snapshot, [cohort.snapshot, *other_plans]
+    snapshot = final.rewound(7 * week)
+    tables = extractor.under_plans(snapshot, [plan.share for plan in plans], inputs)
+    return [
+        Examples(
+            features=features,
+            average=plan.average / final.course.grading.scale,
+            learner=cohort.keys,
+            year=np.zeros(len(features), int),
+            progress=progress(snapshot),
+            next_work=next_work.targets(plan, snapshot.day),
+        )[snapshot.active & cohort.usable]
+        for plan, features in zip(plans, tables, strict=True)
+    ]
+
+
+class LazyExamples:
+    """The rows of the real examples. Features are extracted only for the weeks that are read."""
+
+    def __init__(self, cohorts: Sequence[TrainingCohort], extractor: FeatureExtractor) -> None:
+        self._cohorts, self._extractor = cohorts, extractor
+        self._parts = [(n, week) for n, cohort in enumerate(cohorts) for week in _weeks(cohort)]
+        learners, stages = [], []
+        for number, week in self._parts:
+            cohort = cohorts[number]
+            snapshot = cohort.snapshot.rewound(7 * week)
+            rows = snapshot.active & cohort.usable
+            learners.append(cohort.keys[rows])
+            stages.append(progress(snapshot)[rows])
+        self._starts = np.cumsum([0, *map(len, learners)])
+        self.learner, self.progress = np.concatenate(learners), np.concatenate(stages)
+        self.year = np.repeat([number for number, _ in self._parts], np.diff(self._starts))
+
+    def __len__(self) -> int:
+        return len(self.learner)
+
+    def __getitem__(self, rows: Ints) -> Examples:
+        """`rows` must be sorted, and not empty."""
+        parts, found = self._starts.searchsorted(rows, "right") - 1, []
+        inputs = [self._extractor.encoder.encode(each.attributes) for each in self._cohorts]
+        for part in np.unique(parts):
+            number, week = self._parts[part]
+            (examples,) = _of_week(self._cohorts[number], self._extractor, inputs[number], week)
+            found.append(examples[rows[parts == part] - self._starts[part]])
+        return replace(Examples.concatenate(found), year=self.year[rows])
 
 
 def reweighted(final: Snapshot, rng: np.random.Generator) -> Snapshot:

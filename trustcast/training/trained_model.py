@@ -22,6 +22,7 @@ from trustcast.models.starter import Starter, load
 from trustcast.risks.model import RiskStarter
 from trustcast.training import dataset, risks
 from trustcast.training.cohort import TrainingCohort
+from trustcast.training.dataset import LazyExamples
 from trustcast.training.evidence import BORROW_BELOW, Evidence
 from trustcast.training.fit import Fit, FitCache
 from trustcast.trust.between_year_variance import between_year_sd, prior_sd
@@ -74,7 +75,7 @@ class TrainingSet:
         largest = max(self.sizes, default=0)
         return sum(self.sizes) - largest >= max(BORROW_BELOW, largest / 3)
 
-    def folds(self, examples: Examples) -> Ints:
+    def folds(self, examples: Examples | LazyExamples) -> Ints:
         groups = examples.year if self.folds_by_year else examples.learner
         return np.unique(groups % FOLDS, return_inverse=True)[1]
 
@@ -94,7 +95,7 @@ class TrainedModel:
     data: TrainingSet
     extractor: FeatureExtractor
     fit: Fit
-    examples: Examples
+    examples: Examples | LazyExamples
     folds: Ints
 
     def held_out(self, progress: Floats) -> HeldOut:
@@ -126,9 +127,14 @@ def train(data: TrainingSet, cache: FitCache | None = None) -> TrainedModel:
     cache = cache if data.cohorts else None
     saved = cache.load(data.key) if cache else None
     extractor = dataset.fit_extractor(data.cohorts)
-    real, *augmented = dataset.build(data.cohorts, extractor, augment=saved is None)
-    fit = saved.on_starter(starter.starter) if saved else _fit(data, starter, real, augmented)
-    if cache and not saved:
+    if saved:
+        rows = LazyExamples(data.cohorts, extractor)
+        return TrainedModel(
+            data, extractor, saved.on_starter(starter.starter), rows, data.folds(rows)
+        )
+    real, *augmented = dataset.build(data.cohorts, extractor, augment=True)
+    fit = _fit(data, starter, real, augmented)
+    if cache:
         cache.save(data.key, fit.on_starter(()))
     return TrainedModel(data, extractor, fit, real, data.folds(real))
 

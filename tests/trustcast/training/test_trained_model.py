@@ -35,7 +35,7 @@ def test_a_fit_is_reused_until_the_history_changes():
     first, events = Cache(), simulated()
     before = sixth_week(events, first)
     second = Cache(first.saved)
-    sixth_week(events, second)
+    assert_same([sixth_week(events, second)], [before])
     assert second.trained == 0
     next(e for e in events if (e["type"], e["year"]) == ("mark", "2025"))["score"] = 0.25
     assert sixth_week(events, second).training.version != before.training.version
