@@ -18,6 +18,7 @@ from pydantic_settings import (
 
 from consumers.common.options import ReadingOptions
 from consumers.kafka.options import KafkaOptions
+from consumers.moodle.database.options import MoodleOptions
 from jobs.notifications.options import THIS_MACHINE, MailOptions
 from service.access.options import AccessOptions
 from service.ingestion.options import IngestionOptions
@@ -46,6 +47,7 @@ class Settings(BaseSettings):
     keep_access_log_days: int | None = Field(default=None, ge=1, le=36500)
     questionnaires: Path | None = None  # a folder of questionnaire sets for the study
     kafka: KafkaOptions = KafkaOptions()
+    moodle: MoodleOptions = MoodleOptions()
     smtp: MailOptions = MailOptions()
     reading: ReadingOptions = ReadingOptions()
     access: AccessOptions = AccessOptions()

@@ -3,7 +3,7 @@
 import hashlib
 import secrets
 import zlib
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from typing import Any
 
 import msgspec
@@ -73,6 +73,13 @@ def remove(db: sa.Connection, learners: Collection[str], *which: sa.ColumnElemen
     for list_id, values in rewritten.items():
         db.execute(sa.update(access_lists).filter_by(id=list_id).values(values))
     return db.execute(sa.select(sa.func.count()).where(entries_about(rewritten))).scalar_one()
+
+
+def rename(db: sa.Connection, new_ids: Mapping[str, str]) -> None:
+    lock(db, "access lists")
+    for list_id, ids in list(holding(db, new_ids)):
+        renamed = _packed(sorted({new_ids.get(each, each) for each in ids}))
+        db.execute(sa.update(access_lists).filter_by(id=list_id).values(renamed))
 
 
 def entries_about(list_ids: Iterable[str]) -> sa.ColumnElement[bool]:

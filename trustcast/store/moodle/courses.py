@@ -27,7 +27,7 @@ def every(db: sa.Connection, *, followed: bool = False) -> list[SyncedCourse]:
     return [
         SyncedCourse(
             row.moodle_id, row.generation, YearId(row.course, row.year) if row.course else None,
-            row.state, row.followed, row.checked_at,
+            row.state, row.followed, row.checked_at, row.compared_at,
         )
         for row in db.execute(query.filter_by(followed=True) if followed else query)
     ]  # fmt: skip
@@ -61,7 +61,11 @@ def save(db: sa.Connection, courses: Iterable[SyncedCourse]) -> None:
     rows = [
         {"moodle_id": each.moodle_id, "generation": each.generation}
         | dict(zip(YearId._fields, each.name or (None, None), strict=True))
-        | {"followed": each.followed, "checked_at": each.checked_at}
+        | {
+            "followed": each.followed,
+            "checked_at": each.checked_at,
+            "compared_at": each.compared_at,
+        }
         | {"state": each.state if each.followed else replace(each.state, teachers=[])}
         for each in courses
     ]
@@ -72,6 +76,11 @@ def save(db: sa.Connection, courses: Iterable[SyncedCourse]) -> None:
         db.execute(new.on_conflict_do_update(index_elements=keys, set_=changes), rows)
 
 
-def note_checked(db: sa.Connection, ids: Collection[int], at: datetime) -> None:
+def note_compared(db: sa.Connection, ids: Collection[int], at: datetime) -> None:
     chosen = moodle_courses.c.moodle_id.in_(ids)
-    db.execute(sa.update(moodle_courses).where(chosen).values(checked_at=at))
+    db.execute(sa.update(moodle_courses).where(chosen).values(compared_at=at))
+
+
+def note_checked(db: sa.Connection, at: datetime, but: Collection[int]) -> None:
+    others = (moodle_courses.c.followed, moodle_courses.c.moodle_id.not_in(but))
+    db.execute(sa.update(moodle_courses).where(*others).values(checked_at=at))

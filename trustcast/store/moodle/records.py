@@ -51,6 +51,8 @@ class CourseState:
     learners: int = 0
     since: int = 0  # the reset that began this year, in Unix seconds
     first_mark: int = 0
+    ended: bool = False  # by a reset
+    named_by: str = ""  # the correction, if any, that its name was made with
     plan: str = ""  # checksums of what was last read; empty asks for a whole read
     work: str = ""
     left_out: str | None = None  # why there is nothing to follow
@@ -70,7 +72,8 @@ class SyncedCourse:
     name: YearId | None  # None until it has been stored
     state: CourseState
     followed: bool = True  # false once it is deleted, reset or no longer chosen
-    checked_at: datetime | None = None
+    checked_at: datetime | None = None  # by the last sync that read it or found it current
+    compared_at: datetime | None = None  # when it was last read or its checksums compared
 
 
 class Member(NamedTuple):

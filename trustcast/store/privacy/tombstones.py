@@ -23,6 +23,9 @@ class Tombstones:
         self._digests = set(db.scalars(sa.select(tables.erased.c.digest)))
         self._key = secrets.key(db, "erasure") if self._digests else b""
 
+    def __bool__(self) -> bool:
+        return bool(self._digests)
+
     def __contains__(self, learner: str) -> bool:
         return secrets.digest(self._key, learner) in self._digests
 

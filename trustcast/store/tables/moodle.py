@@ -31,6 +31,7 @@ moodle_courses = sa.Table(
     sa.Column("year", sa.Text),
     required("followed", sa.Boolean),
     sa.Column("checked_at", UtcDateTime),
+    sa.Column("compared_at", UtcDateTime),
     required("state", Document(DocumentFormat("Moodle course", CourseState))),
     sa.UniqueConstraint("course", "year"),
 )

@@ -30,6 +30,7 @@ def upgrade() -> None:
         sa.Column("year", sa.Text()),
         sa.Column("followed", sa.Boolean(), nullable=False),
         sa.Column("checked_at", sa.DateTime(timezone=True)),
+        sa.Column("compared_at", sa.DateTime(timezone=True)),
         sa.Column("state", sa.JSON(), nullable=False),
         sa.PrimaryKeyConstraint("moodle_id", "generation", name="pk_moodle_courses"),
         sa.UniqueConstraint("course", "year", name="uq_moodle_courses_course_year"),

@@ -1,0 +1,1 @@
+"""Reading Moodle's own database, which is never written to."""

@@ -1,0 +1,1 @@
+"""Keeping the store in step with Moodle's database."""

@@ -1,0 +1,63 @@
+"""The events that syncs have stored, among a year's others."""
+
+from collections.abc import Iterable
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import sqlalchemy as sa
+
+from trustcast.events.batch import CLICKS, RECORDS, Events, YearId
+from trustcast.events.ids import KeySet
+from trustcast.store import tables
+from trustcast.store.events import blocks, year_versions
+from trustcast.store.events.year_log import YearLog
+from trustcast.store.schema import of_year
+
+PREFIX = "moodle/"  # of a record's id
+KIND = "moodle"  # of a click
+# What a platform's exports and statements bring too. Outcomes and predictions can stand beside it.
+_SAME_FEEDS = pa.array(["course", "assessment", "submission", "mark", "activity"])
+
+
+def records(db: sa.Connection, name: YearId) -> pa.Table:
+    every = blocks.records(db, name).select(RECORDS.names)
+    return every.filter(pc.starts_with(every["id"], PREFIX))
+
+
+def own(db: sa.Connection, name: YearId) -> Events:
+    stored = [each.select(CLICKS.names) for each in blocks.tables(db, name, "clicks")]
+    clicks = [each.filter(pc.equal(each["kind"], KIND)).cast(CLICKS) for each in stored]
+    return Events(pa.concat_tables([CLICKS.empty_table(), *clicks]), records(db, name))
+
+
+def fed_otherwise(db: sa.Connection, name: YearId) -> bool:
+    """Whether a sync would bring a year's marks or clicks a second time."""
+    if any(
+        pc.is_in(t["type"], _SAME_FEEDS).to_numpy().any()
+        for t in blocks.tables(db, name, "records")
+    ):
+        return True
+    clicks = (of_year(tables.blocks, name), tables.blocks.c.part == "clicks")
+    return bool(db.scalar(sa.select(sa.exists().where(*clicks))))
+
+
+def years_with_events(db: sa.Connection) -> set[YearId]:
+    query = sa.select(*tables.years.c["course", "year"]).where(tables.years.c.events > 0)
+    return {YearId(*row) for row in db.execute(query)}
+
+
+def sealed_years(db: sa.Connection) -> set[YearId]:
+    query = sa.select(*tables.years.c["course", "year"]).where(tables.years.c.sealed)
+    return {YearId(*row) for row in db.execute(query)}
+
+
+def remove(db: sa.Connection, name: YearId, gone: Iterable[pa.Table]) -> None:
+    """Delete events that Moodle no longer bears out. The caller holds the year's lock."""
+    if gone := [each for each in gone if len(each)]:
+        keys = KeySet(np.concatenate([each["key"].to_numpy() for each in gone]))
+        log = YearLog(db, name)
+        log.remove(keys.contains(log.keys))
+        year_versions.rewrite(db, name)
+        year_versions.recount(db, name)
+        year_versions.touch(db, name, year_versions.earliest(gone, "UTC") or year_versions.ALWAYS)

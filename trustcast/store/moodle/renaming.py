@@ -1,0 +1,57 @@
+"""Giving learners new ids, when their ID numbers change in Moodle."""
+
+from collections.abc import Mapping
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import sqlalchemy as sa
+
+from trustcast.events.batch import YearId
+from trustcast.store import formats, tables
+from trustcast.store.access_log import lists
+from trustcast.store.events import blocks, year_versions
+from trustcast.store.moodle import members
+from trustcast.store.privacy.traces import BY_LEARNER, Traces
+
+
+def rename(db: sa.Connection, new_ids: Mapping[str, str]) -> None:
+    """Everywhere, so that an export or an erasure under the new id finds all of it."""
+    years = {each.name for each in members.of_accounts(db, members.accounts_of(db, new_ids))}
+    listed = sa.select(*tables.roster.c["course", "year"]).where(
+        tables.roster.c.learner.in_(new_ids)
+    )
+    years.update(YearId(*row) for row in db.execute(listed))
+    traces = Traces(db, new_ids, year_versions.lock(db, years))
+    for block in traces.events():
+        table, part = _relabelled(block.table, new_ids), block.row.part
+        contents = blocks.contents(table, part, blocks.active_rows(block.row))
+        db.execute(sa.update(tables.blocks).filter_by(id=block.row.id).values(contents))
+    for artifact in traces.artifacts():
+        key = {column.name: artifact.row._mapping[column] for column in artifact.source.primary_key}
+        table = _relabelled(artifact.table, new_ids).sort_by("learner")
+        data = formats.ARTIFACTS[artifact.row.name].pack(table)
+        db.execute(sa.update(artifact.source).filter_by(**key).values(data=data))
+    for name in sorted(years):
+        year_versions.rewrite(db, name)
+    for table in BY_LEARNER:
+        for old, new in new_ids.items():
+            _rename_rows(db, table, old, new)
+    lists.rename(db, new_ids)
+
+
+def _relabelled(table: pa.Table, new_ids: Mapping[str, str]) -> pa.Table:
+    learners = table["learner"].cast(pa.string())
+    new = pa.array(list(new_ids.values())).take(pc.index_in(learners, pa.array(list(new_ids))))
+    return table.set_column(
+        table.column_names.index("learner"), "learner", pc.coalesce(new, learners)
+    )
+
+
+def _rename_rows(db: sa.Connection, table: sa.Table, old: str, new: str) -> None:
+    """Where both ids have a row, the new one's stays."""
+    if table.c.learner.primary_key:
+        twin = table.alias()
+        same = [twin.c[c.name] == c for c in table.primary_key if c.name != "learner"]
+        doubled = sa.exists().where(twin.c.learner == new, *same)
+        db.execute(sa.delete(table).where(table.c.learner == old, doubled))
+    db.execute(sa.update(table).filter_by(learner=old).values(learner=new))
