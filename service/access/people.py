@@ -23,7 +23,7 @@ class Person:
     email: str | None = None
     grants: tuple[Grant, ...] = ()
     enrolments: tuple[Enrolment, ...] = ()  # in the courses that have the learner's page on
-    advises: bool = False  # whether they may have learners of their own, across courses
+    advises: bool = False  # whether they have learners of their own, across courses
 
     @property
     def manages(self) -> bool:
@@ -67,7 +67,7 @@ def identify(db: Connection, context: Context, principal: Principal) -> Person |
     found = _enrolments(db, principal)
     enrolments = tuple(each for each in found if context.learner_page(db, each.year.course))
     for user in users.listed(db, email=principal.email) if principal.email else []:
-        name, advises = user.name or user.email, user.role in advisees.ROLES
+        name, advises = user.name or user.email, advisees.advises(db, user)
         return Person(name, user.role, user.email, user.grants, enrolments, advises=advises)
     if not enrolments:
         return None

@@ -43,8 +43,13 @@ async def _year(course: str, year: str) -> YearId:
     return YearId(unquote(course), unquote(year))
 
 
+async def _learner(learner: str) -> str:
+    return unquote(learner)
+
+
 SignedIn = Annotated[Person, Depends(_signed_in)]
 PathYear = Annotated[YearId, Depends(_year)]  # of a path that starts /courses/{course}/{year}
+PathLearner = Annotated[str, Depends(_learner)]
 
 
 def require(allowed: bool) -> None:
@@ -59,6 +64,16 @@ async def _administrator(person: SignedIn) -> Person:
 
 async def _manager(person: SignedIn) -> Person:
     require(person.manages)
+    return person
+
+
+async def _any_staff(person: SignedIn) -> Person:
+    require(person.role != "learner")
+    return person
+
+
+async def _adviser(person: SignedIn) -> Person:
+    require(person.advises or person.role == "administrator")
     return person
 
 
@@ -80,6 +95,8 @@ async def _enrolled(person: SignedIn, name: PathYear) -> Enrolment:
 
 Administrator = Annotated[Person, Depends(_administrator)]
 Manager = Annotated[Person, Depends(_manager)]  # or an administrator
+AnyStaff = Annotated[Person, Depends(_any_staff)]  # the handler decides which learners they see
+Adviser = Annotated[Person, Depends(_adviser)]  # or an administrator
 Staff = Annotated[Person, Depends(_staff)]  # a manager, or a teacher of this year
 Teacher = Annotated[Person, Depends(_teacher)]  # of some group in this year
 Enrolled = Annotated[Enrolment, Depends(_enrolled)]  # in this year, with the learner's page on

@@ -24,7 +24,7 @@ EveryGroup = Annotated[bool, typer.Option("--every-group", help="The whole cours
 @user.command("add")
 def add_user(
     email: str,
-    role: Annotated[Literal["administrator", "manager", "teacher"], typer.Option()],
+    role: Annotated[Literal["administrator", "manager", "adviser", "teacher"], typer.Option()],
     name: Annotated[str | None, typer.Option(help="Shown in place of the address.")] = None,
     course: Course = "",
     year: Year = "",

@@ -22,6 +22,7 @@ from trustcast.store.forms.drafts import Draft, Fields
 # These only meet our own templates' tags, since users' text is escaped.
 _FORM = re.compile(r'(<form\b[^>]* method="post"[^>]*)>(.*?)</form>', re.DOTALL)
 _ACTION = re.compile(r' action="([^"]*)"')
+_OF_LEARNER = re.compile(r"/courses/([^/]+)/([^/]+)/learners/([^/?]+)")
 _CONTROL = re.compile(r'<(textarea|select|input)\b(?![^>]* type="hidden")')
 _HIDDEN = (
     '<input type="hidden" name="csrf" value="{}"><input type="hidden" name="ticket" value="{}">'
@@ -55,22 +56,23 @@ def _prepared(request: Request, opening: str, content: str) -> str:
         person, draft = request.state.person, None
         page = page_address(request) if request.method == "GET" else "/"
         action = html.unescape(stated[1]) if (stated := _ACTION.search(opening)) else page
-        if person and _CONTROL.search(content):
+        if person and _CONTROL.search(content) and "data-no-draft" not in opening:
             kept = [each for each in request.state.drafts if each.action == action]
             draft, content = (kept[-1].id, _restored(content, kept)) if kept else (copy, content)
             # The browser's own memory of a form would show it to the next person who goes Back.
             opening += f' autocomplete="off" data-draft="{digest(person.key + action)[:16]}"'
-        owner, about = (person.key, _about(request, person)) if person else (None, None)
+        owner, about = (person.key, _about(request, person, action)) if person else (None, None)
         ticket = tickets.seal(request, tickets.Ticket(copy, owner, page, action, draft, about))
     return f"{opening}>{_HIDDEN.format(cookie.form_token(request), ticket)}{content}</form>"
 
 
-def _about(request: Request, person: Person) -> tuple[YearId, str] | None:
-    """The learner whose export and erasure cover the drafts of this page."""
+def _about(request: Request, person: Person, action: str) -> tuple[YearId, str] | None:
+    """The learner whose export and erasure cover the drafts of a form."""
+    if parts := _OF_LEARNER.match(action):
+        course, name, learner = map(unquote, parts.groups())
+        return YearId(course, name), learner
     named = {name: unquote(value) for name, value in request.path_params.items()}
     year = YearId(named.get("course", ""), named.get("year", ""))
-    if "learner" in named:
-        return year, named["learner"]
     return next(((year, own.learner) for own in person.enrolments if own.year == year), None)
 
 

@@ -2,8 +2,11 @@
 
 from fastapi import Request, Response
 
+from service.access.recording import Log
 from service.access.roles import SignedIn
 from service.dependencies import Current
+from service.pages.calls.call_list import Pages
+from service.pages.calls.lists import own_calls
 from service.pages.links import year_link
 from service.pages.program_rows import program_rows
 from service.pages.rendering import redirect, render
@@ -15,7 +18,7 @@ router = new_router()
 
 
 @router.get("/")
-def home(request: Request, context: Current, person: SignedIn) -> Response:
+def home(request: Request, context: Current, person: SignedIn, log: Log) -> Response:
     own = {enrolment.year for enrolment in person.enrolments}
     courses = {grant.course for grant in person.grants} | {name.course for name in own}
     theirs = overview.Selection(courses=None if person.manages else courses)
@@ -26,13 +29,16 @@ def home(request: Request, context: Current, person: SignedIn) -> Response:
     if person.role == "learner" and len(attended) == 1:
         return redirect(year_link(attended[0].name, "me"))
     years = [year for year in years if person.manages or person.teaches(year.name)]
+    values = {
+        "current": worst_first([year for year in years if not year.over]),
+        "finished": [year for year in years if year.over],
+        "attended": attended,
+        "programs": programs,
+    }
+    if person.role in ("teacher", "adviser"):
+        return own_calls(request, context, person, log, Pages(), **values)
     return render(
-        request,
-        "manager/courses.html" if person.manages else "own_courses.html",
-        current=worst_first([year for year in years if not year.over]),
-        finished=[year for year in years if year.over],
-        attended=attended,
-        programs=programs,
+        request, "manager/courses.html" if person.manages else "own_courses.html", **values
     )
 
 

@@ -1,5 +1,6 @@
 """The addresses that pages link to."""
 
+import hashlib
 from urllib.parse import quote, urlencode
 
 from trustcast.events.batch import YearId
@@ -28,3 +29,13 @@ def year_link(name: YearId, page: str = "", /, **query: object) -> str:
 def learner_link(name: YearId, learner: str, /, **query: object) -> str:
     """Where a teacher sees one learner."""
     return year_link(name, f"learners/{quote(learner, safe='')}", **query)
+
+
+def advisee_link(learner: str) -> str:
+    """Where an adviser sees one learner."""
+    return f"/advisees/{quote(learner, safe='')}"
+
+
+def call_anchor(learner: str) -> str:
+    """The place of a learner's call on a list, in letters that suit any address."""
+    return f"call-{hashlib.sha256(learner.encode()).hexdigest()[:10]}"

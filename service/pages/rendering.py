@@ -9,7 +9,7 @@ from markupsafe import Markup
 
 from service.forms import markup
 from service.pages import assets
-from service.pages.links import learner_link, link, year_link
+from service.pages.links import advisee_link, call_anchor, learner_link, link, year_link
 from service.presentation import facts, figures, palette, wording
 from service.presentation.templating import templates_in
 
@@ -18,6 +18,7 @@ templates = templates_in(Path(__file__).with_name("templates"), Path(__file__).p
 templates.globals.update(
     link=link, year_link=year_link, learner_link=learner_link, asset=assets.address
 )
+templates.globals.update(advisee_link=advisee_link, call_anchor=call_anchor)
 templates.globals["looks"] = palette.looks
 templates.globals["doubt_tag"] = figures.doubt_tag
 templates.filters.update(grade=wording.grade, classed=wording.classed_grade, day=wording.day)

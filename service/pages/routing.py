@@ -101,12 +101,12 @@ async def not_found(request: Request, error: Any) -> Response:
 
 
 class KeepNamesWhole:
-    """Route a course's pages on the path as it was sent, so that a name may hold a slash."""
+    """Route on the path as it was sent, so that a course's or a learner's name may hold a slash."""
 
     def __init__(self, app: ASGIApp) -> None:
         self.app = app
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["type"] == "http" and scope["path"].startswith("/courses/"):
+        if scope["type"] == "http" and scope["path"].startswith(("/courses/", "/advisees/")):
             scope["path"] = scope["raw_path"].decode("latin-1")
         await self.app(scope, receive, send)

@@ -13,6 +13,7 @@ from trustcast.store.privacy.traces import BY_LEARNER
 OWN_NAME = re.compile(r'<header class="top">.*?</header>', re.DOTALL)
 WORD = re.compile(r"[\w.@+-]*\w")
 NOT_A_CHANGE = ("links", "sessions", "drafts")  # a draft is its writer's unsent text
+NOT_A_CHANGE += ("calls",)  # the lists are worked out, as predictions are
 
 
 def entries(store, **only):

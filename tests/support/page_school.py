@@ -13,6 +13,7 @@ from service.context import Context
 from service.pages.links import year_link
 from tests.support import events, study_school, visiting
 from trustcast.events.batch import YearId
+from trustcast.store.auth import advisees
 from trustcast.store.auth.users import Grant
 from trustcast.store.schema import of_year
 from trustcast.store.tables import roster
@@ -47,6 +48,12 @@ class School:
         visitor = self.visit(learner)
         assert visitor.send_form(self.link("me/consent"), answer="yes").status_code == 303
         return visitor
+
+    def add_adviser(self, *learners):
+        email = visiting.add_user(self.context, "adviser@staff.example", "adviser")
+        with self.context.store.write() as db:
+            advisees.give(db, email, [each.learner for each in learners])
+        return "adviser"
 
     def learners(self, group=None, withdrawn=False):
         which = {"withdrawn": withdrawn} | ({"group": group} if group else {})

@@ -9,6 +9,7 @@ import sqlalchemy as sa
 
 from trustcast.errors import InputError
 from trustcast.events.batch import YearId
+from trustcast.store.facts.parts import chunks
 from trustcast.store.schema import of_year
 from trustcast.store.tables import roster
 
@@ -29,6 +30,11 @@ def find(db: sa.Connection, name: YearId, learner: str) -> Enrolment | None:
 
 def with_id(db: sa.Connection, learner: str) -> list[Enrolment]:
     return list(map(enrolment, db.execute(sa.select(roster).filter_by(learner=learner))))
+
+
+def with_ids(db: sa.Connection, learners: Collection[str]) -> list[Enrolment]:
+    queries = (sa.select(roster).where(roster.c.learner.in_(some)) for some in chunks(learners))
+    return [enrolment(row) for query in queries for row in db.execute(query)]
 
 
 def with_address(db: sa.Connection, email: str) -> list[Enrolment]:

@@ -1,6 +1,7 @@
 """A teacher's learners as one table, and the ways to narrow and order it."""
 
 import re
+from collections.abc import Iterable
 from typing import Any, Literal
 
 import numpy as np
@@ -18,6 +19,7 @@ from trustcast.results.risks import RISK_COLUMNS
 from trustcast.store import notes, roster
 from trustcast.store.database import Connection
 from trustcast.store.facts import reading
+from trustcast.store.roster import Enrolment
 from trustcast.store.runs import results
 
 PAGE = 50
@@ -107,13 +109,20 @@ def narrowed(table: pd.DataFrame, query: ListQuery) -> pd.DataFrame:
         table = table[table.note.isna()]
     elif query.note:
         table = table[(table.note == query.note) | (table.status == query.note)]
-    if words := [_folded(word) for word in re.findall(r"[^\s,;\uff0c\u3001]+", query.search)]:
+    if words := _words(query.search):
         known = table[["learner", "name", "email"]].astype("string").fillna("")
         text = (
             (known.learner + " " + known["name"] + " " + known.email).map(_folded).astype("string")
         )
         table = table[np.all([text.str.contains(word, regex=False) for word in words], axis=0)]
     return table
+
+
+def matches(search: str, enrolments: Iterable[Enrolment]) -> bool:
+    """The same search, for one learner."""
+    known = (text for who in enrolments for text in (who.learner, who.name, who.email) if text)
+    text = _folded(" ".join(known))
+    return all(word in text for word in _words(search))
 
 
 def ordered(table: pd.DataFrame, query: ListQuery) -> pd.DataFrame:
@@ -128,6 +137,10 @@ def namesakes(table: pd.DataFrame) -> set[str]:
     """The learners whose name someone else in the table has too."""
     names = table["name"].str.lower()
     return set(table.learner[names.notna() & names.duplicated(keep=False)])
+
+
+def _words(search: str) -> list[str]:
+    return [_folded(word) for word in re.findall(r"[^\s,;\uff0c\u3001]+", search)]
 
 
 def _folded(text: str) -> str:

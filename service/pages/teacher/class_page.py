@@ -1,24 +1,22 @@
 """The list of a teacher's learners, and its export."""
 
-import codecs
-import io
 import math
 from typing import Annotated
-from urllib.parse import quote
 
 from fastapi import Query, Request, Response
 
 from service.access.recording import Log
 from service.access.roles import PathYear, Teacher
+from service.calls.viewer import Viewer
 from service.dependencies import Current
 from service.explanations.case import prediction_date
+from service.pages.downloads import csv_download
 from service.pages.links import year_link
 from service.pages.rendering import redirect, render
 from service.pages.routing import new_router
 from service.pages.teacher import class_list, class_rows
 from service.pages.teacher.class_list import PAGE, ListQuery
 from service.pages.year_status import year_status
-from service.presentation import spreadsheet
 from trustcast.results.risks import RISK_COLUMNS
 
 router = new_router()
@@ -44,6 +42,7 @@ def class_page(
         pages = max(math.ceil(len(found) / PAGE), 1)
         first = (min(query.page, pages) - 1) * PAGE
         rows = list(class_rows.rows(db, found[first : first + PAGE], year))
+        in_touch = Viewer.of(db, person).in_touch_with(db, name, [row["learner"] for row in rows])
     log.view("list of learners", name, found.learner[first : first + PAGE])
     return render(
         request,
@@ -60,6 +59,7 @@ def class_page(
         first=first,
         pages=pages,
         rows=rows,
+        in_touch=in_touch,
         predicted_on=year.run and prediction_date(year.course, year.run.week),
     )
 
@@ -76,9 +76,4 @@ def export(
         found = class_list.ordered(class_list.narrowed(everyone, query), query)
         table = class_rows.for_export(db, found, year)
     log.download("list of learners", name, found.learner.tolist())
-    file = io.BytesIO()
-    file.write(codecs.BOM_UTF8)  # without it, Excel garbles accents
-    spreadsheet.write_csv(table, file)
-    title = quote(f"{'simulated ' if context.demo else ''}{name.course} {name.year}.csv", safe="")
-    headers = {"Content-Disposition": f"attachment; filename*=UTF-8''{title}"}
-    return Response(file.getvalue(), headers=headers, media_type="text/csv")
+    return csv_download(context, table, " ".join(name))

@@ -1,13 +1,16 @@
 """A teacher's page of one learner, and the notes on it."""
 
+from datetime import date
 from typing import Annotated
-from urllib.parse import parse_qsl, unquote
+from urllib.parse import parse_qsl
 
-from fastapi import Depends, Form, HTTPException, Request, Response
+from fastapi import Form, HTTPException, Request, Response
 
 from service.access.people import Person
 from service.access.recording import Log
-from service.access.roles import PathYear, Teacher, require
+from service.access.roles import PathLearner, PathYear, Teacher, require
+from service.calls import recording
+from service.calls.viewer import Viewer
 from service.dependencies import Current
 from service.forms.submission import Confirmed
 from service.pages import learner_details
@@ -18,18 +21,12 @@ from service.pages.teacher import learner_risks
 from service.pages.year_status import year_status
 from trustcast.events.batch import YearId
 from trustcast.store import notes, roster
+from trustcast.store.calls import contacts, entries
 from trustcast.store.database import Connection
 from trustcast.store.roster import Enrolment
 
 router = new_router()
 PATH = "/courses/{course}/{year}/learners/{learner}"
-
-
-async def _learner(learner: str) -> str:
-    return unquote(learner)
-
-
-PathLearner = Annotated[str, Depends(_learner)]
 
 
 @router.get(PATH)
@@ -49,6 +46,7 @@ def learner_page(
         shown = learner_details.describe(db, year, learner, explanation, own=False, view=view)
         shown["risks"] = learner_risks.describe(year, shown["case"])
         written = notes.about(db, name, learner)
+        shown |= _about_calls(db, person, enrolment)
     log.view("learner’s page", name, [learner])
     return render(
         request,
@@ -59,6 +57,7 @@ def learner_page(
         view=view,
         list_link=link(year_link(name, "learners"), **dict(parse_qsl(view))),
         longest=notes.LONGEST,
+        follow_up_range=recording.follow_up_range,
     )
 
 
@@ -71,11 +70,11 @@ def add_note(
     log: Log,
     kind: Annotated[notes.Kind, Form()],
     text: Annotated[str, Form()] = "",
+    follow_up: Annotated[date | None, Form()] = None,
     view: Annotated[str, Form()] = "",
 ) -> Response:
     with context.store.write() as db:
-        _taught(db, person, name, learner)
-        notes.add(db, name, learner, person.signature, kind, text)
+        recording.record(db, person, _taught(db, person, name, learner), kind, text, follow_up)
         log.change(db, "note added", name, [learner])
     return redirect(learner_link(name, learner, view=view) + "#notes")
 
@@ -99,6 +98,16 @@ def remove_note(
                 notes.remove(db, note)
                 log.erase(db, "note removed", name, [learner])
     return redirect(learner_link(name, learner, view=view) + "#notes")
+
+
+def _about_calls(db: Connection, person: Person, who: Enrolment) -> dict[str, bool]:
+    viewer, made = Viewer.of(db, person), contacts.of_learners(db, [who.learner])[who.learner]
+    listed = [entry for entry in entries.current(db, learner=who.learner) if not entry.outcome]
+    return {
+        "advised": viewer.advises(who.learner),
+        "in_touch": viewer.someone_else_was_in_touch(made, who),
+        "call_is_due": any(entry.caller not in (None, person.signature) for entry in listed),
+    }
 
 
 def _taught(db: Connection, person: Person, name: YearId, learner: str) -> Enrolment:

@@ -10,9 +10,9 @@ from jobs import calls
 from jobs.weekly.redo import request_redo
 from tests.support.call_school import ART, PHYSICS, START, WEEKS, CallSchool
 from trustcast.store.auth import users
-from trustcast.store.calls import contacts, counts, entries
+from trustcast.store.calls import counts, entries
 from trustcast.store.calls.counts import WeekCount
-from trustcast.store.calls.workloads import follow_ups_until, workloads
+from trustcast.store.calls.workloads import follow_ups_due, workloads
 
 
 @pytest.fixture
@@ -59,12 +59,10 @@ def test_a_list_stays_as_it_is_worked_through_and_the_next_follows_from_it(
                 unanswered.who.learner: START + timedelta(weeks=3, hours=12),
             }
         }
-        assert [x.learner for x in contacts.follow_ups(db, follow_ups_until())] == [
-            promised.who.learner
-        ]
+        assert [x.learner for x in follow_ups_due(db)] == [promised.who.learner]
     school.record(promised, "contacted")
     with school.store.read() as db:
-        assert not contacts.follow_ups(db, follow_ups_until())
+        assert not follow_ups_due(db)
     school.store.engine.dispose()
 
 

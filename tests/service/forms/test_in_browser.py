@@ -16,9 +16,14 @@ from tests.support.process import HOST, free_port
 from tests.support.running import context_of
 from tests.support.waiting import wait_until
 from trustcast import clock
+from trustcast.calls.selection import Call
+from trustcast.results.risks import RISK_COLUMNS
 from trustcast.store import notes, simulated, tables
 from trustcast.store import study as studies
+from trustcast.store.auth import advisees
 from trustcast.store.auth.sessions import Principal
+from trustcast.store.calls import lists
+from trustcast.store.database import upsert
 from trustcast.store.privacy import consent
 from trustcast.study import questionnaires
 from trustcast.study.records import Participant
@@ -37,7 +42,7 @@ class Site:
         self.study = None
 
     def reset(self):
-        changed = "users notes consents studies drafts links sessions outbox"
+        changed = "course_capacities users notes consents studies drafts links sessions outbox"
         with self.context.store.write() as db:
             for table in changed.split():
                 db.execute(sa.delete(getattr(tables, table)))
@@ -144,6 +149,37 @@ class Case:
     needs_session: bool = True
 
 
+def one_call(site, db):
+    """The teacher's learner is the only one listed, and nobody has the call."""
+    db.execute(sa.delete(tables.calls))
+    call, risks = (
+        Call(site.name, site.learner.learner, "at_risk", None),
+        dict.fromkeys(RISK_COLUMNS, 0.5),
+    )
+    lists.save_calls(db, site.name, study_school.WEEK, [call], {call.learner: risks})
+
+
+def a_recorded_call(site, db):
+    one_call(site, db)
+    a_note(site, db)
+
+
+def a_newcomer(site, db):
+    row = site.name._asdict() | {"learner": NEWCOMER, "withdrawn": True}
+    db.execute(upsert(db, tables.roster).values(row).on_conflict_do_nothing())
+
+
+def an_advisee(site, db):
+    advisees.give(db, MANAGER, [site.learner.learner])
+
+
+def name_a_learner(page):
+    opening("Give learners")(page)
+    page.get_by_label("Ids or e-mail addresses").fill(NEWCOMER)
+
+
+NEWCOMER = "newcomer"
+ADVISEES = "/people/advisees?email=manager%40staff.example"
 NOTES, STUDY = "learners/{learner}", "me/study/{study}"
 CASES = {
     "/sign-in": Case(
@@ -182,6 +218,34 @@ CASES = {
     YEAR + "/learners/{learner}/notes/remove": Case(
         TEACHER, NOTES, "Delete the note", tables.notes, -1, "What was done",
         opening("Delete"), a_note,
+    ),
+    YEAR + "/learners/{learner}/calls": Case(
+        TEACHER, "/calls", "No answer", tables.notes, 1, "Rang twice",
+        typing("Note", "Rang twice"), one_call,
+    ),
+    YEAR + "/learners/{learner}/calls/undo": Case(
+        TEACHER, "/calls", "Undo the entry", tables.notes, -1, "1 call",
+        opening("Undo"), a_recorded_call,
+    ),
+    YEAR + "/learners/{learner}/calls/take": Case(
+        TEACHER, "calls", "I will call", tables.calls, 1, "1 call",
+        given=one_call, rows={"caller": TEACHER, "taken": True},
+    ),
+    "/calls/capacity": Case(
+        TEACHER, "/calls", "Set the number", tables.tutor_capacities, 1, "Your calls",
+        typing("time for", "2"),
+    ),
+    YEAR + "/calls/capacity": Case(
+        MANAGER, "calls", "Set the number", tables.course_capacities, 1, "Only they see",
+        typing("time for", "2"),
+    ),
+    "/people/advisees": Case(
+        ADMINISTRATOR, ADVISEES, "Give them", tables.advisees, 1, "1 learner",
+        name_a_learner, a_newcomer,
+    ),
+    "/people/advisees/remove": Case(
+        ADMINISTRATOR, ADVISEES, "Take them back", tables.advisees, -1, "0 learners",
+        opening("Take back"), an_advisee,
     ),
     YEAR + "/me/consent": Case(
         "learner", "me", "Yes, show me my prediction", tables.consents, 1, "Stop showing me"

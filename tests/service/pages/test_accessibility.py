@@ -61,6 +61,9 @@ def visitors(school):
     participant = school.consenting(studying)
     participant.send_form(school.link("me/study/2/join"), agree="yes")
     yield from ((role, school.visit(role)) for role in ("administrator", "manager", "teacher"))
+    adviser = school.visit(school.add_adviser(*school.learners("group-2")))
+    adviser.send_form("/calls/capacity", calls="4")
+    yield "adviser", adviser
     yield "undecided", school.visit(undecided)
     yield "learner", school.consenting(consenting)
     yield "participant", participant
@@ -88,7 +91,7 @@ def walk(school, client):
         address = urlsplit(waiting.popleft())
         route = next((x for x in routes if x.path_regex.match(address.path)), None)
         names = route.path_regex.match(address.path).groupdict() if route else {}
-        query = address.query if re.match("explanation|week|secret", address.query) else ""
+        query = address.query if re.match("explanation|week|secret|email", address.query) else ""
         kind = route and (route.path, query, names.get("year"), names.get("number"))
         if route is None or kind in seen:
             continue

@@ -21,6 +21,9 @@ THEIR_TEACHERS = ADMINISTRATOR | {"teacher"}
 TEACHERS = THEIR_TEACHERS | {"colleague"}
 LEARNERS = {"learner", "classmate"}
 SIGNED_IN = MANAGERS | TEACHERS | LEARNERS | {"other course’s teacher", "other year’s learner"}
+SIGNED_IN |= {"adviser", "other adviser"}
+STAFF = SIGNED_IN - LEARNERS - {"other year’s learner"}
+CALLERS = THEIR_TEACHERS | {"adviser"}
 READER, WRITER = {"learners:read"}, {"events:write"}
 ANYONE = SIGNED_IN | READER | WRITER | {"nobody"}
 YEAR = "/courses/{course}/{year}"
@@ -44,6 +47,7 @@ ALLOWED = {
     f"GET {API}/alerts": ANYONE,
     f"GET {API}/revisions": ANYONE,
     f"GET {API}/predictions": READER,
+    f"GET {API}/calls": READER,
     "GET /api/programs": ANYONE,
     "GET /api/programs/{program}/trust": ANYONE,
     "GET /api/programs/{program}/alerts": ANYONE,
@@ -63,6 +67,20 @@ ALLOWED = {
     "POST /people/give": ADMINISTRATOR,
     "POST /people/role": ADMINISTRATOR,
     "POST /people/remove": ADMINISTRATOR,
+    "GET /people/advisees": ADMINISTRATOR,
+    "POST /people/advisees": ADMINISTRATOR,
+    "POST /people/advisees/remove": ADMINISTRATOR,
+    "GET /calls": STAFF,
+    "GET /calls.csv": STAFF,
+    "POST /calls/capacity": STAFF - MANAGERS,  # who teach and advise nobody here
+    "GET /advisees": ADMINISTRATOR | {"adviser", "other adviser"},
+    "GET /advisees/{learner}": ADMINISTRATOR | {"adviser"},
+    f"GET {YEAR}/calls": MANAGERS | TEACHERS,
+    f"GET {YEAR}/calls.csv": TEACHERS,
+    f"POST {YEAR}/calls/capacity": MANAGERS,  # or a teacher of every group
+    f"POST {YEAR}/learners/{{learner}}/calls": CALLERS,
+    f"POST {YEAR}/learners/{{learner}}/calls/take": CALLERS,
+    f"POST {YEAR}/learners/{{learner}}/calls/undo": {"teacher"},  # who wrote it
     f"GET {YEAR}": MANAGERS | TEACHERS,
     f"GET {YEAR}/report": MANAGERS,
     f"GET {YEAR}/learners": TEACHERS,
@@ -114,6 +132,9 @@ def visitor(school, who):
     if who in page_school.STAFF:
         role, group = page_school.STAFF[who]
         return school.visit(who), [] if role == "manager" else school.learners(group)
+    if who in ("adviser", "other adviser"):
+        learner = own if who == "adviser" else classmate
+        return school.visit(school.add_adviser(learner)), [learner]
     if who == "other course’s teacher":
         grants = Grant("elsewhere"), Grant(school.name.course, "1999")
         visiting.add_user(school.context, "other@staff.example", "teacher", *grants)

@@ -8,11 +8,9 @@ import sqlalchemy as sa
 from trustcast import clock
 from trustcast.errors import InputError
 from trustcast.events.batch import YearId
-from trustcast.store import roster as enrolments
-from trustcast.store.auth.users import StaffRole
+from trustcast.store.auth.users import StaffRole, User
 from trustcast.store.database import upsert
 from trustcast.store.facts.parts import chunks
-from trustcast.store.roster import Enrolment
 from trustcast.store.schema import same
 from trustcast.store.tables import advisees, roster, users, years
 
@@ -67,6 +65,13 @@ def pairs(db: sa.Connection, **only: str) -> dict[str, set[str]]:
     return found
 
 
+def advises(db: sa.Connection, user: User) -> bool:
+    """Any adviser does, and a manager who has been given learners."""
+    if user.role != "manager":
+        return user.role == "adviser"
+    return bool(db.scalar(sa.exists().where(advisees.c.email == user.email).select()))
+
+
 def in_running_years(db: sa.Connection) -> dict[YearId, dict[str, list[str]]]:
     """For each running year, its learners' advisers."""
     query = (
@@ -79,12 +84,6 @@ def in_running_years(db: sa.Connection) -> dict[YearId, dict[str, list[str]]]:
     for row in db.execute(query.order_by(*advisees.c["learner", "email"])):
         found[YearId(row.course, row.year)].setdefault(row.learner, []).append(row.email)
     return found
-
-
-def enrolments_of(db: sa.Connection, email: str) -> list[Enrolment]:
-    """Every enrolment of an adviser's learners."""
-    query = sa.select(roster).join(advisees, same(advisees, roster, "learner"))
-    return list(map(enrolments.enrolment, db.execute(query.where(advisees.c.email == email))))
 
 
 def _advising() -> sa.ColumnElement[bool]:

@@ -35,6 +35,11 @@ def of_learners(db: sa.Connection, learners: Collection[str]) -> dict[str, list[
     return _by_learner([note for found in some for note in found])
 
 
+def by_author(db: sa.Connection, author: str, moment: datetime) -> list[Note]:
+    """Those made since a moment, newest first."""
+    return stored.read(db, _IS_CONTACT, notes.c.author == author, notes.c.at >= moment)
+
+
 def follow_ups(db: sa.Connection, until: date, **only: str) -> list[Note]:
     """Those due by a date, earliest first, of learners who are still in a running year.
 

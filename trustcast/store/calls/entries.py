@@ -17,6 +17,7 @@ from trustcast.events.batch import YearId
 from trustcast.risks.views import count_interval
 from trustcast.store import roster
 from trustcast.store.calls import contacts
+from trustcast.store.facts.parts import chunks
 from trustcast.store.notes import Note
 from trustcast.store.roster import Enrolment
 from trustcast.store.schema import same
@@ -74,6 +75,24 @@ def current(
     db: sa.Connection, name: YearId | None = None, *, withdrawn: bool = False, **only: str
 ) -> list[Entry]:
     """Most urgent first. `only` takes a `caller` or a `learner`."""
+    stated = only | (name._asdict() if name else {})
+    wanted = [calls.c[key] == value for key, value in stated.items()]
+    return _read(db, *wanted, sa.true() if withdrawn else ~enrolments.c.withdrawn)
+
+
+def of_caller(db: sa.Connection, caller: str, courses: Collection[str] | None) -> list[Entry]:
+    """With those that have no caller in some courses or, given None, in any."""
+    among = sa.true() if courses is None else calls.c.course.in_(courses)
+    theirs = (calls.c.caller == caller) | (calls.c.caller.is_(None) & among)
+    return _read(db, theirs, ~enrolments.c.withdrawn)
+
+
+def of_learners(db: sa.Connection, learners: Collection[str]) -> list[Entry]:
+    wanted = (calls.c.learner.in_(some) for some in chunks(learners))
+    return [entry for each in wanted for entry in _read(db, each, ~enrolments.c.withdrawn)]
+
+
+def _read(db: sa.Connection, *conditions: sa.ColumnElement[bool]) -> list[Entry]:
     of_list = call_lists.c["opened_at", "sd", "doubt"]
     query = (
         sa.select(enrolments, *calls.c["week", "kind", "caller", "taken", "risks"], *of_list)
@@ -82,10 +101,8 @@ def current(
         .join(calls, same(calls, call_lists, "course", "year", "week"))
         .join(enrolments, same(enrolments, calls, "course", "year", "learner"))
         .where(call_lists.c.closed_at.is_(None), years.c.ends_at > clock.now())
-        .where(sa.true() if withdrawn else ~enrolments.c.withdrawn)
     )
-    stated = only | (name._asdict() if name else {})
-    rows = db.execute(query.where(*(calls.c[key] == value for key, value in stated.items()))).all()
+    rows = db.execute(query.where(*conditions)).all()
     made = contacts.of_learners(db, {row.learner for row in rows})
     width = len(enrolments.c)
     return _by_urgency(
@@ -102,8 +119,8 @@ def _by_urgency(entries: Iterable[Entry]) -> list[Entry]:
     return sorted(entries, key=key)
 
 
-def take(db: sa.Connection, entry: Entry, caller: str) -> None:
-    """Unless someone else has taken it since `entry` was read."""
+def take(db: sa.Connection, entry: Entry, caller: str) -> bool:
+    """False if someone else has taken it since `entry` was read."""
     key = entry.who.year._asdict() | {"week": entry.week, "learner": entry.who.learner}
     unchanged = sa.update(calls).filter_by(**key, caller=entry.caller)
-    db.execute(unchanged.values(caller=caller, taken=True))
+    return bool(db.execute(unchanged.values(caller=caller, taken=True)).rowcount)

@@ -1,7 +1,7 @@
 """Each tutor's and adviser's counts for the week. They name no learner."""
 
 from collections import Counter, defaultdict
-from datetime import date, datetime, timedelta
+from datetime import datetime, timedelta
 from typing import NamedTuple
 
 import sqlalchemy as sa
@@ -11,6 +11,7 @@ from trustcast.events.batch import YearId
 from trustcast.store.auth import users
 from trustcast.store.calls import contacts, entries
 from trustcast.store.calls.entries import Entry
+from trustcast.store.notes import Note
 
 PATH = "/calls"  # of the page with a person's own list
 
@@ -28,9 +29,12 @@ class Workload(NamedTuple):
     drawn_at: datetime | None  # when the latest of those opened
 
 
-def follow_ups_until() -> date:
-    """Follow-ups are shown from a week before their date."""
-    return clock.now().date() + timedelta(days=7)
+def follow_ups_due(db: sa.Connection, **only: str) -> list[Note]:
+    """From a week before their date, unless the learner has come back on a list as a call."""
+    due = contacts.follow_ups(db, clock.now().date() + timedelta(days=7), **only)
+    listed = entries.of_learners(db, {note.learner for note in due})
+    to_be_called = {entry.who.learner for entry in listed if not entry.outcome}
+    return [note for note in due if note.learner not in to_be_called]
 
 
 def workloads(db: sa.Connection) -> list[Workload]:
@@ -38,7 +42,7 @@ def workloads(db: sa.Connection) -> list[Workload]:
     listed = defaultdict(list)
     for entry in entries.current(db):
         listed[entry.caller].append(entry)
-    follow_ups = Counter(note.author for note in contacts.follow_ups(db, follow_ups_until()))
+    follow_ups = Counter(note.author for note in follow_ups_due(db))
     return [
         _workload(user, listed[user.email], follow_ups[user.email])
         for user in users.listed(db)

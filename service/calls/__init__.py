@@ -1,0 +1,1 @@
+"""The week's calls as pages, files and the API show them."""

@@ -1,0 +1,1 @@
+"""The pages for advisers, who follow their own learners across courses."""

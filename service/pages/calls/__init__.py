@@ -1,0 +1,1 @@
+"""The week's calls: a person's own, and a course's."""
