@@ -54,6 +54,8 @@ class _YearSources:
     def target(self, part: str) -> Progress | None:
         """The progress at which a part is current. None where the year needs no such part."""
         state, everywhere = self.state, self.every_year
+        if state.anonymised_at and part != RECORDS.name:
+            return None
         if part == PREDICTIONS.name:
             return Progress(self.runs.text, state.rewritten) if self.runs else None
         if not (state.events and state.details):
@@ -130,7 +132,9 @@ def _records(
     record = reader.year()
     if changed is not None and (stored := RECORDS.of_year(db, name)):
         record = replace(stored, feeds=stored.feeds | record.feeds)
-    learners = parts.encoded(reader.learners(attributes=year.ended))
+    learners = parts.encoded(
+        () if year.state.anonymised_at else reader.learners(attributes=year.ended)
+    )
     return Update(target, record, learners, whole=changed is None)
 
 

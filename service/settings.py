@@ -44,6 +44,7 @@ class Settings(BaseSettings):
     dask_address: str | None = None
     keep_ids_days: int = Field(default=730, ge=1)
     keep_quarantine_days: int = Field(default=90, ge=1)
+    keep_personal_days: int | None = Field(default=None, ge=0, le=36500)  # after a year closes
     keep_access_log_days: int | None = Field(default=None, ge=1, le=36500)
     questionnaires: Path | None = None  # a folder of questionnaire sets for the study
     kafka: KafkaOptions = KafkaOptions()

@@ -7,6 +7,7 @@ from rich.table import Table
 
 from jobs.weekly import summary
 from jobs.weekly.outcome import in_words
+from service import retention
 from service.access import people
 from service.context import Context
 from service.settings import Settings
@@ -49,6 +50,7 @@ def show(context: Context) -> None:
     print(
         *_queues(queues, context.settings), *_rejected_mail(rejected), *_clashes(clashes), sep="\n"
     )
+    print(*retention.status(context), sep="\n")
 
 
 def _table(years: dict[YearId, overview.YearState]) -> Table:
@@ -59,7 +61,7 @@ def _table(years: dict[YearId, overview.YearState]) -> Table:
         year, run = state.year, state.run
         table.add_row(
             *name,
-            state.phase,
+            "anonymised" if year.anonymised_at else state.phase,
             f"{year.learners or 0:,}",
             f"{year.events:,}",
             f"week {run.week} of {year.weeks}" if run else "none",

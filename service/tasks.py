@@ -1,6 +1,6 @@
 """The jobs, given what the settings say."""
 
-from datetime import datetime, timedelta
+from datetime import datetime
 from functools import partial
 
 from consumers.kafka.topic import watermarks
@@ -9,9 +9,9 @@ from jobs.notifications import sending
 from jobs.notifications.notify import MailConfig
 from jobs.weekly import scheduler
 from jobs.weekly.outcome import Outcome
+from service import retention
 from service.context import Context
 from trustcast import clock
-from trustcast.store.access_log import entries
 
 _HOLD_TICKS = 4
 
@@ -42,6 +42,4 @@ def tidy(context: Context) -> None:
     maintenance.maintain(
         context.store, clock.now(), settings.keep_ids_days, settings.keep_quarantine_days
     )
-    if days := settings.keep_access_log_days:
-        with context.store.write() as db:
-            entries.expire(db, clock.now() - timedelta(days))
+    retention.maintain(context)

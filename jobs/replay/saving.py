@@ -9,6 +9,7 @@ from jobs.weekly import summary
 from trustcast.errors import InputError
 from trustcast.store import simulated
 from trustcast.store.database import Connection, Store
+from trustcast.store.privacy import anonymised
 from trustcast.store.privacy.tombstones import Tombstones
 from trustcast.store.runs import provenance, replays, results
 
@@ -18,6 +19,7 @@ def save(store: Store, replay: Replay) -> None:
     year = replay.year
     with store.write() as db:
         version = _lock_year(db, replay)
+        anonymised.refuse(db, year.name, "no replay of it can be saved")
         if provenance.published_weeks(db, year.name):
             raise InputError(f"{year} was not saved: the service has published weeks of it")
         results.forget(db, year.name)

@@ -4,6 +4,7 @@ from trustcast import clock
 from trustcast.errors import InputError
 from trustcast.events.batch import YearId
 from trustcast.store.database import Store
+from trustcast.store.privacy import anonymised
 from trustcast.store.runs import revisions, schedule
 from trustcast.store.runs.schedule import ScheduledYear
 
@@ -14,7 +15,10 @@ def request_redo(store: Store, course: str, year: str | None, first_week: int) -
         years = [each for name, each in schedule.years(db).items() if name.course == course]
         if not years:
             raise InputError(f"There is no course {course!r}; `trustcast status` lists them")
-        last_weeks = {each.name: each.current.week for each in _chosen(years, year) if each.current}
+        chosen = _chosen(years, year)
+        for each in chosen or ([] if year else years):
+            anonymised.refuse(db, each.name, "its weeks cannot be run again")
+        last_weeks = {each.name: each.current.week for each in chosen if each.current}
         names = [name for name, last in last_weeks.items() if first_week <= last]
         if last_weeks and not names:
             raise InputError(f"--from-week: the last week published is {max(last_weeks.values())}")

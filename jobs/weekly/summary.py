@@ -76,7 +76,8 @@ def _summarise(store: Store, name: YearId, options: CourseOptions) -> None:
         try:
             year = loading.load(db, name, options, clicks=False)
             today = year.calendar.day(clock.now() + _INSTANT)
-            summary, entries = _summary(year, today, state), _roster(year, today)
+            summary = _summary(year, today, state)
+            entries = {} if state.anonymised_at else _roster(year, today)
         except InputError as error:
             summary, entries = dict.fromkeys(summaries.COLUMNS) | {"missing": str(error)}, {}
     with store.write() as db:

@@ -182,6 +182,8 @@ def predictions(
     state: PathYear, context: Current, log: TokenLog, week: Week = None, learner: str | None = None
 ) -> Response:
     """One week's predictions, with what each feature adds to the grade (`why_*`)."""
+    if state.year.anonymised_at:
+        raise HTTPException(410, "This year was anonymised, and its predictions were deleted")
     week = week or (state.run.week if state.run else 1)
     with context.store.read() as db:
         rows = results.sheet(db, _name(state), week)

@@ -111,12 +111,14 @@ def simulate(context: Current, _: Manager, study: PathStudy) -> Response:
 
 @router.get(PATH + "/{number}/report")
 def report(context: Current, _: Manager, study: PathStudy) -> Response:
+    from service.report import kept
     from service.report.shell import POLICY
     from service.study import report as study_report  # its statistics would slow the server's start
 
     with context.store.read() as db:
-        collected = study_report.collect(db, [_closed(study)])
-    return served_report(study_report.page(collected), POLICY, year_link(study.name, "study"))
+        page = kept.page(db, study.name, kept.study_title(study.id))
+        page = page or study_report.page(study_report.collect(db, [_closed(study)]))
+    return served_report(page, POLICY, year_link(study.name, "study"))
 
 
 @router.get(PATH + "/{number}/answers.csv")

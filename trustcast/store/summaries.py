@@ -46,6 +46,7 @@ class SummaryState:
     ends_at: datetime | None
     closes_at: datetime | None
     history: bool | None
+    anonymised_at: datetime | None
 
     @property
     def name(self) -> YearId:

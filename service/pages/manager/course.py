@@ -22,7 +22,7 @@ from service.pages.rendering import render, served_report
 from service.pages.routing import new_router
 from service.pages.year_status import YearStatus, year_status, year_statuses
 from service.presentation import figures, wording
-from service.report import shell, year_report
+from service.report import kept, shell, year_report
 from trustcast.store import overview
 from trustcast.store.database import Connection
 from trustcast.store.facts import reading
@@ -69,7 +69,9 @@ def course_page(
 def report(context: Current, _: Manager, name: PathYear) -> Response:
     with context.store.read() as db:
         found = year_status(db, context, name)
-        if not (found.run and found.summary.events):
+        if page := kept.page(db, name, kept.REPORT):
+            return served_report(page, shell.POLICY, year_link(name))
+        if not (found.run and found.summary.events) or found.summary.anonymised_at:
             raise HTTPException(404, "A report needs the year’s predictions and its events.")
         if (year := reading.profile(db, name, found.summary.weeks or 0)) is None:
             raise HTTPException(503, "The year’s records are still being read. Reload in a moment.")

@@ -66,6 +66,7 @@ def test_an_option_that_may_be_repeated_uses_every_value():
         *("backup copy", "status", "run", "replay", "compare", "import --undo"),
         *("user list", "user remove t@school.example", "link t@school.example"),
         *("token list", "token revoke moodle", "study list", "study report"),
+        *("access-log", "retention", "retention --dry-run"),
         *("mail retry", "learner export u1", "learner erase u1 --unseen --yes"),
         *("quarantine", "quarantine retry", "quarantine export", "quarantine drop --all"),
     ],

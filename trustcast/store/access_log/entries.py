@@ -13,6 +13,7 @@ from trustcast import clock
 from trustcast.events.batch import YearId
 from trustcast.store.access_log import lists
 from trustcast.store.database import lock, upsert
+from trustcast.store.privacy import anonymised
 from trustcast.store.privacy.tombstones import Tombstones
 from trustcast.store.tables import access_lists, access_log
 
@@ -45,16 +46,19 @@ class Entry(msgspec.Struct, frozen=True):
 
 
 def add(db: sa.Connection, entries: Sequence[Entry]) -> None:
-    """Adding an entry twice changes nothing. An erased learner is counted, and not listed."""
+    """Adding an entry twice changes nothing. Erased and anonymised learners are only counted."""
     lock(db, "access log", shared=True)
     erased = Tombstones(db)
+    unlisted = anonymised.years(db) if any(entry.year for entry in entries) else {}
     rows = [
         {
             **entry.actor._asdict(),
             **lists.year_values(entry.year),
             **{name: getattr(entry, name) for name in ("id", "at", "action", "what", "account")},
             "learners": None if entry.learners is None else len(set(entry.learners)),
-            "list_id": lists.save(db, entry.year, entry.learners or (), erased),
+            "list_id": None
+            if entry.year in unlisted
+            else lists.save(db, entry.year, entry.learners or (), erased),
         }
         for entry in entries
     ]

@@ -12,8 +12,10 @@ import sqlalchemy as sa
 from trustcast.events.batch import YearId
 from trustcast.store.database import lock
 from trustcast.store.privacy.tombstones import Tombstones
+from trustcast.store.schema import of_year
 from trustcast.store.tables import access_lists, access_log
 
+_LOOKED_UP = 5000  # up to this many, a list of one learner is found by its digest
 _FEW = 20  # up to this many ids are looked for in a list's bytes, before it is parsed
 
 
@@ -51,7 +53,7 @@ def holding(
     wanted = set(learners)
     query = sa.select(*access_lists.c["id", "data"]).where(*which)
     spelt = [msgspec.json.encode(each) for each in wanted] if len(wanted) <= _FEW else None
-    if spelt is not None:
+    if len(wanted) <= _LOOKED_UP:
         alone = access_lists.c.digest.in_([_digest([each]) for each in wanted])
         query = query.where(sa.or_(access_lists.c.size > 1, alone))
     for list_id, data in db.execute(query.execution_options(yield_per=100)):
@@ -86,6 +88,15 @@ def entries_about(list_ids: Iterable[str]) -> sa.ColumnElement[bool]:
     # Written into the statement, since there may be more than a statement can have parameters.
     listed = sa.bindparam(None, list(list_ids), sa.Text, literal_execute=True)
     return access_log.c.list_id.in_(listed)
+
+
+def forget_year(db: sa.Connection, name: YearId, gone: Collection[str]) -> None:
+    """Delete a year's lists, and take the learners who are `gone` out of those of no year."""
+    lock(db, "access lists")
+    own = sa.select(access_lists.c.id).where(of_year(access_lists, name))
+    db.execute(sa.update(access_log).where(access_log.c.list_id.in_(own)).values(list_id=None))
+    db.execute(sa.delete(access_lists).where(of_year(access_lists, name)))
+    remove(db, gone, access_lists.c.course.is_(None))
 
 
 def every_learner(db: sa.Connection) -> set[str]:

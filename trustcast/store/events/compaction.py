@@ -62,25 +62,26 @@ def seal(db: sa.Connection, name: YearId) -> None:
     db.execute(sa.update(_offers).where(of_year(_offers, name)).values(repeats=b""))
     for group in blocks.in_groups(db, of_year(_blocks, name), _blocks.c.part == "clicks"):
         clicks = pa.concat_tables(map(blocks.active_table, group))
-        daily = _daily(clicks.filter(pc.invert(pc.is_in(clicks["key"], retracted))), calendar)
-        _replace(db, group, daily, np.ones(len(daily), bool))
+        counts = daily(clicks.filter(pc.invert(pc.is_in(clicks["key"], retracted))), calendar)
+        _replace(db, group, counts, np.ones(len(counts), bool))
     year_versions.recount(db, name)
 
 
-def _daily(clicks: pa.Table, calendar: Calendar) -> pa.Table:
+def daily(clicks: pa.Table, calendar: Calendar) -> pa.Table:
+    """The counts for each learner, kind and day, as clicks with no ids."""
     days = np.floor(calendar.days(clicks["time"].to_numpy(), truths(clicks["local"])))
     dates = np.datetime64(calendar.start) + days.astype("timedelta64[D]")
-    daily = clicks.select(["learner", "kind", "count"]).append_column("time", pa.array(dates))
-    daily = daily.group_by(["learner", "kind", "time"]).aggregate([("count", "sum")])
+    sums = clicks.select(["learner", "kind", "count"]).append_column("time", pa.array(dates))
+    sums = sums.group_by(["learner", "kind", "time"]).aggregate([("count", "sum")])
     return pa.table(
         {
-            "key": pa.nulls(len(daily), pa.uint64()),
-            "time": daily["time"].cast(TIME),
-            "local": pa.repeat(True, len(daily)),
-            "received": pa.nulls(len(daily), TIME),
-            "learner": daily["learner"],
-            "kind": daily["kind"],
-            "count": pc.min_element_wise(daily["count_sum"], 2**31 - 1),
+            "key": pa.nulls(len(sums), pa.uint64()),
+            "time": sums["time"].cast(TIME),
+            "local": pa.repeat(True, len(sums)),
+            "received": pa.nulls(len(sums), TIME),
+            "learner": sums["learner"],
+            "kind": sums["kind"],
+            "count": pc.min_element_wise(sums["count_sum"], 2**31 - 1),
         }
     )
 

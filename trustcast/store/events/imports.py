@@ -21,6 +21,7 @@ from trustcast.store.events.spool import Spool
 from trustcast.store.events.writer import EventWriter, IngestResult, Transaction
 from trustcast.store.events.year_log import YearLog
 from trustcast.store.events.year_versions import YearVersion
+from trustcast.store.privacy import anonymised
 from trustcast.store.runs import revisions
 from trustcast.store.schema import of_year
 
@@ -46,7 +47,8 @@ class ComparedRecords:
     def __call__(self, name: YearId) -> pa.Table:
         with self._store.read() as db:
             self.versions.setdefault(name, _imported_version(db, name))
-            return blocks.records(db, name)
+            # Nothing matches an anonymised year's ids. The writer refuses its events, and says so.
+            return blocks.records(db, *([] if anonymised.since(db, name) else [name]))
 
 
 def run(
@@ -138,6 +140,7 @@ def undo(
 
 def _take_back(db: sa.Connection, year: YearVersion, number: int) -> int:
     name, offers = year.name, tables.import_offers
+    anonymised.refuse(db, name, f"import {number} cannot be undone")
     if year.sealed:
         raise InputError(
             f"Import {number} cannot be undone: {' '.join(name)} closed long ago and is sealed. "

@@ -2,7 +2,7 @@
 
 import threading
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -25,6 +25,7 @@ from trustcast.store.events.deduplication import Decision
 from trustcast.store.events.id_cache import IdCache, YearIds
 from trustcast.store.events.year_log import YearLog
 from trustcast.store.events.year_versions import Growth, YearVersion
+from trustcast.store.privacy import anonymised
 from trustcast.store.privacy.tombstones import ConcurrentErasureError, Tombstones
 
 T = TypeVar("T")
@@ -116,7 +117,9 @@ class Transaction:
             events = Events(*map(self._erased.drop, batch.years[year.name]))
             self._refuse(year.name, ERASED, batch.years[year.name].size - events.size)
             if year.sealed:
-                self._refuse(year.name, SEALED, events.size)
+                self._refuse(
+                    year.name, anonymised.REFUSED if year.anonymised else SEALED, events.size
+                )
                 continue
             predictions = self._admitted_predictions(year.name, events.predictions)
             offered = (self._admitted(year, events.records), events.clicks, predictions)
@@ -137,6 +140,10 @@ class Transaction:
     @cached_property
     def _erased(self) -> Tombstones:
         return Tombstones(self.db)
+
+    @cached_property
+    def _anonymised(self) -> Collection[YearId]:
+        return anonymised.years(self.db)
 
     def _known_ids(self, year: YearVersion) -> YearIds:
         if year.name not in self._used:
@@ -210,6 +217,11 @@ class Transaction:
             self.result.refused[reason] += events
             self.result.examples.setdefault(reason, " ".join(name))
 
+    def _may_keep(self, payload: bytes) -> bool:
+        if self._anonymised and anonymised.stated_year(payload) in self._anonymised:
+            return False
+        return not self._erased.named_in(payload)
+
     def _quarantine(self, refused: list[Refusal]) -> None:
         for refusal in refused:
             self.result.refused[refusal.reason] += 1
@@ -219,7 +231,7 @@ class Transaction:
             | {"payload": refusal.payload[:PAYLOAD_BYTES], "at": self._now}
             | {"import_id": self.import_id}
             for refusal in refused
-            if not self._erased.named_in(refusal.payload)
+            if self._may_keep(refusal.payload)
         ]
         if rows:
             self.db.execute(sa.insert(tables.quarantine), rows)

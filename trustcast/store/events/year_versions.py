@@ -19,7 +19,7 @@ from trustcast.store.schema import UtcDateTime, of_year
 from trustcast.store.tables import blocks, years
 
 ALWAYS = datetime(limits.FIRST_YEAR, 1, 1, tzinfo=UTC)
-_COLUMNS = years.c["course", "year", "version", "rewritten", "sealed", "details"]
+_COLUMNS = years.c["course", "year", "version", "rewritten", "sealed", "details", "anonymised_at"]
 
 
 class YearVersion(NamedTuple):
@@ -28,6 +28,7 @@ class YearVersion(NamedTuple):
     rewritten: int
     sealed: bool
     timezone: str
+    anonymised: bool
 
 
 class Growth(NamedTuple):
@@ -138,7 +139,12 @@ def earliest(tables: Iterable[pa.Table], timezone: str) -> datetime | None:
 def _typed(row: sa.Row[Any]) -> YearVersion:
     timezone = (row.details or {}).get("timezone", "UTC")
     return YearVersion(
-        YearId(row.course, row.year), row.version, row.rewritten, row.sealed, timezone
+        YearId(row.course, row.year),
+        row.version,
+        row.rewritten,
+        row.sealed,
+        timezone,
+        bool(row.anonymised_at),
     )
 
 

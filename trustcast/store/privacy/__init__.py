@@ -1,1 +1,1 @@
-"""A learner's consent, export and erasure."""
+"""A learner's consent, export and erasure, and the retention of closed years."""

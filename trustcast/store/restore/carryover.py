@@ -9,6 +9,7 @@ from trustcast.errors import InputError, StoreUnavailableError
 from trustcast.store import tables
 from trustcast.store.database import Store
 from trustcast.store.restore.access_log import AccessHistory
+from trustcast.store.restore.anonymised_years import AnonymisedYears
 from trustcast.store.restore.erasures import Erasures
 from trustcast.store.restore.mail import MailHistory
 from trustcast.store.restore.revocations import Revocations
@@ -31,6 +32,7 @@ class Carryover:
         self._erasures = self._read(Erasures)
         self._mail = self._read(MailHistory)
         self._access = self._read(AccessHistory)
+        self._anonymised = self._read(AnonymisedYears)
         self._imports = self._read(_standing_imports) or []
         if self._store:
             self._store.engine.dispose()
@@ -55,10 +57,10 @@ class Carryover:
         if years and self._years is not None and not years & self._years:
             # Such as the empty store of a service that started after the real one was lost.
             self._problem = "The replaced store is not a later state of the backup"
-            self._revocations = self._mail = None
+            self._revocations = self._mail = self._anonymised = None
         logged = list(self._carry_log(restored))  # first, since erasures apply to it too
         lines = [*self._revoke(restored), *self._erase(restored), *self._carry_mail(restored)]
-        lines += logged
+        lines += [*logged, *self._anonymise(restored)]
         lines += [f"Not in the backup: {each}" for each in self._imports if each not in imports]
         return [f"{self._problem}.", *lines] if self._problem else lines
 
@@ -87,6 +89,12 @@ class Carryover:
             return
         with restored.write() as db:
             self._access.apply(db)
+
+    def _anonymise(self, restored: Store) -> Iterator[str]:
+        if self._anonymised is None:
+            yield "Not carried over: which years were anonymised. Run `trustcast retention`."
+        elif names := self._anonymised.apply(restored):
+            yield f"Years anonymised again: {len(names):,}."
 
     def _carry_mail(self, restored: Store) -> Iterator[str]:
         if self._mail is None:

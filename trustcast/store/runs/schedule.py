@@ -1,6 +1,6 @@
 """All that the scheduler needs of every year at a tick, read in a few queries."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import cached_property
 from typing import Any
@@ -9,6 +9,7 @@ import sqlalchemy as sa
 
 from trustcast.course.definition import Course
 from trustcast.events.batch import EVERY_YEAR, YearId
+from trustcast.store.privacy import anonymised
 from trustcast.store.runs import queue, revisions
 from trustcast.store.runs.provenance import BY_SERVICE, PublishedWeek
 from trustcast.store.schema import of_year
@@ -76,6 +77,8 @@ def years(db: sa.Connection, name: YearId | None = None) -> dict[YearId, Schedul
     for requester, cause, week in revisions.pending_causes(db):
         if requester in found:
             found[requester].requested[cause] = week
+    for each in anonymised.years(db).keys() & found.keys():  # only ever learnt from
+        found[each] = replace(found[each], history=True, current=None, requested={})
     return found
 
 

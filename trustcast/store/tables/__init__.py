@@ -53,6 +53,7 @@ from trustcast.store.tables.results import (
     superseded_predictions,
     trust,
 )
+from trustcast.store.tables.retention import kept_summaries
 from trustcast.store.tables.service import outbox, restore_losses, secrets
 from trustcast.store.tables.study import answers, participants, studies
 
@@ -77,6 +78,7 @@ __all__ = [
     "headcounts",
     "import_offers",
     "imports",
+    "kept_summaries",
     "learner_facts",
     "links",
     "model_runs",

@@ -17,6 +17,7 @@ years = sa.Table(
     required("records_version", sa.BigInteger, default=0),  # ... that last changed its records
     sa.Column("changed_from", UtcDateTime),  # the earliest event written since runs last looked
     required("sealed", sa.Boolean, default=False),  # its ids are dropped, so it takes no events
+    sa.Column("anonymised_at", UtcDateTime),  # it is then sealed too
     # The scheduler reads the rest off the records. `details` is null while the course is unknown.
     required("summary_version", sa.BigInteger, default=-1),
     sa.Column("summary_expires_at", UtcDateTime),  # when a dated event next changes the roster

@@ -3,12 +3,10 @@
 import json
 import re
 import threading
-import zlib
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import msgspec
-import pyarrow as pa
 import pytest
 import sqlalchemy as sa
 
@@ -18,6 +16,7 @@ from jobs.weekly.redo import request_redo
 from jobs.weekly.scheduler import run_due
 from service.access import signing_in
 from tests.support import events, visiting
+from tests.support.decoded_store import all_tables, holding
 from tests.support.running import context_of
 from tests.support.study import WORDING, people
 from trustcast.calls.selection import Call
@@ -43,6 +42,7 @@ from trustcast.study.records import ScreenAnswers
 
 # Tables with nothing about any one learner. A new table goes here, or in `learner_traces`.
 IMPERSONAL = {
+    "kept_summaries",
     "access_log", "access_inbox",  # whose ids are in `access_lists`, or on their way there
     "alembic_version", "alerts", "counters", "erased", "fits", "grants", "headcounts",
     "moodle_courses", "moodle_sync", "moodle_watermarks",
@@ -58,32 +58,6 @@ NAME, EMAIL, OLD_EMAIL = "Zoë Quill", "zq@home.example", "quill@old.example"
 
 def simulated():
     return school(courses=1, learners=40, weeks=4, past_years=1, fault=None, week=2, now=NOW)
-
-
-def all_tables(store):
-    found = sa.MetaData()
-    found.reflect(store.engine)
-    return found.tables
-
-
-def holding(store, *words):
-    """The tables in which any of the words stands, with packed rows and their dictionaries read."""
-
-    def spelt(cell):
-        if isinstance(cell, bytes) and cell.startswith(b"ARROW1"):
-            columns = [each.combine_chunks() for each in pa.ipc.open_file(cell).read_all().columns]
-            return str([getattr(column, "dictionary", column).to_pylist() for column in columns])
-        if isinstance(cell, bytes) and cell.startswith(b"x\x9c"):
-            cell = zlib.decompressobj().decompress(cell)
-        return cell.decode(errors="replace") if isinstance(cell, bytes) else str(cell)
-
-    with store.read() as db:
-        return {
-            name
-            for name, table in all_tables(store).items()
-            for row in db.execute(sa.select(table))
-            if any(word in text for text in map(spelt, row) for word in words)
-        }
 
 
 def more_about(learner, name, click="click"):

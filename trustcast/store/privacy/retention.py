@@ -1,0 +1,246 @@
+"""Anonymising a closed year, in one transaction. `traces` says which tables there are to clear."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from datetime import datetime
+from functools import cached_property
+from itertools import islice
+from typing import NamedTuple
+from urllib.parse import quote
+
+import numpy as np
+import pyarrow as pa
+import sqlalchemy as sa
+
+from trustcast.arrays import Flags
+from trustcast.events import ids
+from trustcast.events.batch import EVERY_YEAR, YearId
+from trustcast.store import formats, tables
+from trustcast.store.access_log import lists
+from trustcast.store.database import lock
+from trustcast.store.events import blocks, year_versions
+from trustcast.store.events.year_log import YearLog
+from trustcast.store.facts import sources
+from trustcast.store.facts.parts import RECORDS, chunks
+from trustcast.store.privacy import anonymised
+from trustcast.store.privacy.anonymous_blocks import Contents
+from trustcast.store.privacy.tombstones import stated_learner, words
+from trustcast.store.privacy.traces import BY_LEARNER, SEARCHED, Traces
+from trustcast.store.schema import of_year
+
+# Each has code of its own below. Any other table about learners is cleared by its year or, if it
+# has none, by learner.
+SPECIAL = (tables.blocks, tables.quarantine, tables.outbox, tables.access_lists)
+BY_YEAR = tuple(t for t in (*BY_LEARNER, *SEARCHED) if "year" in t.c and t not in SPECIAL)
+YEARLESS = tuple(t for t in BY_LEARNER if t not in BY_YEAR)
+_MOST_PARTS, _SHORTEST_PART = 12, 3
+_Rows = tuple[sa.Table, sa.ColumnElement[bool]]
+
+
+class Replacement(NamedTuple):
+    """All that stands for a year's learners once they are gone."""
+
+    at: datetime
+    blocks: Sequence[Contents]
+    summaries: Mapping[str, str]
+
+
+class YearPeople:
+    """Everyone whom a year has held anything about. `gone` are in no year that is kept."""
+
+    def __init__(self, db: sa.Connection, name: YearId) -> None:
+        self._db, self.name = db, name
+        self.learners = blocks.learners_by_year(db, of_year(tables.blocks, name)).get(name, set())
+        for table in BY_YEAR:
+            own = of_year(table, name)
+            if "learner" in table.c:
+                self.learners.update(db.scalars(sa.select(table.c.learner).where(own).distinct()))
+        self.learners |= self._in_artifacts()
+        roster = tables.roster
+        elsewhere = sa.select(roster.c.learner).where(~of_year(roster, name))
+        self.gone = set(self.learners)
+        for some in chunks(self.learners):
+            self.gone.difference_update(db.scalars(elsewhere.where(roster.c.learner.in_(some))))
+
+    def _in_artifacts(self) -> set[str]:
+        """A saved replay has predictions, and no events."""
+        artifacts = tables.run_artifacts
+        outcomes = (of_year(artifacts, self.name), artifacts.c.name == "outcomes")
+        stored = formats.ARTIFACTS["outcomes"]
+        packed = self._db.scalars(sa.select(artifacts.c.data).where(*outcomes))
+        return {x for data in packed for x in stored.unpack(data, ["learner"])[0].to_pylist()}
+
+    def rows(self) -> Iterator[_Rows]:
+        """What is deleted. The roster comes before the other tables of the year."""
+        for some in chunks(self.gone):
+            traces = Traces(self._db, some)
+            yield from ((table, traces.in_table(table)) for table in YEARLESS)
+            yield tables.outbox, tables.outbox.c.id.in_([m.id for m in traces.unsent_mail()])
+        for some in chunks(self._quarantined()):
+            yield tables.quarantine, tables.quarantine.c.id.in_(some)
+        yield from ((table, of_year(table, self.name)) for table in BY_YEAR)
+        pages = "/courses/{}/{}/".format(*(quote(part, safe="") for part in self.name))
+        yield tables.drafts, tables.drafts.c.action.startswith(pages, autoescape=True)
+
+    def counts(self) -> Counter[str]:
+        """The rows that would be deleted, by table."""
+        found = Counter[str]()
+        for table, which in self.rows():
+            found[table.name] += self._db.execute(
+                sa.select(sa.func.count()).select_from(table).where(which)
+            ).scalar_one()
+        return +found
+
+    def _quarantined(self) -> list[int]:
+        """Events of this year. Of other messages, those that name one of its learners, unless that
+        learner is still known and the message came after the year.
+        """
+        closed = self._db.scalar(
+            sa.select(tables.years.c.closes_at).where(of_year(tables.years, self.name))
+        )
+        query = sa.select(*tables.quarantine.c["id", "at", "payload"])
+        found = []
+        for number, at, payload in self._db.execute(query.execution_options(yield_per=200)):
+            if year := anonymised.stated_year(payload):
+                found += [number] * (year == self.name)
+                continue
+            stated = stated_learner(payload)
+            named = {stated} if stated else {x for w in words(payload) for x in (w, w.lower())}
+            in_time = bool(closed and at <= closed)
+            if in_time and not stated:
+                named |= {part for word in named for part in _parts(word)}
+            theirs = set().union(*(self._known_as.get(each, ()) for each in named))
+            theirs |= named & self.learners
+            if theirs & self.gone or (theirs and in_time):
+                found.append(number)
+        return found
+
+    @cached_property
+    def _known_as(self) -> dict[str, set[str]]:
+        """The learners of each name and address that the year has had, in lower case."""
+        found: dict[str, set[str]] = {}
+        for block in blocks.each(
+            self._db, of_year(tables.blocks, self.name), tables.blocks.c.part == "records"
+        ):
+            records = blocks.table_of(block)
+            for field in ("name", "email"):
+                stated = records.select(["learner", field]).drop_null()
+                for learner, label in zip(*stated.to_pydict().values(), strict=True):
+                    found.setdefault(label.lower(), set()).add(learner)
+        return found
+
+
+def _parts(word: str) -> set[str]:
+    """Its runs between separators, since the id of an event may hold a learner's.
+
+    >>> sorted(_parts("click-u17-3"))
+    ['click', 'click-u17', 'click-u17-3', 'u17', 'u17-3']
+    """
+    spans = [each.span() for each in islice(re.finditer(r"[^\W_]+", word), _MOST_PARTS)]
+    runs = (word[start:end] for start, _ in spans for _, end in spans)
+    return {run for run in runs if len(run) >= _SHORTEST_PART}
+
+
+def anonymise(
+    db: sa.Connection, name: YearId, replacement: Replacement
+) -> tuple[int, Counter[str]]:
+    """The caller has locked the year and EVERY_YEAR.
+
+    Returns its learners' number, and the rows deleted, by table.
+    """
+    people, deleted = YearPeople(db, name), Counter[str]()
+    for table, which in people.rows():
+        deleted[table.name] += db.execute(sa.delete(table).where(which)).rowcount
+    _drop_retractions(db, people)
+    _replace_events(db, name, replacement)
+    anonymised.keep(db, name, replacement.summaries)
+    _stop_work(db, name, replacement.at)
+    lock(db, "access log")  # so that no entry is being added that does not know of this
+    lists.forget_year(db, name, people.gone)
+    return len(people.learners), +deleted
+
+
+def _replace_events(db: sa.Connection, name: YearId, replacement: Replacement) -> None:
+    version, offers, years = year_versions.rewrite(db, name), tables.import_offers, tables.years
+    db.execute(sa.delete(tables.blocks).where(of_year(tables.blocks, name)))
+    for contents in replacement.blocks:
+        db.execute(sa.insert(tables.blocks), name._asdict() | {"version": version} | contents)
+    db.execute(sa.update(offers).where(of_year(offers, name)).values(repeats=b""))
+    year_versions.recount(db, name)
+    state = {"sealed": True, "anonymised_at": replacement.at}
+    if not replacement.blocks:  # a saved replay, whose summary no records could give again
+        state["summary_version"] = version
+    db.execute(sa.update(years).where(of_year(years, name)).values(state))
+
+
+def _stop_work(db: sa.Connection, name: YearId, at: datetime) -> None:
+    """Nothing runs for the year again. Of its facts, only how it ended is still read."""
+    runs, revisions, facts = tables.runs, tables.revisions, tables.year_facts
+    for table, unfinished in (
+        (runs, runs.c.state != "published"),
+        (revisions, revisions.c.published_at.is_(None)),
+        (facts, facts.c.part != RECORDS.name),
+        (tables.fits, sa.true()),
+    ):
+        db.execute(sa.delete(table).where(of_year(table, name), unfinished))
+    still_open = (of_year(tables.studies, name), tables.studies.c.closed_at.is_(None))
+    db.execute(sa.update(tables.studies).where(*still_open).values(closed_at=at))
+
+
+def _drop_retractions(db: sa.Connection, people: YearPeople) -> None:
+    """Those that name no year, and are about this one alone. Their targets may hold an id."""
+    log = YearLog(db, EVERY_YEAR)
+    if not len(log.active):
+        return
+    dropped = [_about(db, people, each) for each in log.tables(np.ones_like(log.active))]
+    if (gone := np.concatenate(dropped)).any():
+        log.remove(gone)
+        version = year_versions.rewrite(db, EVERY_YEAR)
+        year_versions.recount(db, EVERY_YEAR)
+        _keep_summary_current(db, version)
+
+
+def _keep_summary_current(db: sa.Connection, version: int) -> None:
+    """No other year reads differently, so none need be summarised again."""
+    years = tables.years
+    current = (of_year(years, EVERY_YEAR), years.c.summary_version == version - 1)
+    db.execute(sa.update(years).where(*current).values(summary_version=version))
+
+
+def _about(db: sa.Connection, people: YearPeople, retractions: pa.Table) -> Flags:
+    targets = retractions["target"].to_pylist()
+    keys = ids.keys(retractions["target"].combine_chunks()).to_numpy()
+    staying = {ids.IMPLIED_ENROLMENT + each for each in people.learners - people.gone}
+    found = np.array(
+        [
+            not people.gone.isdisjoint(words(f"{own} {target}".encode()))
+            for own, target in zip(retractions["id"].to_pylist(), targets, strict=True)
+        ]
+    )
+    for part in formats.BLOCKS:
+        found |= np.isin(keys, sources.stored_among(db, people.name, part, keys))
+    found &= [target not in staying for target in targets]
+    if found.any():
+        others = sa.select(tables.blocks.c.key_bytes).where(~of_year(tables.blocks, people.name))
+        wanted = ids.KeySet(keys[found])
+        for key_bytes in db.scalars(others.execution_options(yield_per=20)):
+            stored = blocks.keys_of(key_bytes)
+            found &= ~np.isin(keys, stored[wanted.contains(stored)])
+    return np.asarray(found)
+
+
+class ClosedYear(NamedTuple):
+    name: YearId
+    closes_at: datetime
+    first_stored: datetime
+    events: int
+
+
+def closed_before(db: sa.Connection, moment: datetime) -> list[ClosedYear]:
+    """The years that are not anonymised yet, the oldest first."""
+    years = tables.years.c
+    query = sa.select(*years["course", "year", "closes_at", "first_stored", "events"])
+    query = query.where(years.anonymised_at.is_(None), years.closes_at <= moment)
+    rows = db.execute(query.order_by(years.closes_at, years.course, years.year))
+    return [ClosedYear(YearId(course, year), *rest) for course, year, *rest in rows]
