@@ -3,9 +3,7 @@
 import sys
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from importlib import import_module
 from pathlib import Path
 
 from consumers.files import sources
@@ -35,10 +33,7 @@ def years(
     if paths:
         named = {"model": model} if model and model not in MODEL_NAMES else {}
         batches = sources.read(paths, settings.reading.model_copy(update=named), need_ids=False)
-        with ThreadPoolExecutor(1) as pool:
-            # Training needs this slow import, and Arrow parses files without holding the GIL.
-            pool.submit(import_module, "sklearn.linear_model")
-            read = InMemoryYears(_accounted(batches, skip_refused), options)
+        read = InMemoryYears(_accounted(batches, skip_refused), options)
         list(_accounted([read.left_out], skip_refused))
         yield read
         return

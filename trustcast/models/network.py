@@ -12,6 +12,7 @@ HIDDEN_UNITS = 48
 BATCH_SIZE = 256
 MIN_STEPS, MAX_STEPS = 200, 400
 LEARNING_RATE = 0.015
+_BLOCK_ROWS = 256  # evaluated at once, so that the hidden layer stays in the processor's cache
 
 # The gradient of each example's loss with respect to its outputs, given those and the row numbers.
 LossGradient = Callable[[Floats, Ints], Floats]
@@ -26,16 +27,21 @@ class Network:
     output_weights: Floats
     output_bias: Floats
 
-    def __call__(self, features: Floats) -> Floats:
-        with one_thread():
-            hidden = np.clip(features, self.low, self.high) @ self.hidden_weights
-            hidden += self.hidden_bias
-            np.maximum(hidden, 0, out=hidden)
-            return np.asarray(hidden @ self.output_weights + self.output_bias)
-
 
 def mean(networks: Sequence[Network], features: Floats) -> Floats:
-    return np.asarray(sum(each(features) for each in networks) / len(networks))
+    """The mean output of networks that were trained side by side, and so clip alike."""
+    first = networks[0]
+    hidden_weights = np.hstack([each.hidden_weights for each in networks])
+    hidden_bias = np.hstack([each.hidden_bias for each in networks])
+    output_weights = np.vstack([each.output_weights for each in networks])
+    outputs = np.empty((len(features), output_weights.shape[1]))
+    with one_thread():
+        for start in range(0, len(features), _BLOCK_ROWS):
+            rows = slice(start, start + _BLOCK_ROWS)
+            hidden = np.clip(features[rows], first.low, first.high) @ hidden_weights
+            hidden += hidden_bias
+            outputs[rows] = np.maximum(hidden, 0, out=hidden) @ output_weights
+    return np.asarray((outputs + sum(each.output_bias for each in networks)) / len(networks))
 
 
 def train(

@@ -10,7 +10,7 @@ from trustcast.features import Features
 from trustcast.features.table import column
 from trustcast.models.estimator import OutcomeEstimator
 from trustcast.models.examples import Examples
-from trustcast.models.threads import one_thread
+from trustcast.models.logistic import posterior_mode
 
 _MAX_ROWS = 30_000
 _RIDGE = 1e-4  # for each unit of sample weight
@@ -57,20 +57,9 @@ def _design_matrix(estimator: OutcomeEstimator, features: Features) -> Floats:
 
 
 def _regress(design: Floats, weight: Floats, points: Floats) -> Floats:
-    """Logistic regression of points / weight: each row is a weighted success and a failure."""
-    rows = weight > 0
+    """Logistic regression of points / weight."""
+    rows, zeros = weight > 0, np.zeros(design.shape[1])
     if not rows.any():
-        return np.zeros(design.shape[1])
-    # Imported here: it takes half a second, which a run that reuses a saved fit need not pay.
-    from sklearn.linear_model import LogisticRegression
-
-    regression = LogisticRegression(
-        C=1 / (_RIDGE * weight.sum()), fit_intercept=False, solver="newton-cholesky", tol=1e-8
-    )
-    with one_thread():
-        regression.fit(
-            np.tile(design[rows], (2, 1)),
-            np.repeat([1, 0], rows.sum()),
-            np.concatenate([points[rows], np.maximum(weight - points, 0)[rows]]),
-        )
-    return np.asarray(regression.coef_[0])
+        return zeros
+    shares, ridge = np.minimum(points[rows] / weight[rows], 1), _RIDGE * np.eye(len(zeros))
+    return posterior_mode(design[rows], shares, weight[rows] / weight.sum(), zeros, ridge)

@@ -3,12 +3,10 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import expit
 
-from trustcast.arrays import Flags, Floats
+from trustcast.arrays import Floats
 from trustcast.models.threads import one_thread
 
-_NEWTON_STEPS = 25
 _MAX_DEVIATION = 6
 # The starter's university loses more learners than most schools. In log-odds of not passing:
 _OTHER_SCHOOL_SHIFT, _OTHER_SCHOOL_SD = -0.8, 1.2
@@ -60,21 +58,3 @@ class RiskFit:
     def _unknown(self, progress: Floats | float) -> Floats:
         """From 1, when only the starter says how hard the course is, to 0 once its own data do."""
         return np.asarray(self.starter_share**2 * np.exp(-np.asarray(progress) / _FADING))
-
-
-def posterior_mode(
-    design: Floats, labels: Flags, weights: Floats, mean: Floats, precision: Floats
-) -> Floats:
-    """By Newton's method, with steps cut short so that it cannot overshoot."""
-    found = mean
-    with one_thread():
-        for _ in range(_NEWTON_STEPS):
-            risk = expit(design @ found)
-            gradient = (weights * (labels - risk)) @ design - precision @ (found - mean)
-            scaled = design * np.sqrt(weights * risk * (1 - risk))[:, None]
-            step = np.linalg.solve(scaled.T @ scaled + precision, gradient)
-            moved = float(np.sqrt(np.mean((design @ step) ** 2)))
-            found = found + step / max(moved, 1)
-            if moved < 0.01:
-                break
-    return np.asarray(found)

@@ -10,10 +10,11 @@ from scipy.special import expit
 from trustcast.arrays import Flags, Floats, Ints
 from trustcast.models.estimator import OutcomeEstimator
 from trustcast.models.examples import Examples
+from trustcast.models.logistic import posterior_mode
 from trustcast.models.threads import one_thread
 from trustcast.results.risks import LEAVE_WEEKS
 from trustcast.risks import inputs
-from trustcast.risks.model import RiskFit, RiskStarter, Scaling, posterior_mode
+from trustcast.risks.model import RiskFit, RiskStarter, Scaling
 from trustcast.training.cohort import TrainingCohort
 from trustcast.training.evidence import Evidence
 from trustcast.trust.weekly_predictions import keys

@@ -4,14 +4,16 @@ from scipy.special import expit, logit
 
 from trustcast.features import NAMES
 from trustcast.features.table import column
-from trustcast.models.estimator import OutcomeEstimator
+from trustcast.models.estimator import OUTPUTS, OutcomeEstimator
 from trustcast.models.examples import Examples
 from trustcast.models.forecast import STEPS
+from trustcast.models.network import Network
 from trustcast.models.next_work import NextWorkModel
 
 pytestmark = pytest.mark.filterwarnings("error")
 FEATURES = np.random.default_rng(0).uniform(0.1, 0.9, (500, len(NAMES)))
-ESTIMATOR = OutcomeEstimator((lambda features: np.zeros((len(features), 7)),), np.ones(STEPS))
+SILENT = Network(*map(np.zeros, (1, 1, (len(NAMES), 1), (1, 1), (1, OUTPUTS), (1, OUTPUTS))))
+ESTIMATOR = OutcomeEstimator((SILENT,), np.ones(STEPS))
 
 
 def forecast(weight, handed_in, mark):

@@ -1,0 +1,30 @@
+"""Logistic regression with a Gaussian prior on its weights.
+
+It is not scikit-learn's, which takes no such prior and takes half a second to import.
+"""
+
+import numpy as np
+from scipy.special import expit
+
+from trustcast.arrays import Flags, Floats
+from trustcast.models.threads import one_thread
+
+_NEWTON_STEPS = 25
+
+
+def posterior_mode(
+    design: Floats, labels: Flags | Floats, weights: Floats, mean: Floats, precision: Floats
+) -> Floats:
+    """By Newton's method, in steps too short to overshoot. Labels may be shares."""
+    found = mean
+    with one_thread():
+        for _ in range(_NEWTON_STEPS):
+            risk = expit(design @ found)
+            gradient = (weights * (labels - risk)) @ design - precision @ (found - mean)
+            scaled = design * np.sqrt(weights * risk * (1 - risk))[:, None]
+            step = np.linalg.solve(scaled.T @ scaled + precision, gradient)
+            moved = float(np.sqrt(np.mean((design @ step) ** 2)))
+            found = found + step / max(moved, 1)
+            if moved < 0.01:
+                break
+    return np.asarray(found)
