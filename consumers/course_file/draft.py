@@ -27,6 +27,7 @@ _KEYS: dict[str, tuple[str, object]] = {
     "drop_lowest": ("How many of the lowest marks do not count.", 1),
     "keep_highest": ("How many of the highest marks count.", 3),
     "exclude_empty": ("Whether the gradebook leaves out work that has no mark.", True),
+    "use_totals": ("Whether the gradebook's course total is the final average.", False),
     "exports": ("Files, folders or patterns, from the folder of this file.", ["2026"]),
     "date_order": ('How the exports write dates: "day-first" or "month-first".', "day-first"),
     "marking_days": ("A mark with no date counts this long after its work was due and in.", 14),
@@ -44,7 +45,7 @@ _LISTS = {
     "assessments": "The work that counts. Delete what does not. Only the ratios of weights matter.",
 }
 _ALWAYS_SHOWN = ("start", "weeks", "breaks", "classes", "total_weight", "not_learners")
-FILL_IN, CHECK = "FILL IN", "CHECK"
+FILL_IN, CHECK, FITS = "FILL IN", "CHECK", "FITS"
 _PREAMBLE = (
     "One year of one course, for `trustcast import` and `trustcast replay`.",
     f"A line marked {FILL_IN} lacks its value. One marked {CHECK} holds a guess.",

@@ -13,15 +13,15 @@ import pyarrow.compute as pc
 
 from consumers.common import people
 from consumers.common.people import folded
-from consumers.course_file import term
+from consumers.course_file import namesakes, scheme_guess, term
 from consumers.course_file.draft import CHECK, FILL_IN, Draft, Undecided
 from consumers.course_file.survey import CourseActivity, Survey
-from consumers.exports import item_headings, logs, scores
-from consumers.exports.parsed import ActivityLog, Gradebook, GradeItem
+from consumers.exports import item_headings, scores
+from consumers.exports.parsed import GradeItem
+from consumers.exports.totals.maxima import likeliest
 from trustcast import headings, limits
 from trustcast.errors import InputError
 
-_COMMON_MAXIMA = (1, 5, 10, 20, 25, 30, 40, 50, 100, 200, 500, 1000)
 _LONGEST_PAUSE = timedelta(weeks=10)
 _WEEK = timedelta(weeks=1)
 
@@ -32,6 +32,7 @@ def infer(survey: Survey, stated: dict[str, Any], today: date) -> Draft:
     draft.values["platform_ids"] = [survey.platform_id] if survey.platform_id else []
     draft.values["tables"] = survey.mappings
     _assessments(draft, survey)
+    scheme_guess.work_out(draft, survey.books)
     _calendar(draft, survey.seen, today)
     _name(draft, survey, today)
     _people(draft, survey)
@@ -115,7 +116,7 @@ def _assessments(draft: Draft, survey: Survey) -> None:
         if not survey.books and not entry["out_of"]:
             del entry["out_of"]  # a statement has its own
     if entries:
-        draft.to_do["weight"] = CHECK, "exports have no weights: each assessment weighs its maximum"
+        draft.to_do["weight"] = CHECK, "there are no course totals: each weighs its maximum"
     for name, why in (("due", "from when most learners had handed in"), ("out_of", None)):
         if why and any(entry[name] for entry in entries):
             draft.to_do[name] = CHECK, why
@@ -138,6 +139,8 @@ def _maximum(draft: Draft, copies: list[GradeItem]) -> float | None:
         in_heading = item.out_of or item.heading_out_of
         if stated := out_of[out_of > 0].tolist() or [in_heading] * bool(in_heading):
             return float(max(stated))
+        if len(words) and np.isnan(score).all():
+            return 100  # a scale, whose words are read as percentages
         if (percent > 0).any() and (
             ratio := (score * 100)[np.nanargmax(percent)] / np.nanmax(percent)
         ) > 0:
@@ -146,7 +149,7 @@ def _maximum(draft: Draft, copies: list[GradeItem]) -> float | None:
     if not highest:
         return None
     draft.to_do["out_of"] = CHECK, "guessed from the highest mark"
-    return next((each for each in _COMMON_MAXIMA if each >= highest), float(highest))
+    return likeliest(float(highest))
 
 
 def _due(seen: CourseActivity, names: Sequence[str]) -> date | None:
@@ -183,7 +186,7 @@ def _people(draft: Draft, survey: Survey) -> None:
         draft.to_do["not_learners"] = CHECK, "add staff who were not seen to teach"
     elif odd := [name for plain, name in named.items() if _may_not_be_learner(plain, survey.seen)]:
         draft.to_do["not_learners"] = CHECK, f"are these learners? {', '.join(odd[:8])}"
-    _namesakes(draft, whole, survey.logs)
+    namesakes.note(draft, whole, survey.logs)
 
 
 def _names_match(survey: Survey) -> bool:
@@ -192,20 +195,6 @@ def _names_match(survey: Survey) -> bool:
     known = () if people is None else {*people.name.dropna(), *people.platform.dropna()}
     logged = {folded(name) for log in survey.logs for name in log.rows.name.dropna().unique()}
     return not logged.isdisjoint(map(folded, known))
-
-
-def _namesakes(draft: Draft, books: list[Gradebook], logged: list[ActivityLog]) -> None:
-    users = defaultdict(set)
-    for name, user in (pair for log in logged for pair in logs.accounts(log).values):
-        users[folded(name)].add(user)
-    shared = {}
-    for book in books:
-        rows = Counter(map(folded, book.people.name.dropna()))
-        for name in book.people.name.dropna():
-            if (accounts := users[folded(name)]) and max(len(accounts), rows[folded(name)]) > 1:
-                shared[name] = f"{name} is {' or '.join(sorted(accounts))}"
-    if shared:
-        draft.to_do["moodle_ids"] = FILL_IN, "; ".join(shared.values())
 
 
 def _may_not_be_learner(name: str, seen: CourseActivity) -> bool:

@@ -151,6 +151,7 @@ class CourseFile(Aggregating):
     pass_mark: float | None = None
     exports: tuple[str, ...] = ()
     platform_ids: tuple[str, ...] = ()
+    use_totals: bool = True  # whether a gradebook's course total is the final average
     marking_days: int = Field(default=14, ge=0, le=366)
     date_order: DateOrder | None = None
     learner_id: Literal["id_number", "email", "name", "platform"] | None = None

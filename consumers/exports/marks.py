@@ -13,7 +13,7 @@ from consumers.common.implied import Implied
 from consumers.course_file.schema import Assessment, CourseFile
 from consumers.exports import estimates, scores
 from consumers.exports.mark_timing import NEVER, MarkTiming
-from consumers.exports.parsed import Gradebook, GradeItem
+from consumers.exports.parsed import Gradebook, GradeItem, some
 from consumers.exports.validation import checked, in_utc
 from consumers.exports.versions import Versions
 from trustcast.errors import InputError
@@ -77,7 +77,7 @@ def _check_dates(
     undated = [cells.title[cells.time.isna() & ~cells["empty"]] for cells in found]
     marks = sum(int((~cells["empty"]).sum()) for cells in found)
     if sum(map(len, undated)) > marks / 2 and timing.exported_at.date() >= course_file.end:
-        names = _some([titles.iloc[0] for titles in undated if len(titles)])
+        names = some([titles.iloc[0] for titles in undated if len(titles)])
         raise InputError(
             f"{book.file} has no dates, so nothing could be learnt about the weeks of "
             f"{course_file.label}. In the course file, give `due` for {names}"
@@ -95,9 +95,9 @@ def _check_names(
     only_source = book.complete and not any(each.type == "mark" for each in course_file.tables)
     overdue = [a for a in absent if a.deadline and a.deadline.date() < timing.exported_at.date()]
     if len(absent) == len(course_file.assessments) or (overdue and only_source):
-        lacking = _some([each.name for each in overdue or absent])
+        lacking = some([each.name for each in overdue or absent])
         raise InputError(
-            f"{book.file} has marks for {_some(unlisted)}, and no column for {lacking}. If they "
+            f"{book.file} has marks for {some(unlisted)}, and no column for {lacking}. If they "
             f"were renamed, rename them in the course file of {course_file.label} too"
         )
 
@@ -191,7 +191,3 @@ def _versioned(
     yield versions.assign_ids(
         checked("mark", course_file, str(book.file), marks), timing.exported_at, timing.as_of
     )
-
-
-def _some(names: list[str]) -> str:
-    return ", ".join(map(repr, names[:8])) + ", ..." * (len(names) > 8)

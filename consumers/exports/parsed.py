@@ -54,6 +54,10 @@ class Gradebook:
     mark_per_row: bool = False
     ignored: Counter[str] = field(default_factory=Counter)
 
+    @property
+    def has_total_percentage(self) -> bool:
+        return bool(self.total and "percent" in self.total.marks.cells.column_names)
+
 
 @dataclass
 class ActivityLog:
@@ -113,3 +117,8 @@ def numbered(names: Iterable[str]) -> Iterator[str]:
     for name in names:
         seen[name] += 1
         yield name + f" #{seen[name]}" * (seen[name] > 1)
+
+
+def some(names: list[str]) -> str:
+    """The first few, for a message."""
+    return ", ".join(map(repr, names[:8])) + ", ..." * (len(names) > 8)

@@ -24,10 +24,12 @@ from consumers.exports import (
     roster,
     undated,
 )
+from consumers.exports.estimates import TimingAt
 from consumers.exports.formats import TableFormat
 from consumers.exports.mapped import MappedTable
 from consumers.exports.mark_timing import MarkTiming
 from consumers.exports.parsed import ActivityLog, DateHints, Export, Gradebook, Participants, among
+from consumers.exports.totals import outcomes
 from consumers.exports.validation import checked_chunk, in_utc
 from consumers.exports.versions import SAME_EXPORT, Versions
 from consumers.tables import Chunk, Table
@@ -147,6 +149,7 @@ class ExportReader:
     ) -> Iterator[Batch]:
         course_file, versions = self._course_file, self._versions
         timing_at = partial(self._timing, [time for time, _ in books], facts)
+        yield from outcomes.outdated(course_file, versions)
         for (exported_at, book), rows in zip(books, rosters, strict=True):
             same_day = [abs(time - exported_at) < SAME_EXPORT for time, _ in books]
             timing = timing_at(exported_at)
@@ -164,6 +167,26 @@ class ExportReader:
             yield from marks.events(
                 book, rows.learner, course_file, timing, timing_at, versions, self._implied
             )
+
+        yield from self._totals(books, rosters, timing_at)
+
+    def _totals(
+        self,
+        books: list[tuple[datetime, Gradebook]],
+        rosters: list[pd.DataFrame],
+        timing_at: TimingAt,
+    ) -> Iterator[Batch]:
+        """Of the newest export, each learner's once: from a gradebook with percentages if any."""
+        stating = [
+            (*pair, rows) for pair, rows in zip(books, rosters, strict=True) if pair[1].total
+        ]
+        newest = [each for each in stating if stating[-1][0] - each[0] < SAME_EXPORT][::-1]
+        done: set[str] = set()
+        for _, book, rows in sorted(newest, key=lambda each: not each[1].has_total_percentage):
+            learners = rows.learner.mask(rows.learner.isin(done))
+            done.update(learners.dropna())
+            timing = timing_at(newest[0][0])
+            yield from outcomes.events(book, learners, self._course_file, timing, self._versions)
 
     def _timing(self, exports: list[datetime], facts: pd.DataFrame, at: datetime) -> MarkTiming:
         course_file, versions = self._course_file, self._versions

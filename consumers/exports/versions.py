@@ -34,7 +34,7 @@ _OURS = r"^v/\d{8}T\d{6}/\d{4}/"
 _VALUES = (
     "score", "out_of", "excused", "name", "email", "group", "title", "due", "weight", "cancelled",
     "detail", "category", "parent", "aggregation", "formula", "hidden", "hidden_until", "minimum",
-    "drop_lowest", "keep_highest", "extra_credit", "exclude_empty",
+    "drop_lowest", "keep_highest", "extra_credit", "exclude_empty", "average",
 )  # fmt: skip
 
 
@@ -197,6 +197,25 @@ class Versions:
             if len(targets):
                 yield self._retracted(targets, _ALWAYS, _ALWAYS)
 
+    def annul_other_bases(self, kind: str, basis: str) -> Iterator[Batch]:
+        """Make the versions that rest on another basis never count."""
+        stored = self._of(kind)
+        stale = stored.filter(pc.invert(pc.match_substring(stored["id"], f"/{kind}{basis}/")))
+        if not len(stale):
+            return
+        earlier = _targeting(_for_always(self._retractions(None)), stale)
+        if len(earlier):  # repeated, so that they outlast an undo of their own import
+            yield Batch({self.year: Events(records=earlier)})
+        stale = _less(stale, earlier)
+        for stamp in np.unique(stamps := _stamps(stale).to_numpy()):
+            yield self._retracted(stale.filter(stamps == stamp), stamp.item(), _ALWAYS)
+
+    def stated_elsewhere(self, kind: str, field: str) -> list[str]:
+        """The learners for whom another source states this field."""
+        stored = _less(self.from_any_source(kind), self.from_any_source("retraction"))
+        others = pc.invert(pc.match_substring_regex(stored["id"], _OURS))
+        return list(stored["learner"].filter(pc.and_(others, stored[field].is_valid())).to_pylist())
+
     def history(self, kind: str, subjects: pa.Table) -> pa.Table:
         """Every version about these subjects that ever counts, oldest first."""
         stored = self._of(kind, subjects)
@@ -303,7 +322,7 @@ def _timed(
 ) -> pa.Table:
     """A correction keeps the time of what it corrects. A changed mark is dated after it."""
     old = truths(earlier["id"].is_valid())
-    corrected = old & _equal(new, earlier, ("score", "excused"))
+    corrected = old & _equal(new, earlier, ("score", "excused", "average"))
     stamps = _stamps(earlier)
     since = pc.if_else(
         pc.less(stamps, pa.scalar(at, TIME)), pc.add(stamps, timedelta(seconds=1)), None

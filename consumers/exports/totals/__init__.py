@@ -1,0 +1,1 @@
+"""A gradebook's own totals: how they are made, and what they say of the course file."""
