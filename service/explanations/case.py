@@ -106,12 +106,18 @@ def prediction_date(course: Course, week: int) -> date:
     return course.calendar.start + timedelta(days=7 * week - 1)
 
 
+def _may_see(facts: LearnerFacts | None, week: WeekPrediction, outside: bool) -> bool:
+    """Not if a mark was hidden only after the run. An outside model may have read any."""
+    hidden = facts.hidden_before(week.week) if facts else set()
+    return hidden <= set(() if outside else week.hidden_marks.split())
+
+
 def load(
     db: Connection, name: YearId, learner: str, week: int | None = None, *, own: bool = True
 ) -> Case | None:
     """A learner's case in a week, by default the last in which they were predicted.
 
-    Render it while `db` is open.
+    Render it while `db` is open. A learner is shown no week that may have read a hidden mark.
     """
     found = reading.predictions(db, name, learner, week)
     if not found or not (details := summaries.state(db, name).details):
@@ -121,14 +127,20 @@ def load(
         return None  # the course's classes have been changed since that week
     week = theirs.weeks[-1].week
     run = sources.run_details(db, name, week)
+    facts = dict(reading.each_learner(db, name, [learner], own=own)).get(learner)
+    history = theirs.weeks
+    if own:
+        history = [each for each in history if _may_see(facts, each, run.training.outside)]
+    if not history or history[-1].week != week:
+        return None
     return Case(
         week=week,
         date=prediction_date(course, week),
         read_until=run.read_until,
         grading=course.grading,
         said={key: math.nan if value is None else value for key, value in theirs.latest.items()},
-        history=theirs.weeks,
-        facts=dict(reading.each_learner(db, name, [learner])).get(learner),
+        history=history,
+        facts=facts,
         summary=shared.cohorts[week],
         medians=shared.medians,
         quality=asdict(run.quality),

@@ -19,9 +19,8 @@ def describe(
 ) -> dict[str, Any]:
     """Their facts as of now, and the last week in which they were predicted."""
     case = explanations.load(db, year.name, learner, own=own)
-    facts = (
-        case.facts if case else dict(reading.each_learner(db, year.name, [learner])).get(learner)
-    )
+    read = reading.each_learner(db, year.name, [learner], own=own)
+    facts = case.facts if case else dict(read).get(learner)
     final = facts.final_grade if facts else None
     needed = explanations.ALL["needed"]
     still_open = facts and not facts.ended and final is None

@@ -10,7 +10,7 @@ from markupsafe import Markup
 from service.forms import markup
 from service.pages import assets
 from service.pages.links import advisee_link, call_anchor, learner_link, link, year_link
-from service.presentation import facts, figures, palette, wording
+from service.presentation import facts, figures, palette, scheme, wording
 from service.presentation.templating import templates_in
 
 # A template of another package is named by its path under service/.
@@ -22,7 +22,7 @@ templates.globals.update(advisee_link=advisee_link, call_anchor=call_anchor)
 templates.globals["looks"] = palette.looks
 templates.globals["doubt_tag"] = figures.doubt_tag
 templates.filters.update(grade=wording.grade, classed=wording.classed_grade, day=wording.day)
-templates.globals["fact_words"] = facts
+templates.globals.update(fact_words=facts, scheme_words=scheme)
 
 
 def render(request: Request, template: str, status: int = 200, /, **values: Any) -> HTMLResponse:

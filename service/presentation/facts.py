@@ -18,6 +18,8 @@ WORK_STATES: dict[WorkState, str] = {
     "to_come": "to come",
     "before_start": "due before they joined",
     "excused": "excused",
+    "left_out": "left out, as nobody was marked",
+    "not_taken": "not taken",
 }
 _RARE_DAYS = 7  # fewer visits than one in this many days are never praised
 

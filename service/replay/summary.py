@@ -1,13 +1,15 @@
 """The few lines that a replay prints."""
 
+import math
 from collections.abc import Iterator
 
 import pandas as pd
 
 from jobs.replay.run import Replay
-from service.presentation.wording import class_name, counted, percent
+from service.presentation.wording import class_name, counted, percent, sentence
 from service.replay import models
 from trustcast.alerts import firing
+from trustcast.course.scheme import cannot_follow
 from trustcast.models.interface import MIN_LEARNERS
 from trustcast.state.unused import unused
 
@@ -32,6 +34,8 @@ def lines(replay: Replay) -> Iterator[str]:
         )
     yield from dict.fromkeys(str(year) for week in weeks for year in week.training.excluded)
     yield from (f"{fault}." for fault in unused(replay.year))
+    if unsupported := replay.year.plans.as_of(math.inf).scheme.unsupported:
+        yield f"{sentence(cannot_follow(unsupported))}."
     if replay.realised is None:
         yield "The year is still open, so these are live estimates."
     yield from _table(replay)

@@ -12,6 +12,7 @@ from service.report.subject import Subject, view
 from trustcast.alerts.doubt import Doubt
 from trustcast.arrays import Flags, Floats, Ints
 from trustcast.course.grading import Grading
+from trustcast.course.scheme import cannot_follow
 from trustcast.evaluation.checks import labels
 from trustcast.evaluation.predictions import UNKNOWN, Predictions
 from trustcast.facts.profile import YearProfile
@@ -147,6 +148,8 @@ def _notices(
             f"of this same year’s learners, and is scored on the other {wording.percent(holdout)}. "
             "A new year differs from the last, so expect lower figures in real use."
         )
+    if year.unsupported:
+        yield f"{wording.sentence(cannot_follow(year.unsupported))}."
     if not closed:
         yield (
             f"This year is still open, at week {weeks[-1].week} of {year.weeks}. Nobody’s final "

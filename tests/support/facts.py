@@ -4,7 +4,7 @@ import numpy as np
 
 from tests.support.events import NAME, at, batch_of, event, mark
 from trustcast.course.options import CourseOptions
-from trustcast.facts import LearnerFacts, YearFacts
+from trustcast.facts import YearFacts
 from trustcast.facts.records import RecordReader
 from trustcast.facts.visits import visit_days
 from trustcast.state import CourseYear
@@ -16,13 +16,13 @@ def reader_of(events, arrived=-1):
     return RecordReader(CourseYear(NAME, records, (), CourseOptions()), records)
 
 
-def facts_of(events, day, learner="ada", arrived=-1, **year):
+def facts_of(events, day, learner="ada", arrived=-1, *, own=False, **year):
     reader, clicks = reader_of(events, arrived), batch_of(events).years[NAME].clicks
     shared = YearFacts(reader.year(), at(day), has_clicks=bool(len(clicks)), **year)
     clicks = clicks.set_column(4, "learner", clicks["learner"].cast("string"))
     visits = visit_days([clicks], shared.course.calendar, np.array([], np.uint64))
-    record = dict(reader.learners(attributes=False))[learner]
-    return LearnerFacts(shared, record, sorted(visits[learner]))
+    records = dict(reader.learners(attributes=False))
+    return shared.of_learners(records, {learner: sorted(visits[learner])}, own=own)[learner]
 
 
 def with_earned(points, open_share):

@@ -28,7 +28,7 @@ class FeedHistory:
     handed_in: Floats
     marked: Floats
     mark: Floats
-    withheld: Flags  # it has a mark, which is hidden
+    hidden: Flags  # it has a mark, which is not released
     visits: Ints  # [learner, d]: on how many of the first d term days the learner was seen
     period: int  # for how many days the latest totals of activity were given at once
 
@@ -58,7 +58,7 @@ class FeedHistory:
             titles=snapshot.titles[columns],
             share=snapshot.share[cells],
             mark=snapshot.mark[cells],
-            withheld=snapshot.withheld[cells],
+            hidden=snapshot.hidden[cells],
             visits=visits,
             period=_period(clicks.sum(axis=0)),
             **{name: term_days(calendar, days) for name, days in moments.items()},

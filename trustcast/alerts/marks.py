@@ -29,7 +29,7 @@ def late_marks(
     """Of the work whose marks are a week overdue, how much has been marked."""
     overdue = now.handed_in + baseline.marking_days + 7
     awaited = (overdue >= first) & (overdue < now.day) & (now.share > 0)
-    missing = awaited & np.isnan(now.marked) & ~now.withheld
+    missing = awaited & np.isnan(now.marked) & ~now.hidden
     learners = int(awaited.any(axis=1).sum())
     if learners < MIN_LEARNERS:
         return None

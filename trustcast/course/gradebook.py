@@ -42,7 +42,7 @@ class Gradebook:
     def all_shares(self) -> Floats:
         """Each assessment's share of the final average, with extra credit on top."""
         if self.scheme.is_flat:
-            return self._flat_shares(self.excused, self.unannounced)
+            return self._flat_shares()
         shares = self.scheme.shares(self._excused)[:, : self.mark.shape[1]]
         return np.asarray(shares * (1 - self._reserved)[:, None])
 
@@ -68,16 +68,26 @@ class Gradebook:
         left_out = self.scheme.excludes_empty[: self.mark.shape[1]]
         return unmarked & ~(left_out & self.past_due & ~self.handed_in)
 
-    def final(self, unmarked: Flags) -> Floats:
-        """The total were the year to end now, less the assessments on which nobody is marked."""
-        excused = self.excused | unmarked if unmarked.any() else self.excused
+    def without(self, unmarked: Flags) -> "Gradebook":
+        """As the year closes: less some assessments, and the categories that hold no others."""
+        count, gone = len(unmarked), np.r_[unmarked, np.zeros(self.override.shape[1], bool)]
+        for column, children, _ in () if self.scheme.is_flat else self.scheme.branches[:-1]:
+            gone[column] = gone[children].all()
+        if not (gone.any() or self.unannounced):
+            return self
+        emptied = self.excused_category | (gone[count:] & np.isnan(self.override))
+        return replace(
+            self, excused=self.excused | unmarked, excused_category=emptied, unannounced=0
+        )
+
+    @property
+    def final(self) -> Floats:
+        """The total were the year to end now."""
         if self.is_linear:
-            return self._capped((np.nan_to_num(self.mark) * self._flat_shares(excused, 0)).sum(1))
-        left_out = np.hstack([excused, self.excused_category])
-        left_out |= self._unmarked_categories(unmarked) & np.isnan(self._marks)
-        owed = np.zeros(left_out.shape, bool)
-        owed[:, : len(unmarked)] = ~self.handed_in & (self.missing_work == "zero")
-        return np.asarray(np.nan_to_num(self.scheme.aggregate(self._marks, left_out, owed)))
+            return self.earned
+        owed = np.zeros(self._marks.shape, bool)
+        owed[:, : self.mark.shape[1]] = ~self.handed_in & (self.missing_work == "zero")
+        return np.asarray(np.nan_to_num(self.scheme.aggregate(self._marks, self._excused, owed)))
 
     @property
     def as_kept(self) -> Floats:
@@ -97,6 +107,14 @@ class Gradebook:
         return np.asarray(np.where(np.isnan(total), plain, total))
 
     @cached_property
+    def is_complete(self) -> Flags:
+        """Whether everything that could still change the total has its mark."""
+        if self.is_linear:
+            return self.open_share < 1e-9
+        unmarked = (self.all_shares * np.isnan(self.mark) * self._unsettled).sum(axis=1)
+        return np.asarray(unmarked + self.unannounced_share < 1e-9)
+
+    @cached_property
     def earned(self) -> Floats:
         """The final total if the open work earns nothing."""
         return self.at(np.zeros(len(self.mark)))
@@ -106,11 +124,8 @@ class Gradebook:
         """The share of the final average that has no mark yet."""
         if self.is_linear:
             return np.asarray((self.share * self.open).sum(axis=1) + self._reserved)
-        unsettled = np.isnan(self._marks)  # a stated total settles all that is inside it
-        for column, children, _ in reversed(self.scheme.branches):
-            unsettled[:, children] &= unsettled[:, [column]]
-        open_work = self.open & unsettled[:, : self.mark.shape[1]]
-        return np.asarray((self.share * open_work).sum(axis=1) + self.unannounced_share)
+        open_work = (self.share * (self.open & self._unsettled)).sum(axis=1)
+        return np.asarray(open_work + self.unannounced_share)
 
     def at(self, rate: Floats, *, with_extra_credit: bool = False) -> Floats:
         """The final total if all of each learner's open work gets the mark `rate`."""
@@ -149,6 +164,14 @@ class Gradebook:
     def _excused(self) -> Flags:
         return np.hstack([self.excused, self.excused_category])
 
+    @cached_property
+    def _unsettled(self) -> Flags:
+        """By assessment: whether no stated total above it has settled its part."""
+        unsettled = np.isnan(self._marks)
+        for column, children, _ in reversed(self.scheme.branches):
+            unsettled[:, children] &= unsettled[:, [column]]
+        return unsettled[:, : self.mark.shape[1]]
+
     @property
     def _required(self) -> Flags:
         return ~self.scheme.optional[: self.mark.shape[1]]
@@ -162,24 +185,17 @@ class Gradebook:
         overridden = ~np.isnan(self.override[:, self.scheme.root - self.mark.shape[1]])
         return np.where(overridden, 0, self.unannounced / (weight + self.unannounced))
 
-    def _flat_shares(self, excused: Flags, unannounced: float) -> Floats:
-        weight = self.scheme.weight
+    def _flat_shares(self) -> Floats:
+        weight, unannounced = self.scheme.weight, self.unannounced
         if not (weight.any() or unannounced or self.scheme.stated_categories):
             weight = np.ones_like(weight)
-        counted = np.where(excused, 0, weight)
+        counted = np.where(self.excused, 0, weight)
         total = counted.sum(axis=1, keepdims=True) + unannounced
         return np.asarray(counted / np.where(total > 0, total, 1))
 
     def _capped(self, total: Floats) -> Floats:
         """Where no category is stated, marks over 100% count in full."""
         return np.clip(total, 0, 1) if self.scheme.stated_categories else total
-
-    def _unmarked_categories(self, unmarked: Flags) -> Flags:
-        """By column: those assessments, and the categories that hold no others."""
-        columns = np.r_[unmarked, np.zeros(self.override.shape[1], bool)]
-        for column, children, _ in self.scheme.branches[:-1]:
-            columns[column] = columns[children].all()
-        return np.asarray(columns)
 
 
 def hidden_until(scheme: Scheme, own: Floats, marked: Flags) -> Floats:

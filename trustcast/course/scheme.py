@@ -1,9 +1,10 @@
 """A grading scheme: the tree of categories and assessments that makes a final average."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Literal, NamedTuple
+from urllib.parse import quote
 
 import msgspec
 import numpy as np
@@ -20,6 +21,7 @@ from trustcast.course.aggregation import (
 
 ROOT = "course"  # the id of the category that holds all the others
 NEVER = 1e9  # the day until which something is hidden that has no date of release
+_NAMED = 5
 MissingWork = Literal["zero", "gradebook"]
 
 
@@ -101,6 +103,12 @@ class Scheme:
     @cached_property
     def categories(self) -> tuple[str, ...]:
         return tuple(each.id for each in self.nodes[len(self.items) :])
+
+    @cached_property
+    def labels(self) -> tuple[str, ...]:
+        """By column: a word that names it in any version of the scheme."""
+        kinds = ["assessment"] * len(self.items) + ["category"] * len(self.categories)
+        return tuple(f"{kind}/{quote(n.id)}" for kind, n in zip(kinds, self.nodes, strict=True))
 
     @cached_property
     def root(self) -> int:
@@ -247,9 +255,9 @@ class Scheme:
         if node.extra_credit and parent.aggregation in RANKED:
             yield f"{name} is extra credit under “{parent.aggregation}”, and counts as other work"
 
-    def fractions(self, marks: Floats, first: int = 0) -> Floats:
-        """`score / out_of` as it counts, for the columns from `first`: from the minimum up."""
-        lowest = self._lowest[first : first + marks.shape[1]]
+    def fractions(self, marks: Floats, columns: Ints | slice = slice(None)) -> Floats:
+        """`score / out_of` in some columns, as it counts: from the minimum up."""
+        lowest = self._lowest[columns]
         return (marks - lowest) / (1 - lowest) if lowest.any() else marks
 
     @cached_property
@@ -344,3 +352,10 @@ def _points(children: Ints, rule: Aggregation, points: Mapping[int, Floats], row
     for place in own:
         out_of[:, place] = points[children[place]]
     return out_of
+
+
+def cannot_follow(unsupported: Sequence[str]) -> str:
+    """Some of a scheme's `unsupported`, as one clause about its year."""
+    more = [f"and {len(unsupported) - _NAMED:,} more"] * (len(unsupported) > _NAMED)
+    named = "; ".join([*unsupported[:_NAMED], *more])
+    return f"its grading scheme cannot be followed exactly, so grades may be off: {named}"

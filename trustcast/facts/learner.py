@@ -2,23 +2,33 @@
 
 import math
 from bisect import bisect_right
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from datetime import date, datetime
 from functools import cached_property
 from typing import Literal, NamedTuple
 
-from trustcast.course.definition import Course
-from trustcast.facts.records import LearnerRecord, WorkRecord, YearRecord
+import numpy as np
 
+from trustcast.course.definition import Course
+from trustcast.course.gradebook import Gradebook
+from trustcast.course.scheme import ROOT
+from trustcast.facts.records import LearnerRecord, WorkRecord, YearRecord
+from trustcast.facts.standings import Standings
+
+HIDDEN_TITLE = "Not yet shown"
 RECENT_DAYS = 28
 PLAN_SLACK_DAYS = 21  # a plan whose last work is due earlier than this before the end is partial
 _NEGLIGIBLE = 1e-9
+_CANDIDATES = 1024  # marks that are tried at once, in the search for the one needed
 
 # "no_mark" is past its date in a course that records no submissions: it may be missing or waiting.
+# "left_out" is work of a closed year for which nobody has a mark.
+# "not_taken" is extra credit that is past its date.
 WorkState = Literal[
-    "marked", "waiting", "missing", "no_mark", "due_today", "to_come", "before_start", "excused"
-]
+    "marked", "waiting", "missing", "no_mark", "due_today", "to_come", "before_start", "excused",
+    "left_out", "not_taken",
+]  # fmt: skip
 
 
 class WorkItem(NamedTuple):
@@ -28,6 +38,8 @@ class WorkItem(NamedTuple):
     state: WorkState
     mark: float | None  # on the course's scale
     late: bool | None  # None where it is not known when it was handed in
+    extra_credit: bool
+    hidden: bool  # from the learner, who is shown its mark as awaited
 
 
 class Visits(NamedTuple):
@@ -64,12 +76,29 @@ class YearFacts:
     def date(self, day: float) -> date:
         return date.fromordinal(self.course.calendar.start.toordinal() + math.floor(day))
 
+    def of_learners(
+        self,
+        records: Mapping[str, LearnerRecord],
+        visits: Mapping[str, Sequence[int]],
+        *,
+        own: bool,
+    ) -> dict[str, "LearnerFacts"]:
+        """With `own`, as they may see them: with nothing that rests on a hidden mark."""
+        together = list(records.values())
+        standings = Standings(self.record, together, self.day, closed=self.closed, own=own)
+        return {
+            learner: LearnerFacts(self, record, visits.get(learner, ()), standings, row)
+            for row, (learner, record) in enumerate(records.items())
+        }
+
 
 @dataclass(frozen=True)
 class LearnerFacts:
     year: YearFacts
     record: LearnerRecord
-    visit_days: Sequence[int] = ()  # rising
+    visit_days: Sequence[int]  # rising
+    standings: Standings = field(compare=False, repr=False)
+    row: int = field(compare=False)  # theirs in `standings`
 
     @property
     def start(self) -> date:
@@ -94,74 +123,96 @@ class LearnerFacts:
     @cached_property
     def work(self) -> list[WorkItem]:
         """In the order in which it falls due."""
-        plan, pieces = self.year.record, self._pieces
-        total, end = self._total_weight or 1, self._end
-        items = [
-            self._item(title, weight / total, piece, end)
-            for title, weight, piece in zip(plan.titles, self._weights, pieces, strict=True)
-        ]
-        return [items[n] for n in sorted(range(len(items)), key=lambda n: pieces[n].due)]
+        pieces, shares = self._pieces, self._gradebook.all_shares[self.row].tolist()
+        columns = sorted(range(len(pieces)), key=lambda column: pieces[column].due)
+        return [self._item(column, shares[column]) for column in columns]
 
     def count(self, *states: WorkState) -> int:
         return sum(map(self._states.count, states))
 
     @property
+    def stated_totals(self) -> list[tuple[str, float | None]]:
+        """The categories whose total is stated, on the course's scale, or None if it is excused."""
+        scheme, book = self.year.record.scheme, self._gradebook
+        found = []
+        for place in self.record.totals:
+            node, mark = scheme.nodes[len(scheme.items) + place], book.override[self.row, place]
+            excused = book.excused_category[self.row, place]
+            if node.id != ROOT and (excused or not math.isnan(mark)):
+                title = self._title(len(scheme.items) + place)
+                found.append((title, None if excused else float(mark) * self._scale))
+        return found
+
+    @property
     def unannounced(self) -> float:
         """The share of the final grade that is kept for work not yet announced."""
-        return self._unannounced_weight / (self._total_weight or 1)
+        return float(self._gradebook.unannounced_share[self.row])
 
-    @cached_property
+    @property
     def earned(self) -> float:
-        """Points of the final grade that the marks so far have earned."""
-        return sum(item.share * item.mark for item in self.work if item.mark is not None)
+        """The final grade if the open work earns nothing."""
+        return float(self._gradebook.earned[self.row]) * self._scale
 
-    @cached_property
+    @property
     def open_share(self) -> float:
         """The share of the final grade that has no mark yet."""
-        unmarked = sum(item.share for item in self.work if item.mark is None)
-        return round(self.unannounced + unmarked, 12)
+        return round(float(self._gradebook.open_share[self.row]), 12)
 
     @cached_property
     def average(self) -> float | None:
-        """The weighted mean of the marks so far; their plain mean if none carries weight."""
-        marks = [(item.share, item.mark) for item in self.work if item.mark is not None]
-        if weight := sum(share for share, _ in marks):
-            return self.earned / weight
-        return sum(mark for _, mark in marks) / len(marks) if marks else None
+        """What the marks so far come to; their plain mean if none carries weight."""
+        average = float(self._gradebook.so_far[self.row])
+        return None if math.isnan(average) else average * self._scale
 
     @cached_property
     def final_grade(self) -> float | None:
         """Once the school has stated it, the year has closed, or all of the work is marked."""
-        stated = self.record.outcome_day
-        if (stated is not None and stated <= self.year.day) or self.year.closed:
+        hidden_until = self.record.final_hidden_until
+        if self.standings.own and hidden_until is not None and hidden_until > self.year.day:
+            return None
+        if self._happened(self.record.outcome_day) or self.year.closed:
             return self.record.average if self.year.record.graded else None
         complete = self.year.course.total_weight or not self._plan_stops_early
-        all_marked = self.open_share < _NEGLIGIBLE and self.average is not None
+        all_marked = self._gradebook.is_complete[self.row] and self.average is not None
         return self.earned if complete and all_marked else None
 
     def mark_needed(self, place: int, decimals: int) -> float | None:
-        """The lowest average on the open work, to `decimals`, that ends in class `place` or a
-        better one. None where full marks would not do.
+        """The lowest mark on all the open work, to `decimals`, from which they end in class
+        `place` or a better one. None where full marks would not do.
         """
         grading, steps = self.year.course.grading, 10**decimals
-        lacking = grading.bounds[place] - self.earned
-        near = math.floor(lacking / max(self.open_share, _NEGLIGIBLE) * steps)
-        candidates = (min(n / steps, grading.scale) for n in range(near, near + 3) if n > 0)
-        for mark in (0, *candidates):
-            if (
-                grading.class_of(self.earned + self.open_share * mark)
-                in grading.classes[: place + 1]
-            ):
-                return mark
-        return None
+        low, high = 0, math.ceil(grading.scale * steps)
+        while True:
+            tried = np.unique(np.linspace(low, high, _CANDIDATES).round())
+            rates = np.minimum(tried / steps / grading.scale, 1)
+            ends = self._gradebook[np.full(len(tried), self.row)].at(rates) * grading.scale
+            short = np.flatnonzero(grading.classify(ends) > place)
+            if not len(short):
+                return 0
+            if short[-1] == len(tried) - 1:
+                return None
+            low, high = int(tried[short[-1]]), int(tried[short[-1] + 1])
+            if high - low == 1:
+                return min(high / steps, grading.scale)
 
     def has_marks_since(self, week: int, read_until: datetime) -> bool:
-        """Whether their marks have changed since the run for `week` read them."""
+        """Whether their released marks have changed since the run for `week` read them."""
         changed, arrived = self.record.marks_changed, self.record.marks_arrived
         if changed is not None and changed > self.year.day:  # some are dated ahead of the clock
             changed = max(filter(self._happened, self._mark_days), default=None)
         newer = changed is not None and changed >= 7 * week
         return newer or (arrived is not None and arrived > read_until)
+
+    def hidden_before(self, week: int) -> set[str]:
+        """The scheme's `labels` for their hidden marks that were given by the end of `week`."""
+        labels, count = self.year.record.scheme.labels, len(self.record.work)
+        totals = ((count + place, total) for place, total in self.record.totals.items())
+        return {
+            labels[column]
+            for column, piece in (*enumerate(self.record.work), *totals)
+            if piece.marked is not None and piece.on(self.year.day).is_hidden(self.year.day)
+            if min([piece.marked, *(each.marked for each in piece.replaced)]) < 7 * week
+        }
 
     @cached_property
     def visits(self) -> Visits | None:
@@ -191,17 +242,30 @@ class LearnerFacts:
     def _end(self) -> float:
         return self.record.start + self.year.length
 
-    @cached_property
+    @property
+    def _scale(self) -> float:
+        return self.year.course.grading.scale
+
+    @property
     def _pieces(self) -> list[WorkRecord]:
-        return [piece.on(self.year.day) for piece in self.record.work]
+        return self.standings.work[self.row]
+
+    @cached_property
+    def _gradebook(self) -> Gradebook:
+        return self.standings.gradebook(self._unannounced_weight)
 
     @cached_property
     def _states(self) -> list[WorkState]:
-        return [item.state for item in self.work]
+        return list(map(self._state, range(len(self._pieces))))
 
     @property
     def _mark_days(self) -> list[float]:
-        return [piece.marked for piece in self._pieces if piece.marked is not None]
+        """The days on which their marks are released."""
+        return [
+            max(piece.marked, piece.marked if piece.hidden_until is None else piece.hidden_until)
+            for piece in self._pieces
+            if piece.marked is not None
+        ]
 
     @property
     def _plan_stops_early(self) -> bool:
@@ -211,51 +275,53 @@ class LearnerFacts:
         reached = max(self.year.record.last_due, self.year.day - self.record.start)
         return reached + PLAN_SLACK_DAYS < expected
 
-    @cached_property
+    @property
     def _unannounced_weight(self) -> float:
         year = self.year
         total = year.course.total_weight or 0
         if not total and year.previous and self._plan_stops_early:
-            total = sum(year.previous.weights)
-        lacking = total - sum(year.record.weights)
+            total = year.previous.scheme.divisor
+        lacking = total - year.record.scheme.divisor
         return lacking if lacking > _NEGLIGIBLE and not year.closed else 0
-
-    @cached_property
-    def _weights(self) -> list[float]:
-        """Excused work has none. If no work has any, all count the same."""
-        weights = self.year.record.weights
-        equal = not (any(weights) or self._unannounced_weight)
-        return [
-            0 if piece.excused and self._happened(piece.marked) else 1 if equal else weight
-            for weight, piece in zip(weights, self._pieces, strict=True)
-        ]
-
-    @property
-    def _total_weight(self) -> float:
-        return sum(self._weights) + self._unannounced_weight
 
     def _happened(self, day: float | None) -> bool:
         return day is not None and day <= self.year.day
 
-    def _item(self, title: str, share: float, piece: WorkRecord, end: float) -> WorkItem:
-        # A date with no time lasts until that day ends.
-        deadline = piece.due + 1 if piece.due % 1 == 0 and piece.due != end else piece.due
-        state, mark, late = self._state(piece, deadline), None, None
+    def _title(self, column: int) -> str:
+        hidden = self.year.record.scheme.hidden_until[column] > self.year.day
+        name = self.year.record.scheme.nodes[column].name
+        return HIDDEN_TITLE if hidden and self.standings.own else name
+
+    def _deadline(self, piece: WorkRecord) -> float:
+        """A date with no time lasts until that day ends."""
+        return piece.due + 1 if piece.due % 1 == 0 and piece.due != self._end else piece.due
+
+    def _item(self, column: int, share: float) -> WorkItem:
+        piece, state, mark, late = self._pieces[column], self._states[column], None, None
         if state == "marked" and piece.mark is not None:
-            mark = piece.mark * self.year.course.grading.scale
+            mark = piece.mark * self._scale
         timed = state != "excused" and piece.due >= self.record.start
         if piece.submitted is not None and timed and self._happened(piece.submitted):
-            late = piece.submitted > deadline
-        due = None if piece.due == end else self.year.date(piece.due)
-        return WorkItem(title, share, due, state, mark, late)
+            late = piece.submitted > self._deadline(piece)
+        due = None if piece.due == self._end else self.year.date(piece.due)
+        extra = bool(self.year.record.scheme.optional[column])
+        hidden = self._happened(piece.marked) and piece.is_hidden(self.year.day)
+        return WorkItem(self._title(column), share, due, state, mark, late, extra, hidden)
 
-    def _state(self, piece: WorkRecord, deadline: float) -> WorkState:
+    def _state(self, column: int) -> WorkState:
+        piece, year = self._pieces[column], self.year
         if self._happened(piece.marked):
+            if self.standings.own and piece.is_hidden(year.day):
+                return "waiting"
             return "excused" if piece.excused else "marked"
+        if year.closed and year.record.graded and column in year.record.unmarked:
+            return "left_out"
         if self._happened(piece.submitted):
             return "waiting"
         if piece.due < self.record.start:
             return "before_start"
-        if deadline <= self.year.day:
-            return "missing" if "submission" in self.year.record.feeds else "no_mark"
-        return "due_today" if math.ceil(deadline) - 1 == math.floor(self.year.day) else "to_come"
+        if (deadline := self._deadline(piece)) > year.day:
+            return "due_today" if math.ceil(deadline) - 1 == math.floor(year.day) else "to_come"
+        if year.record.scheme.optional[column]:
+            return "not_taken"
+        return "missing" if "submission" in year.record.feeds else "no_mark"

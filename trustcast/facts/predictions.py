@@ -15,13 +15,14 @@ from trustcast.limits import MIN_CELL_SIZE
 _AT_ONCE = 2000  # learners converted to Python values at a time
 
 
-class WeekPrediction(msgspec.Struct, array_like=True, gc=False):
+class WeekPrediction(msgspec.Struct, array_like=True, gc=False, omit_defaults=True):
     week: int
     predicted: str
     grade: float
     grade_low: float
     grade_high: float
     trust: float
+    hidden_marks: str = ""  # the labels of their marks that were hidden from the run
 
 
 class LearnerPredictions(msgspec.Struct, gc=False):
@@ -97,7 +98,9 @@ class PredictionIndex:
         new = rows[self._numbers.get_indexer(pd.Index(rows.learner)) < 0]
         self._latest.append(new)
         self._numbers = self._numbers.append(pd.Index(new.learner))
-        short = rows.assign(week=week)[list(WeekPrediction.__struct_fields__)]
+        short = rows.assign(week=week, hidden_marks=rows.get("hidden_marks", ""))[
+            list(WeekPrediction.__struct_fields__)
+        ]
         short = short.round({"grade_low": 3, "grade_high": 3})  # these are only drawn
         self._history.append(short.assign(number=self._numbers.get_indexer(pd.Index(rows.learner))))
 

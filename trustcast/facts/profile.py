@@ -22,6 +22,7 @@ class YearProfile:
     attributes: pd.DataFrame  # indexed by every learner who was enrolled
     groups: "pd.Series[str]"
     active: Flags  # [learner, week − 1]: whether they had any activity
+    unsupported: tuple[str, ...]  # what cannot be followed in its grading scheme
 
     def __str__(self) -> str:
         return " ".join(self.name)
@@ -32,7 +33,8 @@ class YearProfile:
         days = final.activity[:, LEAD : LEAD + 7 * year.weeks]
         active = np.asarray(days.reshape(len(days), year.weeks, 7).any(axis=2))
         attributes = year.attributes().reindex(pd.Index(final.learners))
-        return cls(year.name, year.course, year.weeks, attributes, year.roster()["group"], active)
+        groups, unsupported = year.roster()["group"], final.scheme.unsupported
+        return cls(year.name, year.course, year.weeks, attributes, groups, active, unsupported)
 
 
 def active_weeks(

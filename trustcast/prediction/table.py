@@ -37,6 +37,8 @@ def prediction_table(
         "risk_not_pass": inference.risks.not_pass[rows],
         "risk_leave": inference.risks.leave[rows],
     }
+    if (hidden := inference.snapshot.hidden_labels()) is not None:
+        columns["hidden_marks"] = pd.Series(hidden[rows], dtype=str)
     if explain:
         features, reference = inference.features[rows], reference_features(inference)
         columns |= contributions(output.grade_function, features, reference, grading.scale)

@@ -9,16 +9,16 @@ import pyarrow.compute as pc
 
 from trustcast import limits
 from trustcast.arrays import Flags, Floats, Ints, Texts
+from trustcast.course.calendar import Calendar
 from trustcast.course.scheme import NEVER, ROOT, Node, Scheme
 from trustcast.events.values import truths
-from trustcast.state.timeline import Timeline, earliest, latest, positions
+from trustcast.state.timeline import Timeline, earliest, latest, positions, stated_days
 
 
-def hidden_until(line: Timeline) -> Floats:
+def hidden_until(events: pa.Table, calendar: Calendar) -> Floats:
     """The day until which each event keeps something from learners; NaN where it does not."""
-    dated = line.events["hidden_until"].null_count < len(line.day)
-    stated = line.stated_days("hidden_until") if dated else np.full(len(line.day), np.nan)
-    return np.where(truths(line.events["hidden"]) & np.isnan(stated), NEVER, stated)
+    stated = stated_days(events["hidden_until"], calendar)
+    return np.where(truths(events["hidden"]) & np.isnan(stated), NEVER, stated)
 
 
 class Announcements:
@@ -29,7 +29,7 @@ class Announcements:
         self._gone = np.append(truths(line.events["cancelled"]), True)
         self.names, self.excess = self._within_limit(line.distinct(kind))
         self._slots = positions(line.events[kind], self.names)
-        self._hidden_until = hidden_until(line)
+        self._hidden_until = hidden_until(line.events, line.calendar)
         self._nodes: dict[int, Node] = {}  # by event
 
     def _within_limit(self, names: Texts) -> tuple[Texts, int]:

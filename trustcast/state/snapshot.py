@@ -98,7 +98,7 @@ class Snapshot:
         # With no marks at all, a stated outcome is what there is to wait for.
         waiting = (unmarked.any(axis=1) | np.isnan(self.mark).all()) & np.isnan(self.outcome)
         over = (self.end <= self.day) & (~waiting | (self.end + self.grace_days <= self.day))
-        return over & ~self.withheld.any(axis=1)
+        return over & ~self.hidden.any(axis=1)
 
     @property
     def weight(self) -> Floats:
@@ -127,7 +127,7 @@ class Snapshot:
     @cached_property
     def average(self) -> Floats:
         """The final average on the course's scale, were the year to end now."""
-        earned = self.gradebook.final(self.unmarked) * self.course.grading.scale
+        earned = self.gradebook.without(self.unmarked).final * self.course.grading.scale
         return np.where(np.isnan(self.outcome), earned, self.outcome)
 
     @property
@@ -136,9 +136,18 @@ class Snapshot:
         return self.gradebook.as_kept
 
     @cached_property
-    def withheld(self) -> Flags:
+    def hidden(self) -> Flags:
         """n × k: the marks that `released` has taken out."""
         return (self.hidden_until >= self.day) & np.isnan(self.mark)
+
+    def hidden_labels(self) -> Texts | None:
+        """For each learner, the `labels` of what `released` took out. None if it took nothing."""
+        totals = (self.override_hidden_until >= self.day) & ~np.isnan(self.overridden)
+        if not (self.hidden.any() or totals.any()):
+            return None
+        patterns, rows = np.unique(np.hstack([self.hidden, totals]), axis=0, return_inverse=True)
+        labels = np.array(self.scheme.labels)
+        return np.array([" ".join(labels[each]) for each in patterns], object)[rows.ravel()]
 
     def released(self) -> "Snapshot":
         """As learners may know it. Work with a hidden mark is waiting for one."""

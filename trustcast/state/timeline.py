@@ -46,7 +46,7 @@ class Timeline:
         instants = timing.calendar.instants(events["time"].to_numpy(), truths(events["local"]))
         order = [(name, "ascending") for name in ("instant", *ties)]
         self.events = events.append_column("instant", pa.array(instants)).sort_by(order)
-        self.day = timing.day(self.events)
+        self.calendar, self.day = timing.calendar, timing.day(self.events)
         self.known = timing.known(self.events, self.day)
         self._timing, self._targets = timing, [timing.retractions.numbers(self.events)]
 
@@ -72,8 +72,15 @@ class Timeline:
 
     def stated_days(self, name: str) -> Floats:
         """The day of each time that a field states."""
-        times, local = values.time(self.events[name].combine_chunks())
-        return self._timing.calendar.days(times.to_numpy(zero_copy_only=False), local)
+        return stated_days(self.events[name], self.calendar)
+
+
+def stated_days(column: pa.ChunkedArray, calendar: Calendar) -> Floats:
+    """The day of each time that is kept as text; NaN where there is none."""
+    if column.null_count == len(column):
+        return np.full(len(column), np.nan)
+    times, local = values.time(column.combine_chunks())
+    return calendar.days(times.to_numpy(zero_copy_only=False), local)
 
 
 def positions(column: pa.ChunkedArray | pa.Array, among: Texts) -> Ints:

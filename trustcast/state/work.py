@@ -36,7 +36,7 @@ class Work:
         self._submitters = np.where(placed & ~self._is_mark, rows, -1)
         fractions = line.numbers("score") / line.numbers("out_of")
         self._fractions = np.where(self._excused, np.nan, fractions)
-        until = hidden_until(line)
+        until = hidden_until(events, line.calendar)
         self._hidden_until = None if np.isnan(until).all() else until
 
     def counting(self, day: float) -> Flags:

@@ -96,7 +96,7 @@ class CourseYear(Timetable):
         self._graded = positions(line.events["learner"], self.learners)
         results = positions(line.events["result"], np.array(RESULTS, object))
         self._results = np.where(results < 0, np.nan, results)
-        self._outcomes_hidden_until = hidden_until(line)
+        self._outcomes_hidden_until = hidden_until(line.events, self.calendar)
 
     def _last_outcomes(self, values: Floats, day: float) -> Ints:
         """Each learner's last that has an average, or a result. One leaves the other as it is."""
@@ -128,7 +128,7 @@ class CourseYear(Timetable):
         marks, overrides = self.work.marks(counting, work), self.work.marks(counting, totals)
         averages = self._last_outcomes(self._averages, day)[rows]
         results = self._last_outcomes(self._results, day)[rows]
-        override = scheme.fractions(overrides.mark, count)
+        override = scheme.fractions(overrides.mark, slice(count, None))
         outcome, root = pick(self._averages, averages), scheme.root - count
         hidden = _hidden_until(scheme, marks, overrides)
         stated = (pick(self._outcomes_hidden_until, each) for each in (averages, results))
@@ -157,7 +157,7 @@ class CourseYear(Timetable):
             due=self._due(plan, day, rows, start),
             handed_in=self.work.handed_in(counting, work),
             marked=marks.marked,
-            mark=scheme.fractions(marks.mark),
+            mark=scheme.fractions(marks.mark, slice(count)),
             excused=marks.excused,
             hidden_until=hidden[:, :count],
             override=override,

@@ -59,7 +59,8 @@ ARTIFACTS = _by_name(
         "predictions",
         {"learner": _TEXT, "predicted": _TEXT, "could_be": _TEXT}
         | dict.fromkeys(PREDICTION_COLUMNS, _NUMBER),
-        optional=dict.fromkeys(("earned", "open_share", *RISK_COLUMNS), _NUMBER),
+        optional=dict.fromkeys(("earned", "open_share", *RISK_COLUMNS), _NUMBER)
+        | {"hidden_marks": _TEXT},
         prefixes=("p_", "why_", "value_", "reason_"),
     ),
     TableFormat(

@@ -59,8 +59,8 @@ def test_a_course_file_states_categories_hiding_and_extensions(tmp_path):
     final = year.final()
     assert final.average.tolist() == pytest.approx([14, 0, 0])
     assert final.due[:, 0] == pytest.approx([65, 66.5, 63], abs=1e-3)
-    assert year.as_of_week(10).withheld[0].tolist() == [True, False, False]
-    assert not year.as_of_week(11).withheld.any()
+    assert year.as_of_week(10).hidden[0].tolist() == [True, False, False]
+    assert not year.as_of_week(11).hidden.any()
 
 
 def test_next_years_file_keeps_the_scheme_and_no_learners_own_date():

@@ -43,14 +43,19 @@ def year(db: sa.Connection, name: YearId) -> YearFacts | None:
 
 
 def each_learner(
-    db: sa.Connection, name: YearId, learners: Iterable[str]
+    db: sa.Connection, name: YearId, learners: Iterable[str], *, own: bool = False
 ) -> Iterator[tuple[str, LearnerFacts]]:
-    """Their facts as of now, in no set order. One whom the job has not read is left out."""
+    """Their facts as of now, in no set order. One whom the job has not read is left out.
+
+    With `own` they are for the learner to see, and hold nothing that rests on a hidden mark.
+    """
     if shared := year(db, name):
         for some in chunks(learners):
-            visits = VISITS.of_learners(db, name, some)
-            for learner, record in RECORDS.of_learners(db, name, some).items():
-                yield learner, LearnerFacts(shared, record, visits.get(learner, ()))
+            records, visits = (
+                RECORDS.of_learners(db, name, some),
+                VISITS.of_learners(db, name, some),
+            )
+            yield from shared.of_learners(records, visits, own=own).items()
 
 
 def is_behind(db: sa.Connection, name: YearId) -> bool:
@@ -100,7 +105,8 @@ def profile(db: sa.Connection, name: YearId, weeks: int) -> YearProfile | None:
     attributes = pd.DataFrame([each.attributes for each in records.values()], list(records))
     groups = pd.Series({learner: entry.group for learner, entry in roster.items()}, dtype=str)
     active = active_weeks(records, VISITS.of_learners(db, name), weeks)
-    return YearProfile(name, shared.course, weeks, attributes, groups, active)
+    unsupported = shared.record.scheme.unsupported
+    return YearProfile(name, shared.course, weeks, attributes, groups, active, unsupported)
 
 
 def _closed_years(
