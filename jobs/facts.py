@@ -35,7 +35,6 @@ from trustcast.store.summaries import SummaryState
 
 log = logging.getLogger(__name__)
 MEDIAN_SAMPLE = 5000  # of more learners, medians are taken over an evenly spaced sample
-_AFFECT_EVERYONE = pa.array(["course", "assessment", "retraction"])
 
 
 @dataclass(frozen=True)
@@ -63,7 +62,8 @@ class _YearSources:
         # An ended year hears of a retraction for every year through its own version.
         retractions = everywhere.version if everywhere and not self.ended else 0
         if part == RECORDS.name:
-            basis = f"{state.rewritten} {self.ended} {self.options.delay_hours}"
+            options = self.options
+            basis = f"{state.rewritten} {self.ended} {options.delay_hours} {options.missing_work}"
             return Progress(basis, state.records_version, retractions)
         if state.history and not self.runs:  # no page shows its visits
             return None
@@ -128,7 +128,7 @@ def _records(
         changed = _changed_learners(db, name, since.version)
     if changed is not None:
         records = records.filter(pc.or_(pc.is_in(records["learner"], changed), _shared(records)))
-    reader = RecordReader(CourseYear(name, records, (), year.options), records)
+    reader = RecordReader(CourseYear(name, records, (), year.options), records, ended=year.ended)
     record = reader.year()
     if changed is not None and (stored := RECORDS.of_year(db, name)):
         record = replace(stored, feeds=stored.feeds | record.feeds)
@@ -139,7 +139,8 @@ def _records(
 
 
 def _shared(records: pa.Table) -> pa.Array:
-    return pc.is_in(records["type"], _AFFECT_EVERYONE)
+    """Those that name no learner may affect anyone."""
+    return records["learner"].is_null()
 
 
 def _changed_learners(db: Connection, name: YearId, version: int) -> pa.Array | None:
@@ -189,7 +190,7 @@ def _predictions(
     index = PredictionIndex(sources.predictions(db, name, after=max(cohorts, default=0)))
     shared = reading.year(db, name)
     ids = sorted(roster.table(db, name).learner.tolist())
-    enrolled = reading.each_learner(db, name, ids[:: len(ids) // MEDIAN_SAMPLE + 1])
+    enrolled = reading.each_learner(db, name, ids[:: len(ids) // MEDIAN_SAMPLE + 1], own=True)
     learners = (facts for _, facts in enrolled if facts.started)
     medians = MedianFacts.of(learners, shared.date(shared.day)) if shared else None
     changed = parts.encoded(_after_stored_weeks(db, name, index) if cohorts else index)

@@ -74,6 +74,8 @@ def _remarks(name: YearId, state: overview.YearState, settings: Settings) -> Ite
     year, options = state.year, settings.options(name.course)
     if year.missing:
         yield f"its events wait: {year.missing}" if not year.details else year.missing
+    if year.unsupported:
+        yield year.unsupported
     if state.pending and state.pending.error:
         yield state.pending.error
     elif state.pending and state.pending.week == REVISION:

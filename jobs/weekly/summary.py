@@ -6,6 +6,7 @@ from typing import Any, Protocol
 from trustcast import clock
 from trustcast.course.definition import Course
 from trustcast.course.options import CourseOptions
+from trustcast.course.scheme import cannot_follow
 from trustcast.course.timetable import Timetable
 from trustcast.errors import InputError
 from trustcast.events.batch import EVERY_YEAR, YearId
@@ -92,11 +93,13 @@ def _summary(year: CourseYear, today: float, state: SummaryState) -> dict[str, A
         "no assessment is announced": final.assessments,
     }
     faults = [words for words, found in empty.items() if not len(found)] + unused(year)
+    unsupported = final.scheme.unsupported
     next_change = year.enrolments.next_change(today)
     return dates(year) | {
         "learners": len(final.learners),
         "history": year.ends_at <= state.first_stored,
         "missing": "; ".join(faults) or None,
+        "unsupported": cannot_follow(unsupported) if unsupported else None,
         "summary_expires_at": None if next_change is None else year.calendar.instant(next_change),
     }
 

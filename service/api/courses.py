@@ -216,7 +216,9 @@ def _year(state: overview.YearState, exempt: bool) -> Year:
         predicted={name: count for name, count in counts.items() if count},
         withheld=[name for name, count in counts.items() if count is None],
         firing=state.firing,
-        message=(state.pending.error if state.pending else None) or summary.missing,
+        message=(state.pending.error if state.pending else None)
+        or summary.missing
+        or summary.unsupported,
     )
 
 

@@ -243,14 +243,13 @@ class RecordReader:
         retracted = retractions.groupby(targets).max().reindex(keys)
         days = np.fmax(timing.known(marks, timing.day(marks)), retracted.day.to_numpy(float))
         days = np.where(hidden >= NEVER, np.nan, np.fmax(days, hidden))
-        arrived = pd.Series(np.fmax(self._backdated(marks), retracted.arrived.to_numpy()))
+        times: Times = np.fmax(self._backdated(marks), retracted.arrived.to_numpy())
         if not np.isnan(hidden).all():
-            times = arrived.to_numpy("datetime64[us]")
             arrival_days = timing.calendar.days(times, np.zeros(len(days), bool))
-            arrived = arrived.mask(hidden > arrival_days)
-        last = arrived.groupby(marks["learner"].to_numpy()).max().dropna()
-        times = pd.DatetimeIndex(last, tz=UTC).to_pydatetime()
-        return self._by_learner(np.fmax, marks, days), dict(zip(last.index, times, strict=True))
+            times = np.where(hidden > arrival_days, np.datetime64("NaT"), times)
+        last = pd.Series(times).groupby(marks["learner"].to_numpy()).max().dropna()
+        stamps = pd.DatetimeIndex(last, tz=UTC).to_pydatetime()
+        return self._by_learner(np.fmax, marks, days), dict(zip(last.index, stamps, strict=True))
 
     def _backdated(self, events: pa.Table) -> Times:
         """When each event arrived. NaT if it was dated ahead: that counts from its date."""

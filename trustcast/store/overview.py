@@ -58,6 +58,7 @@ class YearSummary:
     closes_at: datetime | None
     history: bool | None
     missing: str | None
+    unsupported: str | None
     anonymised_at: datetime | None = None
 
     @property

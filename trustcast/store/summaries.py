@@ -24,6 +24,7 @@ COLUMNS = (
     "ends_at",
     "closes_at",
     "history",
+    "unsupported",
     "summary_expires_at",
 )
 

@@ -13,6 +13,7 @@ from service.pages.manager.sections import (
     about,
     alerts,
     classes,
+    grading,
     indices,
     lead,
     models,
@@ -38,6 +39,7 @@ _SECTIONS: dict[str, Callable[[CoursePage], Values | None]] = {
     "models": models.values,
     "indices": indices.values,
     "alerts": alerts.values,
+    "grading": grading.values,
     "about": about.values,
 }
 

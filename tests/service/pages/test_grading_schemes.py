@@ -3,10 +3,11 @@ from datetime import timedelta
 
 import pytest
 
-from service import explanations
+from service import explanations, status
 from service.pages.links import year_link
 from tests.support.facts_course import NAME, START, TODAY, Course, at, section, table_rows, text
 from trustcast.store.events import loading
+from trustcast.store.privacy import erasure
 from trustcast.store.privacy.export import export
 
 PEERS = [f"peer{n}" for n in range(10)]
@@ -87,7 +88,7 @@ def test_a_mark_that_is_hidden_after_a_run_takes_that_runs_prediction_with_it(co
     assert weeks == ["7", "4", "3", "2", "1"]
 
 
-def test_teachers_read_the_scheme_in_words_and_what_cannot_be_followed_is_named(course):
+def test_teachers_read_the_scheme_in_words_and_what_cannot_be_followed_is_named(course, capsys):
     words = text(section(course.staff.get(year_link(NAME)).text, "grading"))
     assert "Homework 40%. It is the plain average of its marks. The lowest mark does not" in words
     assert "Secret mock 30% Hidden from learners" in words and "and 9 passes" in words
@@ -98,7 +99,8 @@ def test_teachers_read_the_scheme_in_words_and_what_cannot_be_followed_is_named(
     named = "“Exams” is calculated by a formula"
     for page in ("", "learners", "learners/ada", "report"):
         assert named in course.staff.get(year_link(NAME, page)).text, page
-    assert named in course.status()
+    status.show(course.school.context)
+    assert named in " ".join(capsys.readouterr().out.split())
     own = course.own_page("ada")
     assert "may differ from your gradebook" in own and named not in own
 
@@ -113,7 +115,7 @@ def test_a_learners_own_due_date_is_shown_exported_and_erased(course):
     with context.store.read() as db:
         events = export(db, "ada")["held"]["events"]
     assert [each["due"] for each in events if each["type"] == "extension"] == [at(48).isoformat()]
-    ERASE
+    erasure.erase(context.writer, ["ada"])
     with context.store.read() as db:
         records = loading.records(db, NAME).to_pandas()
     assert records.group[records.type == "extension"].tolist() == ["evening"]

@@ -25,6 +25,7 @@ TABLES = {
     "predictions": (
         1,
         "learner predicted could_be grade grade_low grade_high trust earned open_share "
+        "hidden_marks "
         "risk_not_pass risk_leave p_ why_ value_ reason_",
     ),
     "at_risk": (1, "learner risk_not_pass risk_leave idle reason_"),

@@ -29,6 +29,7 @@ years = sa.Table(
     sa.Column("closes_at", UtcDateTime),
     sa.Column("history", sa.Boolean),  # it was over when first stored
     sa.Column("missing", sa.Text),  # what its events lack, in words
+    sa.Column("unsupported", sa.Text),  # what cannot be followed in its grading scheme, in words
     sa.Column("realised_version", sa.BigInteger),  # the records that the realised view is from
     sa.Column("realised_state", Document(formats.REALISED_STATE)),
 )

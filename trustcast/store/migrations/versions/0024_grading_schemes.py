@@ -1,0 +1,16 @@
+"""Note what cannot be followed in a year's grading scheme.
+
+The facts that are read off records now hold the scheme, so they are deleted, to be read again.
+"""
+
+import sqlalchemy as sa
+from alembic import op
+
+revision = "0024"
+down_revision = "0023"
+
+
+def upgrade() -> None:
+    op.add_column("years", sa.Column("unsupported", sa.Text()))
+    for table in ("learner_facts", "year_facts"):
+        op.execute(sa.table(table).delete().where(sa.column("part") == "records"))
