@@ -6,8 +6,8 @@ The facts that are read off records now hold the scheme, so they are deleted, to
 import sqlalchemy as sa
 from alembic import op
 
-revision = "0024"
-down_revision = "0023"
+revision = "0025"
+down_revision = "0024"
 
 
 def upgrade() -> None:
