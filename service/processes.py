@@ -58,13 +58,15 @@ def scheduling(context: Context) -> Iterator[None]:
     """APScheduler only ticks: the table of runs decides what is due."""
     tick = context.settings.tick_seconds
     scheduler = BackgroundScheduler(timezone=UTC, job_defaults={"misfire_grace_time": None})
-    every = {
+    every: dict[Callable[[Context], object], float] = {
         _run_due: tick,
         tasks.send: min(tick, _SEND_SECONDS),
         tasks.tidy: _TIDY_TICKS * tick,
         _refresh_facts: min(tick, _FACTS_SECONDS),
         _file_access_log: min(tick, _ACCESS_LOG_SECONDS),
     }
+    if context.settings.moodle.database_url:
+        every[_sync] = 60 * context.settings.moodle.every_minutes
     for job, seconds in every.items():
         first = datetime.now(UTC)
         scheduler.add_job(_safely, "interval", (job, context), seconds=seconds, next_run_time=first)
@@ -79,6 +81,16 @@ def _run_due(context: Context) -> None:
     for outcome in tasks.run_due(context, clock.now()):
         if line := outcome.describe():
             log.log(logging.ERROR if outcome.failed else logging.INFO, line)
+
+
+def _sync(context: Context) -> None:
+    result = tasks.sync(context)
+    if result.stored or result.removed:
+        log.info(
+            "Synced with Moodle: %d events stored, %d taken out", result.stored, result.removed
+        )
+    if result.problems:
+        log.warning("Some of Moodle's courses were not read whole: `trustcast status` says why")
 
 
 def _refresh_facts(context: Context) -> None:

@@ -11,6 +11,7 @@ from service import retention
 from service.access import people
 from service.context import Context
 from service.settings import Settings
+from service.sync_health import SyncHealth
 from trustcast import clock
 from trustcast.events.batch import YearId
 from trustcast.store import outbox, overview
@@ -30,6 +31,7 @@ def show(context: Context) -> None:
         imports = overview.last_imports(db, _LAST_IMPORTS)
         revised = revisions.latest(db)
         clashes = people.clashes(db, context)
+        sync = SyncHealth.read(db, context.settings, clock.now())
     if shown := [each for ids in list(clashes.values())[:_FIRST_CLASHES] for each in ids]:
         context.command_log.view("shared addresses", None, shown)
     years = {name: state for name, state in years.items() if state.year.events or state.run}
@@ -38,12 +40,14 @@ def show(context: Context) -> None:
     if years:
         console.print(_table(years))
     else:
-        print("No events are stored. Start with `trustcast import FILE`.")
+        print("No events are stored. Start with `trustcast import FILE` or `trustcast sync`.")
     for name, state in years.items():
         for line in _remarks(name, state, context.settings):
             print(f"{' '.join(name)}: {line}")
         if last := revised.get(name):
             print(f"{' '.join(name)}: {last.published_at:%Y-%m-%d %H:%M} UTC: {in_words(last)}")
+    for line in sync.lines() if sync else ():
+        print(line)
     for each in imports:
         result = "undone" if each.undone_at else f"{each.stored:,} events"
         print(f"Import {each.id}, {each.at:%Y-%m-%d %H:%M} UTC: {each.sources} ({result})")

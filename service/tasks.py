@@ -2,6 +2,7 @@
 
 from datetime import datetime
 from functools import partial
+from typing import TYPE_CHECKING
 
 from consumers.kafka.topic import watermarks
 from jobs import maintenance
@@ -12,6 +13,9 @@ from jobs.weekly.outcome import Outcome
 from service import retention
 from service.context import Context
 from trustcast import clock
+
+if TYPE_CHECKING:
+    from jobs.sync.result import SyncResult
 
 _HOLD_TICKS = 4
 
@@ -28,8 +32,17 @@ def run_due(context: Context, now: datetime, *, force: bool = False) -> list[Out
         lease_seconds=_HOLD_TICKS * settings.tick_seconds,
         force=force,
         programs=settings.every_program,
+        syncs=settings.moodle.database_url is not None,
     )
     return scheduler.run_due(context.store, settings.options, now, setup)
+
+
+def sync(context: Context) -> "SyncResult":
+    from jobs.sync import run, teachers
+
+    result = run.sync(context.writer, context.settings.moodle)
+    teachers.refresh(context.store, clock.now())
+    return result
 
 
 def send(context: Context) -> int:

@@ -134,6 +134,26 @@ groups:
           description: The command `trustcast status` gives the cause.
           runbook: docs/runbook.md#trustcastrunfailed
 
+      - alert: TrustcastSyncFailing
+        expr: max by (namespace) (trustcast_sync_failed) == 1 or max by (namespace) (trustcast_sync_stale) == 1
+        for: 1h
+        labels: {severity: critical, audience: operators}
+        annotations:
+          summary: Moodle is not being read
+          description: Weekly runs wait for a sync. The command `trustcast status` gives the cause.
+          runbook: docs/runbook.md#trustcastsyncfailing
+
+      - alert: TrustcastSyncCourses
+        expr: max by (namespace, state) (trustcast_sync_courses{state=~"problem|totals_differ"}) > 0
+        for: 1h
+        labels: {severity: warning, audience: operators}
+        annotations:
+          summary: >-
+            Some Moodle courses {{ if eq $labels.state "problem" }}cannot be read whole{{ else }}have
+            other totals here than in Moodle{{ end }}
+          description: The command `trustcast status` names them.
+          runbook: docs/runbook.md#trustcastsynccourses
+
       - record: trustcast:consumer_lag:sum
         expr: sum by (namespace, topic) (max by (namespace, topic, partition) (trustcast_consumer_lag))
 

@@ -186,6 +186,38 @@ tests:
               description: The command `trustcast status` gives the cause.
               runbook: docs/runbook.md#trustcastrunfailed
 
+  - name: a sync that fails or is stale fires once, after an hour, but not one that failed briefly
+    interval: 1m
+    input_series:
+      - {series: 'trustcast_sync_failed{namespace="down"}', values: 1x90}
+      - {series: 'trustcast_sync_stale{namespace="down"}', values: 1x90}
+      - {series: 'trustcast_sync_failed{namespace="brief"}', values: 1x20 0x70}
+      - {series: 'trustcast_sync_stale{namespace="stopped"}', values: 1x90}
+      - {series: 'trustcast_sync_courses{state="read"}', values: 40x90}
+      - {series: 'trustcast_sync_courses{state="problem"}', values: 0x90}
+      - {series: 'trustcast_sync_courses{state="totals_differ"}', values: 2x90}
+    alert_rule_test:
+      - {eval_time: 30m, alertname: TrustcastSyncFailing}
+      - eval_time: 70m
+        alertname: TrustcastSyncFailing
+        exp_alerts:
+          - exp_labels: {severity: critical, audience: operators, namespace: down}
+            exp_annotations: &sync
+              summary: Moodle is not being read
+              description: Weekly runs wait for a sync. The command `trustcast status` gives the cause.
+              runbook: docs/runbook.md#trustcastsyncfailing
+          - exp_labels: {severity: critical, audience: operators, namespace: stopped}
+            exp_annotations: *sync
+      - {eval_time: 30m, alertname: TrustcastSyncCourses}
+      - eval_time: 70m
+        alertname: TrustcastSyncCourses
+        exp_alerts:
+          - exp_labels: {severity: warning, audience: operators, state: totals_differ}
+            exp_annotations:
+              summary: Some Moodle courses have other totals here than in Moodle
+              description: The command `trustcast status` names them.
+              runbook: docs/runbook.md#trustcastsynccourses
+
   - name: lag fires when it is large or stuck, but not while a small one is being read
     interval: 1m
     input_series:

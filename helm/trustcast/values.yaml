@@ -18,6 +18,7 @@ settings: {}
 
 # Settings that come from Secrets, by the name of their variable:
 #   TRUSTCAST_SMTP__PASSWORD: {name: mail, key: password}
+#   TRUSTCAST_MOODLE__DATABASE_URL: {name: moodle, key: url}
 secrets: {}
 
 # Further variables, such as FORWARDED_ALLOW_IPS.

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from jobs.weekly.sync_gate import SyncGate
 from trustcast import limits
 from trustcast.course.definition import Course
 from trustcast.course.options import CourseOptions
@@ -62,18 +63,30 @@ class Planner:
     now: datetime
     topic: str | None
     late_delay_seconds: float  # how long late data are left to gather before they are looked at
+    syncs: bool
 
-    def plan(self) -> dict[YearId, ScheduledYear]:
+    def plan(self) -> tuple[dict[YearId, ScheduledYear], SyncGate]:
         """Bring the queue up to date. Returns the years as they were read for that."""
         with self.store.read() as db:
-            years = schedule.years(db)
+            years, gate = schedule.years(db), SyncGate.read(db, self.now, configured=self.syncs)
         self._request_for_late_data(years)
         for year in years.values():
             self._request_for_definition(year)
             self._drop_outdated(year)
             self._queue_revision(year)
-            self._queue_weeks(year)
-        return years
+            self._queue_weeks(year, gate)
+        return years, gate
+
+    def held_for_sync(self, years: Mapping[YearId, ScheduledYear], gate: SyncGate) -> list[YearId]:
+        return [
+            name
+            for name, year in years.items()
+            if not all(gate.has_read(year, week) for week in self._owed(year)[-1:])
+        ]
+
+    def _owed(self, year: ScheduledYear) -> range:
+        due = due_weeks(year, self.options(year.name.course), self.now)
+        return due[year.current.week if year.current else 0 :]
 
     def _request(self, year: ScheduledYear, cause: Cause, first_week: int) -> None:
         if first_week < year.requested.get(cause, first_week + 1):
@@ -166,10 +179,12 @@ class Planner:
             with self.store.write() as db:
                 queue.add_revision(db, year.name, self.now, delay)
 
-    def _queue_weeks(self, year: ScheduledYear) -> None:
+    def _queue_weeks(self, year: ScheduledYear, gate: SyncGate) -> None:
         options, last = self.options(year.name.course), year.current.week if year.current else 0
         queued = {run.week for run in year.open_runs}
-        new = [week for week in due_weeks(year, options, self.now)[last:] if week not in queued]
+        new = [
+            week for week in self._owed(year) if week not in queued and gate.has_read(year, week)
+        ]
         if new and (dates := timetable(year, options)):
             first_run = not year.current or last < year.ever_published
             with self.store.write() as db:
@@ -177,7 +192,7 @@ class Planner:
                 queue.add(db, year.name, due, self.now + FEED_WAIT if first_run else None)
 
     def tasks(
-        self, years: Mapping[YearId, ScheduledYear], *, force: bool
+        self, years: Mapping[YearId, ScheduledYear], gate: SyncGate, *, force: bool
     ) -> tuple[list[Task], list[OpenRun]]:
         """The years with work that can start, and the blocked runs whose inputs are unchanged."""
         ended = sorted(name for name, year in years.items() if _has_ended(year, self.now))
@@ -187,6 +202,8 @@ class Planner:
             for run in queue.open_runs(db):
                 waiting[run.name].append(run)
             for name, year in sorted(years.items()):
+                if gate.is_part_way(name):
+                    continue
                 if ready := queue.ready(db, waiting[name], self.now, force):
                     inputs = self._inputs(year, ready, lenders)
                     if all(run.blocked_on == inputs for run in ready):

@@ -7,7 +7,7 @@ from datetime import datetime
 
 from jobs import calls, executor, facts
 from jobs.notifications.notify import MailConfig
-from jobs.weekly import summary
+from jobs.weekly import summary, sync_gate
 from jobs.weekly.outcome import Outcome
 from jobs.weekly.planning import Planner
 from jobs.weekly.programs import Pooling
@@ -39,6 +39,7 @@ class Setup:
     cluster: str | None = None
     lease_seconds: float = 300  # before a run that failed, or whose process died, is tried again
     force: bool = True  # whether to disregard leases, and to report runs that are still blocked
+    syncs: bool = False  # whether this process knows Moodle's address
     programs: Mapping[str, ProgramOptions] = field(
         default_factory=lambda: {SCHOOL: ProgramOptions()}
     )
@@ -68,10 +69,10 @@ def _one_pass(
 ) -> list[Outcome]:
     summary.refresh(store, options)
     topic = setup.topic.name if setup.topic else None
-    planner = Planner(store, options, now, topic, late_delay_seconds=setup.lease_seconds)
-    years = planner.plan()
+    planner = Planner(store, options, now, topic, setup.lease_seconds, setup.syncs)
+    years, gate = planner.plan()
     _note_offsets(store, setup.topic)
-    tasks, blocked = planner.tasks(years, force=setup.force)
+    tasks, blocked = planner.tasks(years, gate, force=setup.force)
     tasks = [task for task in tasks if only is None or task.name in only]
     courses = {name.course: options(name.course) for name in years}
     run = YearRun(store, courses, now, setup.mail, setup.lease_seconds, setup.force)
@@ -82,8 +83,11 @@ def _one_pass(
         else each
         for task, each in zip(tasks, results, strict=True)
     ]
-    reported = blocked if setup.force and only is None else []
-    return outcomes + [Outcome(run.name, message=run.error) for run in reported]
+    if setup.force and only is None:
+        outcomes += [Outcome(run.name, message=run.error) for run in blocked]
+        held = planner.held_for_sync(years, gate)
+        outcomes += [Outcome(name, message=sync_gate.WAITING) for name in held]
+    return outcomes
 
 
 def _note_offsets(store: Store, topic: Topic | None) -> None:

@@ -27,7 +27,7 @@ def sync(
     from jobs import facts
     from jobs.sync import run
     from jobs.weekly import summary
-    from service import settings
+    from service import settings, tasks
     from service.context import Context
 
     chosen = settings.load()
@@ -41,7 +41,7 @@ def sync(
         result = run.dry_run(context.writer, chosen.moodle)
     else:
         context = Context.open(chosen, create=True)
-        result = run.sync(context.writer, chosen.moodle)
+        result = tasks.sync(context)
         summary.refresh(context.store, chosen.options)
         facts.refresh(context.store, chosen.options, only_predicted=True)
     print("\n".join([*(_matches(result) if dry_run else ()), *_report(result, dry_run)]))

@@ -82,6 +82,7 @@ def test_the_chart_passes_helms_lint_and_kubernetes_schemas(values, tmp_path):
         ((*SQLITE, "--set", "settings.dask_address=dask:8786"), "SQLite allows one pod"),
         (("--set", "settings.database_url=sqlite:///other.db"), "database_url"),
         (("--set", "env.TRUSTCAST_DATABASE_URL=sqlite:///other.db"), "TRUSTCAST_DATABASE_URL"),
+        (("--set", "settings.moodle.database_url=mysql://moodle"), "database_url"),
         (("--set", "settings.smtp.password=secret"), "password"),
         (("--set", "settings.defaults.leave_out[0]=2020"), "leave_out"),
         (("--set", "web.replica=3"), "replica"),

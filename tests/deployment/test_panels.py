@@ -314,6 +314,9 @@ def test_the_operations_dashboard_names_its_series_and_gives_their_units(panels)
         "Events of unknown courses": "0",
         "Messages lost": "–",
         "Oldest unsent e-mail": "0 s",
+        "Last sync with Moodle": "Not connected",
+        "Failing or stale syncs": "Not connected",
+        "Moodle courses to look at": "Not connected",
     }
     years = {" ".join(year.values()) for year in (RUNNING, OVER, LOPSIDED, TINY)}
     for title, names, unit in [

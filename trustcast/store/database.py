@@ -19,8 +19,16 @@ Connection = sa.Connection  # code outside the store only passes it on
 APPLICATION_NAME = "trustcast"  # how PostgreSQL lists our connections
 MIGRATIONS = Path(__file__).with_name("migrations")
 _WAIT_SECONDS = 60
-_LOCKS = {"migrate": 0x7C01, "erasure": 0x7C02, "programs": 0x7C10}
-_LOCKS |= {"access log": 0x7C20, "access lists": 0x7C21, "calls": 0x7C30}
+_LOCKS = {
+    "migrate": 0x7C01,
+    "erasure": 0x7C02,
+    "programs": 0x7C10,
+    "access log": 0x7C20,
+    "access lists": 0x7C21,
+    "calls": 0x7C30,
+    "sync": 0x7C40,
+    "teachers": 0x7C41,
+}
 
 
 class Store:

@@ -82,6 +82,31 @@ def figures() -> list[Panel]:
             BAD,
             1800,
         ).unit("s"),
+        *(each.span(8).no_value("Not connected") for each in sync_figures()),
+    ]
+
+
+def sync_figures() -> list[Panel]:
+    return [
+        figure(
+            "Last sync with Moodle",
+            "How long ago it began. Weekly runs wait for a sync made after their week ended.",
+            "time() - max(trustcast_sync_last_success_timestamp_seconds)",
+            BAD,
+            7200,
+        ).unit("s"),
+        figure(
+            "Failing or stale syncs",
+            "1 while Moodle is not being read. `trustcast status` says why.",
+            'max({__name__=~"trustcast_sync_(failed|stale)"})',
+            BAD,
+        ),
+        figure(
+            "Moodle courses to look at",
+            "They cannot be read whole, or their totals differ from Moodle's.",
+            'sum(max by (state) (trustcast_sync_courses{state=~"problem|totals_differ"}))',
+            DOUBTFUL,
+        ),
     ]
 
 

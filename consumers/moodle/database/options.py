@@ -44,3 +44,4 @@ class MoodleOptions(Strict):
     timezone: Annotated[str, AfterValidator(_known_zone)] | None = None  # by default, Moodle's
     classes: dict[str, float] | None = None  # lower bounds, in percent
     breaks: tuple[tuple[date, date], ...] = ()
+    every_minutes: float = Field(default=15, gt=0, le=7 * 24 * 60)  # between the syncs of `serve`

@@ -33,9 +33,10 @@ def every(db: sa.Connection, *, followed: bool = False) -> list[SyncedCourse]:
     ]  # fmt: skip
 
 
-def followed_years(db: sa.Connection) -> set[YearId]:
-    """The years that a sync keeps current."""
-    return {YearId(*row) for row in db.execute(sa.select(*_NAME).where(_FOLLOWED))}
+def checked(db: sa.Connection) -> dict[YearId, datetime | None]:
+    """For each followed year, when the last sync that could read it began."""
+    rows = db.execute(sa.select(*_NAME, moodle_courses.c.checked_at).where(_FOLLOWED))
+    return {YearId(row.course, row.year): row.checked_at for row in rows}
 
 
 def year_of(db: sa.Connection, moodle_id: int) -> YearId | None:

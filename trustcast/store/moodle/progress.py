@@ -9,11 +9,9 @@ from pathlib import Path
 import sqlalchemy as sa
 
 from trustcast.private_files import open_private
-from trustcast.store.database import Store, upsert
+from trustcast.store.database import Store, lock, upsert
 from trustcast.store.moodle.records import SyncStatus, Watermark
 from trustcast.store.tables import moodle_sync, moodle_watermarks
-
-_LOCK = 0x7C20
 
 
 @contextmanager
@@ -26,7 +24,7 @@ def turn(store: Store) -> Iterator[None]:
     else:
         with store.write() as db:
             db.execute(sa.text("SET LOCAL idle_in_transaction_session_timeout = 0"))
-            db.execute(sa.select(sa.func.pg_advisory_xact_lock(_LOCK)))
+            lock(db, "sync")
             yield
 
 

@@ -1,0 +1,42 @@
+"""Holds back the runs of a year that comes from Moodle until a sync has read what they need."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+
+from trustcast.events.batch import YearId
+from trustcast.store.database import Connection
+from trustcast.store.moodle import courses, progress
+from trustcast.store.runs.schedule import ScheduledYear
+
+# A process that does not know Moodle's address cannot tell whether another still syncs.
+ABANDONED_AFTER = timedelta(days=7)
+WAITING = "its run waits for a sync with Moodle made after the week ended"
+
+
+@dataclass(frozen=True)
+class SyncGate:
+    # For each year that is synced, up to when it is read whole. None while a sync is part-way.
+    read_until: Mapping[YearId, datetime | None] = field(default_factory=dict)
+
+    @classmethod
+    def read(cls, db: Connection, now: datetime, *, configured: bool) -> "SyncGate":
+        status = progress.status(db)
+        if not status or (not configured and now - status.attempted_at > ABANDONED_AFTER):
+            return cls()
+        finished = status.succeeded_at
+        return cls(
+            {
+                name: checked if checked and finished and checked <= finished else None
+                for name, checked in courses.checked(db).items()
+            }
+        )
+
+    def is_part_way(self, name: YearId) -> bool:
+        return name in self.read_until and self.read_until[name] is None
+
+    def has_read(self, year: ScheduledYear, week: int) -> bool:
+        if year.name not in self.read_until or not year.course:
+            return True
+        until = self.read_until[year.name]
+        return until is not None and year.course.calendar.week_end(week) <= until

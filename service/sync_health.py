@@ -1,0 +1,78 @@
+"""How the sync with Moodle is going, for `status` and for metrics."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+from jobs.weekly.sync_gate import ABANDONED_AFTER
+from service.samples import Sample
+from service.settings import Settings
+from trustcast.store.database import Connection
+from trustcast.store.moodle import courses, progress
+from trustcast.store.moodle.records import SyncedCourse, SyncStatus
+
+HELP = {
+    "sync_last_success_timestamp_seconds": "When the last successful sync with Moodle began.",
+    "sync_failed": "1 while the last sync with Moodle has failed.",
+    "sync_stale": "1 while no sync has succeeded for four intervals, and at least two hours.",
+    "sync_courses": "Moodle courses that sync follows, by state.",
+}
+_STALE_INTERVALS, _STALE_LEAST = 4, timedelta(hours=2)
+
+
+@dataclass(frozen=True)
+class SyncHealth:
+    status: SyncStatus | None  # None before the first attempt
+    followed: list[SyncedCourse]
+    stale: bool
+
+    @classmethod
+    def read(cls, db: Connection, settings: Settings, now: datetime) -> "SyncHealth | None":
+        """None for a school that does not sync."""
+        status, options = progress.status(db), settings.moodle
+        if not (options.database_url or (status and now - status.attempted_at <= ABANDONED_AFTER)):
+            return None
+        allowed = max(_STALE_INTERVALS * timedelta(minutes=options.every_minutes), _STALE_LEAST)
+        stale = not (status and status.succeeded_at) or now - status.succeeded_at > allowed
+        return cls(status, courses.every(db, followed=True), stale)
+
+    def samples(self) -> Iterator[Sample]:
+        succeeded = self.status and self.status.succeeded_at
+        yield (
+            "sync_last_success_timestamp_seconds",
+            {},
+            succeeded.timestamp() if succeeded else None,
+        )
+        yield "sync_failed", {}, bool(self.status and self.status.error)
+        yield "sync_stale", {}, self.stale
+        states = [_state(each) for each in self.followed]
+        for state in ("read", "left_out", "problem", "totals_differ"):
+            yield "sync_courses", {"state": state}, states.count(state)
+
+    def lines(self) -> Iterator[str]:
+        succeeded = self.status and self.status.succeeded_at
+        if succeeded:
+            read = sum(each.name is not None for each in self.followed)
+            late = "; that is too long ago: is `trustcast serve` running?" * self.stale
+            yield f"Moodle: {read:,} courses, last synced {succeeded:%Y-%m-%d %H:%M} UTC{late}"
+        else:
+            yield "Moodle: no sync has finished yet; `trustcast sync` does one"
+        if self.status and self.status.error:
+            yield f"  The last sync failed: {self.status.error}"
+        for each in self.followed:
+            if each.state.problem:
+                yield f"  {each.state.short_name}: {each.state.problem}"
+            if (totals := each.state.totals) and totals.mismatches:
+                yield (
+                    f"  {each.state.short_name}: {totals.mismatches} of {totals.compared} totals "
+                    f"differ from Moodle's, by up to {totals.largest:.1f} points"
+                )
+
+
+def _state(course: SyncedCourse) -> str:
+    state = course.state
+    if state.problem:
+        return "problem"
+    if state.left_out:
+        return "left_out"
+    return "totals_differ" if state.totals and state.totals.mismatches else "read"
