@@ -3,6 +3,7 @@
 from datetime import datetime, timedelta
 
 from trustcast.store import outbox
+from trustcast.store.alerting import acknowledgements
 from trustcast.store.auth import sessions
 from trustcast.store.database import Store
 from trustcast.store.events import compaction, quarantine
@@ -26,6 +27,7 @@ def maintain(store: Store, now: datetime, keep_ids_days: int, keep_quarantine_da
     with store.write() as db:
         quarantine.expire(db, now - timedelta(keep_quarantine_days))
         outbox.expire(db, now)
+        acknowledgements.expire(db, now)
         sessions.drop_expired(db)
         drafts.drop_expired(db)
         receipts.drop_expired(db)

@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 from prometheus_client import Metric, generate_latest
 from prometheus_client.registry import Collector
 
-from service import model_metrics, program_metrics, risk_metrics, sync_health
+from service import alert_metrics, model_metrics, program_metrics, risk_metrics, sync_health
 from service.context import Context
 from service.samples import Sample
 from trustcast import clock
@@ -68,6 +68,7 @@ class _StoreCollector(Collector):
         described = (
             _HELP | risk_metrics.HELP | model_metrics.HELP | program_metrics.HELP | sync_health.HELP
         )
+        described |= alert_metrics.HELP
         for name, help_text in described.items():
             kind = "counter" if name.endswith("_total") else "gauge"
             families[name] = Metric(f"trustcast_{name.removesuffix('_total')}", help_text, kind)
@@ -86,6 +87,7 @@ class _StoreCollector(Collector):
             queues, rejected = overview.queues(db), outbox.rejected(db)
             programs = list(program_metrics.samples(db, (now - SHOWN_AFTER_CLOSING).date()))
             sync = sync_health.SyncHealth.read(db, self._context.settings, now)
+            answers = list(alert_metrics.samples(db, now))
         for name, state in states.items():
             if not state.year.history:
                 yield from self._timeliness(name, state)
@@ -97,6 +99,7 @@ class _StoreCollector(Collector):
         yield from model_metrics.samples(by_model, states)
         yield from programs
         yield from sync.samples() if sync else ()
+        yield from answers
         yield from _queues(queues, now)
         yield "outbox_rejected", {}, len(rejected)
         yield "outbox_rejected_recently", {}, sum((now - m.rejected_at).days < 1 for m in rejected)

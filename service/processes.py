@@ -57,16 +57,21 @@ def _listen(host: str, port: int) -> socket.socket:
 def scheduling(context: Context) -> Iterator[None]:
     """APScheduler only ticks: the table of runs decides what is due."""
     tick = context.settings.tick_seconds
-    scheduler = BackgroundScheduler(timezone=UTC, job_defaults={"misfire_grace_time": None})
     every: dict[Callable[[Context], object], float] = {
         _run_due: tick,
-        tasks.send: min(tick, _SEND_SECONDS),
+        **dict.fromkeys(tasks.senders(context), min(tick, _SEND_SECONDS)),
+        tasks.release_stalled: tick,
         tasks.tidy: _TIDY_TICKS * tick,
         _refresh_facts: min(tick, _FACTS_SECONDS),
         _file_access_log: min(tick, _ACCESS_LOG_SECONDS),
     }
     if context.settings.moodle.database_url:
         every[_sync] = 60 * context.settings.moodle.every_minutes
+    scheduler = BackgroundScheduler(
+        timezone=UTC,
+        job_defaults={"misfire_grace_time": None},
+        executors={"default": {"type": "threadpool", "max_workers": len(every)}},
+    )
     for job, seconds in every.items():
         first = datetime.now(UTC)
         scheduler.add_job(_safely, "interval", (job, context), seconds=seconds, next_run_time=first)

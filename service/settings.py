@@ -19,7 +19,7 @@ from pydantic_settings import (
 from consumers.common.options import ReadingOptions
 from consumers.kafka.options import KafkaOptions
 from consumers.moodle.database.options import MoodleOptions
-from jobs.notifications.options import THIS_MACHINE, MailOptions
+from jobs.notifications.options import THIS_MACHINE, ChannelName, ChannelOptions, MailOptions
 from service.access.options import AccessOptions
 from service.ingestion.options import IngestionOptions
 from trustcast import text
@@ -50,6 +50,7 @@ class Settings(BaseSettings):
     kafka: KafkaOptions = KafkaOptions()
     moodle: MoodleOptions = MoodleOptions()
     smtp: MailOptions = MailOptions()
+    channels: dict[ChannelName, ChannelOptions] = {}
     reading: ReadingOptions = ReadingOptions()
     access: AccessOptions = AccessOptions()
     ingestion: IngestionOptions = IngestionOptions()

@@ -15,6 +15,7 @@ from service.sync_health import SyncHealth
 from trustcast import clock
 from trustcast.events.batch import YearId
 from trustcast.store import outbox, overview
+from trustcast.store.alerting import pending
 from trustcast.store.runs import revisions
 from trustcast.store.runs.queue import REVISION
 
@@ -27,7 +28,8 @@ def show(context: Context) -> None:
     summary.refresh(context.store, context.settings.options)
     with context.store.read() as db:
         years, queues = overview.years(db), overview.queues(db)
-        rejected = outbox.rejected(db)
+        rejected, backlogs = outbox.rejected(db), outbox.backlogs(db)
+        held_since = pending.waiting_since(db)
         imports = overview.last_imports(db, _LAST_IMPORTS)
         revised = revisions.latest(db)
         clashes = people.clashes(db, context)
@@ -51,10 +53,11 @@ def show(context: Context) -> None:
     for each in imports:
         result = "undone" if each.undone_at else f"{each.stored:,} events"
         print(f"Import {each.id}, {each.at:%Y-%m-%d %H:%M} UTC: {each.sources} ({result})")
-    print(
-        *_queues(queues, context.settings), *_rejected_mail(rejected), *_clashes(clashes), sep="\n"
-    )
-    print(*retention.status(context), sep="\n")
+    print(*_queues(queues), *_backlogs(backlogs, context.settings), sep="\n")
+    if held_since:
+        print(f"Alerts wait for the end of the run, since {held_since:%Y-%m-%d %H:%M} UTC")
+    for line in (*_rejected_mail(rejected), *_clashes(clashes), *retention.status(context)):
+        print(line)
 
 
 def _table(years: dict[YearId, overview.YearState]) -> Table:
@@ -95,11 +98,12 @@ def _remarks(name: YearId, state: overview.YearState, settings: Settings) -> Ite
     yield from map(str, state.run.training.excluded if state.run else ())
     for alert in state.firing:
         yield f"{alert.kind} since week {alert.since_week}: {alert.message}"
-    if state.phase == "running" and settings.alerts_by == "outbox" and not options.recipients:
+    followed = options.recipients or any(x.has(name.course) for x in settings.channels.values())
+    if state.phase == "running" and settings.alerts_by == "outbox" and not followed:
         yield "nobody gets its alerts: set `recipients`"
 
 
-def _queues(queues: overview.Queues, settings: Settings) -> Iterator[str]:
+def _queues(queues: overview.Queues) -> Iterator[str]:
     counts = [
         f"{total:,} {result}"
         for result, total in queues.events.items()
@@ -111,9 +115,17 @@ def _queues(queues: overview.Queues, settings: Settings) -> Iterator[str]:
     for row in queues.offsets:
         lost = f", {row.lost:,} deleted by the broker before they were read" * bool(row.lost)
         yield f"Topic {row.topic}, partition {row.partition}: {row.lag:,} messages behind{lost}"
-    if queues.unsent:
-        cause = queues.mail_error if settings.smtp.host else "smtp.host is not set"
-        yield f"E-mails waiting: {queues.unsent}" + (f" ({cause})" if cause else "")
+
+
+def _backlogs(backlogs: list[outbox.Backlog], settings: Settings) -> Iterator[str]:
+    for channel, count, error in backlogs:
+        if channel:
+            what = f"Messages waiting for the channel {channel}"
+            cause = error if channel in settings.channels else "it is not in the settings"
+        else:
+            what = "E-mails waiting"
+            cause = error if settings.smtp.host else "smtp.host is not set"
+        yield f"{what}: {count}" + (f" ({cause})" if cause else "")
 
 
 def _rejected_mail(mails: list[outbox.RejectedMail]) -> Iterator[str]:

@@ -15,12 +15,22 @@ route:
   group_interval: 5m
   repeat_interval: 12h
   routes:
+    - matchers: ['audience="nobody"']
+      receiver: nobody
     - matchers: ['audience="managers"']
       receiver: managers
-      group_by: [namespace, course, year]
+      group_by: [namespace]  # one e-mail for a run, however many courses it has
+      group_wait: 15m  # make these two longer than a weekly run takes
+      group_interval: 15m
       repeat_interval: 120h  # Alertmanager forgets what it sent after this long, by default
 
+inhibit_rules:
+  - source_matchers: ['alertname="TrustcastAlertMuted"']
+    target_matchers: ['audience="managers"']
+    equal: [namespace, program, course, year, model, kind, scope]
+
 receivers:
+  - name: nobody
   - name: operators
     email_configs:
       - &mail

@@ -3,6 +3,37 @@
 groups:
   - name: trustcast-trust
     rules:
+      # 1 while a manager's mute lasts, and 0 once it has ended. Each series has the labels of its
+      # alert, and `until`.
+      - record: trustcast:alert_mute:max
+        expr: |
+          (
+            (
+              max by (namespace, course, year, scope, kind, until) (trustcast_alert_muted{model="", program=""})
+              or max by (namespace, course, year, model, kind, until) (trustcast_alert_muted{model!=""})
+              or max by (namespace, program, until) (trustcast_alert_muted{program!=""})
+            )
+            unless on (namespace) trustcast_alerts_by{channel="outbox"} == 1
+          )
+          or (trustcast:alert_mute:max unless on (namespace) trustcast_alerts_by)
+
+      # Sent to nobody. It keeps Alertmanager from reporting a muted alert as resolved.
+      - alert: TrustcastAlertMuted
+        expr: trustcast:alert_mute:max == 1
+        labels: {severity: none, audience: nobody}
+        annotations:
+          summary: An alert is muted until {{ $labels.until }}
+          runbook: docs/runbook.md#trustcastalertmuted
+
+      # Alertmanager would not repeat an alert that it sent a few days ago, so this one tells people.
+      - alert: TrustcastMuteEnded
+        expr: trustcast:alert_mute:max == 0
+        labels: {severity: warning, audience: managers}
+        annotations:
+          summary: Reminder after a mute
+          description: The alert was muted until {{ $labels.until }}, and still fires.
+          runbook: docs/runbook.md#trustcastmuteended
+
       # Trustcast decides on these alerts; Prometheus only carries them, and not while Trustcast's
       # outbox sends them. The last value is held while the service cannot be scraped, so that a
       # restart does not resolve an alert and fire it again.
@@ -15,7 +46,9 @@ groups:
           or (trustcast:alert_to_send:max unless on (namespace) trustcast_alerts_by)
 
       - alert: TrustcastTrustDrop
-        expr: trustcast:alert_to_send:max{kind="trust_drop", scope!="overall"} == 1
+        expr: |
+          trustcast:alert_to_send:max{kind="trust_drop", scope!="overall"} == 1
+          unless ignoring (until) trustcast:alert_mute:max == 1
         labels: {severity: warning, audience: managers}
         annotations:
           summary: >-
@@ -35,7 +68,9 @@ groups:
           runbook: docs/runbook.md#trustcasttrustdrop
 
       - alert: TrustcastDataGap
-        expr: trustcast:alert_to_send:max{kind="data_gap", scope!="predictions"} == 1
+        expr: |
+          trustcast:alert_to_send:max{kind="data_gap", scope!="predictions"} == 1
+          unless ignoring (until) trustcast:alert_mute:max == 1
         labels: {severity: warning, audience: managers}
         annotations:
           summary: Data on {{ $labels.scope }} is far from what is expected
@@ -45,7 +80,9 @@ groups:
           runbook: docs/runbook.md#trustcastdatagap
 
       - alert: TrustcastLeavers
-        expr: trustcast:alert_to_send:max{kind="leavers"} == 1
+        expr: |
+          trustcast:alert_to_send:max{kind="leavers"} == 1
+          unless ignoring (until) trustcast:alert_mute:max == 1
         labels: {severity: warning, audience: managers}
         annotations:
           summary: The number of learners who withdraw is far from what is expected
@@ -64,7 +101,9 @@ groups:
           or (trustcast:program_alert_to_send:max unless on (namespace) trustcast_alerts_by)
 
       - alert: TrustcastProgramTrustDrop
-        expr: trustcast:program_alert_to_send:max == 1
+        expr: |
+          trustcast:program_alert_to_send:max == 1
+          unless ignoring (until) trustcast:alert_mute:max == 1
         labels: {severity: warning, audience: managers}
         annotations:
           summary: Trust has dropped across the program {{ $labels.program }}
@@ -73,9 +112,7 @@ groups:
             what they share, such as an export or a marking scale.
           runbook: docs/runbook.md#trustcastprogramtrustdrop
 
-  # A school's own models, served or watched. The same holds for these as for the alerts above.
-  - name: trustcast-models
-    rules:
+      # A school's own models, served or watched. The same holds for these as for the alerts above.
       - record: trustcast:model_alert_to_send:max
         expr: |
           (
@@ -85,7 +122,9 @@ groups:
           or (trustcast:model_alert_to_send:max unless on (namespace) trustcast_alerts_by)
 
       - alert: TrustcastModelTrustDrop
-        expr: trustcast:model_alert_to_send:max{kind="trust_drop"} == 1
+        expr: |
+          trustcast:model_alert_to_send:max{kind="trust_drop"} == 1
+          unless ignoring (until) trustcast:alert_mute:max == 1
         labels: {severity: warning, audience: managers}
         annotations:
           summary: Trust in the model {{ $labels.model }} has dropped
@@ -95,7 +134,9 @@ groups:
           runbook: docs/runbook.md#trustcastmodeltrustdrop
 
       - alert: TrustcastPredictionsMissing
-        expr: trustcast:model_alert_to_send:max{kind="data_gap"} == 1
+        expr: |
+          trustcast:model_alert_to_send:max{kind="data_gap"} == 1
+          unless ignoring (until) trustcast:alert_mute:max == 1
         labels: {severity: warning, audience: managers}
         annotations:
           summary: Predictions by the model {{ $labels.model }} are missing

@@ -33,6 +33,49 @@ tests:
       - {eval_time: 36m, alertname: TrustcastTrustDrop}
       - {eval_time: 5m, alertname: TrustcastDataGap}
 
+  - name: a mute stops its own alerts only, outlasts an outage, and ends in a reminder
+    interval: 1m
+    input_series:
+      - {series: 'trustcast_alerts_by{channel="alertmanager"}', values: 1x5 stale _x8 1x10}
+      - {series: 'trustcast_alert_firing{course="art",year="2026",scope="leave",kind="leavers"}', values: 1x5 stale _x8 1x10}
+      - {series: 'trustcast_alert_firing{course="law",year="2026",scope="marks",kind="data_gap"}', values: 1x5 stale _x8 1x10}
+      - {series: 'trustcast_alert_firing{course="art",year="2026",scope="marks",kind="data_gap"}', values: 1x5 stale _x8 1x10}
+      - {series: 'trustcast_model_alert_firing{course="art",year="2026",model="m",scope="overall",kind="trust_drop"}', values: 1x5 stale _x8 1x10}
+      - {series: 'trustcast_program_alert_announced{program="arts"}', values: 1x5 stale _x8 1x10}
+      - {series: 'trustcast_alert_muted{course="art",year="2026",scope="marks",kind="data_gap",until="2026-11-20"}', values: _x2 1x3 stale _x8 1x2 0x7}
+      - {series: 'trustcast_alert_muted{course="art",year="2026",model="m",scope="overall",kind="trust_drop",until="2026-12-20"}', values: _x2 1x3 stale _x8 1x10}
+      - {series: 'trustcast_alert_muted{program="arts",scope="overall",kind="trust_drop",until="2026-12-20"}', values: _x2 1x3 stale _x8 1x10}
+    promql_expr_test:
+      - {expr: 'count(ALERTS{audience="managers"})', eval_time: 1m, exp_samples: [{value: 5}]}
+      - &muted
+        expr: sum by (alertname, course) (ALERTS{audience="managers"})
+        eval_time: 4m
+        exp_samples:
+          - {labels: '{alertname="TrustcastDataGap",course="law"}', value: 1}
+          - {labels: '{alertname="TrustcastLeavers",course="art"}', value: 1}
+      - {<<: *muted, eval_time: 13m}
+      - {expr: 'count(ALERTS{alertname="TrustcastDataGap"})', eval_time: 20m, exp_samples: [{value: 2}]}
+    alert_rule_test:
+      - {eval_time: 1m, alertname: TrustcastAlertMuted}
+      - {eval_time: 13m, alertname: TrustcastMuteEnded}
+      - eval_time: 20m
+        alertname: TrustcastAlertMuted
+        exp_alerts:
+          - exp_labels: {severity: none, audience: nobody, program: arts, until: "2026-12-20"}
+            exp_annotations: &until
+              summary: An alert is muted until 2026-12-20
+              runbook: docs/runbook.md#trustcastalertmuted
+          - exp_labels: {severity: none, audience: nobody, course: art, year: "2026", model: m, kind: trust_drop, until: "2026-12-20"}
+            exp_annotations: *until
+      - eval_time: 20m
+        alertname: TrustcastMuteEnded
+        exp_alerts:
+          - exp_labels: {severity: warning, audience: managers, course: art, year: "2026", scope: marks, kind: data_gap, until: "2026-11-20"}
+            exp_annotations:
+              summary: Reminder after a mute
+              description: The alert was muted until 2026-11-20, and still fires.
+              runbook: docs/runbook.md#trustcastmuteended
+
   - name: a program's drop fires only once it says more than its courses' alerts
     interval: 1m
     input_series:

@@ -19,6 +19,7 @@ settings: {}
 # Settings that come from Secrets, by the name of their variable:
 #   TRUSTCAST_SMTP__PASSWORD: {name: mail, key: password}
 #   TRUSTCAST_MOODLE__DATABASE_URL: {name: moodle, key: url}
+#   TRUSTCAST_CHANNELS__TEAMS__URL: {name: chat, key: teams}
 secrets: {}
 
 # Further variables, such as FORWARDED_ALLOW_IPS.

@@ -1,1 +1,1 @@
-"""Alert e-mails: deciding on one, composing it and sending it."""
+"""Telling people: deciding on a message, composing it, and sending it by e-mail or to a channel."""

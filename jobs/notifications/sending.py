@@ -1,4 +1,4 @@
-"""Sends the outbox's e-mails, each by one sender at a time."""
+"""Sends the outbox's e-mails and channels' messages, each by one sender at a time."""
 
 import logging
 from collections.abc import Iterator
@@ -6,7 +6,7 @@ from contextlib import contextmanager, suppress
 from threading import Event, Thread
 
 from jobs.notifications import smtp
-from jobs.notifications.options import MailOptions
+from jobs.notifications.options import ChannelOptions, MailOptions
 from trustcast.errors import StoreUnavailableError
 from trustcast.store import outbox
 from trustcast.store.database import Store
@@ -41,12 +41,37 @@ def send_waiting(store: Store, options: MailOptions, lease_seconds: float = 60) 
     return sent
 
 
+def send_to_channel(
+    store: Store, name: str, options: ChannelOptions, lease_seconds: float = 60
+) -> int:
+    """Send a channel's messages in order, until one fails. Returns how many arrived."""
+    from jobs.notifications import channels  # Apprise is slow to import
+
+    sent = 0
+    while True:
+        with store.read() as db:
+            mail_id = outbox.next_for(db, name)
+        if mail_id is None:
+            return sent
+        with store.write() as db:
+            mail = outbox.lease(db, mail_id, lease_seconds)
+        if mail is None:
+            return sent
+        with _lease_renewed(store, mail, lease_seconds):
+            failure = channels.deliver(mail, options.url.get_secret_value())
+        _record(store, mail, dict.fromkeys(mail.recipients, failure) if failure else {})
+        if failure and not failure.permanent:
+            return sent
+        sent += not failure
+
+
 def _record(
     store: Store, mail: outbox.LeasedMail, failures: dict[str, outbox.DeliveryFailure]
 ) -> None:
     for cause, permanent in set(failures.values()):
         fate = "is not tried again" if permanent else "will be tried again"
-        log.warning("E-mail %d %s: %s", mail.id, fate, cause)
+        what = f"Message {mail.id} to {mail.channel}" if mail.channel else f"E-mail {mail.id}"
+        log.warning("%s %s: %s", what, fate, cause)
     with store.write() as db:
         outbox.record_attempt(db, mail, failures)
 

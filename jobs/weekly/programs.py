@@ -27,7 +27,7 @@ class Pooling:
     store: Store
     programs: Mapping[str, ProgramOptions]
     options: OptionsFor
-    mail: MailConfig | None
+    mail: MailConfig
     now: datetime
 
     def refresh(self) -> None:

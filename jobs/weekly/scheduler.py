@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 
 from jobs import calls, executor, facts
+from jobs.notifications import digest, reminders
 from jobs.notifications.notify import MailConfig
 from jobs.weekly import summary, sync_gate
 from jobs.weekly.outcome import Outcome
@@ -16,6 +17,7 @@ from trustcast import errors
 from trustcast.events.batch import YearId
 from trustcast.programs.options import SCHOOL, ProgramOptions
 from trustcast.state.in_memory import OptionsFor
+from trustcast.store.alerting import pending
 from trustcast.store.database import Store
 from trustcast.store.events import offsets
 from trustcast.store.runs import queue
@@ -34,7 +36,7 @@ class Topic:
 
 @dataclass(frozen=True)
 class Setup:
-    mail: MailConfig | None = field(default_factory=MailConfig)  # None if Alertmanager sends it
+    mail: MailConfig = field(default_factory=MailConfig)
     topic: Topic | None = None
     cluster: str | None = None
     lease_seconds: float = 300  # before a run that failed, or whose process died, is tried again
@@ -60,7 +62,12 @@ def run_due(
         calls.refresh(store)
     except Exception as error:
         log.error("The lists of calls are not current: %s", errors.describe(error))
+    with store.read() as db:  # before pooling, so that the programs' alerts join the digest
+        settled = setup.force or not pending.run_under_way(db)
     Pooling(store, setup.programs, options, setup.mail, now).refresh()
+    reminders.remind(store, options, setup.programs, setup.mail)
+    if settled:
+        digest.release(store, setup.mail, force=setup.force)
     return outcomes
 
 

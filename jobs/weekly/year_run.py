@@ -36,7 +36,7 @@ class YearRun:
     store: Store
     options: Mapping[str, CourseOptions]
     now: datetime
-    mail: MailConfig | None
+    mail: MailConfig
     lease_seconds: float
     force: bool
 

@@ -13,13 +13,15 @@ from pydantic import BaseModel, create_model
 
 from service.access.bearer import allows, needs
 from service.access.recording import TokenLog
+from service.answered_alerts import AlertWithAnswer, Answers, with_answers
 from service.dependencies import Current
 from service.model_weeks import ModelWeek
 from trustcast.alerts.doubt import Cause
 from trustcast.events.batch import YearId
-from trustcast.results import TRUST_GUIDES, TRUST_VALUES, Alert, Training
+from trustcast.results import TRUST_GUIDES, TRUST_VALUES, Training
 from trustcast.results.risks import RISK_VALUES
 from trustcast.store import overview
+from trustcast.store.alerting import acknowledgements
 from trustcast.store.runs import models, results, revisions
 from trustcast.store.runs import risks as stored_risks
 from trustcast.suppression import shown_risks, shown_training
@@ -42,7 +44,7 @@ class Year(BaseModel):
     training: Training | None
     predicted: dict[str, int]
     withheld: list[str]  # the classes that `predicted` leaves out, though they may have learners
-    firing: list[Alert]
+    firing: list[AlertWithAnswer]
     message: str | None
 
 
@@ -116,8 +118,8 @@ PathYear = Annotated[overview.YearState, Depends(_path_year)]
 def courses(context: Current, exempt: Exempt) -> list[Year]:
     """Every year of every course, with its last run."""
     with context.store.read() as db:
-        states = overview.years(db).values()
-    return [_year(state, exempt) for state in states if state.year.events or state.run]
+        states, answers = overview.years(db).values(), acknowledgements.standing(db)
+    return [_year(state, exempt, answers) for state in states if state.year.events or state.run]
 
 
 @router.get(f"{_YEAR}/trust", dependencies=_FIGURES, response_model=GenericAlias(list, Trust))
@@ -140,10 +142,11 @@ def risks(state: PathYear, context: Current, exempt: Exempt, view: View | None =
 
 
 @router.get(f"{_YEAR}/alerts", dependencies=_FIGURES)
-def alerts(state: PathYear, context: Current) -> list[Alert]:
+def alerts(state: PathYear, context: Current) -> list[AlertWithAnswer]:
     """Each time that an alert fired or resolved, oldest first."""
     with context.store.read() as db:
-        return results.alerts(db, _name(state))
+        answers = acknowledgements.standing(db, name := _name(state))
+        return with_answers(name, results.alerts(db, name), answers)
 
 
 @router.get(f"{_YEAR}/models", dependencies=_FIGURES)
@@ -198,7 +201,7 @@ def _name(state: overview.YearState) -> YearId:
     return YearId(state.year.course, state.year.year)
 
 
-def _year(state: overview.YearState, exempt: bool) -> Year:
+def _year(state: overview.YearState, exempt: bool, answers: Answers) -> Year:
     summary, run = state.year, state.run
     training = run.training if run else None
     counts: Mapping[str, int | None] = state.learners
@@ -215,7 +218,7 @@ def _year(state: overview.YearState, exempt: bool) -> Year:
         training=training,
         predicted={name: count for name, count in counts.items() if count},
         withheld=[name for name, count in counts.items() if count is None],
-        firing=state.firing,
+        firing=with_answers(_name(state), state.firing, answers),
         message=(state.pending.error if state.pending else None)
         or summary.missing
         or summary.unsupported,

@@ -6,10 +6,13 @@ from fastapi import APIRouter, HTTPException
 from pydantic import BaseModel
 
 from service.access.bearer import needs
+from service.answered_alerts import AlertAnswer, Answers
 from service.api.courses import Exempt, View
 from service.dependencies import Current
 from trustcast.programs.wording import words
+from trustcast.results.notices import AlertId
 from trustcast.results.programs import ProgramDrop, ProgramFigures
+from trustcast.store.alerting import acknowledgements
 from trustcast.store.database import Connection
 from trustcast.store.programs import results
 
@@ -30,10 +33,12 @@ class ProgramAlert(BaseModel):
     until: date | None
     outcome: str | None
     message: str
+    acknowledgement: AlertAnswer | None
 
     @classmethod
-    def of(cls, drop: ProgramDrop) -> "ProgramAlert":
-        return cls(**vars(drop), message=str(words(drop, "en")))
+    def of(cls, program: str, drop: ProgramDrop, answers: Answers) -> "ProgramAlert":
+        answer = AlertAnswer.of(answers.get(AlertId.of_program(program)) if drop.firing else None)
+        return cls(**vars(drop), message=str(words(drop, "en")), acknowledgement=answer)
 
 
 class Program(BaseModel):
@@ -48,13 +53,13 @@ class Program(BaseModel):
 def programs(context: Current, exempt: Exempt) -> list[Program]:
     """Every program, with its latest figures in each view. A week is named by its Sunday."""
     with context.store.read() as db:
-        states = results.states(db, withhold=not exempt)
+        states, answers = results.states(db, withhold=not exempt), acknowledgements.standing(db)
     return [
         Program(
             program=name,
             courses=state.result.courses,
             week=state.result.week,
-            firing=[ProgramAlert.of(drop) for drop in state.result.drops if drop.firing],
+            firing=[ProgramAlert.of(name, x, answers) for x in state.result.drops if x.firing],
             trust=state.figures,
         )
         for name, state in states.items()
@@ -75,7 +80,8 @@ def program_trust(
 def program_alerts(program: str, context: Current) -> list[ProgramAlert]:
     """Each drop of the last year, oldest first."""
     with context.store.read() as db:
-        return [ProgramAlert.of(drop) for drop in _state(db, program).result.drops]
+        drops, answers = _state(db, program).result.drops, acknowledgements.standing(db)
+    return [ProgramAlert.of(program, drop, answers) for drop in drops]
 
 
 def _state(db: Connection, program: str) -> results.ProgramState:

@@ -55,6 +55,6 @@ def run(
     elsewhere = set(redone) - stuck - {each.name for each in outcomes if each.describe()}
     lines += [f"{' '.join(name)}: the running service ran it again" for name in sorted(elsewhere)]
     if sent := tasks.send(context):
-        lines.append(f"E-mails sent: {sent}")
+        lines.append(f"{'Messages' if context.settings.channels else 'E-mails'} sent: {sent}")
     print("\n".join(lines) or "No run is due. `trustcast status` says what is stored.")
     raise typer.Exit(any(outcome.failed for outcome in outcomes))

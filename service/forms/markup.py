@@ -87,6 +87,8 @@ def _restored(content: str, kept: list[Draft]) -> str:
         return content
     for control in form.select("input[data-restore]"):
         _fill(control, fields)
+    for folded in form.select("details"):
+        _set_flag(folded, "open", True)
     return _RESTORED + str(form)
 
 

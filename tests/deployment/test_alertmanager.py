@@ -1,9 +1,14 @@
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from tests.support.programs import output
+from tests.support.alert_school import AlertSchool
+from tests.support.monitoring_servers import Prometheus
+from tests.support.process import HOST, free_port
+from tests.support.programs import ROOT, output
 from tests.support.routing import FOLDER, routing_to
+from tests.support.servers import or_skip
+from tests.support.slow_site import serving
 from tests.support.waiting import wait_until
 
 WORDS = {"summary": "Trust has dropped", "description": "Check the marks.", "runbook": "a page"}
@@ -50,3 +55,40 @@ def test_operators_get_the_other_alerts_with_a_link_to_their_dashboard(mail_for)
     assert mail.recipients == ["operators@school.example"]
     assert WORDS["description"] in body(mail, "plain")
     assert "/d/trustcast-operations" in body(mail, "html")
+
+
+def test_a_fault_in_200_courses_is_one_mail_that_describes_it_once(alertmanager, smtp):
+    server = alertmanager(routing_to(smtp))
+    common = {"alertname": "TrustcastDataGap", "audience": "managers", "year": "2026"}
+    alerts = [{"labels": common | {"course": f"c{n:03}"}, "annotations": WORDS} for n in range(200)]
+    server.http.post("/api/v2/alerts", json=alerts).raise_for_status()
+    mail = wait_until(lambda: smtp.messages)[0]
+    assert mail["Subject"] == "[Trustcast] c000 2026 and others: Trust has dropped (200 alerts)"
+    for kind in ("plain", "html"):
+        assert body(mail, kind).count(WORDS["description"]) == 1
+        assert "c000 2026, c001 2026" in body(mail, kind) and "c199" in body(mail, kind)
+
+
+def test_a_mute_sends_nothing_and_its_end_tells_managers_again(
+    alertmanager, smtp, tmp_path_factory, monkeypatch
+):
+    school = AlertSchool.copy(
+        "course", tmp_path_factory, smtp, monkeypatch, alerts_by="alertmanager"
+    )
+    smtp.messages.clear()
+    server, port = alertmanager(routing_to(smtp)), free_port()
+
+    def active():
+        return {each["labels"]["alertname"] for each in server.http.get("/api/v2/alerts").json()}
+
+    rules = [ROOT / "config/prometheus/rules.yml"]
+    with serving(school.app, port), or_skip(Prometheus, [f"{HOST}:{port}"], rules, server):
+        wait_until(lambda: smtp.messages, what="the alert")
+        school.answer(until="2026-11-20")
+        wait_until(lambda: active() == {"TrustcastAlertMuted"}, what="the mute")
+        groups = lambda: server.http.get("/metrics").text  # noqa: E731
+        wait_until(lambda: "dispatcher_aggregation_groups 1\n" in groups(), what="its group to go")
+        assert not any("Resolved" in body(each, "plain") for each in smtp.messages)
+        smtp.messages.clear()
+        school.wait(timedelta(days=3))
+        wait_until(lambda: any("muted until 2026-11-20" in body(x, "plain") for x in smtp.messages))

@@ -84,6 +84,7 @@ def test_the_chart_passes_helms_lint_and_kubernetes_schemas(values, tmp_path):
         (("--set", "env.TRUSTCAST_DATABASE_URL=sqlite:///other.db"), "TRUSTCAST_DATABASE_URL"),
         (("--set", "settings.moodle.database_url=mysql://moodle"), "database_url"),
         (("--set", "settings.smtp.password=secret"), "password"),
+        (("--set", "settings.channels.teams.url=secret"), "url"),
         (("--set", "settings.defaults.leave_out[0]=2020"), "leave_out"),
         (("--set", "web.replica=3"), "replica"),
         (("--set", "image.repository="), "image.repository"),

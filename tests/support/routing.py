@@ -11,5 +11,6 @@ def routing_to(smtp):
     config = yaml.safe_load((FOLDER / "alertmanager.yml").read_text())
     config["global"]["smtp_smarthost"] = f"{smtp.host}:{smtp.port}"
     config["templates"] = [str(FOLDER / name) for name in config["templates"]]
-    config["route"] |= {"group_wait": "1s", "group_interval": "1s"}
+    for route in (config["route"], *config["route"]["routes"]):
+        route |= {"group_wait": "1s", "group_interval": "1s"}
     return config

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from trustcast.results import Alert
 
-MOST_NAMED = 6  # assessments
+MOST_NAMED = 6  # assessments, or courses
 
 
 class Words(NamedTuple):
@@ -33,7 +33,7 @@ def words(alert: Alert, language: str) -> Words:
     blanks = facts | _figures(facts, texts)
     blanks["scope"] = texts["names"].get(alert.scope, alert.scope.replace("_", " "))
     for name in ("assessments", "sent_classes", "course_classes"):
-        blanks[name] = _listed(facts.get(name, ()), texts)
+        blanks[name] = listed(facts.get(name, ()), texts)
     parts = (reason["title"], reason["what"], advice.get("cause", ""), advice.get("check", ""))
     return Words(*(part.format_map(blanks) for part in parts))
 
@@ -48,7 +48,7 @@ def sentences(language: str) -> dict[str, Any]:
     return tomllib.loads((files(__package__) / f"{language}.toml").read_text("utf-8"))
 
 
-def _listed(titles: Sequence[str], texts: dict[str, Any]) -> str:
+def listed(titles: Sequence[str], texts: dict[str, Any]) -> str:
     named = ", ".join(titles[:MOST_NAMED])
     rest = len(titles) - MOST_NAMED
     return f"{named} {texts['mail']['more'].format(count=rest)}" if rest > 0 else named

@@ -7,6 +7,7 @@ import pyarrow as pa
 from trustcast.events.batch import CLICKS, PREDICTIONS, RECORDS, TIME
 from trustcast.results import PREDICTION_COLUMNS, Alert, Facts, RealisedState, RunState, Training
 from trustcast.results.models import ModelRun
+from trustcast.results.notices import Notice
 from trustcast.results.programs import ProgramResult
 from trustcast.results.risks import RISK_COLUMNS
 from trustcast.store.serialization import DocumentFormat, TableFormat
@@ -92,4 +93,5 @@ TRAINING = DocumentFormat(
 MODEL_RUN = DocumentFormat("model run", ModelRun)
 FIRING = DocumentFormat("firing alerts", tuple[Alert, ...])
 SHOWN_COUNTS = DocumentFormat("shown counts", ShownCounts)  # Grafana's views read its JSON
+NOTICE: DocumentFormat[Notice] = DocumentFormat("notice", Notice)  # type: ignore[arg-type]
 ALERT_FACTS = DocumentFormat("alert facts", Facts)

@@ -1,7 +1,7 @@
-"""E-mails that wait to be sent. One is stored with its cause, and marked only once it has gone."""
+"""E-mails and channels' messages that wait. One is marked as sent only once it has gone."""
 
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from datetime import datetime, timedelta
 from typing import NamedTuple
 from uuid import uuid4
@@ -20,6 +20,7 @@ class Mail(NamedTuple):
     subject: str
     text: str
     html: str | None = None
+    unsubscribe: str | None = None
 
 
 class LeasedMail(NamedTuple):
@@ -33,11 +34,19 @@ class LeasedMail(NamedTuple):
     subject: str
     text: str
     html: str | None
+    unsubscribe: str | None
+    channel: str | None
 
 
 class DeliveryFailure(NamedTuple):
     cause: str
     permanent: bool = False
+
+
+class Backlog(NamedTuple):
+    channel: str | None  # None for e-mails
+    messages: int
+    error: str | None
 
 
 class RejectedMail(NamedTuple):
@@ -47,9 +56,11 @@ class RejectedMail(NamedTuple):
     error: str
 
 
-def add(db: sa.Connection, recipients: Sequence[str], mail: Mail) -> None:
+def add(
+    db: sa.Connection, recipients: Sequence[str], mail: Mail, *, channel: str | None = None
+) -> None:
     heading = {"at": clock.now(), "message_id": uuid4().hex, "recipients": list(recipients)}
-    db.execute(sa.insert(outbox).values(heading | mail._asdict()))
+    db.execute(sa.insert(outbox).values(**heading, **mail._asdict(), channel=channel))
 
 
 def _ready() -> sa.ColumnElement[bool]:
@@ -57,8 +68,31 @@ def _ready() -> sa.ColumnElement[bool]:
 
 
 def ready(db: sa.Connection) -> Sequence[int]:
-    """The ids of those that can be sent now, oldest first."""
-    return db.scalars(sa.select(outbox.c.id).where(_ready()).order_by(outbox.c.id)).all()
+    """The ids of the e-mails that can be sent now, oldest first."""
+    mails = sa.select(outbox.c.id).filter_by(channel=None)
+    return db.scalars(mails.where(_ready()).order_by(outbox.c.id)).all()
+
+
+def next_for(db: sa.Connection, channel: str) -> int | None:
+    """A channel's oldest message, if it can be sent now. The later ones keep their order."""
+    oldest = sa.select(sa.func.min(outbox.c.id)).filter_by(channel=channel).where(PENDING)
+    this = outbox.c.id == oldest.correlate(None).scalar_subquery()
+    found: int | None = db.scalar(sa.select(outbox.c.id).where(this, _ready()))
+    return found
+
+
+def backlogs(db: sa.Connection) -> list[Backlog]:
+    columns = (outbox.c.channel, sa.func.count(), sa.func.max(outbox.c.error))
+    rows = db.execute(sa.select(*columns).where(PENDING).group_by(outbox.c.channel))
+    return sorted((Backlog(*row) for row in rows), key=lambda each: each.channel or "")
+
+
+def reject_for_other_channels(db: sa.Connection, known: Collection[str], now: datetime) -> None:
+    """Only after a day, since another process may have other settings."""
+    orphans = (outbox.c.channel.is_not(None), outbox.c.channel.not_in(known), PENDING)
+    old = sa.update(outbox).where(*orphans, outbox.c.at < now - timedelta(days=1))
+    error = "the channel is no longer in the settings"
+    db.execute(old.values(rejected_at=now, error=error, attempts=outbox.c.attempts + 1))
 
 
 def lease(db: sa.Connection, mail_id: int, seconds: float) -> LeasedMail | None:
@@ -80,7 +114,8 @@ def record_attempt(
     """Keep a row for each way in which it failed, with the recipients concerned."""
     this = outbox.c.id == mail.id
     if not failures:  # the text is dropped, since it may be a sign-in link
-        cleared: dict[str, object] = {"error": None, "recipients": [], "text": "", "html": None}
+        cleared: dict[str, object] = {"recipients": [], "text": ""}
+        cleared |= dict.fromkeys(("error", "html", "unsubscribe"))
         db.execute(sa.update(outbox).where(this).values(sent_at=clock.now(), **cleared))
         return
     backoff = min(2 ** min(mail.attempts, 20), MAX_BACKOFF_SECONDS)

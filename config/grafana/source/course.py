@@ -6,6 +6,7 @@ from grafana_foundation_sdk.builders import dashboard, timeseries
 from grafana_foundation_sdk.models.common import LineInterpolation
 from grafana_foundation_sdk.models.dashboard import VariableSort
 
+from config.grafana.source.answers import answers
 from config.grafana.source.panels import (
     LEVEL,
     RISKS,
@@ -116,4 +117,5 @@ def build() -> dashboard.Dashboard:
         .with_panel(with_class_colours(learners).min(0).decimals(0))
         .with_panel(risk_count("not_pass"))
         .with_panel(risk_count("leave"))
+        .with_panel(answers(YEAR))
     )

@@ -3,6 +3,7 @@
 from grafana_foundation_sdk.builders import dashboard, table
 from grafana_foundation_sdk.models.dashboard import DynamicConfigValue
 
+from config.grafana.source.answers import answers
 from config.grafana.source.panels import (
     BAD,
     DOUBTFUL,
@@ -185,4 +186,5 @@ def build() -> dashboard.Dashboard:
         .with_variable(source_choice(METRICS))
         .with_panel(programs())
         .with_panel(courses())
+        .with_panel(answers())
     )

@@ -12,6 +12,7 @@ from service.pages.manager.sections import (
     Values,
     about,
     alerts,
+    answers,
     classes,
     grading,
     indices,
@@ -33,6 +34,7 @@ router = new_router()
 # In order. Each is shown by templates/manager/course/NAME.html, which sees its values as `section`,
 # with `year`, `figures` and `weeks`. One that gives no values is left out.
 _SECTIONS: dict[str, Callable[[CoursePage], Values | None]] = {
+    "answers": answers.values,
     "lead": lead.values,
     "risks": risks.values,
     "classes": classes.values,

@@ -1,9 +1,10 @@
 import pytest
 
 from jobs.notifications.alert_mail import compose
-from trustcast.course.options import CourseOptions
+from jobs.notifications.notify import MailConfig
 from trustcast.events.batch import YearId
 from trustcast.results import Alert
+from trustcast.results.notices import CourseNotice
 
 PHYSICS = YearId("physics", "2026")
 LEVELS = {"judged_week": 12, "expected": 0.52, "observed": 0.31, "bound": 0.48}
@@ -23,12 +24,13 @@ def gap(title="Test 4"):
 BACK = Alert(14, "data_gap", "activity", "resolved", "", {"reason": "resumed", "since_week": 9})
 
 
-def mail(*alerts, name=PHYSICS, templates=None, **options):
-    return compose(name, 14, alerts, CourseOptions(**options), "https://t.example/", templates)
+def mail(*alerts, name=PHYSICS, templates=None, language="en"):
+    notices = [CourseNotice(name, 14, alert) for alert in alerts]
+    return compose(notices, language, MailConfig("https://t.example/", templates))
 
 
 def test_one_mail_tells_what_fell_the_cause_once_and_what_resolved():
-    subject, *bodies = mail(gap(), drop(), drop("medium_risk"), BACK)
+    subject, *bodies, _ = mail(gap(), drop(), drop("medium_risk"), BACK)
     assert subject == (
         "[Trustcast] Alert – physics 2026, week 14 – Trust in “high risk” has dropped (and 3 more)"
     )
@@ -41,13 +43,13 @@ def test_one_mail_tells_what_fell_the_cause_once_and_what_resolved():
 
 
 def test_a_recovery_says_so_and_urges_no_caution():
-    subject, text, _ = mail(BACK)
+    subject, text, *_ = mail(BACK)
     assert subject.startswith("[Trustcast] Resolved")
     assert "caution" not in text
 
 
 def test_a_french_mail_is_french_throughout():
-    subject, text, html = mail(drop(), gap(), language="fr")
+    subject, text, html, _ = mail(drop(), gap(), language="fr")
     assert "Alerte – physics 2026, semaine 14" in subject
     assert "est passé de 52 % à 31 %" in " ".join(text.split())
     assert '<html lang="fr">' in html
@@ -56,7 +58,7 @@ def test_a_french_mail_is_french_throughout():
 
 def test_users_text_stays_text():
     name = YearId('<b>"x"</b>\r\nBcc: a@b.example {{ 7 * 7 }}', "2026/27")
-    subject, text, html = mail(drop("<i>{bound}"), gap("<script>"), name=name)
+    subject, text, html, _ = mail(drop("<i>{bound}"), gap("<script>"), name=name)
     assert len(subject.splitlines()) == 1
     assert "{{ 7 * 7 }}" in subject
     assert "<i>{bound}" in text

@@ -143,7 +143,8 @@ def test_a_fault_that_a_course_has_reported_is_mailed_only_to_those_who_have_not
     school.configure(programs={"school": {"recipients": [MANAGER, DEAN]}})
     school.load(LARGER, "wrong_scale")
     subjects = [(mail["To"], "Program" in mail["Subject"]) for mail in school.tick()]
-    assert subjects == [(MANAGER, False)] * len(LARGER) + [(DEAN, True)]
+    assert subjects == [(MANAGER, False), (DEAN, True)]
+    assert f"Summary of {len(LARGER)} courses," in school.smtp.messages[0]["Subject"]
     assert school.state().result.firing
     assert not school.state().announced
 

@@ -5,6 +5,7 @@ from functools import cache
 import pytest
 import sqlalchemy as sa
 
+from jobs.notifications.notify import MailConfig
 from jobs.replay.run import replay
 from jobs.simulator.years import school
 from jobs.weekly import scheduler
@@ -88,7 +89,7 @@ def test_two_replicas_that_tick_at_once_give_one_run_and_one_mail_on_the_present
 
 def test_no_mail_is_queued_where_alertmanager_sends_them(store):
     fill(store, small(learners=300, fault="wrong_scale", week=9))
-    published(store, mail=None)
+    published(store, mail=MailConfig(by_email=False))
     assert any(week.alerts for week in weeks(store))
     assert queues(store).unsent == 0
 

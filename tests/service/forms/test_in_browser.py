@@ -11,7 +11,7 @@ from playwright.sync_api import expect
 
 from service.access import signing_in
 from service.app import create_app
-from tests.support import page_school, slow_site, study_school, visiting
+from tests.support import alert_school, page_school, slow_site, study_school, visiting
 from tests.support.process import HOST, free_port
 from tests.support.running import context_of
 from tests.support.waiting import wait_until
@@ -20,6 +20,7 @@ from trustcast.calls.selection import Call
 from trustcast.results.risks import RISK_COLUMNS
 from trustcast.store import notes, simulated, tables
 from trustcast.store import study as studies
+from trustcast.store.alerting import acknowledgements, firing
 from trustcast.store.auth import advisees
 from trustcast.store.auth.sessions import Principal
 from trustcast.store.calls import lists
@@ -43,6 +44,7 @@ class Site:
 
     def reset(self):
         changed = "course_capacities users notes consents studies drafts links sessions outbox"
+        changed += " alerts acknowledgements"
         with self.context.store.write() as db:
             for table in changed.split():
                 db.execute(sa.delete(getattr(tables, table)))
@@ -102,6 +104,21 @@ def joined(site, db):
     screens = ("bars", "range", "usability")
     person = Participant(site.learner.learner, screens, study_school.WEEK, None, "success", 0.9)
     studies.join(db, site.study, person)
+
+
+def an_alert(site, db):
+    alert_school.raise_alert(db, site.name)
+
+
+def an_answer(site, db):
+    an_alert(site, db)
+    alerts = [each.id for each in firing.of_year(db, site.name)]
+    acknowledgements.acknowledge(db, alerts, MANAGER, acknowledgements.Comment("Seen", "Seen"))
+
+
+def write_comment(page):
+    opening("Acknowledge or mute")(page)
+    page.get_by_label("Comment").fill("Søren is on it")
 
 
 def typing(label, text):
@@ -196,6 +213,14 @@ CASES = {
     ),
     "/sign-out": Case(
         TEACHER, "/method", "Sign out", tables.sessions, -1, "Send me a link", needs_session=False
+    ),
+    "/alerts/acknowledge": Case(
+        MANAGER, "/alerts", "Acknowledge", tables.acknowledgements, 1, "Søren is on it",
+        write_comment, an_alert,
+    ),
+    "/alerts/withdraw": Case(
+        MANAGER, "/alerts", "Take it back", tables.acknowledgements, 1, "Not answered",
+        opening("Take back"), an_answer, rows={"withdrawn": True},
     ),
     "/people/add": Case(
         ADMINISTRATOR, "/people", "Add", tables.users, 1, "new@staff.example",

@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
+from jobs.notifications import digest
 from jobs.notifications.notify import MailConfig, notify
 from jobs.replay.run import replay
 from jobs.simulator.years import school
@@ -116,6 +117,8 @@ def test_the_mail_after_a_catch_up_describes_what_is_wrong_in_its_last_week(stor
         for week in weeks:
             results.publish(db, year.name, week, NOW, 1, "service")
         notify(db, year.name, 20, CourseOptions(recipients=["a@school.example"]), MailConfig())
+    digest.release(store, MailConfig())
+    with store.read() as db:
         [mail] = db.execute(tables.outbox.select()).all()
     assert "Test 4, Test 5" in mail.text
 

@@ -65,6 +65,11 @@ DOCUMENTS = {
         1,
         "courses drops(classes direction judged_week outcome since until) judged_week week",
     ),
+    "notice": (
+        1,
+        f"alert(facts({FACTS}) kind message scope state week) name(course year) reminder week"
+        "drop(classes direction judged_week outcome since until) program reminder week",
+    ),
     "shown counts": (1, "bands classes total"),
     "alert facts": (1, FACTS),
 }

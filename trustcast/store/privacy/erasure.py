@@ -20,7 +20,7 @@ from trustcast.store.events import year_versions
 from trustcast.store.events.writer import EventWriter
 from trustcast.store.events.year_log import YearLog
 from trustcast.store.moodle import members
-from trustcast.store.privacy import tombstones
+from trustcast.store.privacy import mentions, tombstones
 from trustcast.store.privacy.traces import BY_LEARNER, Packed, Traces
 from trustcast.store.schema import of_year
 
@@ -95,6 +95,7 @@ def _delete(db: sa.Connection, traces: Traces) -> Counter[str]:
         gone["quarantine"] += db.execute(sa.delete(tables.quarantine).filter_by(id=row.id)).rowcount
     for mail in traces.unsent_mail():
         gone["outbox"] += db.execute(sa.delete(tables.outbox).filter_by(id=mail.id)).rowcount
+    gone["acknowledgements"] = mentions.erase(db, traces.names())
     for address in _own_addresses(db, traces.emails):
         tombstones.remember(db, address)
     return gone

@@ -13,6 +13,7 @@ from trustcast.events.batch import sole_type
 from trustcast.events.values import truths
 from trustcast.store.access_log import reading
 from trustcast.store.events import blocks
+from trustcast.store.privacy import mentions
 from trustcast.store.privacy.traces import BY_LEARNER, Packed, Traces
 
 _UNSHARED = "left out, since it may also be about other people"
@@ -41,6 +42,11 @@ def export(db: sa.Connection, learner: str) -> dict[str, Any]:
         "outbox": [
             {"at": mail.at, "recipients": mail.recipients, "subject": mail.subject}
             for mail in traces.unsent_mail()
+        ],
+        "acknowledgements": [  # masked, since a comment may also name others
+            {name: getattr(row, name) for name in ("program", "course", "year", "at")}
+            | {"comment": row.public_comment}
+            for row in mentions.comments(db, traces.names())
         ],
         "access_log": [
             _stated(entry._asdict()) for entry in reading.every(db, reading.Filter(learner))

@@ -15,6 +15,7 @@ from trustcast.events.batch import YearId
 from trustcast.store import formats, tables
 from trustcast.store.auth import sessions
 from trustcast.store.events import blocks
+from trustcast.store.privacy.mentions import Names
 from trustcast.store.privacy.tombstones import stated_learner
 from trustcast.store.schema import of_year
 
@@ -39,6 +40,7 @@ SEARCHED = (
     tables.superseded_predictions,
     tables.quarantine,
     tables.outbox,
+    tables.acknowledgements,
     tables.access_lists,
 )
 Test = Callable[[pa.ChunkedArray], pa.Array]
@@ -70,6 +72,8 @@ class Traces:
         self.years = None if years is None else sorted(years)
         listed = sa.select(tables.roster.c.email).where(tables.roster.c.learner.in_(learners))
         self.emails: set[str] = set(filter(None, db.scalars(listed)))
+        named = listed.with_only_columns(tables.roster.c.name)
+        self._names: set[str] = set(filter(None, db.scalars(named)))
 
     def events(self) -> Iterator[Packed]:
         """Their events, duplicates too, and then the retractions of those events."""
@@ -79,6 +83,7 @@ class Traces:
             keys[block.year] += own["key"].drop_null().chunks
             if block.row.part == "records":
                 self.emails.update(pc.utf8_lower(own["email"]).drop_null().to_pylist())
+                self._names.update(own["name"].drop_null().to_pylist())
             yield block
         for year, own_keys in keys.items():
             records = (of_year(tables.blocks, year), tables.blocks.c.part == "records")
@@ -111,6 +116,10 @@ class Traces:
             if stated in self._learners if stated else whole_word.search(text):
                 found.append((row, stated))
         return found
+
+    def names(self) -> Names:
+        """What free text may call them."""
+        return Names([*self._learners, *self.emails], self._names)
 
     def unsent_mail(self) -> list[sa.Row[Any]]:
         """Learners are sent nothing but links, and a sent e-mail keeps no address."""

@@ -1,6 +1,7 @@
 """The tables. A change needs a migration."""
 
 from trustcast.store.tables.access_log import access_inbox, access_lists, access_log
+from trustcast.store.tables.alerting import acknowledgements, pending_notices
 from trustcast.store.tables.auth import (
     consents,
     grants,
@@ -61,6 +62,7 @@ __all__ = [
     "access_inbox",
     "access_lists",
     "access_log",
+    "acknowledgements",
     "advisees",
     "alerts",
     "answers",
@@ -92,6 +94,7 @@ __all__ = [
     "offsets",
     "outbox",
     "participants",
+    "pending_notices",
     "program_notices",
     "program_trust",
     "programs",

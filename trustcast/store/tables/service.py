@@ -26,6 +26,8 @@ outbox = sa.Table(
     sa.Column("error", sa.Text),
     sa.Column("sent_at", UtcDateTime, index=True),
     sa.Column("rejected_at", UtcDateTime),  # it failed for good, and is not tried again
+    sa.Column("channel", sa.Text),  # its name in the settings; null for an e-mail
+    sa.Column("unsubscribe", sa.Text),  # the address for List-Unsubscribe
 )
 
 # Hashes of users, tokens and the like that a restore lost because they came after its backup.

@@ -15,7 +15,7 @@ from jobs.weekly import summary
 from jobs.weekly.redo import request_redo
 from jobs.weekly.scheduler import run_due
 from service.access import signing_in
-from tests.support import events, visiting
+from tests.support import alert_school, events, visiting
 from tests.support.decoded_store import all_tables, holding
 from tests.support.running import context_of
 from tests.support.study import WORDING, people
@@ -25,6 +25,7 @@ from trustcast.errors import InputError
 from trustcast.events.batch import Batch, Refusal
 from trustcast.events.check import check_each
 from trustcast.store import notes, study, tables
+from trustcast.store.alerting import acknowledgements, firing
 from trustcast.store.auth import advisees, users
 from trustcast.store.auth.sessions import Principal
 from trustcast.store.calls import lists
@@ -47,7 +48,7 @@ IMPERSONAL = {
     "alembic_version", "alerts", "counters", "erased", "fits", "grants", "headcounts",
     "moodle_courses", "moodle_sync", "moodle_watermarks",
     "call_lists", "course_capacities", "tutor_capacities",
-    "form_receipts", "removed_users", "risk_trust",
+    "form_receipts", "pending_notices", "removed_users", "risk_trust",
     "course_tallies", "program_notices", "program_trust", "programs", "model_runs", "model_trust",
     "import_offers", "imports", "notified_alerts", "offsets", "revisions", "run_sources", "runs",
     "restore_losses", "secrets", "studies", "tokens", "trust", "users", "year_facts", "years",
@@ -121,6 +122,9 @@ def test_a_learner_is_exported_whole_then_erased_from_every_table_for_good(conte
         person = msgspec.structs.replace(next(iter(people(1))), learner=learner)
         study.join(db, started, person)
         study.send(db, started, person, ScreenAnswers(person.screens[0], 30, (1,) * 20))
+        alert_school.raise_alert(db, name)
+        comment = acknowledgements.Comment(f"{NAME} ({learner}) left", "[…] left")
+        acknowledgements.acknowledge(db, [x.id for x in firing.of_year(db, name)], "m", comment)
         before, published = results.sheet(db, name, 2), results.trust(db, name, "live", "revised")
         held = export(db, learner)["held"]
     marks = (learner, NAME, EMAIL, OLD_EMAIL)

@@ -1,0 +1,1 @@
+"""The alerts that fire, their acknowledgements, and the notices that wait."""
