@@ -12,7 +12,7 @@ from consumers.common import people
 from consumers.exports.parsed import (
     NO_LEARNER,
     DateHints,
-    Gradebook,
+    GradebookExport,
     GradeItem,
     numbered,
     people_of,
@@ -45,7 +45,7 @@ def recognises(header: list[str]) -> bool:
     return "platform" in has and bool(has & {"name", "last"}) and bool(has & {"group", "login"})
 
 
-def read(table: Table, hints: DateHints) -> Gradebook:
+def read(table: Table, hints: DateHints) -> GradebookExport:
     header = (unicodedata.normalize("NFKC", heading) for heading in table.header)
     found = {at: m for at, heading in enumerate(header) if (m := _ASSIGNMENT.fullmatch(heading))}
     every = table.whole(table.columns(_COLUMNS) | {str(at): at for at in found})
@@ -67,7 +67,7 @@ def read(table: Table, hints: DateHints) -> Gradebook:
     ignored = {people.NOBODY: is_test.sum(), NO_LEARNER: (~above & ~has_id).sum()}
     titles = numbered(item.names[0] for item in items)
     items = [item._replace(names=(t, item.names[1])) for item, t in zip(items, titles, strict=True)]
-    return Gradebook(
+    return GradebookExport(
         table.file,
         people_of(chunk, name=names.filter(learners), email=emails.filter(learners)),
         items,

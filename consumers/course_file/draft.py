@@ -60,7 +60,7 @@ class Undecided(NamedTuple):
 
 
 @dataclass
-class Draft:
+class CourseDraft:
     values: dict[str, Any] = field(default_factory=dict)
     to_do: dict[str, tuple[str, str]] = field(default_factory=dict)  # key: FILL_IN or CHECK, why
 

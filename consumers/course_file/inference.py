@@ -14,7 +14,7 @@ import pyarrow.compute as pc
 from consumers.common import people
 from consumers.common.people import folded
 from consumers.course_file import namesakes, scheme_guess, term
-from consumers.course_file.draft import CHECK, FILL_IN, Draft, Undecided
+from consumers.course_file.draft import CHECK, FILL_IN, CourseDraft, Undecided
 from consumers.course_file.survey import CourseActivity, Survey
 from consumers.exports import item_headings, scores
 from consumers.exports.parsed import GradeItem
@@ -26,9 +26,11 @@ _LONGEST_PAUSE = timedelta(weeks=10)
 _WEEK = timedelta(weeks=1)
 
 
-def infer(survey: Survey, stated: dict[str, Any], today: date) -> Draft:
+def infer(survey: Survey, stated: dict[str, Any], today: date) -> CourseDraft:
     """`stated` holds the values that the user gave."""
-    draft = Draft({"scale": 20, "marking_days": 14, "date_order": survey.hints.date_order} | stated)
+    draft = CourseDraft(
+        {"scale": 20, "marking_days": 14, "date_order": survey.hints.date_order} | stated
+    )
     draft.values["platform_ids"] = [survey.platform_id] if survey.platform_id else []
     draft.values["tables"] = survey.mappings
     _assessments(draft, survey)
@@ -54,7 +56,7 @@ def infer(survey: Survey, stated: dict[str, Any], today: date) -> Draft:
     return draft
 
 
-def _name(draft: Draft, survey: Survey, today: date) -> None:
+def _name(draft: CourseDraft, survey: Survey, today: date) -> None:
     if "course" not in draft.values:
         draft.values["course"] = "-".join(headings.words(survey.seen.title or ""))[:60] or "course"
         draft.to_do["course"] = CHECK, "every year of the course must have this name"
@@ -65,7 +67,7 @@ def _name(draft: Draft, survey: Survey, today: date) -> None:
             draft.to_do["year"] = CHECK, "the year of the export"
 
 
-def _calendar(draft: Draft, seen: CourseActivity, today: date) -> None:
+def _calendar(draft: CourseDraft, seen: CourseActivity, today: date) -> None:
     busy = term.busy_weeks(seen.active)
     if "start" not in draft.values:
         if any(later - week > _LONGEST_PAUSE for week, later in pairwise(busy)):
@@ -89,7 +91,7 @@ def _calendar(draft: Draft, seen: CourseActivity, today: date) -> None:
         draft.to_do["weeks"] = CHECK, "up to the last busy week; more if the year went on"
 
 
-def _assessments(draft: Draft, survey: Survey) -> None:
+def _assessments(draft: CourseDraft, survey: Survey) -> None:
     seen, found = survey.seen, dict[str, dict[str, Any]]()
     items, totals = defaultdict(list), dict[str, None]()
     for item in (item for book in survey.books for item in book.items if item.out_of != 0):
@@ -127,7 +129,7 @@ def _assessments(draft: Draft, survey: Survey) -> None:
             )
 
 
-def _maximum(draft: Draft, copies: list[GradeItem]) -> float | None:
+def _maximum(draft: CourseDraft, copies: list[GradeItem]) -> float | None:
     highest = 0.0
     for item in copies:
         score, out_of, empty, excused = scores.of(item, {})
@@ -172,7 +174,7 @@ def _day(written: object) -> date | None:
         return None
 
 
-def _people(draft: Draft, survey: Survey) -> None:
+def _people(draft: CourseDraft, survey: Survey) -> None:
     whole = [book for book in survey.books if book.complete]
     if survey.logs and not whole and not _names_match(survey):
         draft.values["learner_id"] = "platform"

@@ -5,12 +5,12 @@ from collections import defaultdict
 import pandas as pd
 
 from consumers.common.people import folded
-from consumers.course_file.draft import CHECK, FILL_IN, Draft
+from consumers.course_file.draft import CHECK, FILL_IN, CourseDraft
 from consumers.exports import logs, scores
-from consumers.exports.parsed import ActivityLog, Gradebook
+from consumers.exports.parsed import ActivityLog, GradebookExport
 
 
-def note(draft: Draft, books: list[Gradebook], logged: list[ActivityLog]) -> None:
+def note(draft: CourseDraft, books: list[GradebookExport], logged: list[ActivityLog]) -> None:
     if not books or not logged:
         return
     users = defaultdict(set)
@@ -43,7 +43,9 @@ def _learners(rows: pd.DataFrame, known_by: str | None) -> list[str]:
     return (rows.email.str.lower() if known_by == "email" else rows[known_by]).tolist()
 
 
-def _agree(book: Gradebook, rows: list[int], accounts: list[str], actions: pd.DataFrame) -> bool:
+def _agree(
+    book: GradebookExport, rows: list[int], accounts: list[str], actions: pd.DataFrame
+) -> bool:
     """Whether, in this order, each account was marked on just the activities that its row has."""
     markings = actions[actions.action.isin(["graded", "attempted"])].dropna(subset="context")
     logged = set(map(folded, markings.context.unique()))

@@ -3,7 +3,7 @@
 import re
 from datetime import date, timedelta
 
-from consumers.course_file.draft import CHECK, FILL_IN, Draft
+from consumers.course_file.draft import CHECK, FILL_IN, CourseDraft
 from consumers.course_file.schema import CourseFile
 from consumers.exports.parsed import numbered
 
@@ -12,10 +12,10 @@ _YEARS = re.compile(r"(?<!\d)(19\d\d|20\d\d)(?:([-/_])(\d\d)(?!\d))?")
 
 def roll_over(
     course_file: CourseFile, start: date | None, year: str | None, exports: list[str]
-) -> Draft:
+) -> CourseDraft:
     """Every date moves with the start, by default 52 weeks on."""
     shift = start - course_file.start if start else timedelta(weeks=52)
-    draft = Draft(course_file.model_dump(exclude_unset=True))
+    draft = CourseDraft(course_file.model_dump(exclude_unset=True))
     values = draft.values
     values["start"] = course_file.start + shift
     values["year"] = year or _renamed(course_file.year, round(shift.days / 365))

@@ -9,12 +9,12 @@ import numpy as np
 from pydantic import ValidationError
 
 from consumers.common.people import folded
-from consumers.course_file.draft import CHECK, FITS, Draft
+from consumers.course_file.draft import CHECK, FITS, CourseDraft
 from consumers.course_file.schema import CourseFile
-from consumers.exports.parsed import Gradebook, some
+from consumers.exports.parsed import GradebookExport, some
 from consumers.exports.totals import structure, weights
-from consumers.exports.totals.comparison import Comparison, compare
-from consumers.exports.totals.structure import Node, Structure
+from consumers.exports.totals.comparison import TotalsComparison, compare
+from consumers.exports.totals.structure import GradeNode, Structure
 from consumers.exports.totals.weights import Rule
 from trustcast.course.aggregation import MEAN, NATURAL, SIMPLE
 from trustcast.course.scheme import ROOT
@@ -24,7 +24,7 @@ _TOTAL_WORDS = re.compile(r"^(total( de)?|summe für) | (total|gesamt)(?= #\d+$|
 _SCHEME = ("assessments", "categories", "letters", "aggregation", "drop_lowest", "exclude_empty")
 
 
-def work_out(draft: Draft, books: Sequence[Gradebook]) -> None:
+def work_out(draft: CourseDraft, books: Sequence[GradebookExport]) -> None:
     """From the gradebook that tells most. The result is checked as an import would check it."""
     totals = [(book, total) for book in books if (total := structure.course_total(book))]
     if not totals or not draft.values["assessments"]:
@@ -48,7 +48,7 @@ def work_out(draft: Draft, books: Sequence[Gradebook]) -> None:
         draft.to_do["out_of"] = CHECK, why
 
 
-def _verdict(found: Structure, compared: Comparison) -> tuple[str, str]:
+def _verdict(found: Structure, compared: TotalsComparison) -> tuple[str, str]:
     few = found.learners < found.assessments + weights.SPARE_LEARNERS
     if not found.root or not compared.fits:
         return CHECK, _failure(found, compared, few)
@@ -62,7 +62,7 @@ def _verdict(found: Structure, compared: Comparison) -> tuple[str, str]:
     return CHECK if doubts else FITS, ". ".join([fit, *doubts])
 
 
-def _failure(found: Structure, compared: Comparison, few: bool) -> str:
+def _failure(found: Structure, compared: TotalsComparison, few: bool) -> str:
     why = "no weights fit the course totals"
     if few:
         why = f"{found.learners} learners' totals are too few to work out "
@@ -75,7 +75,7 @@ def _failure(found: Structure, compared: Comparison, few: bool) -> str:
     return f"{why}. {kept} miss the totals of {compared.differences()}"
 
 
-def _doubts(root: Node) -> Iterator[str]:
+def _doubts(root: GradeNode) -> Iterator[str]:
     ruled = [(node, node.rule) for node in root.walk() if node.rule]
     if loose := [node.column.name for node, rule in ruled if not rule.determined]:
         yield f"Other weights would fit {some(loose)} as well"
@@ -87,7 +87,7 @@ def _doubts(root: Node) -> Iterator[str]:
 
 
 class _SchemeWriter:
-    def __init__(self, draft: Draft, root: Node) -> None:
+    def __init__(self, draft: CourseDraft, root: GradeNode) -> None:
         self._draft, self._root = draft, root
         self._assessments = {folded(each["name"]): each for each in draft.values["assessments"]}
         self._categories: list[Entry] = []
@@ -105,7 +105,7 @@ class _SchemeWriter:
             draft.values["letters"] = dict(sorted(letters.items(), key=lambda pair: -pair[1]))
             draft.to_do["letters"] = CHECK, "from the totals, with the best word as full marks"
 
-    def _category(self, node: Node, name: str | None) -> Entry:
+    def _category(self, node: GradeNode, name: str | None) -> Entry:
         """Write its parts, and return its own keys."""
         if not (rule := node.rule):
             return {}
@@ -124,7 +124,7 @@ class _SchemeWriter:
         keys = {key: value for key, value in keys.items() if value}
         return {"aggregation": method} | keys | ({"out_of": None} if method == NATURAL else {})
 
-    def _method(self, node: Node, rule: Rule) -> tuple[str | None, Sequence[float | None]]:
+    def _method(self, node: GradeNode, rule: Rule) -> tuple[str | None, Sequence[float | None]]:
         """The category's `aggregation`, None for a weighted mean, and the `weight` of each part."""
         no_weights = [None] * len(node.parts)
         if rule.basis == "points":
@@ -142,7 +142,7 @@ class _SchemeWriter:
         percent = (100 * rule.weights / whole).round(4).tolist()
         return NATURAL if rule.extra_credit.any() else None, percent
 
-    def _name(self, node: Node) -> str:
+    def _name(self, node: GradeNode) -> str:
         name = _TOTAL_WORDS.sub("", node.column.name, 1).strip()
         taken = {ROOT, "", *(folded(each["name"]) for each in self._categories)}
         return node.column.name if folded(name) in taken else name

@@ -14,7 +14,7 @@ from consumers.course_file.draft import Undecided
 from consumers.course_file.schema import TableMapping
 from consumers.exports import formats, logs, mapped
 from consumers.exports.mapped import MappedTable
-from consumers.exports.parsed import ActivityLog, DateHints, Gradebook
+from consumers.exports.parsed import ActivityLog, DateHints, GradebookExport
 from consumers.files import json_files
 from consumers.files.source_file import SourceFile, UnknownFormatError
 from consumers.moodle import gradebook as moodle_gradebook
@@ -46,7 +46,7 @@ class Survey:
     def __init__(
         self, given: Sequence[SourceFile], hints: DateHints, platform_id: str | None
     ) -> None:
-        self.books: list[Gradebook] = []
+        self.books: list[GradebookExport] = []
         self.logs: list[ActivityLog] = []
         self.mappings: list[table_guess.Entry] = []
         self.hints, self.platform_id = hints, platform_id
@@ -81,7 +81,7 @@ class Survey:
                 export = kind.read(table, self.hints)
                 if isinstance(export, ActivityLog):
                     self._read_log(export)
-                elif isinstance(export, Gradebook):
+                elif isinstance(export, GradebookExport):
                     self.books.append(export)
         return None
 

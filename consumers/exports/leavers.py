@@ -14,7 +14,7 @@ from consumers.common.implied import ALWAYS
 from consumers.common.people import folded
 from consumers.course_file.schema import LEAD, CourseFile
 from consumers.exports import enrolments, groups, logs
-from consumers.exports.parsed import ActivityLog, Gradebook
+from consumers.exports.parsed import ActivityLog, GradebookExport
 from consumers.exports.roster import NameIndex
 from consumers.exports.validation import checked, in_utc
 from consumers.exports.versions import Versions
@@ -35,7 +35,7 @@ class Leavers:
         self,
         course_file: CourseFile,
         versions: Versions,
-        books: list[tuple[datetime, Gradebook]],
+        books: list[tuple[datetime, GradebookExport]],
         rosters: list[pd.DataFrame],
     ) -> None:
         self._course_file, self._versions, self._rosters = course_file, versions, rosters

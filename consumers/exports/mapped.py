@@ -14,7 +14,7 @@ from consumers.exports import item_headings
 from consumers.exports.parsed import (
     NO_LEARNER,
     DateHints,
-    Gradebook,
+    GradebookExport,
     GradeItem,
     people_of,
     time_in_name,
@@ -119,7 +119,7 @@ class MappedTable:
     mapping: TableMapping
     entries: Sequence[TableMapping]  # all that read this table
 
-    def gradebook(self, hints: DateHints) -> Gradebook:
+    def gradebook(self, hints: DateHints) -> GradebookExport:
         """Marks, one to a row; or, where no column names the assessment, one column for each."""
         table, mapping, named = self.table, self.mapping, self._positions()
         wide = self._mark_columns()
@@ -134,7 +134,7 @@ class MappedTable:
             dates = DateParser(table, {"time": named["time"]}, *hints)
             chunk = chunk.beside({"time": dates.iso(chunk, "time")})
         items = [_by_column(chunk, str(at), heading) for at, heading in wide.items()]
-        return Gradebook(
+        return GradebookExport(
             table.file,
             people_of(chunk, platform=chunk.ids("learner").cast(pa.string())),
             items if mapping.is_wide else list(_by_assessment(chunk)),

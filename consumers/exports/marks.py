@@ -13,7 +13,7 @@ from consumers.common.implied import Implied
 from consumers.course_file.schema import Assessment, CourseFile
 from consumers.exports import estimates, scores
 from consumers.exports.mark_timing import NEVER, MarkTiming
-from consumers.exports.parsed import Gradebook, GradeItem, some
+from consumers.exports.parsed import GradebookExport, GradeItem, some
 from consumers.exports.validation import checked, in_utc
 from consumers.exports.versions import Versions
 from trustcast.errors import InputError
@@ -28,7 +28,7 @@ _FIELDS = ["row", "learner", "assessment", "score", "out_of", "excused", "time",
 
 
 def events(
-    book: Gradebook,
+    book: GradebookExport,
     learners: "pd.Series[str]",
     course_file: CourseFile,
     timing: MarkTiming,
@@ -65,14 +65,14 @@ def events(
         yield from _versioned(cells, book, course_file, timing, versions)
 
 
-def _unused_cells(item: GradeItem, book: Gradebook, learners: "pd.Series[str]") -> int:
+def _unused_cells(item: GradeItem, book: GradebookExport, learners: "pd.Series[str]") -> int:
     """The rows of those who are not learners have been counted already."""
     filled = book.mark_per_row | ~scores.is_empty(item)
     return int((filled & learners.iloc[item.who].notna().to_numpy()).sum())
 
 
 def _check_dates(
-    found: list[pd.DataFrame], book: Gradebook, course_file: CourseFile, timing: MarkTiming
+    found: list[pd.DataFrame], book: GradebookExport, course_file: CourseFile, timing: MarkTiming
 ) -> None:
     undated = [cells.title[cells.time.isna() & ~cells["empty"]] for cells in found]
     marks = sum(int((~cells["empty"]).sum()) for cells in found)
@@ -85,7 +85,7 @@ def _check_dates(
 
 
 def _check_names(
-    book: Gradebook,
+    book: GradebookExport,
     course_file: CourseFile,
     timing: MarkTiming,
     unlisted: list[str],
@@ -163,7 +163,7 @@ def _cells(
 
 def _versioned(
     cells: pd.DataFrame,
-    book: Gradebook,
+    book: GradebookExport,
     course_file: CourseFile,
     timing: MarkTiming,
     versions: Versions,

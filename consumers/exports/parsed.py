@@ -41,7 +41,7 @@ class GradeItem(NamedTuple):
 
 
 @dataclass
-class Gradebook:
+class GradebookExport:
     file: SourceFile
     people: pd.DataFrame  # PERSON, `suspended` and `row`
     items: list[GradeItem]
@@ -85,7 +85,7 @@ class Participants:
     ignored: Counter[str]
 
 
-Export = Gradebook | ActivityLog | Participants
+Export = GradebookExport | ActivityLog | Participants
 
 
 def people_of(chunk: Chunk, **columns: pa.Array) -> pd.DataFrame:

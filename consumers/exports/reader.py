@@ -28,7 +28,14 @@ from consumers.exports.estimates import TimingAt
 from consumers.exports.formats import TableFormat
 from consumers.exports.mapped import MappedTable
 from consumers.exports.mark_timing import MarkTiming
-from consumers.exports.parsed import ActivityLog, DateHints, Export, Gradebook, Participants, among
+from consumers.exports.parsed import (
+    ActivityLog,
+    DateHints,
+    Export,
+    GradebookExport,
+    Participants,
+    among,
+)
 from consumers.exports.totals import outcomes
 from consumers.exports.validation import checked_chunk, in_utc
 from consumers.exports.versions import SAME_EXPORT, Versions
@@ -70,7 +77,7 @@ class ExportReader:
                     exports.append(entry.gradebook(self._hints))
                 else:
                     yield from self._mapped(entry)
-        books = self._in_order([each for each in exports if isinstance(each, Gradebook)])
+        books = self._in_order([each for each in exports if isinstance(each, GradebookExport)])
         rosters = [self._roster(book) for _, book in books]
         logged = [each for each in exports if isinstance(each, ActivityLog)]
         names = roster.NameIndex(self._course_file, [*self._rosters, *rosters] if logged else [])
@@ -88,14 +95,14 @@ class ExportReader:
         if not self._options.new_learners:
             overlap.check(source, learners, self._stored_learners, self._course_file.label)
 
-    def _roster(self, book: Gradebook) -> pd.DataFrame:
+    def _roster(self, book: GradebookExport) -> pd.DataFrame:
         rows = roster.learners(book, self._course_file)
         own_ids = {each.id for each in self._course_file.assessments if each.id}
         if own_ids.isdisjoint(item.id for item in book.items):  # no other course has these ids
             self._check_overlap(str(book.file), set(rows.learner.dropna().tolist()))
         return rows
 
-    def _in_order(self, books: list[Gradebook]) -> list[tuple[datetime, Gradebook]]:
+    def _in_order(self, books: list[GradebookExport]) -> list[tuple[datetime, GradebookExport]]:
         """With the time of each export. One that does not say is taken to be of now."""
         whole = [book for book in books if book.complete]
         if len({book.exported_at is None for book in whole}) > 1:
@@ -143,7 +150,7 @@ class ExportReader:
 
     def _gradebooks(
         self,
-        books: list[tuple[datetime, Gradebook]],
+        books: list[tuple[datetime, GradebookExport]],
         rosters: list[pd.DataFrame],
         facts: pd.DataFrame,
     ) -> Iterator[Batch]:
@@ -168,11 +175,13 @@ class ExportReader:
                 book, rows.learner, course_file, timing, timing_at, versions, self._implied
             )
 
+            if not book.total:
+                yield outcomes.overtaken(exported_at, versions)
         yield from self._totals(books, rosters, timing_at)
 
     def _totals(
         self,
-        books: list[tuple[datetime, Gradebook]],
+        books: list[tuple[datetime, GradebookExport]],
         rosters: list[pd.DataFrame],
         timing_at: TimingAt,
     ) -> Iterator[Batch]:

@@ -11,7 +11,7 @@ import pandas as pd
 from consumers.common import people
 from consumers.common.people import folded
 from consumers.course_file.schema import CourseFile
-from consumers.exports.parsed import NO_LEARNER, Gradebook
+from consumers.exports.parsed import NO_LEARNER, GradebookExport
 from trustcast.arrays import Flags
 from trustcast.errors import InputError
 
@@ -25,7 +25,7 @@ STRANGER = "staff and others who are in no gradebook are not learners"
 NAMESAKE = "two people have this name: say who is who under [moodle_ids] in the course file"
 
 
-def learners(book: Gradebook, course_file: CourseFile) -> pd.DataFrame:
+def learners(book: GradebookExport, course_file: CourseFile) -> pd.DataFrame:
     """The gradebook's people with their `learner` id, which only learners have."""
     rows = book.people.assign(learner=_identities(book, course_file))
     if rows.empty:
@@ -41,7 +41,7 @@ def learners(book: Gradebook, course_file: CourseFile) -> pd.DataFrame:
     return rows.assign(learner=rows.learner.where(kept), excluded=rows.learner.where(excluded))
 
 
-def _identities(book: Gradebook, course_file: CourseFile) -> "pd.Series[str]":
+def _identities(book: GradebookExport, course_file: CourseFile) -> "pd.Series[str]":
     known_by = book.known_by
     if course_file.learner_id == "platform" and "platform" not in known_by:
         raise InputError(
@@ -54,7 +54,7 @@ def _identities(book: Gradebook, course_file: CourseFile) -> "pd.Series[str]":
     return reduce(pd.Series.fillna, (rows[name] for name in known_by))
 
 
-def _check_distinct(book: Gradebook, rows: pd.DataFrame) -> None:
+def _check_distinct(book: GradebookExport, rows: pd.DataFrame) -> None:
     plain = rows.learner.str.lower()
     if len(twice := plain[plain.duplicated()]):
         first, second = rows[plain == twice.iloc[0]].iloc[:2].itertuples()

@@ -69,6 +69,11 @@ class Versions:
         stored = self.current(kind, at, like)
         return stored[: _count_until(stored, at)]
 
+    def new_at(self, kind: str, at: datetime) -> pa.Table:
+        """The versions that the file of this time was the first to state."""
+        stored = self.current(kind, at)
+        return stored.filter(pc.starts_with(stored["id"], at.strftime(_STAMP)))
+
     def enrolled(self, at: datetime | None = None) -> pd.DataFrame:
         """Each learner's latest version of their enrolment."""
         stored = self.before("enrolment", at) if at else self.current("enrolment")

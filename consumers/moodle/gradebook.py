@@ -14,7 +14,7 @@ from consumers.exports import item_headings
 from consumers.exports.parsed import (
     NO_LEARNER,
     DateHints,
-    Gradebook,
+    GradebookExport,
     GradeItem,
     Participants,
     numbered,
@@ -76,7 +76,7 @@ def recognises(header: list[str]) -> bool:
     return all(headings.find(header, _COLUMNS[name]) for name in ("first", "last"))
 
 
-def read(table: Table, hints: DateHints) -> Gradebook | Participants:
+def read(table: Table, hints: DateHints) -> GradebookExport | Participants:
     if headings.find(table.header, _OTHER_REPORTS):
         raise InputError(f"{table.name} is a quiz's results: export the gradebook in its place")
     about = table.columns(_COLUMNS)
@@ -93,7 +93,7 @@ def read(table: Table, hints: DateHints) -> Gradebook | Participants:
         return Participants(table.file, people, ignored)
     exported_at, at = _export_time(chunk) or time_in_name(table.file), _course_total(items)
     total = None if at is None else items.pop(at)._replace(left_out=item_headings.TOTAL)
-    return Gradebook(
+    return GradebookExport(
         table.file,
         people,
         items,

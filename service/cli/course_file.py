@@ -14,7 +14,7 @@ from service.cli.app import app
 from trustcast.errors import InputError
 
 if TYPE_CHECKING:
-    from consumers.course_file.draft import Draft
+    from consumers.course_file.draft import CourseDraft
 
 Start = Annotated[
     datetime | None, typer.Option(formats=["%Y-%m-%d"], help="The first day of week 1.")
@@ -101,11 +101,11 @@ def _seen_from(out: Path | None, exports: list[Path]) -> list[str]:
     return [path.as_posix() for path in paths]
 
 
-def _file_name(draft: "Draft") -> str:
+def _file_name(draft: "CourseDraft") -> str:
     return re.sub(r"[^\w.-]+", "-", "{course}-{year}".format_map(draft.values)) + ".toml"
 
 
-def _write(draft: "Draft", out: Path | None) -> None:
+def _write(draft: "CourseDraft", out: Path | None) -> None:
     out = out or Path(_file_name(draft))
     try:
         with out.open("x", encoding="utf-8") as file:

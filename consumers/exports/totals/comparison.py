@@ -7,7 +7,7 @@ import numpy as np
 
 from consumers.course_file.schema import CourseFile
 from consumers.exports import scores
-from consumers.exports.parsed import Gradebook, GradeItem
+from consumers.exports.parsed import GradebookExport, GradeItem
 from consumers.exports.totals import structure, weights
 from consumers.exports.totals.columns import Column
 from trustcast.arrays import Flags, Floats, Ints
@@ -18,7 +18,7 @@ _ROWS_SHOWN = 5
 
 
 @dataclass(frozen=True)
-class Comparison:
+class TotalsComparison:
     """Arrays have an entry for each learner who has a total. Totals are fractions."""
 
     positions: Ints  # among the gradebook's people
@@ -46,7 +46,9 @@ class Comparison:
         )
 
 
-def compare(book: Gradebook, course_file: CourseFile, learners: Flags) -> Comparison | None:
+def compare(
+    book: GradebookExport, course_file: CourseFile, learners: Flags
+) -> TotalsComparison | None:
     """None if no learner has a total."""
     total = structure.course_total(book)
     if not total or not len(kept := np.flatnonzero(total.marked & learners)):
@@ -76,7 +78,7 @@ def compare(book: Gradebook, course_file: CourseFile, learners: Flags) -> Compar
     unsure = (gaps > 0) & (not shown.has_percentages) & (maximum != 100)
     unsure &= (gaps > 0).mean() <= weights.MAX_MISFIT_SHARE
     absent = np.array([item is None for item, _ in items], bool)
-    return Comparison(
+    return TotalsComparison(
         kept,
         book.people.row.to_numpy()[kept],
         np.where(unsure | (not is_known), np.nan, totals),
@@ -89,7 +91,7 @@ def compare(book: Gradebook, course_file: CourseFile, learners: Flags) -> Compar
 _Listed = list[tuple[GradeItem | None, float | None]]  # each assessment's column and maximum
 
 
-def _scheme(book: Gradebook, course_file: CourseFile) -> tuple[Scheme, _Listed]:
+def _scheme(book: GradebookExport, course_file: CourseFile) -> tuple[Scheme, _Listed]:
     if not course_file.assessments:
         work = [item for item in book.items if not item.left_out]
         return Scheme.of({"assessment": i.names[0]} for i in work), [(i, None) for i in work]

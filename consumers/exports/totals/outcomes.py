@@ -16,8 +16,8 @@ from consumers.course_file.schema import CourseFile
 from consumers.exports import scores
 from consumers.exports.grade_items import TOTAL_OVERRIDDEN
 from consumers.exports.mark_timing import MarkTiming
-from consumers.exports.parsed import Gradebook
-from consumers.exports.totals.comparison import Comparison, compare
+from consumers.exports.parsed import GradebookExport, among
+from consumers.exports.totals.comparison import TotalsComparison, compare
 from consumers.exports.validation import checked
 from consumers.exports.versions import Versions
 from trustcast import limits
@@ -35,8 +35,15 @@ def outdated(course_file: CourseFile, versions: Versions) -> Iterator[Batch]:
     return versions.annul_other_bases("outcome", _basis(course_file))
 
 
+def overtaken(at: datetime, versions: Versions) -> Batch:
+    """Take back the outcomes of those whose marks were changed by an export that has no totals."""
+    if not len(versions.current("outcome", at)):
+        return Batch()
+    return versions.retract("outcome", versions.new_at("mark", at).select(["learner"]), at, at)
+
+
 def events(
-    book: Gradebook,
+    book: GradebookExport,
     learners: "pd.Series[str]",
     course_file: CourseFile,
     timing: MarkTiming,
@@ -54,9 +61,8 @@ def events(
         usable &= final & (overridden | ~found.left_out)
         _report(book, found, final, usable)
         stated = _outcomes(found, theirs, course_file, timing)[usable]
-    if book.total:
-        others = learners[~learners.isin(stated.learner)].dropna()
-        yield versions.retract("outcome", pa.table({"learner": others}), at, timing.as_of)
+    others = learners[~among(learners, stated.learner)].dropna()
+    yield versions.retract("outcome", pa.table({"learner": others}), at, timing.as_of)
     if len(stated):
         yield versions.assign_ids(checked("outcome", course_file, str(book.file), stated), at)
 
@@ -71,7 +77,7 @@ def _end(course_file: CourseFile) -> datetime:
 
 
 def _outcomes(
-    found: Comparison, learners: "pd.Series[str]", course_file: CourseFile, timing: MarkTiming
+    found: TotalsComparison, learners: "pd.Series[str]", course_file: CourseFile, timing: MarkTiming
 ) -> pd.DataFrame:
     """Each is of the year's end, or of the learner's last marking if that is later."""
     end = np.full(len(learners), _end(course_file), "datetime64[us]")
@@ -87,7 +93,7 @@ def _outcomes(
 
 
 def _are_final(
-    book: Gradebook,
+    book: GradebookExport,
     learners: "pd.Series[str]",
     course_file: CourseFile,
     timing: MarkTiming,
@@ -112,7 +118,7 @@ def _are_final(
     return final
 
 
-def _report(book: Gradebook, found: Comparison, final: Flags, usable: Flags) -> None:
+def _report(book: GradebookExport, found: TotalsComparison, final: Flags, usable: Flags) -> None:
     if found.differing:
         cause = "Check the weights: `trustcast init` works them out from the totals."
         if found.fits:

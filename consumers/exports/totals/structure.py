@@ -10,7 +10,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from consumers.exports import item_headings
-from consumers.exports.parsed import Gradebook, GradeItem
+from consumers.exports.parsed import GradebookExport, GradeItem
 from consumers.exports.totals import maxima, weights
 from consumers.exports.totals.columns import Column
 from consumers.exports.totals.weights import Figures, Rule
@@ -22,17 +22,17 @@ _EXTRA = re.compile(r"\b(bonus|bônus|extra|zusatz)", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
-class Node:
+class GradeNode:
     """An assessment, or a category with its `rule` and `parts`."""
 
     column: Column
     rule: Rule | None = None
-    parts: tuple["Node", ...] = ()
+    parts: tuple["GradeNode", ...] = ()
     counts_empty_as_zero: bool = False
     letters: dict[str, float] = field(default_factory=dict)
     maxima: Floats | None = None  # each learner's, where the category is a sum of points
 
-    def walk(self) -> Iterator["Node"]:
+    def walk(self) -> Iterator["GradeNode"]:
         yield self
         for part in self.parts:
             yield from part.walk()
@@ -40,20 +40,22 @@ class Node:
 
 @dataclass(frozen=True)
 class Structure:
-    root: Node | None  # None if no rule gives the course total
+    root: GradeNode | None  # None if no rule gives the course total
     unexplained: list[str]  # the categories whose totals no rule gives
     left_out: Flags  # for each row, whether its total may leave missing work out
     learners: int  # whose marks differ, and whose total is neither 0 nor full
     assessments: int  # that have marks
 
 
-def course_total(book: Gradebook) -> Column | None:
+def course_total(book: GradebookExport) -> Column | None:
     """None unless the gradebook has it, as numbers."""
     total = book.total and Column.of(book.total)
     return total if total and total.marked.any() and not total.words.any() else None
 
 
-def infer(book: Gradebook, total: Column, out_of: Callable[[GradeItem], float | None]) -> Structure:
+def infer(
+    book: GradebookExport, total: Column, out_of: Callable[[GradeItem], float | None]
+) -> Structure:
     """`out_of` gives the maxima that are known."""
     rows = np.flatnonzero(total.marked)
     rows = rows[:: max(1, len(rows) // _SAMPLE)]
@@ -61,10 +63,10 @@ def infer(book: Gradebook, total: Column, out_of: Callable[[GradeItem], float | 
     whole = [Column.of(item, out_of(item)) for item in items]
     marked = {column.name: column.marked for column in (*whole, total)}
     columns = [column.only(rows) for column in whole]
-    total, open_parts, unexplained = total.only(rows), list[Node](), []
+    total, open_parts, unexplained = total.only(rows), list[GradeNode](), []
     for column in reversed(columns) if book.totals_first else columns:
         if not column.is_total:
-            open_parts.append(Node(column))
+            open_parts.append(GradeNode(column))
         elif category := _category(open_parts, column):
             open_parts[-len(category.parts) :] = [category]
         elif column.marked.any():
@@ -72,12 +74,12 @@ def infer(book: Gradebook, total: Column, out_of: Callable[[GradeItem], float | 
     root = _explained(open_parts, total) if open_parts else None
     marks = np.nan_to_num([total.points, total.fractions, *(each.points for each in columns)])
     learners = np.unique(marks[:, marks[:2].any(axis=0)], axis=1).shape[1]
-    work = [Node(each) for each in whole if each.marked.any() and not each.is_total]
-    left_out = _left_out(root or Node(total, parts=tuple(work)), marked)
+    work = [GradeNode(each) for each in whole if each.marked.any() and not each.is_total]
+    left_out = _left_out(root or GradeNode(total, parts=tuple(work)), marked)
     return Structure(root, unexplained, left_out, learners, len(work))
 
 
-def _left_out(root: Node, marked: dict[str, Flags]) -> Flags:
+def _left_out(root: GradeNode, marked: dict[str, Flags]) -> Flags:
     """Who lacks a part of a total that is not seen to count what is lacking as 0."""
     lacking = np.zeros(len(marked[root.column.name]), bool)
     for node in root.walk():
@@ -87,9 +89,9 @@ def _left_out(root: Node, marked: dict[str, Flags]) -> Flags:
     return lacking
 
 
-def _category(open_parts: list[Node], total: Column) -> Node | None:
+def _category(open_parts: list[GradeNode], total: Column) -> GradeNode | None:
     """Its parts are the last few that are in no category yet: the fewest that fit best."""
-    best: Node | None = None
+    best: GradeNode | None = None
     for count in _likely_counts([part.column for part in open_parts], total):
         best = _better(best, _explained(open_parts[-count:], total))
         if best and best.rule and not best.rule.misfits:
@@ -131,7 +133,7 @@ def _misfit(design: Floats, target: Floats) -> float:
     return float(size * np.log((error**2).mean() + 1e-8) + width * np.log(size))
 
 
-def _explained(parts: Sequence[Node], total: Column) -> Node | None:
+def _explained(parts: Sequence[GradeNode], total: Column) -> GradeNode | None:
     best = None
     for reading in _readings(parts, total):
         named_extra = np.array([bool(_EXTRA.search(part.column.name)) for part in reading])
@@ -146,7 +148,7 @@ def _explained(parts: Sequence[Node], total: Column) -> Node | None:
     return best
 
 
-def _readings(parts: Sequence[Node], total: Column) -> Iterator[list[Node]]:
+def _readings(parts: Sequence[GradeNode], total: Column) -> Iterator[list[GradeNode]]:
     """A scale counts by its percentages, except in a sum of points and where none are given."""
     if all(part.column.has_percentages or not part.column.words.any() for part in parts):
         yield [
@@ -157,12 +159,12 @@ def _readings(parts: Sequence[Node], total: Column) -> Iterator[list[Node]]:
         ]
     if steps := maxima.steps([part.column for part in parts], total):
         yield [
-            Node(steps[at].column, letters=steps[at].percentages) if at in steps else part
+            GradeNode(steps[at].column, letters=steps[at].percentages) if at in steps else part
             for at, part in enumerate(parts)
         ]
 
 
-def _fitted(parts: list[Node], total: Column) -> Node | None:
+def _fitted(parts: list[GradeNode], total: Column) -> GradeNode | None:
     columns = [(part.column, part.column.out_of or 1) for part in parts]
     full = np.ones(len(total.points))
     sizes = [
@@ -186,10 +188,10 @@ def _fitted(parts: list[Node], total: Column) -> Node | None:
         is_sum and np.isclose(total.points, own * total.fractions, 0.01, 0.02, True).mean() > 0.75
     )
     as_zero = weights.counts_empty_as_zero(rule, figures)
-    return Node(total, rule, tuple(parts), as_zero, maxima=own if is_sum else None)
+    return GradeNode(total, rule, tuple(parts), as_zero, maxima=own if is_sum else None)
 
 
-def _better(best: Node | None, other: Node | None) -> Node | None:
+def _better(best: GradeNode | None, other: GradeNode | None) -> GradeNode | None:
     if not (best and best.rule and other and other.rule):
         return best or other
     return other if other.rule.misfits < best.rule.misfits else best

@@ -41,7 +41,8 @@ def test_the_samples(shared, tmp_path, number):
 @pytest.mark.parametrize("cell", ["EX", "N/A"])
 def test_excused_or_unassigned_work_leaves_the_average_and_missing_work_is_0(tmp_path, cell):
     rows = f'"Byron, Ada",1,,ada,A,15,{cell},75\n"Ray, Bob",2,,bob,A,15,,75\n'
-    assert read_book(tmp_path, HEADER + MAXIMA + rows).year.final().average.tolist() == [15, 7.5]
+    rows += '"Lee, Cy",3,,cy,A,0,0,0\n'  # work on which nobody is marked would be left out
+    assert read_book(tmp_path, HEADER + MAXIMA + rows).year.final().average.tolist() == [15, 7.5, 0]
 
 
 def test_an_assignment_that_is_n_a_for_everyone_is_not_marked_yet(tmp_path):

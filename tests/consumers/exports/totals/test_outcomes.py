@@ -107,6 +107,12 @@ def test_a_corrected_total_wins_until_its_import_is_undone(course):
     assert outcomes(course)[0] == 15
 
 
+def test_a_mark_that_changes_in_an_export_with_no_totals_takes_back_the_outcome(course):
+    course.load(gradebook(15))
+    course.load(gradebook(18, [(20, 10), *MARKS[1:]], heading="Essay (Feedback)"))
+    assert outcomes(course)[:2] == [None, 12.5]
+
+
 @pytest.mark.parametrize(
     ("old", "new", "expected"),
     [
