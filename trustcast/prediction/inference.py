@@ -87,6 +87,8 @@ class Inference:
         """Q. Someone who has finished or withdrawn is in the class that their marks now give."""
         snapshot, grading = self.snapshot, self.snapshot.course.grading
         final = (snapshot.finished & ~snapshot.active) | ~np.isnan(snapshot.outcome)
+        if snapshot.missing_work == "gradebook":  # then the work that a leaver never does is not 0
+            final |= ~np.isnan(snapshot.left)
         average = np.where(final, snapshot.average / grading.scale, self.forecast.earned)
         settled = self.forecast.settled(final | ~np.isnan(snapshot.left), average)
         return settled.probabilities(grading)

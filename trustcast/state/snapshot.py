@@ -98,7 +98,7 @@ class Snapshot:
         # With no marks at all, a stated outcome is what there is to wait for.
         waiting = (unmarked.any(axis=1) | np.isnan(self.mark).all()) & np.isnan(self.outcome)
         over = (self.end <= self.day) & (~waiting | (self.end + self.grace_days <= self.day))
-        return over & ~self.hidden.any(axis=1)
+        return over & ~self.hidden.any(axis=1) if over.any() else over
 
     @property
     def weight(self) -> Floats:

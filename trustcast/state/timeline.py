@@ -45,7 +45,8 @@ class Timeline:
     ) -> None:
         instants = timing.calendar.instants(events["time"].to_numpy(), truths(events["local"]))
         order = [(name, "ascending") for name in ("instant", *ties)]
-        self.events = events.append_column("instant", pa.array(instants)).sort_by(order)
+        events = events.append_column("instant", pa.array(instants))
+        self.events = taken(events, pc.sort_indices(events, order))
         self.calendar, self.day = timing.calendar, timing.day(self.events)
         self.known = timing.known(self.events, self.day)
         self._timing, self._targets = timing, [timing.retractions.numbers(self.events)]
@@ -73,6 +74,15 @@ class Timeline:
     def stated_days(self, name: str) -> Floats:
         """The day of each time that a field states."""
         return stated_days(self.events[name], self.calendar)
+
+
+def taken(events: pa.Table, rows: pa.Array | Ints) -> pa.Table:
+    """Like `Table.take`, but it copies no column that is empty, as most are."""
+    columns = [
+        column[: len(rows)] if column.null_count == len(column) >= len(rows) else column.take(rows)
+        for column in events.columns
+    ]
+    return pa.Table.from_arrays(columns, schema=events.schema)
 
 
 def stated_days(column: pa.ChunkedArray, calendar: Calendar) -> Floats:

@@ -132,7 +132,7 @@ class CourseYear(Timetable):
         outcome, root = pick(self._averages, averages), scheme.root - count
         hidden = _hidden_until(scheme, marks, overrides)
         stated = (pick(self._outcomes_hidden_until, each) for each in (averages, results))
-        activity = self._activity.before(day)
+        activity, ended = self._activity.before(day), day >= 7 * self.calendar.weeks
         return Snapshot(
             name=self.name,
             course=self.course,
@@ -151,9 +151,9 @@ class CourseYear(Timetable):
             scheme=scheme,
             assessments=self.plans.assessments.names[plan.columns[:count]],
             titles=np.array([each.name for each in scheme.items], object),
-            unmarked=np.asarray(
-                np.isnan(marks.mark).all(axis=0) & (day >= 7 * self.calendar.weeks)
-            ),
+            unmarked=np.asarray(np.isnan(marks.mark).all(axis=0))
+            if ended
+            else np.zeros(count, bool),
             due=self._due(plan, day, rows, start),
             handed_in=self.work.handed_in(counting, work),
             marked=marks.marked,
