@@ -11,9 +11,6 @@ import numpy as np
 from trustcast.arrays import Flags, Floats, Ints
 from trustcast.course.scheme import MissingWork, Scheme
 
-_USUAL_MARK = 0.7  # of a learner who has none yet
-_LOWEST_PIVOT = 0.2
-
 
 @dataclass(frozen=True)
 class Gradebook:
@@ -141,20 +138,10 @@ class Gradebook:
         total = np.nan_to_num(self.scheme.aggregate(marks, self._excused))
         return np.asarray(total + self._reserved * (rate - total))
 
-    def line(self) -> tuple[Floats, Floats]:
-        """`earned`, and the slope of the line that stands for `at` in a forecast.
-
-        Dropped marks and caps bend `at`. The line meets it for the two likeliest ends: doing
-        nothing more, and going on at the same mean mark. Where full marks and extra credit could
-        add much more than that line allows, it is steep enough to add half of it.
-        """
-        marked = self.share * ~np.isnan(self.mark)
-        weight, points = marked.sum(axis=1), (marked * np.nan_to_num(self.mark)).sum(axis=1)
-        mean = np.where(weight > 0, points / np.maximum(weight, 1e-12), _USUAL_MARK)
-        pivot, earned = np.clip(mean, _LOWEST_PIVOT, 1), self.earned
-        most = self.at(np.ones(len(pivot)), with_extra_credit=True)
-        slope = np.maximum((self.at(pivot) - earned) / pivot, (most - earned) / 2)
-        return earned, np.clip(slope, 0, np.maximum(1 - earned, 0))
+    @property
+    def most(self) -> Floats:
+        """The final total with full marks on the open work, and on extra credit still on offer."""
+        return np.maximum(self.at(np.ones(len(self.mark)), with_extra_credit=True), self.earned)
 
     @cached_property
     def _marks(self) -> Floats:

@@ -38,11 +38,15 @@ class FeatureExtractor:
 
 
 def _projected(snapshot: Snapshot, mean_mark: Floats) -> dict[str, Floats]:
-    """`mark` and `marked` such that a forecast follows the scheme, where shares alone cannot."""
-    if snapshot.gradebook.is_linear:
+    """`mark` and `marked` such that a forecast runs from the least to the most still possible.
+
+    With dropped marks, caps or extra credit, the shares alone do not give that range.
+    """
+    gradebook = snapshot.gradebook
+    if gradebook.is_linear:
         return {}
-    earned, slope = snapshot.gradebook.line()
-    marked = np.round(1 - slope, 12)
+    earned = gradebook.earned
+    marked = np.round(np.maximum(1 - (gradebook.most - earned), 0), 12)
     mark = np.where(marked > 0, earned / np.maximum(marked, 1e-12), mean_mark)
     return {"mark": mark, "marked": marked}
 

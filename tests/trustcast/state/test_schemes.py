@@ -145,6 +145,14 @@ def test_the_mark_needed_allows_for_the_mark_that_will_be_dropped():
     assert (facts.earned, facts.average, facts.open_share) == pytest.approx((2.75, 10, 0.7))
 
 
+def test_a_forecast_spans_the_least_and_the_most_that_a_dropped_mark_allows():
+    year = year_of([*homework(2, 10, 10, 10), mark(6, 10, assessment="t2")])
+    extractor = FeatureExtractor(InputEncoder.fit(year.attributes()), 0)
+    features = extractor.extract(year.as_of_week(2), year.attributes())
+    least, most = 20 * earned(features)[0], 20 * (earned(features) + open_share(features))[0]
+    assert (least, most) == pytest.approx(((8 + 10) / 2, (12.5 + 10) / 2))
+
+
 def test_extra_credit_is_never_overdue_and_never_needed():
     bonus = event("assessment", assessment="bonus", out_of=8, extra_credit=True, due_day=10)
     events = points(bonus, event("submission", 9, learner="bob", assessment="bonus"))
