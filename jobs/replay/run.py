@@ -6,6 +6,7 @@ from datetime import datetime
 from functools import partial
 
 from jobs import executor
+from jobs.replay.calls import ReplayedCalls, replay_calls
 from trustcast import clock
 from trustcast.errors import InputError
 from trustcast.events.batch import YearId
@@ -24,6 +25,7 @@ class Replay:
     weeks: list[WeeklyResult]
     realised: Realised | None  # None while the year is open
     holdout: float | None = None
+    calls: ReplayedCalls | None = None
 
 
 def replay(
@@ -32,10 +34,14 @@ def replay(
     *,
     holdout: float | None = None,
     explain: bool = False,
+    calls: int | None = None,
     now: datetime | None = None,
     progress: Watcher = lambda done, total: None,
 ) -> Replay:
-    """Run every week that is due. The model is the one in the year's options."""
+    """Run every week that is due. The model is the one in the year's options.
+
+    `calls` is how many calls there is time for in a week, if they are wanted.
+    """
     year, now = years[name], now or clock.now()
     due, closed = year.weeks_due(now), year.closes_at <= now
     if not due:
@@ -49,7 +55,8 @@ def replay(
     for week in due:
         weeks.append(step(year, week, history, weeks, explain=explain))
         progress(week, len(due))
-    return Replay(year, weeks, realise(year, weeks) if closed else None, holdout)
+    listed = replay_calls(year, history, weeks, calls) if calls else None
+    return Replay(year, weeks, realise(year, weeks) if closed else None, holdout, listed)
 
 
 def replay_all(
@@ -59,9 +66,10 @@ def replay_all(
     *,
     holdout: float | None = None,
     explain: bool = False,
+    calls: int | None = None,
 ) -> Iterator[Replay | Exception]:
     """Each year's replay or its failure, in order: on the Dask cluster at `address`, or here."""
-    one = partial(_replay_among, holdout=holdout, explain=explain, now=clock.now())
+    one = partial(_replay_among, holdout=holdout, explain=explain, calls=calls, now=clock.now())
     for start in range(0, len(names), _AT_ONCE):
         parcels = [_parcel(years, name) for name in names[start : start + _AT_ONCE]]
         yield from executor.run_all(one, parcels, address)
@@ -84,7 +92,9 @@ def _parcel(years: Mapping[YearId, CourseYear], name: YearId) -> _Parcel:
         return _Parcel(name, {}, error)
 
 
-def _replay_among(parcel: _Parcel, holdout: float | None, explain: bool, now: datetime) -> Replay:
+def _replay_among(
+    parcel: _Parcel, holdout: float | None, explain: bool, calls: int | None, now: datetime
+) -> Replay:
     if parcel.error:
         raise parcel.error
-    return replay(parcel.years, parcel.name, holdout=holdout, explain=explain, now=now)
+    return replay(parcel.years, parcel.name, holdout=holdout, explain=explain, calls=calls, now=now)

@@ -6,12 +6,10 @@ from typing import Any
 from service.explanations import risks
 from service.explanations.reasons import Reason
 from service.presentation import wording
+from trustcast.calls.reasons import MOST, NO_REASON
 from trustcast.facts import LearnerFacts
 from trustcast.features import LABELS
 from trustcast.results.risks import RISKS
-
-MOST = 2
-NO_REASON = "No single reason stands out"
 
 
 def in_words(row: Mapping[str, Any], facts: LearnerFacts | None) -> list[str]:

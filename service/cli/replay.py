@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from service.cli.app import SkipRefused, Sources, app
-from trustcast import model_names
+from trustcast import limits, model_names
 
 _MODELS = (
     f"{', '.join(model_names.MODEL_NAMES)}, or a model that has sent `prediction` events. "
@@ -38,6 +38,12 @@ def replay(
         float | None,
         typer.Option(help="Learn from the year itself, and score this share of its learners."),
     ] = None,
+    calls: Annotated[
+        int | None,
+        typer.Option(
+            min=1, max=limits.CALLS, metavar="N", help="Also list and score N calls a week."
+        ),
+    ] = None,
     skip_refused: SkipRefused = False,
     save: Annotated[
         bool, typer.Option("--save", help="Also store the result, for the dashboards.")
@@ -61,7 +67,9 @@ def replay(
         courses = choosing.courses(years, course or (), every=every_course)
         names = choosing.years(years, courses, year, closed=holdout is not None)
         programs = ReplayedPrograms(chosen.every_program) if every_course else None
-        failures = Replays(chosen, out, holdout, save, programs, not sources).run(years, names)
+        failures = Replays(chosen, out, holdout, save, programs, not sources, calls).run(
+            years, names
+        )
     if programs:
         programs.deliver(out)
     raise typer.Exit(int(failures > 0))

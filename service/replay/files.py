@@ -24,12 +24,16 @@ def write(replay: Replay, folder: Path) -> list[str]:
     tables = {f"{table.__name__}.csv": table for table in (predictions, trust, alerts, risks)}
     if any(week.models for week in replay.weeks):
         tables |= {"models.csv": models.trust, "model_alerts.csv": models.alerts}
+    if replay.calls:
+        tables["calls.csv"] = calls
     for name, table in tables.items():
         frame = table(replay)
         frame.insert(0, "course", replay.year.name.course)
         frame.insert(1, "year", replay.year.name.year)
         write_csv(frame, folder / name)
-    report = year_report(replay.year, replay.weeks, replay.realised, replay.holdout)
+    report = year_report(
+        replay.year, replay.weeks, replay.realised, replay.holdout, calls=replay.calls
+    )
     (folder / REPORT).write_text(report, "utf-8")
     return [*tables, REPORT]
 
@@ -73,3 +77,8 @@ def risks(replay: Replay) -> pd.DataFrame:
 def alerts(replay: Replay) -> pd.DataFrame:
     changes = [asdict(alert) for week in replay.weeks for alert in week.alerts]
     return pd.DataFrame(changes, columns=["week", "kind", "scope", "state", "message"])
+
+
+def calls(replay: Replay) -> pd.DataFrame:
+    assert replay.calls
+    return replay.calls.calls.drop(columns="need")

@@ -32,19 +32,27 @@ class Replays:
     save: bool
     programs: ReplayedPrograms | None = None  # when every course is replayed
     from_store: bool = False
+    calls: int | None = None  # a week
 
     def run(self, years: Mapping[YearId, CourseYear], names: Sequence[YearId]) -> int:
         """Returns how many failed. Of several years, each gets a folder, and none stops another."""
         if len(names) == 1:
             with _bar(f"{' '.join(names[0])}, weeks") as watch:
                 done = replay(
-                    years, names[0], holdout=self.holdout, explain=self.save, progress=watch
+                    years,
+                    names[0],
+                    holdout=self.holdout,
+                    explain=self.save,
+                    calls=self.calls,
+                    progress=watch,
                 )
             self._deliver(done, self.out)
             return 0
         failures, cluster = 0, self.settings.dask_address
         with _bar("Courses") as watch:
-            results = replay_all(years, names, cluster, holdout=self.holdout, explain=self.save)
+            results = replay_all(
+                years, names, cluster, holdout=self.holdout, explain=self.save, calls=self.calls
+            )
             for count, (name, result) in enumerate(zip(names, results, strict=True), 1):
                 try:
                     if isinstance(result, Exception):

@@ -8,6 +8,7 @@ import pandas as pd
 from jobs.replay.run import Replay
 from service.presentation.wording import class_name, counted, percent, sentence
 from service.replay import models
+from service.report.calls import YearCalls
 from trustcast.alerts import firing
 from trustcast.course.scheme import cannot_follow
 from trustcast.models.interface import MIN_LEARNERS
@@ -41,6 +42,7 @@ def lines(replay: Replay) -> Iterator[str]:
     yield from _table(replay)
     if any(week.models for week in weeks):
         yield from models.lines(replay)
+    yield from _calls(replay)
     changes = [alert for week in weeks for alert in week.alerts]
     fired = counted(sum(alert.state == "firing" for alert in changes), "alert")
     yield f"{fired} fired; {len(firing(changes))} still firing." if changes else "No alert fired."
@@ -60,3 +62,16 @@ def _table(replay: Replay) -> Iterator[str]:
     for week in replay.weeks[:: -(len(replay.weeks) // _SHOWN_WEEKS + 1)][::-1]:
         cells = (percent(shares[week.week]).rjust(len(name)) for name, shares in columns.items())
         yield "  ".join([f"{week.week:6}", *cells])
+
+
+def _calls(replay: Replay) -> Iterator[str]:
+    if replay.calls is None:
+        return
+    ours, rule = replay.calls.calls, replay.calls.by_rule
+    line = f"{counted(len(ours), 'call')}, at up to {replay.calls.capacity:,} a week"
+    if replay.realised and len(ours):
+        needed = YearCalls.of(replay.calls, pd.Index([]), replay.realised).needed
+        line += f": {percent(needed(ours).mean())} went to learners who did not pass"
+        if rule is not None and len(rule):
+            line += f", against {percent(needed(rule).mean())} by the rule “idle for 7 days”"
+    yield f"{line}."

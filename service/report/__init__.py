@@ -5,8 +5,10 @@ from dataclasses import replace
 
 import pandas as pd
 
+from jobs.replay.calls import ReplayedCalls
 from service.presentation.revisions import rerun_notice
 from service.report import layout, of_audit, of_year
+from service.report.calls import YearCalls
 from trustcast.evaluation import checks
 from trustcast.evaluation.predictions import Predictions
 from trustcast.facts.profile import YearProfile
@@ -26,6 +28,7 @@ def year_report(
     simulated: bool = False,
     predicted: Predicted | None = None,
     rerun: Sequence[int] = (),
+    calls: ReplayedCalls | None = None,
 ) -> str:
     """The report of a year, which is open while it has no `realised` view.
 
@@ -36,6 +39,8 @@ def year_report(
         return layout.empty("Year report", str(year))
     profile = year if isinstance(year, YearProfile) else YearProfile.of(year)
     subject = of_year.subject(profile, weeks, realised, holdout, predicted)
+    if calls:
+        subject = replace(subject, calls=YearCalls.of(calls, profile.attributes.index, realised))
     if notice := rerun_notice(rerun):
         subject = replace(subject, notices=[*subject.notices, notice])
     if simulated:

@@ -7,6 +7,7 @@ from service.report import shell
 from service.report.sections import (
     alerts,
     calibration,
+    calls,
     early,
     estimates,
     fairness,
@@ -23,6 +24,7 @@ _SECTIONS = {
     "verdict": ("Verdict", verdict.values),
     "risks": ("Passing and leaving", risks.values),
     "early": ("How early", early.values),
+    "calls": ("Calls", calls.values),
     "models": ("Own models", models.values),
     "calibration": ("Calibration", calibration.values),
     "alerts": ("Alerts", alerts.values),

@@ -11,6 +11,7 @@ import pandas as pd
 from service.presentation import charts, palette, wording
 from service.presentation.figures import WeekFigures
 from service.presentation.models import Comparison
+from service.report.calls import YearCalls
 from service.report.risks import YearRisks
 from trustcast import limits, suppression
 from trustcast.alerts.doubt import Doubt
@@ -53,6 +54,7 @@ class Subject:
     idle: Flags | None = None  # for each prediction: no activity in the 7 days before it
     promises: dict[str, float] = field(default_factory=dict)  # how often each 90% claim held
     risks: YearRisks | None = None
+    calls: YearCalls | None = None  # of a replay that was asked for them
     models: Comparison | None = None  # where the school's own models sent predictions
 
     @property

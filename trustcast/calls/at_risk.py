@@ -3,13 +3,15 @@
 import numpy as np
 import pandas as pd
 
-from trustcast.arrays import Floats
+from trustcast.arrays import Flags, Floats
 from trustcast.features.table import column
 from trustcast.prediction.inference import Inference
 from trustcast.results.risks import RISK_COLUMNS
 
 ARTIFACT = "at_risk"  # the table's name in a run's memory
 MIN_NEED = 0.2
+REACH_DAYS = 21  # without a visit, after which a learner is long gone
+_FIRST_VISIT_DAYS = 14  # after joining, by when someone who has never visited is long gone
 
 
 def need(rows: pd.DataFrame) -> Floats:
@@ -17,18 +19,31 @@ def need(rows: pd.DataFrame) -> Floats:
     return np.maximum(rows.risk_not_pass.to_numpy(), rows.risk_leave.to_numpy())
 
 
+def idle_days(inference: Inference) -> Floats:
+    """Days of term since each learner's last visit; 0 for all where there is no activity feed."""
+    return column(inference.features, "idle")
+
+
+def can_be_listed(inference: Inference) -> Flags:
+    """Of the snapshot's learners: those predicted, whose course goes on and has no result yet.
+
+    A newcomer who has yet to visit is neither within reach nor long gone.
+    """
+    snapshot, idle = inference.snapshot, idle_days(inference)
+    enrolled_days = snapshot.day - np.maximum(snapshot.joined, snapshot.start)
+    new = (idle > 0) & ((idle < REACH_DAYS) | (enrolled_days < _FIRST_VISIT_DAYS))
+    awaited = new & ~snapshot.activity.any(axis=1)
+    going_on = (snapshot.day < snapshot.end) & np.isnan(snapshot.result)
+    return np.asarray(inference.scored & going_on & ~awaited)
+
+
 def at_risk_table(inference: Inference, own: pd.DataFrame) -> pd.DataFrame:
-    """Those at risk whose course goes on, with their risks, any reasons, and `idle` days.
+    """Those at risk who can be listed, with their risks, any reasons, and `idle` days.
 
     `own` is the table of our own predictions, which has the learners that an outside model missed.
     """
-    snapshot, rows = inference.snapshot, inference.scored
-    # A late joiner could not visit before they joined. Like everyone, they get a week's lead.
-    enrolled_days = snapshot.day - np.maximum(snapshot.joined, snapshot.start) + 7
-    never_seen = ~snapshot.activity.any(axis=1)
-    idle = column(inference.features, "idle")
-    idle = np.where(never_seen, np.minimum(idle, enrolled_days), idle)
-    still_open = (snapshot.day < snapshot.end) & np.isnan(snapshot.result)
-    wanted = still_open[rows] & (need(own) >= MIN_NEED)
+    rows = inference.scored
+    wanted = can_be_listed(inference)[rows] & (need(own) >= MIN_NEED)
     names = ["learner", *RISK_COLUMNS, *(name for name in own if str(name).startswith("reason_"))]
-    return own.loc[wanted, names].assign(idle=idle[rows][wanted]).reset_index(drop=True)
+    columns = {name: own[name].array[wanted] for name in names}
+    return pd.DataFrame(columns | {"idle": idle_days(inference)[rows][wanted]})

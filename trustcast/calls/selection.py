@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from trustcast.arrays import Flags, Floats
+from trustcast.calls.at_risk import REACH_DAYS
 from trustcast.calls.capacity import Capacities
 from trustcast.calls.contacts import RecentContacts
 from trustcast.course.calendar import Calendar
@@ -19,7 +20,6 @@ from trustcast.results import Alert
 
 Kind = Literal["at_risk", "unanswered", "gone"]
 Callers = Sequence[Sequence[str]]  # who may call a learner, in tiers: the closest to them first
-REACH_DAYS = 21  # without a visit, after which a learner is long gone
 _LEAVE_WEIGHT = 0.5  # someone about to leave cannot wait for a later week
 _STAYING_BONUS = 0.15  # what a newcomer must beat a listed learner by, when a week is run again
 _UNANSWERED_BONUS = 2

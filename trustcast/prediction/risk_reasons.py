@@ -3,15 +3,20 @@
 import numpy as np
 from scipy.special import expit
 
-from trustcast.arrays import Floats
+from trustcast.arrays import Floats, Ints
 from trustcast.prediction.contributions import feature_groups, shapley_values
 from trustcast.prediction.inference import Inference
 from trustcast.results.risks import RISKS
 from trustcast.risks import inputs
 
 
-def risk_reasons(inference: Inference, reference: Floats) -> dict[str, Floats]:
-    """The `reason_<risk>_<topic>` columns, which add up from `reason_<risk>_base` to the risk."""
+def risk_reasons(
+    inference: Inference, reference: Floats, only: Ints | None = None
+) -> dict[str, Floats]:
+    """The `reason_<risk>_<topic>` columns, which add up from `reason_<risk>_base` to the risk.
+
+    They have a row for each learner who is scored, or for `only` some rows of the snapshot.
+    """
     rows, beliefs, width = inference.scored, inference.risks, len(reference)
     stage, pass_share = beliefs.stage[rows], inference.snapshot.course.pass_share
 
@@ -26,7 +31,8 @@ def risk_reasons(inference: Inference, reference: Floats) -> dict[str, Floats]:
     # The circumstances are all about when work is due and whether it was handed in.
     columns = [np.r_[own, [name == "handed_in"] * stage.shape[1]] for name, own in groups.items()]
     typical = np.median(stage, axis=0) if len(stage) else np.zeros(stage.shape[1])
-    table = np.hstack([inference.features[rows], stage])
+    explained = rows if only is None else only
+    table = np.hstack([inference.features[explained], beliefs.stage[explained]])
     base, values = shapley_values(risks, table, np.r_[reference, typical], np.array(columns))
     return {
         f"reason_{risk}_{topic}": each[:, number]

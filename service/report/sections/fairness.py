@@ -24,15 +24,15 @@ def values(subject: Subject) -> Values | None:
         # One learner's many weeks would pass for many learners.
         week = predictions.weeks[len(predictions.weeks) // 2]
         predictions = predictions[predictions.week == week]
-    attributes = {name: _completed(sets) for name, sets in subject.sets.items()}
+    attributes = {name: completed(sets) for name, sets in subject.sets.items()}
     found = breakdowns(predictions, attributes, subject.risk.number if subject.risk else None)
     by_risk = {
         risk: dict(breakdowns(two_classes, attributes, 0))
         for risk, two_classes in (subject.risks.as_predictions if subject.risks else {}).items()
     }
     tables: list[Values] = [
-        {"name": wording.class_name(name), "rows": _rows(each), "small": _small(each)}
-        | {"risks": list(zip(*(_rows(own[name]) for own in by_risk.values()), strict=True))}
+        {"name": wording.class_name(name), "rows": set_rows(each), "small": _small(each)}
+        | {"risks": list(zip(*(set_rows(own[name]) for own in by_risk.values()), strict=True))}
         for name, each in found
         if len(each.sizes) > 1
     ]
@@ -47,13 +47,13 @@ def values(subject: Subject) -> Values | None:
     return {"tables": tables, "behind": behind, "compared": compared, "week": week}
 
 
-def _completed(sets: pd.Categorical) -> pd.Categorical:
+def completed(sets: pd.Categorical) -> pd.Categorical:
     if NOT_STATED not in sets.categories:
         sets = sets.add_categories([NOT_STATED])
     return sets.fillna(NOT_STATED)
 
 
-def _rows(found: Breakdown) -> list[Values]:
+def set_rows(found: Breakdown) -> list[Values]:
     """A single row would be everyone, and compares nothing."""
     if len(found.figures) < 2:
         return []

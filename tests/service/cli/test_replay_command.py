@@ -167,3 +167,10 @@ def test_the_table_that_it_wrote_can_be_served_as_an_outside_model(tmp_path):
     pd.testing.assert_frame_equal(again.filter(regex="^p_"), first.filter(regex="^p_"))
     assert set(pd.read_csv(tmp_path / "replay/models.csv").model) == {"mine", "projection"}
     assert "'forest'?" in run(events, "--model", "forrest", code=2).output
+
+
+def test_calls_are_written_and_scored_when_they_are_asked_for():
+    source = file_of(simulated(weeks=4))
+    run(source, "--calls", "0", code=2)
+    assert "went to learners who did not pass" in run(source, "--calls", "3").stdout
+    assert pd.read_csv("replay/calls.csv")["rank"].max() == 3
