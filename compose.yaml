@@ -17,6 +17,9 @@ x-trustcast: &trustcast
     TRUSTCAST_SMTP__SENDER: trustcast@school.example
     TRUSTCAST_DEFAULTS__RECIPIENTS: '["managers@school.example"]'
     TRUSTCAST_ALERTS_BY: ${ALERTS_BY:-alertmanager}
+    TRUSTCAST_OPENID: ${OPENID:-{}}
+    TRUSTCAST_OPENID__CLIENT_SECRET: ${OPENID_CLIENT_SECRET:-}
+    TRUSTCAST_LTI: ${LTI:-{}}
 
 services:
   trustcast:

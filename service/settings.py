@@ -22,6 +22,7 @@ from consumers.moodle.database.options import MoodleOptions
 from jobs.notifications.options import THIS_MACHINE, ChannelName, ChannelOptions, MailOptions
 from service.access.options import AccessOptions
 from service.ingestion.options import IngestionOptions
+from service.sso.options import OpenIdOptions, PlatformName, PlatformOptions
 from trustcast import text
 from trustcast.course.options import CourseOptions
 from trustcast.errors import InputError
@@ -53,6 +54,8 @@ class Settings(BaseSettings):
     channels: dict[ChannelName, ChannelOptions] = {}
     reading: ReadingOptions = ReadingOptions()
     access: AccessOptions = AccessOptions()
+    openid: OpenIdOptions = OpenIdOptions()
+    lti: dict[PlatformName, PlatformOptions] = {}
     ingestion: IngestionOptions = IngestionOptions()
     defaults: CourseOptions = CourseOptions()
     courses: dict[str, CourseOptions] = {}

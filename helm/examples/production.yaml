@@ -7,6 +7,18 @@ settings:
     username: trustcast
     ssl_ca: /etc/kafka/ca.crt
   smtp: {host: mail.school.example, port: 587, username: trustcast, sender: trustcast@school.example}
+  openid:
+    issuer: https://id.school.example/realms/school
+    client_id: trustcast
+    roles_claim: realm_access.roles
+    roles: {administrator: [trustcast-admins]}
+  lti:
+    canvas:
+      issuer: https://canvas.instructure.com
+      client_id: "10000000000002"
+      deployments: ["5:d3a2504b"]
+      auth_url: https://sso.canvaslms.com/api/lti/authorize_redirect
+      keys_url: https://sso.canvaslms.com/api/lti/security/jwks
   defaults:
     recipients: [managers@school.example]
   courses:
@@ -14,6 +26,7 @@ settings:
 
 secrets:
   TRUSTCAST_KAFKA__PASSWORD: {name: trustcast-kafka, key: password}
+  TRUSTCAST_OPENID__CLIENT_SECRET: {name: trustcast-openid, key: secret}
   TRUSTCAST_SMTP__PASSWORD: {name: trustcast-mail, key: password}
 
 # Whose X-Forwarded-For header to believe: the network of the ingress controller's pods.

@@ -18,6 +18,7 @@ settings: {}
 
 # Settings that come from Secrets, by the name of their variable:
 #   TRUSTCAST_SMTP__PASSWORD: {name: mail, key: password}
+#   TRUSTCAST_OPENID__CLIENT_SECRET: {name: openid, key: secret}
 #   TRUSTCAST_MOODLE__DATABASE_URL: {name: moodle, key: url}
 #   TRUSTCAST_CHANNELS__TEAMS__URL: {name: chat, key: teams}
 secrets: {}

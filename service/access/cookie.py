@@ -1,4 +1,7 @@
-"""The one cookie. It names a session or, before sign-in, only ties a form to its browser."""
+"""The cookies. One names a session or, before sign-in, only ties a form to its browser.
+
+The other names the browser's launches from a learning platform, so that they leave a session alone.
+"""
 
 import hmac
 
@@ -25,8 +28,19 @@ def form_token(request: Request) -> str:
 
 def keep(request: Request, response: Response) -> None:
     """Give the browser its secret, if that is new. It lasts until the browser is closed."""
+    # Another site's form comes without the cookie, and a new one would replace the session's.
+    if request.method == "POST" and request.headers.get("sec-fetch-site") == "cross-site":
+        return
     if secret(request) != request.cookies.get(_name(request)):
         response.set_cookie(_name(request), secret(request), httponly=True, secure=secure(request))
+
+
+def launch_secret(request: Request) -> str:
+    return request.cookies.get(f"{_name(request)}-launch", "")
+
+
+def set_launch_secret(request: Request, response: Response, new: str) -> None:
+    response.set_cookie(f"{_name(request)}-launch", new, httponly=True, secure=secure(request))
 
 
 def secure(request: Request) -> bool:

@@ -5,12 +5,12 @@ from urllib.parse import unquote
 
 from fastapi import Depends, HTTPException, Request
 
-from service.access import cookie
+from service.access import cookie, launched
 from service.access.people import Person
 from service.dependencies import Current
 from trustcast.events.batch import YearId
 from trustcast.store import simulated
-from trustcast.store.auth import sessions
+from trustcast.store.auth import launches, sessions
 from trustcast.store.privacy import consent
 from trustcast.store.roster import Enrolment
 
@@ -23,12 +23,21 @@ class ConsentNeededError(Exception):
 
 
 def visitor(request: Request, context: Current) -> Person | None:
-    """Whoever is signed in. `app.state.identify` has the signature of `people.identify`."""
+    """Whoever is signed in. `app.state.identify` has the signature of `people.identify`.
+
+    A launch counts on the routes of its own year, where it comes first, and on no other.
+    """
     person: Person | None = None
     with context.store.read() as db:
         request.state.demo = simulated.is_simulated(db)
         if principal := sessions.find(db, "session", cookie.secret(request)):
             person = request.app.state.identify(db, context, principal)
+        secret = cookie.launch_secret(request)
+        request.state.launches = launches.of_browser(db, secret) if secret else {}
+        named = (unquote(request.path_params.get(part, "")) for part in YearId._fields)
+        launch = request.state.launches.get(YearId(*named))
+        if launch and (visiting := launched.identify(db, context, launch)):
+            request.state.other_session, person = person, visiting
     request.state.person = person
     return person
 

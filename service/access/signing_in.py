@@ -1,12 +1,15 @@
-"""Sign-in links: making one, e-mailing one, and trading one for a session."""
+"""Making and e-mailing sign-in links, and starting and ending a session."""
 
 from datetime import timedelta
 from urllib.parse import urlencode
 
-from service.access import people
+from fastapi import Request
+
+from service.access import cookie, people
+from service.access.recording import record_sign_in
 from service.context import Context
 from trustcast.store import outbox, secrets
-from trustcast.store.auth import sessions
+from trustcast.store.auth import launches, sessions, users
 from trustcast.store.auth.sessions import Principal
 from trustcast.store.database import Connection
 
@@ -36,6 +39,9 @@ def send_link(context: Context, email: str, client: str, to: str) -> None:
     with context.store.read() as db:
         if people.identify(db, context, principal) is None:
             return
+        # A link would let them keep a role that the provider has since taken back.
+        if any(user.role_from_provider for user in users.listed(db, email=email)):
+            return
     with context.store.write() as db:
         client = secrets.digest(secrets.key(db, sessions.CLIENT_KEY), client)
         for_address, by_client = sessions.unused_links(db, email, client)
@@ -45,7 +51,16 @@ def send_link(context: Context, email: str, client: str, to: str) -> None:
             outbox.add(db, [email], outbox.Mail(sessions.LINK_SUBJECT, text))
 
 
-def new_session(db: Connection, context: Context, principal: Principal, instead_of: str) -> str:
-    sessions.use_up(db, "session", instead_of)
+def start_session(db: Connection, request: Request, principal: Principal, how: str) -> None:
+    """It replaces whatever the browser was signed in as. `how` is for the access log."""
+    context: Context = request.app.state.context
+    end_session(db, request)
     lasts = timedelta(hours=context.settings.access.session_hours)
-    return sessions.issue(db, "session", principal, lasts)
+    cookie.replace(request, sessions.issue(db, "session", principal, lasts))
+    if person := request.app.state.identify(db, context, principal):
+        record_sign_in(db, context, person, how)
+
+
+def end_session(db: Connection, request: Request) -> None:
+    sessions.use_up(db, "session", cookie.secret(request))
+    launches.end(db, cookie.launch_secret(request))

@@ -1,13 +1,16 @@
 """`trustcast user`, `token` and `link`: who and what may reach the service."""
 
 import sys
-from typing import Annotated, Literal, get_args
+from typing import TYPE_CHECKING, Annotated, Literal, get_args
 
 import typer
 
 from service.access.scopes import Scope
 from service.cli.app import app
 from trustcast.errors import InputError
+
+if TYPE_CHECKING:
+    from trustcast.store.auth.sessions import Principal
 
 user = typer.Typer(no_args_is_help=True, help="Add, list and remove staff.")
 token = typer.Typer(no_args_is_help=True, help="Make, list and revoke API tokens.")
@@ -18,6 +21,7 @@ _SCOPES = " or ".join(get_args(Scope))
 Course = Annotated[str, typer.Option(help="A course whose learners they teach.")]
 Year = Annotated[str, typer.Option(help="Only this year of the course.")]
 Groups = Annotated[list[str] | None, typer.Option("--group", help="A group; may be repeated.")]
+Learner = Annotated[str | None, typer.Option(help="A learner's id, instead.")]
 EveryGroup = Annotated[bool, typer.Option("--every-group", help="The whole course.")]
 
 
@@ -86,20 +90,44 @@ def remove_user(
     print(left[0] if left else f"Removed {email}")
 
 
-@app.command()
-def link(
-    email: Annotated[str | None, typer.Argument(help="Of a member of staff or a learner.")] = None,
-    learner: Annotated[str | None, typer.Option(help="A learner's id, instead.")] = None,
+@user.command("unlink")
+def unlink_user(
+    email: Annotated[str | None, typer.Argument(help="Of a member of staff.")] = None,
+    learner: Learner = None,
 ) -> None:
-    """Print a sign-in link, which works once, instead of e-mailing it."""
-    from service.access import people, signing_in
+    """Forget which account at a provider or a platform is someone's, and sign them out."""
     from service.context import Context
+    from trustcast.store.auth import identities
+
+    principal, context = _principal(email, learner), Context.open()
+    with context.store.write() as db:
+        if principal.email and identities.unlink_user(db, principal.email):
+            context.command_log.role_change(db, principal.email, "identity unlinked")
+        elif learner and identities.unlink_learner(db, learner):
+            context.command_log.change(db, "identity unlinked", None, [learner])
+        else:
+            raise InputError(f"No identity is linked to {email or learner}")
+    print(f"Unlinked {email or learner}. Their next sign-in links them again.")
+
+
+def _principal(email: str | None, learner: str | None) -> "Principal":
     from trustcast.store.auth import sessions, users
 
     if bool(email) == bool(learner):
         raise InputError("Give an e-mail address or --learner, and not both")
-    principal = sessions.Principal(email and users.address(email), learner)
-    context = Context.open()
+    return sessions.Principal(email and users.address(email), learner)
+
+
+@app.command()
+def link(
+    email: Annotated[str | None, typer.Argument(help="Of a member of staff or a learner.")] = None,
+    learner: Learner = None,
+) -> None:
+    """Print a sign-in link, which works once, instead of e-mailing it."""
+    from service.access import people, signing_in
+    from service.context import Context
+
+    principal, context = _principal(email, learner), Context.open()
     with context.store.write() as db:
         if (person := people.identify(db, context, principal)) is None:
             raise InputError(

@@ -4,9 +4,8 @@ from typing import Annotated
 
 from fastapi import Form, HTTPException, Request, Response
 
-from service.access import cookie, signing_in
+from service.access import signing_in
 from service.access.people import Role
-from service.access.recording import record_sign_in
 from service.demo import people
 from service.dependencies import Current
 from service.pages.rendering import redirect
@@ -23,8 +22,5 @@ def one_click(request: Request, context: Current, role: Annotated[Role, Form()])
     with context.store.write() as db:
         enrolment = people.learner(db) if role == "learner" else None
         principal = Principal(learner=enrolment.learner if enrolment else None, demo_role=role)
-        secret = signing_in.new_session(db, context, principal, cookie.secret(request))
-        if person := people.identify(db, context, principal):
-            record_sign_in(db, context, person, "to the demo")
-    cookie.replace(request, secret)
+        signing_in.start_session(db, request, principal, "to the demo")
     return redirect("/")

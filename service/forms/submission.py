@@ -130,9 +130,19 @@ class _Submission:
     def _has_token(self) -> bool:
         return _same(str(self._form.get("csrf")), cookie.form_token(self.request))
 
+    def _was_shown_to_another(self) -> bool:
+        """A launch changes who the visitor of a year's pages is, but not the browser's token."""
+        owner = self._ticket and self._ticket.owner
+        if not (
+            owner and "year" in self.request.path_params and cookie.launch_secret(self.request)
+        ):
+            return False
+        person = visitor(self.request, self.request.app.state.context)
+        return person is None or person.key != owner
+
     def _authenticate(self) -> None:
         """The CSRF check. A form from an earlier session is good for the same person."""
-        if self._has_token():
+        if self._has_token() and not self._was_shown_to_another():
             return
         if self._ticket:
             if self._ticket.owner is None:

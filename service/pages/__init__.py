@@ -5,7 +5,13 @@ from pkgutil import walk_packages
 
 from fastapi import FastAPI
 
-_ELSEWHERE = ("service.study.learner_pages", "service.study.manager_pages", "service.demo.sign_in")
+_ELSEWHERE = (
+    "service.sso.openid_pages",
+    "service.sso.lti_pages",
+    "service.study.learner_pages",
+    "service.study.manager_pages",
+    "service.demo.sign_in",
+)
 
 
 def install(app: FastAPI) -> None:

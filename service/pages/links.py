@@ -4,6 +4,7 @@ import hashlib
 from urllib.parse import quote, urlencode
 
 from trustcast.events.batch import YearId
+from trustcast.store.auth.launches import Launch
 
 
 def link(path: str, /, **query: object) -> str:
@@ -24,6 +25,11 @@ def year_link(name: YearId, page: str = "", /, **query: object) -> str:
     """
     course, year = (quote(part, safe="") for part in name)
     return link(f"/courses/{course}/{year}/{page}".removesuffix("/"), **query)
+
+
+def landing_link(launch: Launch) -> str:
+    """Where a launch from a learning platform leads."""
+    return year_link(launch.year_id, "me" if launch.learner else "calls")
 
 
 def learner_link(name: YearId, learner: str, /, **query: object) -> str:

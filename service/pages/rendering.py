@@ -9,7 +9,14 @@ from markupsafe import Markup
 
 from service.forms import markup
 from service.pages import assets
-from service.pages.links import advisee_link, call_anchor, learner_link, link, year_link
+from service.pages.links import (
+    advisee_link,
+    call_anchor,
+    landing_link,
+    learner_link,
+    link,
+    year_link,
+)
 from service.presentation import facts, figures, palette, scheme, wording
 from service.presentation.templating import templates_in
 
@@ -18,7 +25,9 @@ templates = templates_in(Path(__file__).with_name("templates"), Path(__file__).p
 templates.globals.update(
     link=link, year_link=year_link, learner_link=learner_link, asset=assets.address
 )
-templates.globals.update(advisee_link=advisee_link, call_anchor=call_anchor)
+templates.globals.update(
+    advisee_link=advisee_link, call_anchor=call_anchor, landing_link=landing_link
+)
 templates.globals["looks"] = palette.looks
 templates.globals["doubt_tag"] = figures.doubt_tag
 templates.filters.update(grade=wording.grade, classed=wording.classed_grade, day=wording.day)
@@ -29,6 +38,7 @@ def render(request: Request, template: str, status: int = 200, /, **values: Any)
     """A page, with its forms made safe. Its template also sees `person`, `demo` and `path`."""
     common = {
         "person": getattr(request.state, "person", None),
+        "other_session": getattr(request.state, "other_session", None),
         "demo": getattr(request.state, "demo", False),
         "path": request.scope["path"],
     }

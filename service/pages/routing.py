@@ -19,12 +19,12 @@ from trustcast.errors import InputError, StoreUnavailableError
 
 FORM_BYTES = 2**16
 # Styles may be inline, for the widths of bars and for Plotly. Scripts may not.
+_POLICY = (
+    "default-src 'none'; script-src 'self'; style-src 'self' 'unsafe-inline'; "
+    "img-src 'self' data:; connect-src 'self'; form-action 'self'; base-uri 'none'"
+)
 HEADERS = {
-    "Content-Security-Policy": (
-        "default-src 'none'; script-src 'self'; style-src 'self' 'unsafe-inline'; "
-        "img-src 'self' data:; connect-src 'self'; form-action 'self'; "
-        "base-uri 'none'; frame-ancestors 'none'"
-    ),
+    "Content-Security-Policy": f"{_POLICY}; frame-ancestors 'none'",
     "Cache-Control": "no-store",
     "Referrer-Policy": "no-referrer",
     "X-Content-Type-Options": "nosniff",
@@ -36,14 +36,21 @@ def new_router() -> APIRouter:
     return APIRouter(route_class=_Page, dependencies=[Depends(markup.load_drafts)])
 
 
+def new_cross_site_router() -> APIRouter:
+    """For routes that take another site's forms, and may be framed. They know no visitor."""
+    return APIRouter(route_class=_CrossSitePage)
+
+
 class _Page(APIRoute):
+    cross_site = False
+
     def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
         handle = super().get_route_handler()
 
         async def guarded(request: Request) -> Response:
             try:
                 await _check(request)
-                is_form = request.method == "POST"
+                is_form = request.method == "POST" and not self.cross_site
                 response = await (
                     submission.submit(request, handle) if is_form else handle(request)
                 )
@@ -58,9 +65,15 @@ class _Page(APIRoute):
                 response = _error_page(request, 400, " ".join(faults))
             except StoreUnavailableError:
                 response = _error_page(request, 503, "The store is busy. Nothing was changed.")
+            if self.cross_site:
+                response.headers["Content-Security-Policy"] = _POLICY
             return _finished(request, response)
 
         return guarded
+
+
+class _CrossSitePage(_Page):
+    cross_site = True
 
 
 async def _check(request: Request) -> None:

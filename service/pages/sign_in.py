@@ -3,17 +3,16 @@
 import re
 from typing import Annotated
 
-from fastapi import BackgroundTasks, Form, Request, Response
+from fastapi import BackgroundTasks, Form, HTTPException, Request, Response
 from pydantic import AfterValidator
 
 from service.access import cookie, people, signing_in
-from service.access.recording import record_sign_in
 from service.dependencies import Current
 from service.pages.links import link
 from service.pages.rendering import redirect, render
 from service.pages.routing import new_router
 from trustcast.errors import InputError
-from trustcast.store.auth import sessions, users
+from trustcast.store.auth import launches, sessions, users
 
 router = new_router()
 
@@ -27,9 +26,7 @@ Next = Annotated[str, AfterValidator(_on_this_site)]
 
 @router.get("/sign-in")
 def form(request: Request, context: Current, next: Next = "/") -> Response:
-    return render(
-        request, "sign_in/form.html", next=next, email="", fault=None, mails=_mails(context)
-    )
+    return _form(request, context, next)
 
 
 @router.post("/sign-in")
@@ -40,18 +37,12 @@ def ask_for_link(
     email: Annotated[str, Form()] = "",
     next: Annotated[Next, Form()] = "/",
 ) -> Response:
+    if not context.settings.access.email_links:
+        raise HTTPException(403, "Your school has switched off sign-in by e-mail.")
     try:
         email = users.address(email)
     except InputError as error:
-        return render(
-            request,
-            "sign_in/form.html",
-            400,
-            next=next,
-            email=email,
-            fault=error,
-            mails=_mails(context),
-        )
+        return _form(request, context, next, email, error)
     # After the response, whose timing would otherwise show whether the address is known.
     client = request.client.host if request.client else ""
     later.add_task(signing_in.send_link, context, email, client, next)
@@ -84,21 +75,33 @@ def use_link(
         principal = sessions.use_up(db, "link", secret)
         if principal is None:
             return redirect(link("/sign-in/link", next=next))
-        if person := people.identify(db, context, principal):
-            record_sign_in(db, context, person, "by link")
-        cookie.replace(
-            request, signing_in.new_session(db, context, principal, cookie.secret(request))
-        )
+        signing_in.start_session(db, request, principal, "by link")
     return redirect(next)
 
 
 @router.post("/sign-out")
-def sign_out(request: Request, context: Current) -> Response:
+def sign_out(
+    request: Request, context: Current, only_launches: Annotated[bool, Form()] = False
+) -> Response:
     with context.store.write() as db:
-        sessions.use_up(db, "session", cookie.secret(request))
+        if only_launches:
+            launches.end(db, cookie.launch_secret(request))
+            return redirect("/")
+        signing_in.end_session(db, request)
     cookie.replace(request, sessions.new_secret())
     return redirect("/sign-in")
 
 
-def _mails(context: Current) -> bool:
-    return context.settings.smtp.host is not None
+def _form(
+    request: Request, context: Current, next: str, email: str = "", fault: InputError | None = None
+) -> Response:
+    return render(
+        request,
+        "sign_in/form.html",
+        400 if fault else 200,
+        next=next,
+        email=email,
+        fault=fault,
+        settings=context.settings,
+        launches=request.state.launches.values(),
+    )

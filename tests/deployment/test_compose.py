@@ -8,12 +8,14 @@ from urllib.parse import urlsplit
 import pytest
 
 from config.grafana import source
+from service import settings
 from tests.support import grafana
 from tests.support.monitoring_servers import Prometheus
 from tests.support.programs import ROOT, output
 from tests.support.routing import routing_to
 from tests.support.servers import or_skip
 from tests.support.trustcast_server import COMMAND, Trustcast
+from tests.support.visiting import PLATFORM
 from tests.support.waiting import wait_until
 
 RULES = [ROOT / "config/prometheus/rules.yml"]
@@ -62,6 +64,21 @@ def aggregates(postgres, variables):
 def test_ports_are_published_on_this_machine_only(services):
     ports = [port for service in services.values() for port in service.get("ports", [])]
     assert {port["host_ip"] for port in ports} == {"127.0.0.1"}
+
+
+def test_single_sign_on_is_off_until_its_variables_are_given(monkeypatch):
+    def loaded(**given):
+        arguments = ("--env-file", os.devnull, "config", "--format", "json")
+        services = json.loads(output("docker-compose", *arguments, env=given))["services"]
+        for name, value in services["trustcast"]["environment"].items():
+            monkeypatch.setenv(name, value)
+        return settings.load()
+
+    assert not loaded().openid.issuer and not loaded().lti
+    provider = json.dumps({"issuer": "https://id.school.example", "client_id": "trustcast"})
+    on = loaded(OPENID=provider, OPENID_CLIENT_SECRET="secret", LTI=json.dumps({"lms": PLATFORM}))
+    assert on.openid.issuer and on.openid.client_secret.get_secret_value() == "secret"
+    assert on.lti["lms"].client_id == "tool"
 
 
 def test_the_files_that_are_mounted_exist_and_the_hosts_that_they_name_are_services(services):

@@ -3,6 +3,7 @@ import os
 import sys
 import tarfile
 import tomllib
+from collections import defaultdict
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -10,6 +11,7 @@ import pytest
 import yaml
 from kafka import KafkaProducer
 
+from service import settings
 from tests.support import grafana
 from tests.support.programs import ROOT, FailedError, output
 from tests.support.trustcast_server import COMMAND, Trustcast
@@ -85,6 +87,8 @@ def test_the_chart_passes_helms_lint_and_kubernetes_schemas(values, tmp_path):
         (("--set", "settings.moodle.database_url=mysql://moodle"), "database_url"),
         (("--set", "settings.smtp.password=secret"), "password"),
         (("--set", "settings.channels.teams.url=secret"), "url"),
+        (("--set", "settings.openid.client_secret=secret"), "client_secret"),
+        (("--set", "settings.lti.canvas.client_id=10000000000002"), "client_id"),
         (("--set", "settings.defaults.leave_out[0]=2020"), "leave_out"),
         (("--set", "web.replica=3"), "replica"),
         (("--set", "image.repository="), "image.repository"),
@@ -196,6 +200,7 @@ def test_the_rendered_containers_migrate_serve_consume_and_schedule(
         "trustcast-database": postgres.database(),
         "trustcast-kafka": kafka.password,
         "trustcast-mail": "unused",
+        "trustcast-openid": "unused",
     }
     found = pods(rendered)
     arguments, variables = container_of(found.pop("migration"), rendered, secrets, tmp_path)
@@ -221,6 +226,17 @@ def test_the_rendered_containers_migrate_serve_consume_and_schedule(
         start("consumer", 'trustcast_events_total{result="stored"} 1')
         start("scheduler", 'trustcast_run_failed{course="art",year="2026"} 0')
     assert not found
+
+
+def test_a_web_pod_is_given_the_providers_secret_and_the_platform(tmp_path, monkeypatch):
+    rendered = objects(*PRODUCTION)
+    secrets = defaultdict(str, {"trustcast-openid": "1e3"})
+    for name, value in container_of(pods(rendered)["web"], rendered, secrets, tmp_path)[1].items():
+        monkeypatch.setenv(name, value)
+    loaded = settings.load()
+    assert loaded.openid.client_secret.get_secret_value() == "1e3"
+    assert loaded.openid.roles.administrator == ("trustcast-admins",)
+    assert loaded.lti["canvas"].client_id == "10000000000002"
 
 
 def test_the_single_pod_keeps_sqlite_on_its_volume(tmp_path):

@@ -14,6 +14,7 @@ OWN_NAME = re.compile(r'<header class="top">.*?</header>', re.DOTALL)
 WORD = re.compile(r"[\w.@+-]*\w")
 NOT_A_CHANGE = ("links", "sessions", "drafts")  # a draft is its writer's unsent text
 NOT_A_CHANGE += ("calls",)  # the lists are worked out, as predictions are
+NOT_A_CHANGE += ("launches", "learner_identities")  # signing in is an action of its own
 
 
 def entries(store, **only):
@@ -58,7 +59,7 @@ class Audit:
             changed = {learner for learner, _ in before[table] ^ after[table]} - {None}
             if table.name not in NOT_A_CHANGE:
                 assert changed <= about("change", "erase"), f"{route} changes {table} unlogged"
-        if after[tables.sessions] - before[tables.sessions]:
+        if any(after[table] - before[table] for table in (tables.sessions, tables.launches)):
             assert about("sign-in"), f"{route} signs in unlogged"
         if any(before[table] != after[table] for table in (tables.users, tables.grants)):
             assert about("role-change"), f"{route} changes access unlogged"

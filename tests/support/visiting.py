@@ -1,13 +1,17 @@
 """Visiting the pages as a browser would, without one."""
 
 import re
+from datetime import timedelta
 
 from fastapi.testclient import TestClient
 
 from service.access import signing_in
-from trustcast.store.auth import users
+from trustcast.store.auth import launches, users
 from trustcast.store.auth.sessions import Principal
 from trustcast.store.auth.users import User
+
+PLATFORM = {"issuer": "lms", "client_id": "tool", "deployments": ["1"]}
+PLATFORM |= {"auth_url": "http://127.0.0.1/auth", "keys_url": "http://127.0.0.1/keys"}
 
 
 class Visitor(TestClient):
@@ -43,6 +47,14 @@ def signed_in(app, email=None, *, learner=None):
     visitor = Visitor(app)
     secret = link_for(app.state.context, email, learner=learner).partition("secret=")[2]
     assert visitor.send_form("/sign-in/link", secret=secret).headers["location"] == "/"
+    return visitor
+
+
+def launched(app, launch):
+    """As if they had come from a platform, which the settings must name."""
+    visitor = Visitor(app)
+    with app.state.context.store.write() as db:
+        visitor.cookies["trustcast-launch"] = launches.add(db, launch, timedelta(hours=1), "")
     return visitor
 
 

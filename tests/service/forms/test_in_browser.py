@@ -365,7 +365,8 @@ def test_every_form_has_a_case(tmp_path):
     app = create_app(context_of(f"sqlite:///{tmp_path / 'store.db'}"))
     routes = [route for route in iter_route_contexts(app.routes) if "POST" in route.methods]
     api = {"/api/events", "/caliper", "/xapi/statements"}
-    assert {route.path for route in routes} - api == set(CASES)
+    from_platforms = {"/lti/login", "/lti/launch"}
+    assert {route.path for route in routes} - api - from_platforms == set(CASES)
 
 
 @pytest.mark.parametrize("case", CASES.values(), ids=CASES)

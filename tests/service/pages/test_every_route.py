@@ -11,21 +11,25 @@ from tests.support import access_log, page_school, study_school, visiting
 from trustcast.store import notes, tables
 from trustcast.store import study as studies
 from trustcast.store.auth import tokens
+from trustcast.store.auth.launches import Launch
 from trustcast.store.auth.users import Grant
 from trustcast.store.schema import metadata
 from trustcast.study import questionnaires
 
 ADMINISTRATOR = {"administrator"}
 MANAGERS = ADMINISTRATOR | {"manager"}
-THEIR_TEACHERS = ADMINISTRATOR | {"teacher"}
+# Each comes from a learning platform. The instructor's account is an administrator's.
+LAUNCHED = {"launched instructor", "launched learner", "instructor launched into another year"}
+THEIR_TEACHERS = ADMINISTRATOR | {"teacher", "launched instructor"}
 TEACHERS = THEIR_TEACHERS | {"colleague"}
-LEARNERS = {"learner", "classmate"}
+LEARNERS = {"learner", "classmate", "launched learner"}
 SIGNED_IN = MANAGERS | TEACHERS | LEARNERS | {"other course’s teacher", "other year’s learner"}
 SIGNED_IN |= {"adviser", "other adviser"}
+SIGNED_IN -= LAUNCHED
 STAFF = SIGNED_IN - LEARNERS - {"other year’s learner"}
 CALLERS = THEIR_TEACHERS | {"adviser"}
 READER, WRITER = {"learners:read"}, {"events:write"}
-ANYONE = SIGNED_IN | READER | WRITER | {"nobody"}
+ANYONE = SIGNED_IN | LAUNCHED | READER | WRITER | {"nobody"}
 YEAR = "/courses/{course}/{year}"
 API = "/api/courses/{course:path}/{year:path}"
 
@@ -60,6 +64,13 @@ ALLOWED = {
     "GET /sign-in/link": ANYONE,
     "POST /sign-in/link": ANYONE,
     "POST /sign-in/demo": set(),
+    "GET /sign-in/openid": set(),  # but where it is set up
+    "GET /sign-in/openid/callback": set(),
+    "GET /lti/login": set(),  # but from a platform
+    "POST /lti/login": set(),
+    "POST /lti/launch": set(),
+    "GET /lti/enter": set(),
+    "GET /lti/keys": ANYONE,
     "GET /": SIGNED_IN,
     "GET /access-log": ADMINISTRATOR,
     "GET /access-log.csv": ADMINISTRATOR,
@@ -81,7 +92,7 @@ ALLOWED = {
     "GET /advisees/{learner}": ADMINISTRATOR | {"adviser"},
     f"GET {YEAR}/calls": MANAGERS | TEACHERS,
     f"GET {YEAR}/calls.csv": TEACHERS,
-    f"POST {YEAR}/calls/capacity": MANAGERS,  # or a teacher of every group
+    f"POST {YEAR}/calls/capacity": MANAGERS | {"launched instructor"},  # who has every group
     f"POST {YEAR}/learners/{{learner}}/calls": CALLERS,
     f"POST {YEAR}/learners/{{learner}}/calls/take": CALLERS,
     f"POST {YEAR}/learners/{{learner}}/calls/undo": {"teacher"},  # who wrote it
@@ -109,6 +120,7 @@ ALLOWED = {
     "POST /sign-out": ANYONE,
 }
 FORMS = [route for route in ALLOWED if route.startswith("POST") and ALLOWED[route] != WRITER]
+FORMS = [route for route in FORMS if not route.startswith("POST /lti/")]
 # Enough for every form, so that one is refused for who sent it and not for what it lacks.
 FIELDS = {
     "email": "new@staff.example", "role": "manager", "kind": "contacted", "note": "1",
@@ -119,7 +131,8 @@ NAMED = re.compile(r"sim-physics-\d+-0*(\d+)|Simulated Learner (\d+)")
 
 @pytest.fixture
 def school(tmp_path_factory):
-    school = page_school.opened(tmp_path_factory)
+    settings = {"lti": {"lms": visiting.PLATFORM}, "smtp": {"host": "127.0.0.1"}}
+    school = page_school.opened(tmp_path_factory, **settings)
     learner = school.learners("group-2")[0].learner
     with school.context.store.write() as db:
         notes.add(db, school.name, learner, "teacher@staff.example", "remark", "A private remark")
@@ -130,6 +143,8 @@ def school(tmp_path_factory):
 def visitor(school, who):
     """The client, and the learners that it may learn about."""
     own, classmate = school.learners("group-2")[:2]
+    if who in LAUNCHED:
+        return launched(school, who, own)
     if who in LEARNERS:
         learner = own if who == "learner" else classmate
         return school.consenting(learner), [learner]
@@ -153,6 +168,17 @@ def visitor(school, who):
         with school.context.store.write() as db:
             client.headers["authorization"] = f"Bearer {tokens.make(db, 'test', [who])}"
     return client, school.learners() + school.learners(withdrawn=True) if who in READER else []
+
+
+def launched(school, who, own):
+    if who == "launched learner":
+        school.consenting(own)
+        launch = Launch(*school.name, "lms", "1", "learner", learner=own.learner)
+        return visiting.launched(school.app, launch), [own]
+    launch = Launch(*school.name, "lms", "1", "instructor", email="administrator@staff.example")
+    if who == "launched instructor":
+        return visiting.launched(school.app, launch), school.learners()
+    return visiting.launched(school.app, launch._replace(year="1999")), []
 
 
 def address(school, route):
@@ -239,6 +265,7 @@ def test_no_form_is_taken_without_this_browsers_own_token(school, who):
 def test_every_page_forbids_outside_scripts_framing_and_caching(school):
     client = school.visit("administrator")
     responses = [client.get(address(school, r)) for r in ALLOWED if r.startswith("GET")]
+    responses = [each for each in responses if not each.url.path.startswith("/lti/")]  # framed
     pages = [response for response in [*responses, client.get("/nowhere")] if is_html(response)]
     assert len(pages) > 12
     for page in pages:

@@ -75,7 +75,7 @@ def unused_links(db: sa.Connection, email: str, client: str) -> tuple[int, int]:
 
 def drop_expired(db: sa.Connection) -> None:
     """Also drops unsent e-mails that are older than every link that still works."""
-    for table in (links, sessions):
+    for table in (links, sessions, tables.launches, tables.sign_in_attempts):
         db.execute(sa.delete(table).where(table.c.expires_at <= clock.now()))
     useful = sa.exists().where(links.c.made_at <= outbox.c.at)
     db.execute(sa.delete(outbox).where(UNSENT_LINK, ~useful))

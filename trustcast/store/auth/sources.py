@@ -8,7 +8,7 @@ import sqlalchemy as sa
 from trustcast.store.auth import users
 from trustcast.store.auth.users import Grant, StaffRole
 from trustcast.store.database import upsert
-from trustcast.store.tables import grants
+from trustcast.store.tables import grants, staff_identities
 from trustcast.store.tables import users as staff
 
 
@@ -69,6 +69,7 @@ def _remove_if_unused(db: sa.Connection, emails: set[str]) -> None:
     unused = sa.select(staff.c.email).filter_by(manual_role=None, role="teacher").where(~granted)
     for email in emails.intersection(db.scalars(unused)):
         users.delete(db, email)
+        db.execute(sa.delete(staff_identities).filter_by(email=email))
 
 
 def _rows(pairs: Iterable[tuple[str, Grant]], source: str) -> list[dict[str, str]]:

@@ -12,7 +12,17 @@ from trustcast.course.options import Address
 from trustcast.errors import InputError
 from trustcast.store.auth.sessions import digest
 from trustcast.store.database import upsert
-from trustcast.store.tables import drafts, grants, links, removed_users, roster, sessions, users
+from trustcast.store.tables import (
+    drafts,
+    grants,
+    launches,
+    links,
+    removed_users,
+    roster,
+    sessions,
+    staff_identities,
+    users,
+)
 
 StaffRole = Literal["administrator", "manager", "adviser", "teacher"]
 ROLES: tuple[StaffRole, ...] = get_args(StaffRole)  # the widest first
@@ -38,6 +48,7 @@ class User(NamedTuple):
     role: StaffRole
     grants: tuple[Grant, ...] = ()
     sources: Mapping[Grant, str] = {}  # of each stored grant
+    role_from_provider: bool = False
 
     def describe(self, grant: Grant) -> str:
         source = self.sources.get(grant)
@@ -46,7 +57,8 @@ class User(NamedTuple):
     def __str__(self) -> str:
         who = f"{self.email} ({self.name})" if self.name else self.email
         taught = (f"  teaches {self.describe(grant)}" for grant in self.grants)
-        return "\n".join([f"{who}: {self.role}", *taught])
+        role = f"{self.role} (from single sign-on)" if self.role_from_provider else self.role
+        return "\n".join([f"{who}: {role}", *taught])
 
 
 def grants_of(course: str, year: str, groups: Sequence[str], every: bool) -> tuple[Grant, ...]:
@@ -92,7 +104,8 @@ def add(db: sa.Connection, user: User) -> None:
     named = {"name": user.name} if user.name else {}
     insert = upsert(db, users).values(email=user.email, **stated, **named)
     db.execute(insert.on_conflict_do_update(index_elements=["email"], set_=stated | named))
-    db.execute(sa.delete(removed_users).filter_by(digest=digest(user.email)))
+    if db.execute(sa.delete(removed_users).filter_by(digest=digest(user.email))).rowcount:
+        db.execute(sa.delete(staff_identities).filter_by(email=user.email))  # it may be another's
     give(db, user.email, user.grants)
 
 
@@ -117,7 +130,7 @@ def removed(db: sa.Connection, emails: Iterable[str]) -> set[str]:
 
 def delete(db: sa.Connection, email: str) -> bool:
     """Delete a user, and sign them out everywhere. Returns whether there was one."""
-    for table in (links, sessions):
+    for table in (links, sessions, launches):
         db.execute(sa.delete(table).where(table.c.email == email))
     db.execute(sa.delete(drafts).filter_by(owner=email))
     return bool(db.execute(sa.delete(users).where(users.c.email == email)).rowcount)
@@ -138,8 +151,9 @@ def listed(db: sa.Connection, **only: str) -> list[User]:
     stored = sa.select(grants).filter_by(**only).order_by(*grants.c)  # by hand comes first
     for row in db.execute(stored):
         taught[row.email].setdefault(Grant(row.course, row.year, row.group), row.source)
-    rows = db.execute(sa.select(users).filter_by(**only).order_by(users.c.role, users.c.email))
+    columns = users.c["email", "name", "role", "manual_role"]
+    rows = db.execute(sa.select(*columns).filter_by(**only).order_by(users.c.role, users.c.email))
     return [
-        User(row.email, row.name, row.role, tuple(taught[row.email]), taught[row.email])
-        for row in rows
+        User(email, name, role, tuple(taught[email]), taught[email], role != (manual or "teacher"))
+        for email, name, role, manual in rows
     ]

@@ -9,7 +9,7 @@ import sqlalchemy as sa
 
 from trustcast.events.batch import YearId
 from trustcast.store.database import upsert
-from trustcast.store.moodle.records import SyncedCourse, Teacher
+from trustcast.store.moodle.records import CourseState, SyncedCourse, Teacher
 from trustcast.store.tables import moodle_courses
 
 _FOLLOWED = sa.and_(moodle_courses.c.followed, moodle_courses.c.course.is_not(None))
@@ -42,6 +42,12 @@ def checked(db: sa.Connection) -> dict[YearId, datetime | None]:
 def year_of(db: sa.Connection, moodle_id: int) -> YearId | None:
     row = db.execute(sa.select(*_NAME).where(_FOLLOWED).filter_by(moodle_id=moodle_id)).first()
     return YearId(*row) if row else None
+
+
+def state_of(db: sa.Connection, name: YearId) -> CourseState | None:
+    query = sa.select(moodle_courses.c.state).where(_FOLLOWED).filter_by(**name._asdict())
+    state: CourseState | None = db.scalar(query)
+    return state
 
 
 def staff(db: sa.Connection, at: datetime) -> dict[YearId, Staff]:

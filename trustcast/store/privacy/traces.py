@@ -29,6 +29,8 @@ BY_LEARNER = (
     tables.consents,
     tables.links,
     tables.sessions,
+    tables.launches,
+    tables.learner_identities,
     tables.answers,
     tables.participants,
     tables.learner_facts,

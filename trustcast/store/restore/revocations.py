@@ -15,6 +15,13 @@ _REVOCABLE = {
     "advisers’ learners": tables.advisees.c["email", "learner"],
     "users": tables.users.c["email",],
     "sessions": tables.sessions.c["digest",],
+    "launches": tables.launches.c["digest", "course", "year"],
+    "sign-ins under way": tables.sign_in_attempts.c["digest",],
+    "identities of staff": tables.staff_identities.c["issuer", "subject", "email"],
+    "identities of learners": tables.learner_identities.c["issuer", "subject", "learner"],
+    "links of platforms' courses": tables.platform_courses.c[
+        "issuer", "client_id", "platform_course", "course", "year"
+    ],
     "sign-in links": tables.links.c["digest",],
     "consents": tables.consents.c["course", "year", "learner", "at"],
     "studies": tables.studies.c["id", "started_at"],

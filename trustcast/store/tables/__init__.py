@@ -56,6 +56,13 @@ from trustcast.store.tables.results import (
 )
 from trustcast.store.tables.retention import kept_summaries
 from trustcast.store.tables.service import outbox, restore_losses, secrets
+from trustcast.store.tables.sso import (
+    launches,
+    learner_identities,
+    platform_courses,
+    sign_in_attempts,
+    staff_identities,
+)
 from trustcast.store.tables.study import answers, participants, studies
 
 __all__ = [
@@ -81,7 +88,9 @@ __all__ = [
     "import_offers",
     "imports",
     "kept_summaries",
+    "launches",
     "learner_facts",
+    "learner_identities",
     "links",
     "model_runs",
     "model_trust",
@@ -95,6 +104,7 @@ __all__ = [
     "outbox",
     "participants",
     "pending_notices",
+    "platform_courses",
     "program_notices",
     "program_trust",
     "programs",
@@ -110,6 +120,8 @@ __all__ = [
     "runs",
     "secrets",
     "sessions",
+    "sign_in_attempts",
+    "staff_identities",
     "studies",
     "superseded_predictions",
     "tokens",

@@ -26,7 +26,9 @@ from trustcast.events.batch import Batch, Refusal
 from trustcast.events.check import check_each
 from trustcast.store import notes, study, tables
 from trustcast.store.alerting import acknowledgements, firing
-from trustcast.store.auth import advisees, users
+from trustcast.store.auth import advisees, identities, launches, sessions, users
+from trustcast.store.auth.identities import Identity
+from trustcast.store.auth.launches import Launch
 from trustcast.store.auth.sessions import Principal
 from trustcast.store.calls import lists
 from trustcast.store.events import imports, loading
@@ -49,6 +51,7 @@ IMPERSONAL = {
     "moodle_courses", "moodle_sync", "moodle_watermarks",
     "call_lists", "course_capacities", "tutor_capacities",
     "form_receipts", "pending_notices", "removed_users", "risk_trust",
+    "platform_courses", "sign_in_attempts", "staff_identities",
     "course_tallies", "program_notices", "program_trust", "programs", "model_runs", "model_trust",
     "import_offers", "imports", "notified_alerts", "offsets", "revisions", "run_sources", "runs",
     "restore_losses", "secrets", "studies", "tokens", "trust", "users", "year_facts", "years",
@@ -117,7 +120,9 @@ def test_a_learner_is_exported_whole_then_erased_from_every_table_for_good(conte
         advisees.give(db, "a@staff.example", [learner])
         consent.give(db, name, learner)
         members.add(db, [Member(name, 7, learner)], clicks_pending=False)
-        signing_in.new_session(db, context, Principal(EMAIL), "")
+        sessions.issue(db, "session", Principal(EMAIL), timedelta(1))
+        launches.add(db, Launch(*name, "lms", "7", "learner", learner=learner), timedelta(1), "")
+        identities.link_learners(db, Identity("https://id.school.example", "7"), [learner])
         started = study.start(db, name, ["bars", "range"], WORDING)
         person = msgspec.structs.replace(next(iter(people(1))), learner=learner)
         study.join(db, started, person)
