@@ -62,7 +62,7 @@ class CallList:
         viewer, me = Viewer.of(db, person), {person.signature: person.name}
         if year is None:
             return cls(viewer, None, list(filter(viewer.is_own, _candidates(db, person))), me)
-        found = [entry for entry in entries.current(db, year) if viewer.teaches(entry.who)]
+        found = entries.of_groups(db, year, person.visible_groups(year))
         colleagues = {
             user.email: user.name or user.email
             for user in users.listed(db)

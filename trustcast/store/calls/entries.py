@@ -20,7 +20,7 @@ from trustcast.store.calls import contacts
 from trustcast.store.facts.parts import chunks
 from trustcast.store.notes import Note
 from trustcast.store.roster import Enrolment
-from trustcast.store.schema import same
+from trustcast.store.schema import of_year, same
 from trustcast.store.tables import call_lists, calls, years
 from trustcast.store.tables import roster as enrolments
 
@@ -85,6 +85,12 @@ def of_caller(db: sa.Connection, caller: str, courses: Collection[str] | None) -
     among = sa.true() if courses is None else calls.c.course.in_(courses)
     theirs = (calls.c.caller == caller) | (calls.c.caller.is_(None) & among)
     return _read(db, theirs, ~enrolments.c.withdrawn)
+
+
+def of_groups(db: sa.Connection, name: YearId, groups: Collection[str] | None) -> list[Entry]:
+    """None stands for every group."""
+    among = sa.true() if groups is None else enrolments.c.group.in_(groups)
+    return _read(db, of_year(calls, name), among, ~enrolments.c.withdrawn)
 
 
 def of_learners(db: sa.Connection, learners: Collection[str]) -> list[Entry]:

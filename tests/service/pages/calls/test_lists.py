@@ -144,3 +144,10 @@ def test_export_and_erasure_cover_calls_contacts_advisers_and_drafts(school):
     assert [gone[name] for name in covered] == [1] * 4
     school.set_capacity("physics", 60)
     assert learner not in school.listed() and len(school.listed()) > 3
+
+
+def test_an_empty_list_says_why(school):
+    school.add_event("course", start="2026-09-07", weeks=14, breaks=[["2026-09-14", "2026-09-20"]])
+    tutor = school.add_tutor("tutor")
+    assert "The first list comes with the next" in text(visit(school.run(0), tutor), "/")
+    assert "nobody to call this week. It is a holiday." in text(visit(school.run(1), tutor), "/")
