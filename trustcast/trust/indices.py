@@ -3,12 +3,11 @@
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.special import ndtri
 
 from trustcast.arrays import Floats
 from trustcast.trust.tally import Tally
 
-Z90 = float(ndtri(0.95))
+Z90 = 1.6448536269514722  # the normal quantile at 0.95
 _EMPTY = 1e-9  # the rounding error left in a tally after everyone is subtracted
 
 
@@ -68,6 +67,8 @@ def margin(accuracy: Floats, level: Floats, n: Floats) -> Floats:
     >>> float(margin(np.array(0.75), np.array(0.833), np.array(130)).round(3))
     0.052
     """
+    from scipy.special import ndtri  # slow to import, and every command loads this module
+
     with np.errstate(divide="ignore", invalid="ignore"):
         spread = np.sqrt(accuracy * (1 - accuracy) / n)
         z = ndtri((1 + np.minimum(level, 1 - 1e-15)) / 2)
