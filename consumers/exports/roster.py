@@ -17,8 +17,8 @@ from trustcast.errors import InputError
 
 # What a row of statistics or of maxima is called, where a learner's id or name would be.
 _SUMMARY = re.compile(
-    r"((class|overall|grand|group) )?(totals?|average|mean|median|moyenne|promedio|média)"
-    r"|maximum|max(imum)? (marks?|points|score)|minimum|out of|points possible|weight",
+    r"(?:(?:class|overall|grand|group) )?(?:totals?|average|mean|median|moyenne|promedio|média)"
+    r"|maximum|max(?:imum)? (?:marks?|points|score)|minimum|out of|points possible|weight",
     re.IGNORECASE,
 )
 STRANGER = "staff and others who are in no gradebook are not learners"
@@ -33,7 +33,7 @@ def learners(book: GradebookExport, course_file: CourseFile) -> pd.DataFrame:
     nobody, excluded = _each(rows.name, people.is_nobody), np.zeros(len(rows), bool)
     for known_as in (rows.learner, rows.name, rows.email) if course_file.not_learners else ():
         excluded |= _each(known_as, course_file.excludes)
-    sums = (_each(rows.learner, _is_summary) | _each(rows.name, _is_summary)) & ~nobody & ~excluded
+    sums = (_are_summaries(rows.learner) | _are_summaries(rows.name)) & ~nobody & ~excluded
     left_out = {people.NOBODY: nobody, people.EXCLUDED: excluded & ~nobody, NO_LEARNER: sums}
     book.ignored.update({reason: int(which.sum()) for reason, which in left_out.items()})
     kept = ~nobody & ~excluded & ~sums
@@ -65,8 +65,9 @@ def _check_distinct(book: GradebookExport, rows: pd.DataFrame) -> None:
         )
 
 
-def _is_summary(label: str) -> bool:
-    return bool(_SUMMARY.fullmatch(folded(label)))
+def _are_summaries(labels: "pd.Series[str]") -> Flags:
+    likely = labels.where(labels.str.contains(_SUMMARY.pattern, case=False, na=False))
+    return _each(likely, lambda label: bool(_SUMMARY.fullmatch(folded(label))))
 
 
 def _each(words: "pd.Series[str]", test: Callable[[str], bool]) -> Flags:
