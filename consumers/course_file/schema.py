@@ -310,7 +310,7 @@ def _check_scheme(course_file: CourseFile) -> None:
     scheme = course_file.scheme
     for node, above in zip(scheme.nodes, scheme.parents, strict=True):
         if above >= 0 and scheme.nodes[above].id != node.parent:
-            raise InputError(f"the category {node.name!r} is inside itself")
+            raise InputError(f"the category {node.name!r} is inside itself, or nested too deep")
 
 
 def _check_extensions(course_file: CourseFile) -> None:

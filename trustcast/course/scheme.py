@@ -9,6 +9,7 @@ from urllib.parse import quote
 import msgspec
 import numpy as np
 
+from trustcast import limits
 from trustcast.arrays import Flags, Floats, Ints
 from trustcast.course.aggregation import (
     AGGREGATIONS,
@@ -124,7 +125,7 @@ class Scheme:
 
     @cached_property
     def parents(self) -> Ints:
-        """By column, and -1 for the root. What has no way to the root is put right under it."""
+        """By column, and -1 for the root. What is lost or too deep is put right under it."""
         columns = {name: at for at, name in enumerate(self.categories, len(self.items))}
         parents = np.array([columns.get(each.parent, self.root) for each in self.nodes])
         parents[self.root] = -1
@@ -133,7 +134,7 @@ class Scheme:
             while above >= 0 and above not in seen:
                 seen.add(above)
                 above = parents[above]
-            if above == column:
+            if above == column or len(seen) > limits.NESTING:
                 parents[column] = self.root
         return parents
 
@@ -250,7 +251,11 @@ class Scheme:
             return
         parent = self.nodes[self.parents[column]]
         if parent.id != node.parent:
-            why = "is inside it" if node.parent in self.categories else "is not announced"
+            why = (
+                "is inside it or nested too deep"
+                if node.parent in self.categories
+                else "is not announced"
+            )
             yield f"{name} is in the category “{node.parent}”, which {why}, and counts on its own"
         if node.extra_credit and parent.aggregation in RANKED:
             yield f"{name} is extra credit under “{parent.aggregation}”, and counts as other work"
@@ -258,7 +263,9 @@ class Scheme:
     def fractions(self, marks: Floats, columns: Ints | slice = slice(None)) -> Floats:
         """`score / out_of` in some columns, as it counts: from the minimum up."""
         lowest = self._lowest[columns]
-        return (marks - lowest) / (1 - lowest) if lowest.any() else marks
+        if not lowest.any():
+            return marks
+        return np.where(lowest == 0, marks, np.maximum((marks - lowest) / (1 - lowest), 0))
 
     @cached_property
     def _lowest(self) -> Floats:

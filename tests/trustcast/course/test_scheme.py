@@ -7,6 +7,7 @@ import pytest
 
 from tests.support.events import event, year_of
 from tests.support.gradebooks import Reference, id_of, random_scheme, random_scores
+from trustcast import limits
 from trustcast.course.scheme import Scheme
 
 MOODLE = {0: "mean", 10: "weighted_mean", 11: "simple_weighted_mean", 13: "natural"}
@@ -115,3 +116,13 @@ def test_it_gives_every_total_that_a_real_moodle_gave(shared):
 def test_what_cannot_be_followed_is_named(events, named):
     (fault,) = Scheme.of(events).unsupported
     assert named in fault
+
+
+@pytest.mark.parametrize("step", [1, -1])
+def test_categories_that_are_nested_too_deep_are_named_and_lifted(step):
+    chain = [{"category": f"c{n}", "parent": f"c{n - 1}" if n else None} for n in range(200)]
+    scheme = Scheme.of([*chain[::step], {"assessment": "a", "category": "c199"}])
+    above = np.arange(len(scheme.nodes))
+    for _ in range(limits.NESTING + 1):
+        above = np.append(scheme.parents, -1)[above]
+    assert (above == -1).all() and "nested too deep" in scheme.unsupported[0]

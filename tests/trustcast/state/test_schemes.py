@@ -1,4 +1,5 @@
 import random
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -6,6 +7,8 @@ import pytest
 from tests.support.events import NAME, at, batch_of, event, mark, plan, year_of
 from tests.support.facts import facts_of
 from tests.support.gradebooks import Reference, id_of, random_scheme
+from trustcast.alerts.feed_history import FeedHistory
+from trustcast.alerts.marks import late_marks
 from trustcast.course.options import CourseOptions
 from trustcast.events.check import check_each
 from trustcast.features.extractor import FeatureExtractor
@@ -136,6 +139,17 @@ def test_a_total_is_hidden_while_a_mark_behind_it_is(derived):
     shown, teachers = facts_of(events, 21, own=True), facts_of(events, 14)
     assert (shown.final_grade, shown.earned) == (teachers.final_grade, teachers.earned)
     assert shown.final_grade == 7 or shown.earned >= 3.5
+
+
+@pytest.mark.parametrize(("marked", "share"), [(True, 1), (False, 0)])
+def test_work_with_a_hidden_mark_is_not_taken_for_work_whose_marks_are_late(marked, share):
+    events = [*plan(), event("assessment", 0, assessment="t1", weight=1, due_day=20, hidden=True)]
+    for who in map(str, range(30)):
+        events += [event("enrolment", learner=who), *[mark(22, 12, who)] * marked]
+        events.append(event("submission", 19, learner=who, assessment="t1"))
+    week = year_of(events).as_of_week(8)
+    history, baseline = FeedHistory.of(week, week.active), SimpleNamespace(marking_days=14)
+    assert late_marks(history, baseline, 0, 0).observed == share
 
 
 def test_the_mark_needed_allows_for_the_mark_that_will_be_dropped():
