@@ -51,6 +51,8 @@ def principal(
     if address and (not linked or _has_address(db, linked, address)):
         person = people.identify(db, context, Principal(address))
         if person and person.role == "learner":
+            for own in person.enrolments:
+                roster.lock_learner(db, own.year, own.learner)
             if not identities.link_learners(db, identity, {e.learner for e in person.enrolments}):
                 raise HTTPException(403, LINKED_ELSEWHERE)
             return Principal(address)

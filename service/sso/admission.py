@@ -32,7 +32,9 @@ def admit(db: Connection, context: Context, platform_name: str, message: LaunchM
         return launch._replace(name=message.name, email=_address(db, platform, message))
     if not context.learner_page(db, year.course):
         raise HTTPException(403, "This course does not show learners a page in Trustcast.")
-    return launch._replace(learner=_learner(db, platform, year, message))
+    learner = _learner(db, platform, year, message)
+    roster.lock_learner(db, year, learner)
+    return launch._replace(learner=learner)
 
 
 def _year(db: Connection, platform: PlatformOptions, message: LaunchMessage) -> YearId | None:
