@@ -81,6 +81,8 @@ def _send_lease(context: Context) -> float:
 
 
 def tidy(context: Context) -> None:
+    from service.report import gaps  # reports would slow the start of `run`
+
     settings = context.settings
     with context.store.write() as db:
         outbox.reject_for_other_channels(db, settings.channels, clock.now())
@@ -88,3 +90,4 @@ def tidy(context: Context) -> None:
         context.store, clock.now(), settings.keep_ids_days, settings.keep_quarantine_days
     )
     retention.maintain(context)
+    gaps.store_large(context.store)

@@ -3,8 +3,7 @@
 import msgspec
 
 from service.presentation import charts
-from service.report import of_year, year_report
-from service.report.gaps import gaps
+from service.report import gaps, year_report
 from trustcast.course.options import CourseOptions
 from trustcast.events.batch import YearId
 from trustcast.facts.profile import YearProfile
@@ -15,7 +14,7 @@ from trustcast.store.events import loading
 from trustcast.store.privacy import anonymised
 from trustcast.store.runs import results, revisions, shown
 
-REPORT, GAPS = "report", "fairness gaps"
+REPORT = "report"
 _PLOTLY = "\0"  # stands for Plotly's script, which is most of a report and the same in each
 
 
@@ -39,9 +38,8 @@ def summaries(
         pages[REPORT] = year_report(
             year, weeks, realised, simulated=simulated, predicted=predicted, rerun=rerun
         )
-        if realised and of_year.reported(weeks, year.course.grading.classes):
-            subject = of_year.subject(year, weeks, realised, None, predicted)
-            figures[GAPS] = msgspec.json.encode(gaps(subject)).decode()
+        if found := gaps.work_out(db, year):
+            figures[gaps.TITLE] = msgspec.json.encode(found).decode()
     script = charts.plotly_script().read_text("utf-8") if pages else ""
     return {title: page.replace(script, _PLOTLY) for title, page in pages.items()} | figures
 

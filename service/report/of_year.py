@@ -192,7 +192,7 @@ def _facts(year: YearProfile, last: WeeklyResult) -> dict[str, str]:
     learnt = wording.counted(last.training.learners, "past learner")
     return {
         "Course": f"From {wording.day(calendar.start)}, for {length}.",
-        "Classes": f"By final average out of {grading.scale:g}: {_bounds(grading)}.",
+        "Classes": f"By final average out of {grading.scale:g}: {bounds(grading)}.",
         "Model": f"{model}; its last run learnt from {learnt}, "
         f"and rests on {last.training.rests_on}.",
         "Who is counted": (
@@ -202,7 +202,7 @@ def _facts(year: YearProfile, last: WeeklyResult) -> dict[str, str]:
     }
 
 
-def _bounds(grading: Grading) -> str:
+def bounds(grading: Grading) -> str:
     *upper, worst = map(wording.class_name, grading.classes)
     parts = [
         f"{name} {'from' if inclusive else 'above'} {bound:g}"

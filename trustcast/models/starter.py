@@ -33,6 +33,7 @@ class Starter:
     digest: str  # of the file
     path: Path = field(compare=False)
     parts: Mapping[str, Any] = field(compare=False, repr=False)
+    credit: str = field(default="", compare=False)
 
     def part(self, name: str, kind: type[T]) -> T:
         """A part, as the dataclass that it was saved from."""
@@ -53,7 +54,7 @@ def load(path: Path | None = None) -> Starter:
         raise InputError(f"{path} is not a starter model: {error}") from None
     if document.features != NAMES:
         raise InputError(f"{path} was fitted by another version of Trustcast: fit it again")
-    return Starter(hashlib.sha256(data).hexdigest(), path, document.parts)
+    return Starter(hashlib.sha256(data).hexdigest(), path, document.parts, document.credit)
 
 
 def save(path: Path, parts: Mapping[str, object], years: list[str], credit: str) -> None:

@@ -41,6 +41,7 @@ class SummaryState:
     rewritten: int
     records_version: int
     summary_version: int
+    realised_version: int | None
     summary_expires_at: datetime | None
     details: dict[str, Any] | None
     weeks: int | None

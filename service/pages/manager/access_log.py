@@ -1,7 +1,5 @@
 """The administrator's page of the access log, and its export."""
 
-import codecs
-import io
 from datetime import UTC, date, datetime, time
 from typing import Annotated, Any, Literal, get_args
 
@@ -12,9 +10,9 @@ from service.access.people import Person
 from service.access.recording import Log
 from service.access.roles import Administrator
 from service.dependencies import Current
+from service.pages.downloads import csv_download
 from service.pages.rendering import render
 from service.pages.routing import new_router
-from service.presentation import spreadsheet
 from service.presentation.access_log import as_table
 from trustcast import limits
 from trustcast.errors import InputError
@@ -85,8 +83,4 @@ def export(context: Current, person: Administrator, query: FromAddress, log: Log
             "trustcast access-log --format csv."
         )
     log.download("access log", None, reading.named(rows))
-    file = io.BytesIO()
-    file.write(codecs.BOM_UTF8)
-    spreadsheet.write_csv(as_table(rows[::-1]), file)
-    saved_as = {"Content-Disposition": 'attachment; filename="access-log.csv"'}
-    return Response(file.getvalue(), 200, saved_as, "text/csv")
+    return csv_download(context, as_table(rows[::-1]), "access log")

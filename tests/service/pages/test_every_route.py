@@ -97,6 +97,7 @@ ALLOWED = {
     f"POST {YEAR}/learners/{{learner}}/calls/take": CALLERS,
     f"POST {YEAR}/learners/{{learner}}/calls/undo": {"teacher"},  # who wrote it
     f"GET {YEAR}": MANAGERS | TEACHERS,
+    f"GET {YEAR}/model-card": MANAGERS | TEACHERS,
     f"GET {YEAR}/report": MANAGERS,
     f"GET {YEAR}/learners": TEACHERS,
     f"GET {YEAR}/learners.csv": TEACHERS,

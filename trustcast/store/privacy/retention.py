@@ -154,8 +154,8 @@ def anonymise(
         deleted[table.name] += db.execute(sa.delete(table).where(which)).rowcount
     _drop_retractions(db, people)
     _replace_events(db, name, replacement)
-    anonymised.keep(db, name, replacement.summaries)
     _stop_work(db, name, replacement.at)
+    anonymised.keep(db, name, replacement.summaries)
     lock(db, "access log")  # so that no entry is being added that does not know of this
     lists.forget_year(db, name, people.gone)
     return len(people.learners), +deleted
@@ -182,6 +182,7 @@ def _stop_work(db: sa.Connection, name: YearId, at: datetime) -> None:
         (revisions, revisions.c.published_at.is_(None)),
         (facts, facts.c.part != RECORDS.name),
         (tables.fits, sa.true()),
+        (tables.kept_summaries, sa.true()),
     ):
         db.execute(sa.delete(table).where(of_year(table, name), unfinished))
     still_open = (of_year(tables.studies, name), tables.studies.c.closed_at.is_(None))

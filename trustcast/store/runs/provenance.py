@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import sqlalchemy as sa
 
 from trustcast.events.batch import YearId
+from trustcast.results import Training
 from trustcast.store.events import year_versions
 from trustcast.store.events.year_versions import YearVersion
 from trustcast.store.schema import of_year
@@ -54,6 +55,19 @@ class Provenance:
 def published_weeks(db: sa.Connection, name: YearId) -> list[PublishedWeek]:
     query = sa.select(*runs.c[PublishedWeek._fields]).where(of_year(runs, name), *BY_SERVICE)
     return [PublishedWeek(*row) for row in db.execute(query.order_by(runs.c.week))]
+
+
+def sources(db: sa.Connection, name: YearId, week: int) -> list[YearId]:
+    """The years that a published week read. A saved replay records none."""
+    read = run_sources.c["source_course", "source_year"]
+    query = sa.select(*read).where(of_year(run_sources, name), run_sources.c.week == week)
+    return [YearId(*row) for row in db.execute(query.order_by(*read))]
+
+
+def trainings(db: sa.Connection, name: YearId) -> dict[int, Training]:
+    """By published week."""
+    query = sa.select(*runs.c["week", "training"]).filter_by(**name._asdict(), state="published")
+    return {row.week: row.training for row in db.execute(query.order_by(runs.c.week))}
 
 
 def weeks_that_read(db: sa.Connection, source: YearId, version: int = 0) -> dict[YearId, int]:

@@ -1,10 +1,10 @@
-"""What is kept of an anonymised year."""
+"""A closed year's summaries, which outlive its learners."""
 
 import sqlalchemy as sa
 
 from trustcast.store.schema import metadata, required, year_columns
 
-# Aggregates that were worked out from its learners before they went, such as its report.
+# Aggregates that were worked out from its learners ahead of need, such as its report.
 kept_summaries = sa.Table(
     "kept_summaries",
     metadata,
