@@ -1,5 +1,6 @@
 """A year's model card: what its predictions are for, what they rest on, and how they have done."""
 
+import math
 from dataclasses import dataclass
 from importlib.metadata import version
 from itertools import groupby
@@ -17,7 +18,6 @@ from service.presentation.figures import WeekFigures
 from service.presentation.revisions import rerun_notice
 from service.presentation.risks import RiskRow, RiskWeeks
 from service.report import gaps, of_year
-from service.report.subject import spaced
 from trustcast import clock
 from trustcast.errors import InputError
 from trustcast.features import LABELS
@@ -91,9 +91,18 @@ def _measured(db: Connection, year: YearStatus) -> Measured | None:
     not_pass = RiskWeeks.of(risks.table(db, year.name), "not_pass")
     rows = [
         (weeks[week], both[1] if (both := not_pass.in_week(week)) else None)
-        for week in spaced(list(weeks), _WEEKS_SHOWN)
+        for week in _spread(list(weeks))
     ]
     return Measured(year, rows, rerun_notice(revisions.rerun_while_frozen(db, year.name)))
+
+
+def _spread(weeks: list[int]) -> list[int]:
+    """From the first, since the early weeks are the weakest and matter most.
+
+    >>> _spread(list(range(1, 21)))
+    [1, 4, 7, 10, 13, 16, 19, 20]
+    """
+    return [*weeks[: -1 : math.ceil(len(weeks) / _WEEKS_SHOWN)], weeks[-1]]
 
 
 def _last_checked(
