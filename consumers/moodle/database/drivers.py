@@ -163,4 +163,5 @@ def _from_rows(rows: Sequence[Sequence[Any]], schema: pa.Schema) -> pa.Table:
     if not rows:
         return schema.empty_table()
     columns = (pa.array(column) for column in zip(*rows, strict=True))
-    return pa.table(list(columns), names=schema.names).cast(schema, safe=False)
+    # By way of text, since Arrow's cast of a decimal does not give the nearest float.
+    return pa.table([each.cast(pa.string()) for each in columns], names=schema.names).cast(schema)

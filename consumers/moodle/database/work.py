@@ -182,7 +182,7 @@ def _outside(others: pd.DataFrame, history: pd.DataFrame, present: pd.DataFrame)
 
 def _same(these: pd.DataFrame, those: pd.DataFrame) -> Flags:
     """Row by row. A row of nulls is a cell with no mark."""
-    a, b = (each[_STATE].to_numpy(float, na_value=np.nan) for each in (these, those))
+    a, b = (each[_STATE].to_numpy(float, True, np.nan) for each in (these, those))
     a[:, 2], b[:, 2] = a[:, 2] == 1, b[:, 2] == 1
     return np.asarray(((a == b) | (np.isnan(a) & np.isnan(b))).all(axis=1))
 

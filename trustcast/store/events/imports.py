@@ -21,6 +21,7 @@ from trustcast.store.events.spool import Spool
 from trustcast.store.events.writer import EventWriter, IngestResult, Transaction
 from trustcast.store.events.year_log import YearLog
 from trustcast.store.events.year_versions import YearVersion
+from trustcast.store.moodle import courses as moodle_courses
 from trustcast.store.privacy import anonymised
 from trustcast.store.runs import revisions
 from trustcast.store.schema import of_year
@@ -85,6 +86,7 @@ def _write(
     begun = sa.insert(imports).values(at=clock.now(), sources=sources)
     transaction.import_id = number = db.scalar(begun.returning(imports.c.id))
     for batch in spool.batches():
+        moodle_courses.refuse_calendars(db, batch)
         transaction.append(batch)
     result = transaction.result
     if dry_run:

@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 import sqlalchemy as sa
 
-from trustcast.events.batch import YearId
+from trustcast.errors import InputError
+from trustcast.events.batch import Batch, YearId
 from trustcast.store.database import upsert
 from trustcast.store.moodle.records import CourseState, SyncedCourse, Teacher
 from trustcast.store.tables import moodle_courses
@@ -48,6 +49,20 @@ def state_of(db: sa.Connection, name: YearId) -> CourseState | None:
     query = sa.select(moodle_courses.c.state).where(_FOLLOWED).filter_by(**name._asdict())
     state: CourseState | None = db.scalar(query)
     return state
+
+
+def refuse_calendars(db: sa.Connection, batch: Batch) -> None:
+    """An import that states a followed year's calendar is of its exports, and would double it."""
+    stating = {
+        name
+        for name, own in batch.years.items()
+        if "course" in own.records["type"].unique().to_pylist()
+    }
+    if stating and (name := min(stating & checked(db).keys(), default=None)):
+        raise InputError(
+            f"{' '.join(name)} is read from Moodle's database, so its exports would count twice. "
+            "Import only what Moodle lacks, such as outcomes; moodle.courses corrects its dates."
+        )
 
 
 def staff(db: sa.Connection, at: datetime) -> dict[YearId, Staff]:
