@@ -42,6 +42,7 @@ class Settings(BaseSettings):
     token: SecretStr | None = Field(default=None, min_length=16)  # an API token with every scope
     tick_seconds: float = Field(default=30, gt=0)
     alerts_by: Literal["outbox", "alertmanager"] = "outbox"
+    weekly_email: bool = False  # to each tutor
     dask_address: str | None = None
     keep_ids_days: int = Field(default=730, ge=1)
     keep_quarantine_days: int = Field(default=90, ge=1)

@@ -50,7 +50,14 @@ def _mail(context: Context) -> MailConfig:
     settings = context.settings
     channels = {name: each.subscription for name, each in settings.channels.items()}
     by_email = settings.alerts_by == "outbox"
-    return MailConfig(settings.url, settings.smtp.templates, by_email, channels)
+    return MailConfig(
+        settings.url,
+        settings.smtp.templates,
+        by_email,
+        channels,
+        settings.weekly_email,
+        settings.defaults.language,
+    )
 
 
 def release_stalled(context: Context) -> None:

@@ -27,6 +27,8 @@ class MailConfig:
     templates: Path | None = None
     by_email: bool = True  # False if Alertmanager sends the alerts' e-mails
     channels: Mapping[str, Subscription] = field(default_factory=dict)
+    weekly: bool = False  # whether tutors get their weekly e-mail
+    language: str = "en"  # for one that is about no course
 
     def of_course(self, course: str, options: CourseOptions) -> dict[str, str]:
         """Each recipient's language."""

@@ -5,8 +5,10 @@ import ssl
 from base64 import b64encode
 from collections.abc import Sequence
 from contextlib import ExitStack, suppress
+from email import policy
 from email.message import EmailMessage
 from email.utils import format_datetime, parseaddr
+from urllib.parse import quote
 
 from jobs.notifications.options import MailOptions
 from trustcast.store.outbox import DeliveryFailure, LeasedMail
@@ -130,7 +132,8 @@ def _message(mail: LeasedMail, sender: str, recipients: Sequence[str]) -> EmailM
     message["Message-ID"] = f"<{mail.message_id}@{parseaddr(sender)[1].rpartition('@')[2]}>"
     message["Auto-Submitted"] = "auto-generated"
     if mail.unsubscribe:  # RFC 8058
-        message["List-Unsubscribe"] = f"<{mail.unsubscribe}>"
+        message.policy = policy.default.clone(refold_source="none")  # folding would encode the URL
+        message.set_raw("List-Unsubscribe", f"<{quote(mail.unsubscribe, safe=':/?=[]')}>")
         message["List-Unsubscribe-Post"] = "List-Unsubscribe=One-Click"
     message.set_content(mail.text, cte="quoted-printable")
     if mail.html:

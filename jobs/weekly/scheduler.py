@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 
 from jobs import calls, executor, facts
-from jobs.notifications import digest, reminders
+from jobs.notifications import digest, reminders, weekly_mail
 from jobs.notifications.notify import MailConfig
 from jobs.weekly import summary, sync_gate
 from jobs.weekly.outcome import Outcome
@@ -57,17 +57,19 @@ def run_due(
         if again := {each.name for each in latest if each.withdrawn or each.interrupted}:
             latest = _one_pass(store, options, now, setup, again)
             outcomes = outcomes + latest
+    with store.read() as db:  # first, so that the lists and the programs have all that it published
+        settled = setup.force or not pending.run_under_way(db)
     facts.refresh(store, options)
     try:
         calls.refresh(store)
     except Exception as error:
         log.error("The lists of calls are not current: %s", errors.describe(error))
-    with store.read() as db:  # before pooling, so that the programs' alerts join the digest
-        settled = setup.force or not pending.run_under_way(db)
     Pooling(store, setup.programs, options, setup.mail, now).refresh()
     reminders.remind(store, options, setup.programs, setup.mail)
     if settled:
         digest.release(store, setup.mail, force=setup.force)
+    if setup.mail.weekly:
+        weekly_mail.queue_owed(store, options, setup.mail, settled=settled)
     return outcomes
 
 

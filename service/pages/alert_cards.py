@@ -91,7 +91,9 @@ def cards(
 
 
 def by_handle(shown: Iterable[AlertCard]) -> dict[str, AlertGroup]:
-    groups = (x for card in shown for x in (*card.parts, *(group for _, group in card.answered)))
+    groups = []
+    for card in shown:
+        groups += [card.whole, card.unanswered, *card.parts, *(x for _, x in card.answered)]
     return {group.handle: group for group in groups}
 
 

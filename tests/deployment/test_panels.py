@@ -17,6 +17,7 @@ from tests.support.small_school import CLOSED, NOW, WEEKS, add_course, at
 from tests.support.trustcast_server import Trustcast
 from tests.support.waiting import wait_until
 from trustcast.events.batch import YearId
+from trustcast.store.alerting import acknowledgements, firing
 from trustcast.store.events.loading import StoredYears
 from trustcast.store.programs import results as programs
 from trustcast.store.runs import models, results, risks, shown
@@ -57,6 +58,12 @@ def store(postgres):
         with context.store.read() as db:
             past = replay(StoredYears(db, context.settings.options), YearId("over", "2025"))
         save(context.store, past)
+        with context.store.write() as db:
+            first, *others = [x.id for x in firing.of_year(db, YearId(**RUNNING))]
+            comment = acknowledgements.Comment("Zoë says: $1 <b>", "[…] says: $1 <b>")
+            acknowledgements.acknowledge(db, [first, *others], "m", comment)
+            end = acknowledgements.mute_end(NOW.date())
+            acknowledgements.acknowledge(db, [first], "m", comment, end)
     yield context.store
     context.store.engine.dispose()
 
@@ -200,6 +207,15 @@ def test_the_count_of_those_who_will_not_pass_has_its_interval_and_then_the_fact
     if year is RUNNING:
         running = one(panels, "course", "How many will not pass?", year).fields["Expected"]
         assert running["texts"][-1] == f"{live.n.iloc[-1]:.0f}"
+
+
+@pytest.mark.parametrize("dashboard", ["overview", "course"])
+def test_an_answered_alert_is_listed_with_its_mute_and_its_masked_comment(panels, dashboard):
+    table = one(panels, dashboard, "Acknowledged and muted alerts", RUNNING).fields
+    assert list(table) == ["About", "Alert", "Scope", "State", "Comment"]
+    assert set(table["Comment"]["texts"]) == {"[…] says: $1 <b>"}
+    assert set(table["State"]["texts"]) == {"Acknowledged", "Muted until 2026-11-18"}
+    assert all(" ".join(RUNNING.values()) in text for text in table["About"]["texts"])
 
 
 def test_the_alerts_are_listed_in_words(panels):

@@ -4,11 +4,13 @@ import sqlite3
 from contextlib import closing
 from datetime import timedelta
 from functools import cache, cached_property
+from unittest import mock
 
 import sqlalchemy as sa
 from bs4 import BeautifulSoup
 from prometheus_client.parser import text_string_to_metric_families
 
+from jobs import executor
 from service import tasks
 from service.app import create_app
 from tests.support import visiting
@@ -39,7 +41,7 @@ def _original(base, kind):
     """Run up to week 7, with its e-mail still in the outbox."""
     path = base / f"alert-school-{kind}.db"
     context = context_of(f"sqlite:///{path}", defaults={"recipients": [MANAGER]})
-    with at():
+    with at(), mock.patch.object(executor, "POOL_DELAY_SECONDS", None):
         context.writer.append(batch_of(events(kind)))
         tasks.run_due(context, NOW, force=True)
     return path
@@ -48,6 +50,7 @@ def _original(base, kind):
 class AlertSchool:
     def __init__(self, url, smtp, monkeypatch, **settings):
         self.url, self.smtp, self._monkeypatch = url, smtp, monkeypatch
+        monkeypatch.setattr(executor, "POOL_DELAY_SECONDS", None)  # start no process
         self.now = NOW
         self.wait(timedelta())
         self.context = context_of(url, **mailing(smtp) | settings)

@@ -158,6 +158,23 @@ def test_bad_answers_are_refused_with_their_cause(faulty):
     assert not any(school.answers())
 
 
+def test_a_fault_in_1100_courses_is_muted_with_one_form_and_a_few_queries(faulty):
+    school = faulty("course")
+    with school.store.write() as db:
+        for table in (tables.years, tables.runs, tables.alerts):
+            rows = db.execute(sa.select(*(x for x in table.c if x.name != "id"))).mappings()
+            own = [x for x in rows if table is tables.years or x["week"] == 7 or "kind" in x]
+            own = [dict(x) | ({"run_state": None} if "run_state" in x else {}) for x in own]
+            copies = [x | {"course": f"d{n}"} for n in range(1099) for x in own if x["course"]]
+            db.execute(sa.insert(table), copies)
+    school.answer(comment="One export", until=FRIDAY)
+    queries = []
+    sa.event.listen(school.store.engine, "before_cursor_execute", lambda *_: queries.append(1))
+    page = school.manager.get("/alerts").text
+    assert "1,100 courses" in page and page.count("One export") == 1 and len(queries) < 40
+    assert "Every fault has an answer" in page
+
+
 def test_a_page_from_before_a_change_answers_nothing(faulty):
     school = faulty("course")
     address, fields = school.form()

@@ -113,7 +113,6 @@ def interrupted(database_url, smtp, monkeypatch):
 
     with monkeypatch.context() as patched:
         patched.setattr(queue, "lease", lease_and_die)
-        patched.setattr("jobs.executor.POOL_DELAY_SECONDS", None)
         assert school.tick(force=False) == []
     yield school
     school.store.engine.dispose()

@@ -44,7 +44,7 @@ class Site:
 
     def reset(self):
         changed = "course_capacities users notes consents studies drafts links sessions outbox"
-        changed += " alerts acknowledgements"
+        changed += " alerts acknowledgements weekly_mails"
         with self.context.store.write() as db:
             for table in changed.split():
                 db.execute(sa.delete(getattr(tables, table)))
@@ -222,6 +222,9 @@ CASES = {
         MANAGER, "/alerts", "Take it back", tables.acknowledgements, 1, "Not answered",
         opening("Take back"), an_answer, rows={"withdrawn": True},
     ),
+    "/weekly-email": Case(
+        TEACHER, "/weekly-email", "Stop the e-mail", tables.weekly_mails, 1, "You have stopped it"
+    ),
     "/people/add": Case(
         ADMINISTRATOR, "/people", "Add", tables.users, 1, "new@staff.example",
         typing("E-mail address", "new@staff.example"),
@@ -364,7 +367,7 @@ def assert_done_once(site, page, case, before):
 def test_every_form_has_a_case(tmp_path):
     app = create_app(context_of(f"sqlite:///{tmp_path / 'store.db'}"))
     routes = [route for route in iter_route_contexts(app.routes) if "POST" in route.methods]
-    api = {"/api/events", "/caliper", "/xapi/statements"}
+    api = {"/api/events", "/caliper", "/xapi/statements", "/weekly-email/stop"}
     from_platforms = {"/lti/login", "/lti/launch"}
     assert {route.path for route in routes} - api - from_platforms == set(CASES)
 

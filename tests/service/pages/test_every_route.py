@@ -85,6 +85,10 @@ ALLOWED = {
     "GET /people/advisees": ADMINISTRATOR,
     "POST /people/advisees": ADMINISTRATOR,
     "POST /people/advisees/remove": ADMINISTRATOR,
+    "GET /weekly-email": STAFF,
+    "POST /weekly-email": STAFF,
+    "GET /weekly-email/stop": ANYONE,
+    "POST /weekly-email/stop": ANYONE,
     "GET /calls": STAFF,
     "GET /calls.csv": STAFF,
     "POST /calls/capacity": STAFF - MANAGERS,  # who teach and advise nobody here
@@ -122,6 +126,7 @@ ALLOWED = {
 }
 FORMS = [route for route in ALLOWED if route.startswith("POST") and ALLOWED[route] != WRITER]
 FORMS = [route for route in FORMS if not route.startswith("POST /lti/")]
+FORMS.remove("POST /weekly-email/stop")  # a mail program sends it, with a token of its own
 # Enough for every form, so that one is refused for who sent it and not for what it lacks.
 FIELDS = {
     "email": "new@staff.example", "role": "manager", "kind": "contacted", "note": "1",

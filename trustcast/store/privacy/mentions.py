@@ -14,6 +14,8 @@ MASK = "[…]"
 FORMS = "/alerts"  # how the address of a form with a comment starts
 _WORD = re.compile(r"[^\W_]+")
 _ID = re.compile(r"[^\s,;()\[\]<>\"“”«»!?]+")
+_BREAK = re.compile(r"[^\w-]")
+_NUMBERED = re.compile(rf"(?<={re.escape(MASK)}) (\d+)\b")
 _CONTACT = re.compile(r"\S+@\S*\w|\+?(?:\d[ .]?){8,}\d")  # an address, or a telephone number
 
 
@@ -26,8 +28,10 @@ class Names:
 
     def __init__(self, ids: Iterable[str], names: Iterable[str]) -> None:
         self._ids = {each.casefold() for each in ids}
+        self._longest_id = max(map(len, self._ids), default=0)
         parts = set(_WORD.findall(_composed(" ".join(names))))
         self._words = {_folded(x) for x in parts if len(x) > 1 and not x.isdigit()}
+        self._numbers = {x for x in parts if x.isdigit()}  # as in a pseudonym, "Learner 7"
         # A script with no capitals may have no spaces either.
         self._uncased = {x for x in parts if not x.isascii() and x.lower() == x.upper()}
 
@@ -41,19 +45,22 @@ class Names:
         text = _ID.sub(lambda found: self._without_id(found[0]), _composed(text))
         for part in sorted((x for x in self._uncased if x in text), key=len, reverse=True):
             text = text.replace(part, MASK)
-        return _WORD.sub(word, text)
+        text = _WORD.sub(word, text)
+        return _NUMBERED.sub(lambda found: "" if found[1] in self._numbers else found[0], text)
 
     def occur_in(self, text: str) -> bool:
         return self.mask(text) != _composed(text)
 
     def _without_id(self, token: str) -> str:
         """An id may stand between punctuation, or in a link."""
-        cuts = [0, *(at for x in re.finditer(r"[^\w-]", token) for at in x.span()), len(token)]
-        for start in cuts:
-            for end in reversed(cuts):
-                if start < end and token[start:end].casefold() in self._ids:
-                    return token[:start] + MASK + self._without_id(token[end:])
-        return token
+        cuts = sorted({0, len(token), *(at for x in _BREAK.finditer(token) for at in x.span())})
+        kept, done = [], 0
+        for place, start in enumerate(cuts):
+            ends = cuts[place + 1 : place + 1 + self._longest_id] if start >= done else []
+            if found := [end for end in ends if token[start:end].casefold() in self._ids]:
+                kept += [token[done:start], MASK]
+                done = found[-1]
+        return "".join(kept) + token[done:]
 
 
 def public(db: sa.Connection, comment: str, courses: Collection[str] | None) -> str:

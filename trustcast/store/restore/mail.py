@@ -10,7 +10,7 @@ from trustcast.store.auth.sessions import UNSENT_LINK
 from trustcast.store.programs import results as programs
 from trustcast.store.runs import notified
 
-_TAKEN_OVER = (tables.outbox, tables.pending_notices, tables.acknowledgements)
+_TAKEN_OVER = (tables.outbox, tables.pending_notices, tables.acknowledgements, tables.weekly_mails)
 
 
 class MailHistory:

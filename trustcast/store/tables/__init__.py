@@ -1,7 +1,7 @@
 """The tables. A change needs a migration."""
 
 from trustcast.store.tables.access_log import access_inbox, access_lists, access_log
-from trustcast.store.tables.alerting import acknowledgements, pending_notices
+from trustcast.store.tables.alerting import acknowledgements, pending_notices, weekly_mails
 from trustcast.store.tables.auth import (
     consents,
     grants,
@@ -128,6 +128,7 @@ __all__ = [
     "trust",
     "tutor_capacities",
     "users",
+    "weekly_mails",
     "year_facts",
     "years",
 ]

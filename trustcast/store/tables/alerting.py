@@ -1,4 +1,4 @@
-"""What people have answered to alerts, and what they are yet to be told."""
+"""What people have answered to alerts, what they are yet to be told, and tutors' e-mails."""
 
 import sqlalchemy as sa
 
@@ -30,4 +30,15 @@ pending_notices = sa.Table(
     sa.Column("stalled_at", UtcDateTime),  # when its run was first seen to make no progress
     required("languages", sa.JSON),  # by recipient
     required("notice", Document(formats.NOTICE)),
+)
+
+# A row outlives its user, whom a sync may remove and add again, so it holds no address.
+# `week_end` is that of the last week that they were e-mailed about.
+weekly_mails = sa.Table(
+    "weekly_mails",
+    metadata,
+    sa.Column("address_digest", sa.Text, primary_key=True),
+    required("token", sa.Text, unique=True),  # it can only stop the e-mail
+    required("stopped", sa.Boolean),
+    sa.Column("week_end", UtcDateTime),
 )

@@ -50,7 +50,7 @@ IMPERSONAL = {
     "alembic_version", "alerts", "counters", "erased", "fits", "grants", "headcounts",
     "moodle_courses", "moodle_sync", "moodle_watermarks",
     "call_lists", "course_capacities", "tutor_capacities",
-    "form_receipts", "pending_notices", "removed_users", "risk_trust",
+    "form_receipts", "pending_notices", "weekly_mails", "removed_users", "risk_trust",
     "platform_courses", "sign_in_attempts", "staff_identities",
     "course_tallies", "program_notices", "program_trust", "programs", "model_runs", "model_trust",
     "import_offers", "imports", "notified_alerts", "offsets", "revisions", "run_sources", "runs",

@@ -5,6 +5,7 @@ from trustcast.store import tables
 from trustcast.store.privacy import mentions
 
 PEOPLE = [("art", "1042", "Łukasz Żak"), ("art", "s.9", "王伟"), ("law", "l-1", "Will Long")]
+PEOPLE += [("art", "p7", "Pupil 7")]
 
 
 @pytest.mark.parametrize(
@@ -17,6 +18,7 @@ PEOPLE = [("art", "1042", "Łukasz Żak"), ("art", "s.9", "王伟"), ("law", "l-
         (["art"], "Ticket 10420, due 2026-11-20", "Ticket 10420, due 2026-11-20"),
         (["art"], "Ask x@home.example or +33 6 12 34 56 78.", "Ask […] or […]."),
         (["art"], "It will not be long, says Will", "It will not be long, says […]"),
+        (["art"], "Pupil 7 since week 7", "[…] since week 7"),
         (None, "ask will", "ask […]"),
     ],
 )
