@@ -66,7 +66,8 @@ class School:
 @pytest.fixture(scope="module")
 def school(postgres):
     with SmtpSink() as smtp, at():
-        context = context_of(postgres.database(), **mailing(smtp), programs=PROGRAMS)
+        own = {name: {"recipients": [f"m{n}@a.example"]} for n, name in enumerate(COURSES)}
+        context = context_of(postgres.database(), **mailing(smtp), programs=PROGRAMS, courses=own)
         for course, settings in COURSES.items():
             add_course(context, course, **settings)
         tasks.run_due(context, NOW)

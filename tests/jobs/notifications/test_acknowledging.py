@@ -88,19 +88,35 @@ def test_taking_a_mute_back_deletes_its_comment_and_tells_people_again(faulty):
     assert len(school.tick()) == 1
 
 
-@pytest.mark.parametrize("kind", ["course", "program"])
-def test_a_mute_outlives_a_revision_and_a_new_alert_does_not_inherit_it(faulty, kind):
-    school = faulty(kind)
+def test_a_mute_outlives_a_revision_and_a_new_alert_does_not_inherit_it(faulty):
+    school = faulty("course")
     school.answer(comment="Known", until=DECEMBER)
     answers = school.answers()
     school.redo(NAME)
     assert (school.tick(), school.answers()) == ([], answers)
 
-    correction = school.correct_marks(kind)
+    correction = school.correct_marks("course")
     assert (school.tick(), school.answers()) == ([], [])  # the end of a muted alert is no news
     imports.undo(school.context.writer, correction)
     assert len(school.tick()) == 1
     assert school.answers() and not any(school.answers())
+
+
+def test_a_programs_mute_outlives_a_revision_and_its_next_drop_does_not_inherit_it(
+    faulty, monkeypatch
+):
+    school = faulty("program")
+    school.answer(comment="Known", until=DECEMBER)
+    answers = school.answers()
+    school.redo(NAME)
+    assert (school.tick(), school.answers()) == ([], answers)
+    (program,) = school.get("/api/programs").json()
+    assert [each["acknowledgement"] for each in program["firing"]] == answers
+
+    too_few = {"school": {"courses": ["c0"]}}
+    narrowed = AlertSchool(school.url, school.smtp, monkeypatch, programs=too_few)
+    assert (narrowed.tick(), narrowed.answers()) == ([], [])
+    assert (len(school.tick()), school.answers()) == (1, [None])
 
 
 def test_an_alert_that_ends_and_begins_again_between_two_runs_is_a_new_one(faulty):
