@@ -28,7 +28,6 @@ def record(
     *,
     by_adviser: bool = False,
 ) -> None:
-    """The same entry from a second tab or device is recorded once."""
     if follow_up:
         earliest, latest = follow_up_range(Course.of(summaries.state(db, who.year).details or {}))
         if not earliest <= follow_up <= latest:
@@ -37,11 +36,23 @@ def record(
                 "Go back and change it."
             )
     author = person.signature
-    for last in notes.in_every_course(db, who.learner)[:1]:
-        entry = (last.year, last.author, last.kind, last.text, last.follow_up, last.by_adviser)
-        repeats = entry == (who.year, author, kind, text.strip(), follow_up, by_adviser)
-        if repeats and clock.now() - last.at < _REPEAT:
-            return
     notes.add(
         db, who.year, who.learner, author, kind, text, follow_up=follow_up, by_adviser=by_adviser
+    )
+
+
+def is_repeat(
+    db: Connection,
+    person: Person,
+    who: Enrolment,
+    kind: notes.Kind,
+    text: str,
+    follow_up: date | None,
+) -> bool:
+    """Whether they have just recorded the same, as from a list that was open in a second tab."""
+    entry = (who.year, person.signature, kind, text.strip(), follow_up)
+    return any(
+        entry == (last.year, last.author, last.kind, last.text, last.follow_up)
+        and clock.now() - last.at < _REPEAT
+        for last in notes.in_every_course(db, who.learner)[:1]
     )

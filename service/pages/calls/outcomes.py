@@ -62,8 +62,9 @@ def record(
         viewer, who = _callable(db, person, name, learner)
         require(origin != "advisee" or viewer.advises(learner))
         by_adviser = origin == "advisee" or not viewer.teaches(who)
-        recording.record(db, person, who, kind, text, follow_up, by_adviser=by_adviser)
-        log.change(db, "contact recorded", name, [learner])
+        if not recording.is_repeat(db, person, who, kind, text, follow_up):
+            recording.record(db, person, who, kind, text, follow_up, by_adviser=by_adviser)
+            log.change(db, "contact recorded", name, [learner])
     return redirect(back)
 
 
