@@ -170,7 +170,6 @@ class Queues:
     oldest_waiting: datetime | None
     unsent: int
     oldest_unsent: datetime | None
-    mail_error: str | None
 
 
 @dataclass(frozen=True)
@@ -245,7 +244,7 @@ def queues(db: sa.Connection) -> Queues:
     unknown = (_years.c.events > 0, _years.c.details.is_(None), _years.c.summary_version >= 0)
     waiting = sa.select(sa.func.sum(_years.c.events), sa.func.min(_years.c.first_stored))
     events, oldest = db.execute(waiting.where(*unknown, *_conditions(EVERYTHING))).one()
-    mail = sa.select(sa.func.count(), sa.func.min(outbox.c.at), sa.func.max(outbox.c.error))
+    mail = sa.select(sa.func.count(), sa.func.min(outbox.c.at))
     return Queues(
         {result: totals.get(result, 0) for result in IngestResult().totals},
         [PartitionLag(*row) for row in db.execute(lags.order_by("topic", "partition"))],

@@ -57,6 +57,11 @@ def end_backoff(store):
         db.execute(sa.update(tables.outbox).values(not_before=0))
 
 
+def last_error(store):
+    with store.read() as db:
+        return outbox.backlogs(db)[0].error
+
+
 def rejected(store):
     with store.read() as db:
         return [(mail.recipients, mail.error) for mail in outbox.rejected(db)]
@@ -81,7 +86,7 @@ def test_a_mail_waits_while_the_server_is_away_and_then_goes_once(store, smtp):
     queue(store)
     smtp.stop()
     assert send(store, smtp) == 0
-    assert "refused" in queues(store).mail_error
+    assert "refused" in last_error(store)
     smtp.start()
     end_backoff(store)
     assert [send(store, smtp), send(store, smtp)] == [1, 0]
@@ -192,7 +197,7 @@ def test_any_password_works_and_a_wrong_one_loses_no_mail(one_store, tls, passwo
     with SmtpSink(authenticator=check, **options) as sink:
         account = {"security": "starttls", "username": "ada"}
         assert send(one_store, sink, password=f"{password}?", **account) == 0
-        assert "smtp.password with 535" in queues(one_store).mail_error
+        assert "smtp.password with 535" in last_error(one_store)
         end_backoff(one_store)
         assert send(one_store, sink, password=password, **account) == 1
 
@@ -209,16 +214,16 @@ def test_the_wrong_kind_of_tls_is_named(one_store, smtp, tls):
     queue(one_store)
     with SmtpSink(ssl_context=tls) as sink:
         assert send(one_store, sink) == 0
-    assert 'set smtp.security to "tls"' in queues(one_store).mail_error
+    assert 'set smtp.security to "tls"' in last_error(one_store)
     end_backoff(one_store)
     assert send(one_store, smtp, security="tls") == 0
-    assert 'set smtp.security to "starttls"' in queues(one_store).mail_error
+    assert 'set smtp.security to "starttls"' in last_error(one_store)
 
 
 def test_nothing_is_sent_in_the_clear_when_starttls_is_required(one_store, smtp):
     queue(one_store)
     assert send(one_store, smtp, security="starttls") == 0
-    assert "STARTTLS" in queues(one_store).mail_error
+    assert "STARTTLS" in last_error(one_store)
     assert smtp.messages == []
 
 

@@ -5,6 +5,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from jobs.notifications.notify import MailConfig
+from jobs.notifications.weekly_mail import compose
 from service import tasks
 from service.app import create_app
 from tests.support import visiting
@@ -13,6 +15,7 @@ from tests.support.call_school import ART, PHYSICS, CallSchool
 from tests.support.running import context_of
 from trustcast.store.auth import users
 from trustcast.store.backup import back_up
+from trustcast.store.calls.workloads import Workload
 from trustcast.store.restore.procedure import restore
 from trustcast.store.runs import revisions
 
@@ -111,3 +114,13 @@ def test_a_tutor_stops_it_in_one_click_or_on_a_page_and_starts_it_again(school, 
     tasks.run_due(school.context, school.now)
     visiting.signed_in(school.app, ZOE).send_form("/weekly-email", wanted="false")
     assert school.tick().keys() == {TOM}  # hers was waiting in the outbox
+
+
+def test_doubt_takes_the_place_of_how_many_calls_are_needed():
+    own = Workload(TOM, None, 9, 8, 5.6, 1, 0, False, {PHYSICS: 3}, None)
+    sound, doubtful = (
+        compose(each, "en", "t", MailConfig()).text for each in (own, own._replace(doubtful=True))
+    )
+    assert "8 calls this week.\nAbout 6 of them are likely to be needed.\n1 follow-up is" in sound
+    assert "doubt" not in sound and "gone" not in sound
+    assert "in doubt" in doubtful and "likely" not in doubtful
