@@ -80,18 +80,15 @@ class Names:
 
     def claim(self, found: Match) -> YearId:
         course, wanted = found.course, _wanted(found.course)
-        others = {name for name in self._of(wanted.course) if self._owners[name] != _key(found)}
-        if course.correction.year and wanted in others:
-            raise InputError(
-                f"moodle.courses names it {' '.join(wanted)}, "
-                f"which is already Moodle's course {self._owners[wanted][0]}"
-            )
-        name = naming.free_name(wanted, course.start or date.min, course.id, others)
-        self._owners[name] = _key(found)
-        return name
-
-    def _of(self, course: str) -> list[YearId]:
-        return [name for name in self._owners if name.course == course]
+        start = course.start or date.min
+        choices = [wanted] if course.correction.year else naming.choices(wanted, start, course.id)
+        for name in choices:
+            if self._owners.setdefault(name, _key(found)) == _key(found):
+                return name
+        raise InputError(
+            f"{' '.join(wanted)} is already Moodle's course {self._owners[wanted][0]}: "
+            "give it another name in moodle.courses"
+        )
 
 
 def _key(found: Match) -> tuple[int, int]:

@@ -4,7 +4,7 @@ from collections.abc import Collection
 from dataclasses import replace
 from datetime import datetime
 
-from consumers.moodle.database import catalogue
+from consumers.moodle.database import catalogue, dates
 from consumers.moodle.database.columns import LOG
 from consumers.moodle.database.options import MoodleOptions
 from consumers.moodle.database.site import Site
@@ -48,6 +48,7 @@ def dry_run(writer: EventWriter, options: MoodleOptions) -> SyncResult:
 
 def _sync(site: Site, writer: EventWriter, now: datetime, *, dry_run: bool) -> SyncResult:
     site.check_access()
+    dates.check_settings(site.options)
     with writer.store.read() as db:
         marks, stored, sealed = progress.watermarks(db), courses.every(db), events.sealed_years(db)
     unread = changes.survey(site, marks, int(now.timestamp()))
@@ -93,7 +94,7 @@ def _unreadable(found: Match, sealed: Collection[YearId]) -> str | None:
     if found.course.correction.skip:
         return "moodle.courses skips it"
     if found.synced.name in sealed:
-        return "its year is sealed or anonymised, and takes no more events"
+        return "its year is sealed, under keep_ids_days or keep_personal_days"
     if found.synced.state.ended:
         return found.synced.state.left_out
     return None if found.course.start else "it has no start date: give one in moodle.courses"

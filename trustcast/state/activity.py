@@ -60,6 +60,9 @@ class Activity:
         line.known = np.where(line.known > line.day, line.known, line.day - _INSTANT)
         self._total_rows = positions(line.events["learner"], learners)
         self._total_ends = np.ceil(line.day)
+        if not len(line.day):
+            self._periods = np.empty(0, np.int64)
+            return
         periods = line.events.select(["learner", "kind", "days"]).to_pandas()
         periods["end"] = self._total_ends
         self._periods = periods.groupby(list(periods), dropna=False).ngroup().to_numpy()

@@ -11,6 +11,8 @@ from consumers.moodle.database.options import MoodleOptions
 from consumers.moodle.database.records import ALWAYS, DAY, LATEST, Event
 from trustcast import limits
 from trustcast.course.calendar import Calendar
+from trustcast.course.definition import Course
+from trustcast.errors import InputError
 
 SCALE = 100  # Moodle's totals are percentages
 _WEEKS_WITH_NO_DATES = 52
@@ -67,3 +69,12 @@ class Dates:
             "classes": options.classes and msgspec.json.encode(options.classes).decode(),
             "breaks": msgspec.json.encode(breaks).decode() if breaks else None,
         }
+
+
+def check_settings(options: MoodleOptions) -> None:
+    """Wrong ones would have every course refused."""
+    stated = {"scale": SCALE, "classes": options.classes, "breaks": options.breaks}
+    try:
+        Course.of({"start": "2000-01-01", "weeks": 1} | stated)
+    except InputError as error:
+        raise InputError(f"moodle.classes or moodle.breaks: {error}") from None

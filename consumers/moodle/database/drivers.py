@@ -121,7 +121,7 @@ class MySql(Driver):
                 connect_timeout=_CONNECT_SECONDS, read_timeout=_ANSWER_SECONDS, **given,
             )  # fmt: skip
             self.rows("SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ")
-            self.rows(f"SET SESSION group_concat_max_len = {2**24}")
+            self.rows(f"SET SESSION sql_mode = '', group_concat_max_len = {2**24}")
 
     def table(self, query: Query) -> pa.Table:
         if not query.row_id:

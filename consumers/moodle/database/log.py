@@ -77,7 +77,7 @@ def people(site: Site, ids: Collection[int]) -> pd.DataFrame:
 def handed_in(site: Site, scope: Scope) -> pd.DataFrame:
     """A teacher may submit for a learner, who is then the related user."""
     columns = {"course_id": "l.courseid", "module_id": "l.contextinstanceid"}
-    columns |= {"userid": "COALESCE(l.relateduserid, l.userid)", "time": "l.timecreated"}
+    columns |= {"userid": "COALESCE(NULLIF(l.relateduserid, 0), l.userid)", "time": "l.timecreated"}
     wanted = f"l.contextlevel = 70 AND {_handing_in(site)}"
     return pd.concat(
         site.frame(Query(f"{_LOG} WHERE {each} AND {wanted}", columns, row_id="l.id"))
@@ -112,7 +112,7 @@ def deleted_accounts(site: Site, users: Collection[int]) -> dict[int, tuple[str,
         return {}
     rows = site.rows(
         f"SELECT l.objectid, l.other FROM {_LOG} WHERE l.courseid = 0 "
-        f"AND {_core(site, 'user_deleted')} AND l.objectid IN ({numbers(users)})"
+        f"AND {_core(site, 'user_deleted')} AND l.relateduserid IN ({numbers(users)})"
     )
     return {user: (text_in(other, "idnumber"), text_in(other, "email")) for user, other in rows}
 

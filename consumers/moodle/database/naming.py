@@ -1,7 +1,6 @@
 """A course's name and its year's, from Moodle's short name and start date."""
 
 import re
-from collections.abc import Container
 from datetime import date
 
 from trustcast.events.batch import YearId
@@ -62,8 +61,7 @@ def _full_year(digits: str, start: date) -> int:
     return int(digits) if len(digits) == 4 else start.year // 100 * 100 + int(digits)
 
 
-def free_name(wanted: YearId, start: date, moodle_id: int, taken: Container[YearId]) -> YearId:
-    """Two Moodle courses never become one year."""
+def choices(wanted: YearId, start: date, moodle_id: int) -> list[YearId]:
+    """Names to try in turn, so that two Moodle courses never become one year."""
     years = (wanted.year, f"{start:%Y-%m}", f"{wanted.year}-{moodle_id}", f"{start}-{moodle_id}")
-    names = [YearId(wanted.course, year) for year in years]
-    return next((name for name in names if name not in taken), names[-1])
+    return [YearId(wanted.course, year) for year in years]

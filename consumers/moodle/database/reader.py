@@ -66,8 +66,8 @@ class Reader:
         self._dates = {number: self._dates_of(each.course) for number, each in self._reads.items()}
         for number in self._whole:
             self._note_resets(self._reads[number])
-        self._plans = list(self._plan_events(db))
-        self.frames = [pd.DataFrame(self._plans), *self._work_events()]
+        plans = pd.DataFrame(list(self._plan_events(db)))  # this finds the learners
+        self.frames = [plans, *self._work_events()]
 
     def _fetch(self, spans: list[Span]) -> dict[str, pd.DataFrame]:
         site, ids = self._site, list(self._reads)
@@ -137,14 +137,10 @@ class Reader:
         number = read.course.id
         lasting = (self._own(name, number) for name in ("enrolments", "roles", "groups", "members"))
         dated = (
-            [
-                row
-                for row in self._own(name, number)
-                if row.time > read.state.since or name == "stored_people"
-            ]
-            for name in ("log", "grades_deleted", "stored_people")
+            [row for row in self._own(name, number) if row.time > read.state.since]
+            for name in ("log", "grades_deleted")
         )
-        rows: list[Any] = [*lasting, *dated, read.learners]
+        rows: list[Any] = [*lasting, *dated, self._own("stored_people", number), read.learners]
         return People(Evidence(*rows), self._site.roles, self._dates[number])
 
     def _course_events(
@@ -239,7 +235,7 @@ class Reader:
         return {n: None if self._own("stale", n) else own.get(n, every.total[:0]) for n in ended}
 
 
-def is_work(stored: pa.Table) -> Any:
+def is_work(stored: pa.Table) -> pa.ChunkedArray:
     """Which stored records a read gives afresh even if it is not whole."""
     dated = pc.greater(stored["time"].cast(pa.int64()), ALWAYS * 10**6)
     return pc.and_(pc.is_in(stored["type"], pa.array(["mark", "submission"])), dated)
