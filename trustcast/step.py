@@ -11,7 +11,7 @@ from trustcast.model_names import built_in
 from trustcast.models import registry
 from trustcast.outside import views as model_views
 from trustcast.outside.received import check_served, receive
-from trustcast.outside.serving import served_table
+from trustcast.outside.serving import missed_risks, served_table
 from trustcast.outside.watching import watch
 from trustcast.prediction.inference import Inference
 from trustcast.prediction.table import prediction_table
@@ -47,7 +47,9 @@ def step(
     validation = Validation.of(output.held_out, year.grading)
     training = training_record(year.options.model, inference, output)
     received = receive(year, week, inference.snapshot.learners[inference.scored], earlier)
+    memory = inference.memory() | {at_risk.ARTIFACT: at_risk.at_risk_table(inference, own)}
     if training.outside:
+        memory |= missed_risks(own, received[training.model])
         predictions = served_table(own, received[training.model], inference)
         validation = Validation.untested(year.grading)
 
@@ -61,7 +63,6 @@ def step(
     # Alerts: check the feeds and the revised trust.
     tallied = [*(len(each.indexed.keys) for each in revised), len(predictions)]
     state = RunState(tallies, tallied, inference.evidence, validation.quality)
-    memory = inference.memory() | {at_risk.ARTIFACT: at_risk.at_risk_table(inference, own)}
     result = WeeklyResult(week, predictions, trust, training, state, memory=memory)
     risks = risk_views.believed(result, earlier, inference.snapshot, inference.risks)
     result = replace(result, risks=risks)

@@ -7,6 +7,7 @@ import pandas as pd
 from jobs.replay.run import Replay
 from jobs.weekly import summary
 from trustcast.errors import InputError
+from trustcast.results.risks import MISSED
 from trustcast.store import simulated
 from trustcast.store.database import Connection, Store
 from trustcast.store.privacy import anonymised
@@ -30,7 +31,8 @@ def save(store: Store, replay: Replay) -> None:
             return frame[~frame.learner.isin(gone)]
 
         for week in replay.weeks:
-            result = replace(week, predictions=kept(week.predictions), memory={})
+            memory = {MISSED: kept(week.memory[MISSED])} if MISSED in week.memory else {}
+            result = replace(week, predictions=kept(week.predictions), memory=memory)
             results.publish(db, year.name, result, year.due_at(week.week), 0, "replay")
         if replay.realised:
             realised = replace(replay.realised, outcomes=kept(replay.realised.outcomes))

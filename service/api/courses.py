@@ -19,7 +19,7 @@ from service.model_weeks import ModelWeek
 from trustcast.alerts.doubt import Cause
 from trustcast.events.batch import YearId
 from trustcast.results import TRUST_GUIDES, TRUST_VALUES, Training
-from trustcast.results.risks import RISK_VALUES
+from trustcast.results.risks import MISSED, RISK_VALUES
 from trustcast.store import overview
 from trustcast.store.alerting import acknowledgements
 from trustcast.store.runs import models, results, revisions
@@ -182,14 +182,25 @@ def revised(state: PathYear, context: Current) -> list[revisions.Revision]:
     response_model=list[dict[str, Any]],
 )
 def predictions(
-    state: PathYear, context: Current, log: TokenLog, week: Week = None, learner: str | None = None
+    state: PathYear,
+    context: Current,
+    log: TokenLog,
+    week: Week = None,
+    learner: str | None = None,
+    missed: bool = False,
 ) -> Response:
-    """One week's predictions, with what each feature adds to the grade (`why_*`)."""
+    """One week's predictions, with what each feature adds to the grade (`why_*`).
+
+    With `missed`, the risks of the learners whom a served outside model did not predict.
+    """
     if state.year.anonymised_at:
         raise HTTPException(410, "This year was anonymised, and its predictions were deleted")
     week = week or (state.run.week if state.run else 1)
     with context.store.read() as db:
         rows = results.sheet(db, _name(state), week)
+        if missed and rows is not None:
+            others = results.sheet(db, _name(state), week, MISSED)
+            rows = rows[:0] if others is None else others
     if rows is None:
         raise HTTPException(404, f"Week {week} is not published")
     rows = rows if learner is None else rows[rows.learner == learner]

@@ -12,7 +12,7 @@ from service.replay import models
 from service.report import year_report
 from trustcast.alerts.doubt import Doubt
 from trustcast.results import PREDICTION_COLUMNS, TRUST_KEYS, TRUST_VALUES
-from trustcast.results.risks import RISK_COLUMNS, RISK_VALUES, standing
+from trustcast.results.risks import MISSED, RISK_COLUMNS, RISK_VALUES, standing
 from trustcast.trust.indices import prediction_level
 
 REPORT = "report.html"
@@ -24,6 +24,8 @@ def write(replay: Replay, folder: Path) -> list[str]:
     tables = {f"{table.__name__}.csv": table for table in (predictions, trust, alerts, risks)}
     if any(week.models for week in replay.weeks):
         tables |= {"models.csv": models.trust, "model_alerts.csv": models.alerts}
+    if any(MISSED in week.memory for week in replay.weeks):
+        tables["missed.csv"] = missed
     if replay.calls:
         tables["calls.csv"] = calls
     for name, table in tables.items():
@@ -56,6 +58,16 @@ def predictions(replay: Replay) -> pd.DataFrame:
     right = np.where(actual.isna(), np.nan, rows.predicted == actual)
     rows = rows.assign(actual=actual, realised_trust=prediction_level(right, level), **later)
     return rows.assign(actual_grade=outcomes.average.round(9), actual_result=outcomes.result)
+
+
+def missed(replay: Replay) -> pd.DataFrame:
+    weeks = (week for week in replay.weeks if MISSED in week.memory)
+    rows = pd.concat([week.memory[MISSED].assign(week=week.week) for week in weeks])
+    rows = rows[["week", "learner", *RISK_COLUMNS]].reset_index(drop=True)
+    if replay.realised is None:
+        return rows.assign(actual_result=np.nan)
+    results = replay.realised.outcomes.set_index("learner").result
+    return rows.assign(actual_result=rows.learner.map(results))
 
 
 def trust(replay: Replay) -> pd.DataFrame:

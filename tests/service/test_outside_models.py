@@ -1,5 +1,6 @@
 """A school's own model in the running service: the store, metrics, API, e-mails and revisions."""
 
+import html
 import re
 from datetime import timedelta
 from functools import cache, cached_property
@@ -12,6 +13,7 @@ from jobs.replay.run import replay
 from jobs.simulator.years import school
 from service import tasks
 from service.app import create_app
+from service.presentation import wording
 from tests.support import visiting
 from tests.support.comparing import assert_same_trust, assert_same_weeks
 from tests.support.events import batch_of
@@ -21,6 +23,7 @@ from tests.support.smtp_sink import SmtpSink
 from trustcast.events import export
 from trustcast.events.batch import YearId
 from trustcast.state.in_memory import InMemoryYears
+from trustcast.store.auth import advisees
 from trustcast.store.auth.users import Grant
 from trustcast.store.privacy.erasure import erase
 from trustcast.store.privacy.export import export as export_learner
@@ -233,6 +236,39 @@ def test_pages_say_what_is_a_served_models_and_whom_it_missed(start):
     assert "this explains that grade alone" in text
     assert "How often right" not in text
     assert f"predicted by the school’s own model, {MODEL}" in service.page("/report")
+
+
+def test_a_learner_whom_a_served_model_misses_keeps_our_risks(start):
+    years = InMemoryYears([batch_of(so_far())], (service := start()).context.settings.options)
+    ours = replay(years, NAME, now=NOW).weeks[-1].predictions.set_index("learner")
+    missed = ours.risk_not_pass.nlargest(12)
+    first, percent = missed.index[0], wording.percent(missed.iloc[0])
+    sent = [e for e in so_far() if e["type"] != "prediction" or e["learner"] not in missed]
+    service = start(model=MODEL).run(sent)
+
+    def answer(query=""):
+        rows = service.api.get(f"{PATH}/predictions{query}", headers=EXEMPT).json()
+        return {row["learner"]: row for row in rows}
+
+    assert answer().keys() == set(ours.index) - set(missed.index)
+    others = answer("?missed=true")
+    assert {x: row["risk_not_pass"] for x, row in others.items()} == pytest.approx(dict(missed))
+    assert not any(name.startswith("p_") for name in others[first])
+    assert f"Expect about {ours.risk_not_pass.sum():.0f} not to pass" in service.page("/learners")
+    assert f"sent none {percent}" in html.unescape(service.page("/learners"))  # on its first page
+    text = html.unescape(service.page(f"/learners/{first}"))
+    assert f"Risk of not passing {percent}" in text
+    assert f"of {len(ours)} In the course" in text
+
+    adviser = visiting.add_user(service.context, "a@school.example", "adviser")
+    with service.context.store.write() as db:
+        advisees.give(db, "a@school.example", [first])
+    visitor = visiting.signed_in(service.api.app, adviser)
+    for path in ("/advisees", f"/advisees/{first}"):
+        assert percent in html.unescape(visitor.get(path).text)
+
+    erase(service.context.writer, [first])
+    assert answer("?missed=true").keys() == set(missed.index[1:])
 
 
 def test_pages_open_when_a_served_model_stops_and_put_no_data_in_doubt(start):

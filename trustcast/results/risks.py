@@ -9,6 +9,7 @@ from trustcast.trust.views import TRUST_KEYS, TRUST_VALUES
 
 RISKS = ("not_pass", "leave")
 RISK_COLUMNS = tuple(f"risk_{name}" for name in RISKS)  # of a week's predictions
+MISSED = "missed"  # in a run's memory: the risks of those whom a served outside model missed
 LEAVE_WEEKS = 4
 FLAGGED_AT = 0.5
 # `n` is how many are expected or, in the realised view, how many there were.

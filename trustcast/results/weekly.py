@@ -90,7 +90,8 @@ class WeeklyResult:
 
     `risks` has the like for the RISKS, with the columns RISK_TABLE. Each learner's own are the
     RISK_COLUMNS of `predictions`, explained by `reason_<risk>_<feature>` and `reason_<risk>_base`.
-    Weeks that an older version published have neither.
+    Weeks that an older version published have neither. A learner whom a served outside model missed
+    has no row in `predictions`, and has these columns in `memory[MISSED]`.
 
     `models` and `model_trust` are empty until a school's own model sends predictions. From then on
     they cover each such model and ours, and `memory["models"]` has their predictions.

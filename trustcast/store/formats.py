@@ -9,7 +9,7 @@ from trustcast.results import PREDICTION_COLUMNS, Alert, Facts, RealisedState, R
 from trustcast.results.models import ModelRun
 from trustcast.results.notices import Notice
 from trustcast.results.programs import ProgramResult
-from trustcast.results.risks import RISK_COLUMNS
+from trustcast.results.risks import MISSED, RISK_COLUMNS
 from trustcast.store.serialization import DocumentFormat, TableFormat
 from trustcast.suppression import ShownCounts
 
@@ -68,6 +68,9 @@ ARTIFACTS = _by_name(
         "at_risk",
         {"learner": _TEXT} | dict.fromkeys((*RISK_COLUMNS, "idle"), _NUMBER),
         prefixes=("reason_",),
+    ),
+    TableFormat(
+        MISSED, {"learner": _TEXT} | dict.fromkeys(RISK_COLUMNS, _NUMBER), prefixes=("reason_",)
     ),
     TableFormat("beliefs", {"learner": _TEXT}, prefixes=("q_",)),
     TableFormat("models", {"learner": _TEXT, "model": _TEXT}, prefixes=("p_",)),

@@ -24,6 +24,7 @@ from trustcast.store.calls import contacts, entries, predictions
 from trustcast.store.database import Connection
 from trustcast.store.facts import reading
 from trustcast.store.roster import Enrolment
+from trustcast.store.runs import missed
 
 router = new_router()
 PAGE = 50
@@ -32,7 +33,7 @@ PAGE = 50
 class Attended(NamedTuple):
     who: Enrolment
     year: YearStatus
-    prediction: dict[str, Any] | None  # this week's
+    prediction: dict[str, Any] | None  # this week's; only the risks, if a served model missed them
 
     @property
     def is_current(self) -> bool:
@@ -110,6 +111,9 @@ def _by_learner(
     selection = overview.Selection(courses={each.year.course for each in enrolments})
     years = {x.name: x for x in year_statuses(db, context, selection) if x.summary.details}
     latest, found = predictions.latest(db, learners), defaultdict(list)
+    served = {name: x.run.week for name, x in years.items() if x.run and x.outside_model}
+    for (name, learner), risks in missed.of_learners(db, served, learners).items():
+        latest[name, learner] = served[name], risks
     for who in enrolments:
         if year := years.get(who.year):
             week, row = latest.get((who.year, who.learner), (0, None))

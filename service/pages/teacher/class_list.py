@@ -15,12 +15,12 @@ from service.pages.year_status import YearStatus
 from trustcast.facts.predictions import leave_ranks
 from trustcast.features import LABELS
 from trustcast.results import PREDICTION_COLUMNS
-from trustcast.results.risks import RISK_COLUMNS
+from trustcast.results.risks import FLAGGED_AT, RISK_COLUMNS
 from trustcast.store import notes, roster
 from trustcast.store.database import Connection
 from trustcast.store.facts import reading
 from trustcast.store.roster import Enrolment
-from trustcast.store.runs import results
+from trustcast.store.runs import missed, results
 
 PAGE = 50
 WHY = [f"why_{topic}" for topic in LABELS]
@@ -30,9 +30,9 @@ _COLUMNS = ["learner", "predicted", "could_be", *PREDICTION_COLUMNS, "why_base",
 _COLUMNS += [*RISK_COLUMNS, *risks.COLUMNS]
 # Each order's columns. All rise, so that what most needs attention comes first.
 _ORDERS = {
-    "risk": ["place", "listed_grade"],
+    "risk": ["place", "listed_grade", "pass_chance"],
     "name": ["sort_name"],
-    "group": ["group", "place", "listed_grade"],
+    "group": ["group", "place", "listed_grade", "pass_chance"],
     "grade": ["listed_grade"],
     "trust": ["trust"],
     "change": ["change"],
@@ -60,12 +60,14 @@ class ListQuery(BaseModel):
 def read(db: Connection, person: Person, year: YearStatus) -> pd.DataFrame:
     """Their learners who have not withdrawn. One who was not predicted this week has blanks.
 
+    One whom a served outside model missed has the risks and, if flagged, the worst class's place.
+
     `listed_class` and `listed_grade` are the predicted ones or, in a past year, the final ones.
     `status` is the kind of the last note that is not a remark.
     """
     name, week = year.name, year.run.week if year.run else -1
     people = roster.table(db, name, person.visible_groups(name)).set_index("learner")
-    predictions = _by_learner(results.sheet(db, name, week, columns=_COLUMNS), _COLUMNS)
+    predictions = _by_learner(missed.with_predicted(db, name, week, _COLUMNS), _COLUMNS)
     predictions["leave_rank"] = leave_ranks(predictions)
     predictions["ranked"] = len(predictions)
     before = results.sheet(db, name, week - 1, columns=_BEFORE) if week > 1 else None
@@ -87,10 +89,14 @@ def read(db: Connection, person: Person, year: YearStatus) -> pd.DataFrame:
         listed_grade = table.learner.map(reading.final_grades(db, name)).astype(float)
         listed_class = listed_grade.map(year.grading.class_of, na_action="ignore")
     places = {each: -place for place, each in enumerate(year.grading.classes)}
+    place = listed_class.map(places)
+    if not year.over:
+        flagged = place.isna() & (table.risk_not_pass >= FLAGGED_AT)
+        place = place.mask(flagged, min(places.values()))
     return table.assign(
         listed_class=listed_class,
         listed_grade=listed_grade,
-        place=listed_class.map(places),
+        place=place,
         change=table.grade - table.grade_before,
         pass_chance=1 - table.risk_not_pass,
     )

@@ -44,7 +44,7 @@ def learner_page(
     with context.store.read() as db:
         enrolment, year = _taught(db, person, name, learner), year_status(db, context, name)
         shown = learner_details.describe(db, year, learner, explanation, own=False, view=view)
-        shown["risks"] = learner_risks.describe(year, shown["case"])
+        shown["risks"] = learner_risks.describe(db, year, learner, shown["case"], shown["facts"])
         written = notes.about(db, name, learner)
         shown |= _about_calls(db, person, enrolment)
     log.view("learner’s page", name, [learner])

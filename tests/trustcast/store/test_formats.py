@@ -29,6 +29,7 @@ TABLES = {
         "risk_not_pass risk_leave p_ why_ value_ reason_",
     ),
     "at_risk": (1, "learner risk_not_pass risk_leave idle reason_"),
+    "missed": (1, "learner risk_not_pass risk_leave reason_"),
     "beliefs": (1, "learner q_"),
     "models": (1, "learner model p_"),
     "next_work": (1, "learner handing_in mark"),
