@@ -12,6 +12,7 @@ from trustcast.state.in_memory import OptionsFor
 from trustcast.store import summaries
 from trustcast.store.access_log import inbox
 from trustcast.store.access_log.recorder import Recorder
+from trustcast.store.calls import counts
 from trustcast.store.database import Connection, Store
 from trustcast.store.events import year_versions
 from trustcast.store.privacy import anonymised, anonymous_blocks, erasure, retention
@@ -76,7 +77,8 @@ def _one_year(
             return Outcome(year, len(people.learners), people.counts())
         read_at = year_versions.read(db, [name])[name]
         blocks = anonymous_blocks.make(db, name, policy.inputs) if state.events else []
-        replacement = retention.Replacement(now, blocks, policy.summarise(db, name))
+        kept = {**policy.summarise(db, name), **counts.to_keep(db, name)}
+        replacement = retention.Replacement(now, blocks, kept)
     inbox.file(store)  # or ids that wait there would reach the log afterwards
     with store.write() as db:
         if year_versions.lock(db, [name, EVERY_YEAR])[name] != read_at:

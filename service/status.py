@@ -79,6 +79,8 @@ def _table(years: dict[YearId, overview.YearState]) -> Table:
 
 def _remarks(name: YearId, state: overview.YearState, settings: Settings) -> Iterator[str]:
     year, options = state.year, settings.options(name.course)
+    if year.anonymised_at:  # nothing about it can be acted on
+        return
     if year.missing:
         yield f"its events wait: {year.missing}" if not year.details else year.missing
     if year.unsupported:

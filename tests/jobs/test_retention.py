@@ -26,11 +26,12 @@ from tests.support.study import WORDING
 from trustcast.errors import InputError
 from trustcast.events.batch import Batch, Refusal, YearId
 from trustcast.events.check import check_each
+from trustcast.store import overview, tables
 from trustcast.store import study as studies
-from trustcast.store import tables
 from trustcast.store.access_log import lists
 from trustcast.store.auth import users
 from trustcast.store.backup import back_up
+from trustcast.store.calls import counts
 from trustcast.store.events import blocks, imports, loading
 from trustcast.store.privacy import anonymised
 from trustcast.store.privacy import retention as stored
@@ -103,10 +104,9 @@ def fill_every_table(context):
                 db.execute(sa.insert(table), {column.name: sample(column) for column in wanted})
 
 
-def two_years(url, monkeypatch, **settings):
+def two_years(url, monkeypatch):
     """A closed year that was run, revised and studied, and a running one that learns from it."""
-    context = context_of(url, defaults={"learner_page": True}, **settings)
-    monkeypatch.setenv("TRUSTCAST_DATABASE_URL", url)
+    context = context_of(url, defaults={"learner_page": True})
     at(monkeypatch, THEN)
     for _ in range(2):  # the second leaves offers, for its undo
         batches = [*old_year(), more_about_the_old_year()]
@@ -122,9 +122,18 @@ def two_years(url, monkeypatch, **settings):
     return context
 
 
+@pytest.fixture(scope="module")
+def original(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        return two_years(f"sqlite:///{tmp_path_factory.mktemp('years')}/store.db", patch).store
+
+
 @pytest.fixture
-def context(tmp_path, monkeypatch):
-    return two_years(f"sqlite:///{tmp_path}/store.db", monkeypatch, keep_personal_days=200)
+def context(original, tmp_path, monkeypatch):
+    back_up(original, tmp_path / "store.db")
+    monkeypatch.setenv("TRUSTCAST_DATABASE_URL", url := f"sqlite:///{tmp_path}/store.db")
+    at(monkeypatch, NOW)
+    return context_of(url, keep_personal_days=200)
 
 
 def anonymise(context):
@@ -223,8 +232,13 @@ def test_an_anonymised_year_refuses_events_undo_and_redo_and_keeps_its_pages(con
     visitor, pages = site.visit("administrator"), ("report", f"study/{study.id}/report")
     before = [visitor.get(site.link(page)).text for page in pages]
     figures = re.findall(r"<span data-figure.*?</span>", visitor.get(site.link()).text)
+    with context.store.read() as db:
+        called = counts.by_week(db)
     anonymise(context)
 
+    with context.store.read() as db:
+        assert counts.by_week(db) == called and called[OLD]
+    assert visitor.get(site.link("calls")).status_code == 200
     assert [visitor.get(site.link(page)).text for page in pages] == before
     page = visitor.get(site.link()).text
     assert "was anonymised on" in page
@@ -275,15 +289,23 @@ def test_the_service_leaves_a_newly_imported_year_for_a_week(tmp_path, monkeypat
         assert bool(holding(context.store, LEAVER)) == is_left
 
 
-def test_a_year_waits_until_its_realised_trust_is_published(tmp_path, monkeypatch):
+def test_a_year_waits_for_its_last_runs_but_owes_none_after_a_restore(tmp_path, monkeypatch):
     context = context_of(f"sqlite:///{tmp_path}/store.db")
     at(monkeypatch, THEN)
     imports.run(context.writer, old_year(), "old")
     tasks.run_due(context, THEN)
     at(monkeypatch, NOW)
+    back_up(context.store, tmp_path / "mid-year")
     (outcome,) = retention.anonymise(context, 200, context.command_log)
     assert "`trustcast run`" in outcome.obstacle
     tasks.run_due(context, NOW)
     anonymise(context)
     with context.store.read() as db:
         assert len(results.trust(db, OLD, "realised"))
+
+    context.store.engine.dispose()
+    restore(context.store.url, tmp_path / "mid-year")
+    assert tasks.run_due(context, NOW) == [] and not holding(context.store, LEAVER)
+    with context.store.read() as db:
+        state = overview.year(db, OLD)
+    assert not state.firing and not state.overdue(context.settings.options(OLD.course))

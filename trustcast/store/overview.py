@@ -134,7 +134,7 @@ class YearState:
     def overdue(self, options: CourseOptions) -> timedelta:
         """How long the next run has been due. None was due before the year was stored."""
         timetable, week = self.year.timetable(options), self.run.week + 1 if self.run else 1
-        if week > timetable.weeks or not self.year.learners:
+        if week > timetable.weeks or not self.year.learners or self.year.anonymised_at:
             return timedelta()
         return max(clock.now() - max(timetable.due_at(week), self.year.first_stored), timedelta())
 

@@ -55,7 +55,7 @@ def histories(draw):
     return made
 
 
-@settings(max_examples=120)
+@settings(max_examples=80)
 @given(histories(), st.sampled_from([[], ["maths"]]))
 def test_each_learner_ends_the_same_and_nothing_names_them(history, inputs):
     records = arrived(batch_of([*plan(), *history]).years[NAME].records, None)

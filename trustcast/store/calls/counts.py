@@ -5,12 +5,16 @@ from collections.abc import Collection
 from datetime import datetime
 from typing import NamedTuple
 
+import msgspec
 import sqlalchemy as sa
 
 from trustcast.events.batch import YearId
 from trustcast.store.calls.contacts import OUTCOMES
-from trustcast.store.schema import same
+from trustcast.store.privacy import anonymised
+from trustcast.store.schema import of_year, same
 from trustcast.store.tables import call_lists, calls, notes, roster, years
+
+_KEPT = "counts of calls"
 
 
 class WeekCount(NamedTuple):
@@ -25,6 +29,18 @@ class WeekCount(NamedTuple):
 
 def by_week(db: sa.Connection) -> dict[YearId, list[WeekCount]]:
     """Oldest first. A week with no calls is left out."""
+    kept = anonymised.titled(db, _KEPT)
+    decode = msgspec.json.Decoder(list[WeekCount]).decode
+    return _counted(db) | {name: decode(text) for name, text in kept.items()}
+
+
+def to_keep(db: sa.Connection, name: YearId) -> dict[str, str]:
+    """A year's counts, as a summary that outlives its calls and notes."""
+    counted = _counted(db, of_year(calls, name)).get(name)
+    return {_KEPT: msgspec.json.encode(counted).decode()} if counted else {}
+
+
+def _counted(db: sa.Connection, *which: sa.ColumnElement[bool]) -> dict[YearId, list[WeekCount]]:
     while_open = notes.c.at >= call_lists.c.opened_at
     while_open &= call_lists.c.closed_at.is_(None) | (notes.c.at < call_lists.c.closed_at)
     here = same(notes, calls, "course", "year") & (notes.c.kind != "remark")
@@ -33,7 +49,7 @@ def by_week(db: sa.Connection) -> dict[YearId, list[WeekCount]]:
     listed = (
         sa.select(*calls.c["course", "year", "week"], last.scalar_subquery().label("noted"))
         .join(call_lists, same(calls, call_lists, "course", "year", "week"))
-        .where(calls.c.kind != "gone")
+        .where(calls.c.kind != "gone", *which)
         .subquery()
     )
     outcomes = (

@@ -47,6 +47,11 @@ def summaries(db: sa.Connection, name: YearId) -> dict[str, str]:
     return {title: zlib.decompress(data).decode() for title, data in rows}
 
 
+def titled(db: sa.Connection, title: str) -> dict[YearId, str]:
+    rows = db.execute(sa.select(*_kept.c["course", "year", "data"]).filter_by(name=title))
+    return {YearId(course, year): zlib.decompress(data).decode() for course, year, data in rows}
+
+
 def keep(db: sa.Connection, name: YearId, texts: Mapping[str, str]) -> None:
     for title, text in texts.items():
         key, data = name._asdict() | {"name": title}, {"data": zlib.compress(text.encode())}

@@ -27,6 +27,7 @@ from trustcast.store.privacy import anonymised
 from trustcast.store.privacy.anonymous_blocks import Contents
 from trustcast.store.privacy.tombstones import stated_learner, words
 from trustcast.store.privacy.traces import BY_LEARNER, SEARCHED, Traces
+from trustcast.store.runs import results
 from trustcast.store.schema import of_year
 
 # Each has code of its own below. Any other table about learners is cleared by its year or, if it
@@ -185,6 +186,8 @@ def _stop_work(db: sa.Connection, name: YearId, at: datetime) -> None:
         (tables.kept_summaries, sa.true()),
     ):
         db.execute(sa.delete(table).where(of_year(table, name), unfinished))
+    if last := results.last_run(db, name):  # it may never have closed, as in an older backup
+        results.end_alerts(db, name, last.week)
     still_open = (of_year(tables.studies, name), tables.studies.c.closed_at.is_(None))
     db.execute(sa.update(tables.studies).where(*still_open).values(closed_at=at))
 

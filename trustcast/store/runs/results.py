@@ -83,7 +83,11 @@ def publish_realised(db: sa.Connection, name: YearId, realised: Realised, versio
     models.forget(db, name)
     models.insert_trust(db, name, realised.model_trust)
     _insert(db, artifacts, name._asdict() | {"week": 0}, [_artifact("outcomes", realised.outcomes)])
-    ended = ended_with_year(alerts(db, name), realised.state.weeks[-1])
+    end_alerts(db, name, realised.state.weeks[-1])
+
+
+def end_alerts(db: sa.Connection, name: YearId, last_week: int) -> None:
+    ended = ended_with_year(alerts(db, name), last_week)
     _insert(db, tables.alerts, name._asdict(), [asdict(each) for each in ended])
 
 

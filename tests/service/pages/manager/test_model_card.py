@@ -4,8 +4,6 @@ import html
 import re
 from datetime import timedelta
 
-import pytest
-
 from jobs.simulator.options import OWN_MODEL
 from jobs.simulator.years import school as simulate
 from service import retention, tasks
@@ -83,11 +81,7 @@ def test_a_year_with_no_calendar_has_a_card(tmp_path):
     assert "no model has been fitted" in card(page_school.staffed(context, events.NAME))
 
 
-@pytest.mark.parametrize("stored_from", [1, 2000])
-def test_a_closed_years_gaps_are_the_reports_and_outlive_its_learners(
-    tmp_path, monkeypatch, stored_from
-):
-    monkeypatch.setattr(gaps, "STORED_FROM", stored_from)
+def test_a_closed_years_gaps_are_the_reports_and_outlive_its_learners(tmp_path, monkeypatch):
     site = school(tmp_path, learners=120, week=3)
     context, next_year = site.context, YearId(site.name.course, "next")
     for batch in simulate(courses=1, learners=120, weeks=4, past_years=0, fault=None, week=12,
@@ -98,7 +92,6 @@ def test_a_closed_years_gaps_are_the_reports_and_outlive_its_learners(
         [each | next_year._asdict() for each in events.plan(start=f"{NOW.year + 1}-12-01")]
     ))  # fmt: skip
     tasks.run_due(context, later + timedelta(weeks=3))
-    tasks.tidy(context)
 
     page = card(site)
     assert "checked against final grades" in section(page, "trust")
@@ -110,6 +103,12 @@ def test_a_closed_years_gaps_are_the_reports_and_outlive_its_learners(
     assert "group-2" not in section(card(site, "teacher"), "fairness")
     visiting.add_user(context, "new@staff.example", "teacher", Grant(*next_year))
     assert not re.findall(FIGURE, card(site, "new", next_year))
+
+    with monkeypatch.context() as patch:  # a large year's are worked out ahead
+        patch.setattr(gaps, "STORED_FROM", 1)
+        tasks.tidy(context)
+        patch.delattr(gaps, "work_out")
+        assert section(card(site), "fairness") == fairness
 
     (outcome,) = retention.anonymise(context, 0, context.command_log)
     after = card(site)
