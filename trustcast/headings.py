@@ -61,6 +61,10 @@ KNOWN: dict[str, tuple[str, ...]] = {
         "item name", "test", "quiz", "exam", "item", "task",
     ),
     "score": ("score", "mark", "grade", "points", "final grade", "result", "note", "nota"),
+    "result": (
+        "final result", "official result", "course result", "module result", "overall result",
+        "final outcome", "final status", "result", "outcome", "decision", "pass/fail", "status",
+    ),
     "out_of": (
         "out of", "max", "maximum", "max score", "max points", "max mark", "max grade",
         "grade max", "points possible",

@@ -86,14 +86,14 @@ class Survey:
         return None
 
     def _read_mapped(self, table: Table) -> None:
-        entry = table_guess.guess(table)
-        if not any(isinstance(value, Undecided) for value in entry.values()):
-            mapping = TableMapping.model_validate(entry)
-            for chunk in self._dated_rows(MappedTable(table, mapping, [mapping])):
+        entries = table_guess.guess(table)
+        decided = [e for e in entries if not any(isinstance(v, Undecided) for v in e.values())]
+        mappings = [TableMapping.model_validate(each) for each in decided]
+        for mapping in mappings:
+            for chunk in self._dated_rows(MappedTable(table, mapping, mappings)):
                 times = values.time(chunk["time"])[0].to_pandas()
                 self._note_activity(times, chunk.text("learner").to_pandas())
-        if entry not in self.mappings:
-            self.mappings.append(entry)
+        self.mappings += [each for each in entries if each not in self.mappings]
 
     def _dated_rows(self, entry: MappedTable) -> Iterable[Chunk]:
         if entry.mapping.type != "mark":

@@ -1,4 +1,4 @@
-"""A `[[tables]]` entry for a school's own table, from its headings and its first rows."""
+"""The `[[tables]]` entries for a school's own table, from its headings and its first rows."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -10,6 +10,7 @@ from consumers.course_file.draft import Undecided
 from consumers.exports import item_headings
 from consumers.tables import Table, key
 from trustcast import headings
+from trustcast.events import results
 from trustcast.headings import KNOWN
 
 Entry = dict[str, Any]
@@ -25,14 +26,22 @@ def is_header(row: Sequence[str]) -> bool:
     return named and len(cells) > 1
 
 
-def guess(table: Table) -> Entry:
-    """Where the table leaves doubt, a value of the entry is `Undecided`."""
-    return _Guess(table).entry()
+def guess(table: Table) -> list[Entry]:
+    """Where the table leaves doubt, a value of an entry is `Undecided`."""
+    whole = _Guess(table)
+    entry = whole.entry()
+    if "assessment" in entry or not (result := whole.result_column()):
+        return [entry]
+    outcome = {"type": "outcome", "learner": entry["learner"], "result": result}
+    rest = _Guess(table, without=result)
+    other = rest.entry()
+    names_learners = other["type"] == "enrolment" and other.keys() - {"type", "learner"}
+    return [other, outcome] if names_learners or rest.may_hold_marks() else [outcome]
 
 
 class _Guess:
-    def __init__(self, table: Table) -> None:
-        self._header = [each for each in table.header if each and each.isprintable()]
+    def __init__(self, table: Table, without: str = "") -> None:
+        self._header = [h for h in table.header if h and h.isprintable() and h != without]
         self._sample = table.sample(self._header, _SAMPLE_ROWS)
 
     def entry(self) -> Entry:
@@ -46,6 +55,21 @@ class _Guess:
         if kind["type"] == "submission":
             about = {}
         return {"type": kind["type"], "learner": learner} | about | kind
+
+    def result_column(self) -> str | None:
+        """That of the official results. Work that is marked pass or fail has another heading."""
+        for spelling in KNOWN["result"]:
+            for at in headings.find(self._header, [spelling]):
+                cells = self._sample[self._header[at]].drop_null()
+                if 2 * results.read(cells).null_count < len(cells):
+                    return self._header[at]
+        return None
+
+    def may_hold_marks(self) -> bool:
+        return any(
+            not (headings.is_known(each, *_LEARNER, "time") or item_headings.parse(each).left_out)
+            for each in self._header
+        )
 
     def _kind(self, learner: str) -> Entry:
         found, time = self._known("assessment", "score", "out_of", "excused"), self._time()

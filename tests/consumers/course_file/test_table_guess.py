@@ -94,3 +94,30 @@ def test_where_it_cannot_tell_it_asks_and_the_file_cannot_be_imported_yet(init, 
     assert any("FILL IN" in line and question in line for line in path.read_text().splitlines())
     with pytest.raises(InputError, match="is left to fill in"):
         read(path)
+
+
+@pytest.mark.parametrize(
+    ("columns", "cells", "marks"),
+    [
+        ("Final result", "{}", 0),
+        ("Name,Date,Outcome", "Ada,2025-11-20,{}", 0),
+        ("Final grade,Result", "61,{}", 0),
+        ("Quiz,Status", "8,{}", 3),
+    ],
+)
+def test_a_column_of_official_results_is_not_an_assessment(init, columns, cells, marks):
+    rows = (f"k{n},{cells.format(word)}" for n, word in enumerate(["Merit", "FAIL", "Withdrawn"]))
+    path = init("\n".join([f"Student ID,{columns}", *rows]))
+    written = tomllib.loads(path.read_text())
+    assert written["tables"][-1] == {
+        "type": "outcome", "learner": "Student ID", "result": columns.split(",")[-1],
+    }  # fmt: skip
+    found = read(path)
+    assert (len(found.marks), found.refused) == (marks, {})
+
+
+@pytest.mark.parametrize(
+    "table", ["Student ID,Lab safety\nk1,Pass\n", "Student ID,Test name,Result\nk1,Lab,Pass\n"]
+)
+def test_work_that_is_marked_pass_or_fail_is_no_official_result(init, table):
+    assert [each["type"] for each in tomllib.loads(init(table).read_text())["tables"]] == ["mark"]
