@@ -32,3 +32,9 @@ def lines(replay: Replay) -> Iterator[str]:
     if ranked := ranking({week.week: week.models for week in replay.weeks}, trust(replay)):
         each = ", ".join(f"{row.model} {percent(row.accuracy)}" for row in ranked)
         yield f"Realised accuracy, over {counted(ranked[0].weeks, 'week')}: {each}."
+    two_class = {
+        name for week in replay.weeks for name, run in week.models.items() if run.truth != "classes"
+    }
+    rows = trust(replay).query("view == 'realised' and scope == 'overall'")
+    for name, accuracy in rows[rows.model.isin(two_class)].groupby("model").accuracy.mean().items():
+        yield f"Realised accuracy of {name} on passing or not: {percent(accuracy)}."

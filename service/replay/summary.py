@@ -7,7 +7,7 @@ import pandas as pd
 
 from jobs.replay.run import Replay
 from service.presentation.wording import class_name, counted, percent, sentence
-from service.replay import models
+from service.replay import models, risks
 from service.report.calls import YearCalls
 from trustcast.alerts import firing
 from trustcast.course.scheme import cannot_follow
@@ -39,16 +39,24 @@ def lines(replay: Replay) -> Iterator[str]:
         yield f"{sentence(cannot_follow(unsupported))}."
     if replay.realised is None:
         yield "The year is still open, so these are live estimates."
-    yield from _table(replay)
+    shown = [week.week for week in weeks[:: -(len(weeks) // _SHOWN_WEEKS + 1)][::-1]]
+    yield from risks.lines(replay, shown)
+    yield "Classes, by the final average:"
+    yield from _table(replay, shown)
     if any(week.models for week in weeks):
         yield from models.lines(replay)
     yield from _calls(replay)
     changes = [alert for week in weeks for alert in week.alerts]
     fired = counted(sum(alert.state == "firing" for alert in changes), "alert")
-    yield f"{fired} fired; {len(firing(changes))} still firing." if changes else "No alert fired."
+    if changes:
+        yield f"{fired} fired; {len(firing(changes))} still firing."
+    elif any(run.alerts for week in weeks for run in week.models.values()):
+        yield "No alert fired on the predictions that people are shown."
+    else:
+        yield "No alert fired."
 
 
-def _table(replay: Replay) -> Iterator[str]:
+def _table(replay: Replay, weeks: list[int]) -> Iterator[str]:
     live = (week.trust[week.trust["view"] == "live"] for week in replay.weeks)
     trust = replay.realised.trust if replay.realised else pd.concat(live)
     rows, worst = trust.set_index(["week", "scope"]), replay.year.grading.classes[-1]
@@ -58,10 +66,7 @@ def _table(replay: Replay) -> Iterator[str]:
         "flags right": rows["precision"][:, worst],
         "global trust": rows["level"][:, "global"],
     }
-    yield "  ".join(["  week", *columns])
-    for week in replay.weeks[:: -(len(replay.weeks) // _SHOWN_WEEKS + 1)][::-1]:
-        cells = (percent(shares[week.week]).rjust(len(name)) for name, shares in columns.items())
-        yield "  ".join([f"{week.week:6}", *cells])
+    return risks.table({name: shares.map(percent) for name, shares in columns.items()}, weeks)
 
 
 def _calls(replay: Replay) -> Iterator[str]:

@@ -21,6 +21,10 @@ _UNEXPLAINED = (
     0.03  # of those who stayed: with more outcomes than this, something is not in the data
 )
 _GRADE_GAP = 0.05  # of the scale: a stated average that far from the marks is not theirs alone
+UNDATED_LEAVING = (
+    "The results say that learners withdrew, but the data do not say when, so they are not "
+    "counted as leaving. Add their withdrawals, with dates."
+)
 
 
 @dataclass(frozen=True)
@@ -31,6 +35,7 @@ class YearRisks:
     as_predictions: dict[str, Predictions]  # each risk as two classes, its own first
     exam_missing: bool = False  # the stated outcomes rest on more than the marks
     failed_regardless: float | None = None  # of those who failed, the share with enough coursework
+    undated_leaving: bool = False
 
     @property
     def by_result(self) -> bool:
@@ -68,8 +73,8 @@ class YearRisks:
             ),
             "leave": _two_classes(predictions, leave, watched, left),
         }
-        stayed = outcomes[outcomes.result != "withdrawn"]
-        return cls(found.not_pass, found.leave, as_predictions, *_beyond_the_marks(stayed, course))
+        unseen = *beyond_the_marks(outcomes, course), has_undated_leaving(outcomes)
+        return cls(found.not_pass, found.leave, as_predictions, *unseen)
 
 
 def _two_classes(like: Predictions, risk: Floats, flagged: Flags, befell: Flags) -> Predictions:
@@ -82,7 +87,15 @@ def _two_classes(like: Predictions, risk: Floats, flagged: Flags, befell: Flags)
     )
 
 
-def _beyond_the_marks(stayed: pd.DataFrame, course: Course) -> tuple[bool, float | None]:
+def has_undated_leaving(outcomes: pd.DataFrame) -> bool:
+    """Whether most of those whose result is `withdrawn` have no withdrawal."""
+    left = outcomes.left[outcomes.result == "withdrawn"]
+    return bool(2 * left.isna().sum() > len(left))
+
+
+def beyond_the_marks(outcomes: pd.DataFrame, course: Course) -> tuple[bool, float | None]:
+    """`exam_missing` and `failed_regardless`, as in `YearRisks`."""
+    stayed = outcomes[outcomes.result != "withdrawn"]
     failed, short = stayed.not_pass.to_numpy(bool), course.fails(stayed.coursework.to_numpy())
     regraded = (stayed.average - stayed.coursework).abs() > _GRADE_GAP * course.grading.scale
     regardless = int((failed & ~short).sum())

@@ -2,6 +2,7 @@
 
 from service.presentation import charts, palette
 from service.presentation.risks import MEANINGS, RiskWeeks
+from service.report.risks import UNDATED_LEAVING
 from service.report.sections import Values
 from service.report.subject import Subject
 
@@ -12,6 +13,7 @@ def values(subject: Subject) -> Values | None:
     last = int(risks.not_pass.live.index[-1])
     return {
         "meaning": MEANINGS[risks.by_result],
+        "notice": UNDATED_LEAVING if risks.undated_leaving else None,
         "latest": risks.not_pass.in_week(last),
         "not_pass": _against_the_fact(subject, risks.not_pass),
         "leave": _against_the_fact(subject, risks.leave),

@@ -1,4 +1,5 @@
 import json
+from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -9,6 +10,7 @@ import service.cli.replay  # noqa: F401
 from jobs.weekly import scheduler, summary
 from service.cli.app import app
 from service.context import Context
+from service.presentation.wording import percent
 from tests.support.events import batch_of
 from tests.support.replaying import NOW, simulated
 from trustcast.errors import InputError
@@ -50,6 +52,7 @@ def test_it_writes_the_five_files_and_touches_no_store(tmp_path):
     done = run(file_of(simulated()), "--out", "out")
     assert "physics 2026: 14 weeks" in done.stdout
     assert "14/14" in done.stderr
+    assert "do not say when" not in done.stdout
     assert sorted(path.name for path in tmp_path.iterdir()) == ["events.jsonl", "out"]
     assert "sim-physics" not in (tmp_path / "out/report.html").read_text("utf-8")
     rows, trust = (pd.read_csv(f"out/{name}.csv") for name in ("predictions", "trust"))
@@ -64,6 +67,19 @@ def test_it_writes_the_five_files_and_touches_no_store(tmp_path):
     assert set(wrong.realised_trust) == set(level)
     assert set(rows.query("predicted == actual").realised_trust) == {1}
     assert ",".join(pd.read_csv("out/alerts.csv")) == "course,year,week,kind,scope,state,message"
+
+
+def test_it_prints_how_many_who_did_not_pass_were_found_and_what_the_data_lack():
+    events = [each for each in simulated() if each["type"] != "withdrawal"]
+    printed = run(file_of(events), "--out", "out").stdout
+    title, _, *rows = printed[printed.index("Not passing") :].splitlines()
+    assert title == "Not passing, by the official result:"
+    last = pd.read_csv("out/predictions.csv").query("week == 14 and actual_result != 'pass'")
+    found = percent((last.risk_not_pass >= 0.5).mean())
+    assert next(x for x in map(str.split, rows) if x[0] == "14")[-3:-1] == [str(len(last)), found]
+    for text in (printed, Path("out/report.html").read_text("utf-8")):
+        assert "An exam, or some other part of the result, is not in the data." in text
+        assert "learners withdrew, but the data do not say when" in text
 
 
 def test_trust_csv_ends_with_the_doubt_that_the_alerts_put_on_each_row():
