@@ -57,8 +57,8 @@ def test_advisers_get_learners_from_a_file_or_by_name_and_a_restore_gives_none_b
 
 
 def test_a_capacity_is_set_and_unset_and_the_list_follows(school):
-    assert trustcast("capacity 7 --course physics") == "physics: 7 a week\n"
-    assert len(school.listed()) == 7
+    assert trustcast("capacity 4 --course physics") == "physics: 4 a week\n"
+    assert len(school.listed()) == 4
     assert "defaults" in trustcast("capacity --default --course physics")
     assert len(school.listed()) == 3
     faults = {"5": "Give a number", "5 --course art": "no course", "5 --tutor a@b": "no user"}
