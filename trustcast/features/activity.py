@@ -37,7 +37,7 @@ def extract(snapshot: Snapshot) -> dict[str, Floats]:
         peers = np.flatnonzero((first <= first_week) & began)
         own, of_peers = (_windows(clicks, visits, group, ends[group]) for group in (rows, peers))
         for name, values in own.items():
-            features[f"{name}_rank"][rows] = _rank(values, of_peers[name])
+            features[f"{name}_rank"][rows] = rank(values, of_peers[name])
     quiet = (np.diff(clicks, axis=1) == 0) & (np.arange(last) >= first[:, None])
     features["quiet_weeks"] = quiet.sum(axis=1) / np.maximum(last - first, 1)
     features["idle"] = _idle(visited, open_days, snapshot.start)
@@ -72,7 +72,7 @@ def _windows(clicks: Floats, visits: Floats, rows: Ints, ends: Ints) -> dict[str
     }
 
 
-def _rank(values: Floats, peers: Floats) -> Floats:
+def rank(values: Floats, peers: Floats) -> Floats:
     """The share of peers below each value, with ties counting half."""
     peers = np.sort(peers)
     below = (peers.searchsorted(values) + peers.searchsorted(values, "right")) / 2

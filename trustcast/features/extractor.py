@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from trustcast.arrays import Floats
-from trustcast.features import activity, peers
+from trustcast.features import activity, habits, peers
 from trustcast.features.inputs import InputEncoder
 from trustcast.features.table import NAMES, Features
 from trustcast.features.work import WorkFeatures
@@ -28,9 +28,11 @@ class FeatureExtractor:
         self, snapshot: Snapshot, shares: Sequence[Floats], inputs: Floats
     ) -> list[Features]:
         """The features under each way of weighting the same assessments."""
-        work, visits, tables = WorkFeatures.of(snapshot), activity.extract(snapshot), []
+        work, tables = WorkFeatures.of(snapshot), []
+        shared = activity.extract(snapshot) | habits.extract(snapshot)
+        shared |= peers.extract(snapshot, work)
         for share in shares:
-            columns = work.extract(share) | visits | peers.extract(snapshot, work, share)
+            columns = work.extract(share) | shared
             columns |= _projected(snapshot, columns["mark"])
             columns["marked"] = columns["marked"] * (1 - self.unassessed)
             tables.append(np.vstack([*(columns[name] for name in NAMES), inputs.T]).T)

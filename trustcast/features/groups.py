@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from trustcast.features import activity, peers, work
+from trustcast.features import activity, habits, peers, work
 
 
 class FeatureGroup(NamedTuple):
@@ -12,9 +12,11 @@ class FeatureGroup(NamedTuple):
 
 
 FEATURE_GROUPS = {
-    "marks": FeatureGroup("marks so far", work.MARKS, "mark"),
-    "handed_in": FeatureGroup("work handed in", work.HANDING_IN + peers.WORK, "missed"),
-    "lateness": FeatureGroup("timing of work", work.TIMING, "lateness"),
+    "marks": FeatureGroup("marks so far", work.MARKS + habits.MARKS + peers.MARKS, "mark"),
+    "handed_in": FeatureGroup(
+        "work handed in", work.HANDING_IN + habits.HANDING_IN + peers.WORK, "missed"
+    ),
+    "lateness": FeatureGroup("timing of work", work.TIMING + peers.TIMING, "lateness"),
     "recent_activity": FeatureGroup("activity in recent weeks", activity.RECENT, "month_rank"),
     "activity": FeatureGroup("activity since the start", activity.OVERALL, "year_rank"),
     "idle": FeatureGroup("last visit", activity.IDLE + peers.ACTIVITY, "idle"),

@@ -3,10 +3,10 @@
 import numpy as np
 
 from trustcast.arrays import Floats
-from trustcast.features import activity, peers, work
+from trustcast.features import activity, habits, peers, work
 
 Features = Floats  # the columns NAMES, then those of the course's own inputs; never NaN
-NAMES = (*work.NAMES, *activity.NAMES, *peers.NAMES)
+NAMES = (*work.NAMES, *habits.NAMES, *activity.NAMES, *peers.NAMES)
 _PEERS = slice(len(NAMES) - len(peers.NAMES), len(NAMES))
 
 
@@ -22,6 +22,13 @@ def earned(features: Features) -> Floats:
 def open_share(features: Features) -> Floats:
     """The share of the weight that is not marked yet."""
     return np.maximum(1 - column(features, "marked"), 0)
+
+
+def towards_usual_peers(features: Features, share: float) -> Features:
+    """The columns NAMES, with the whole class moved that share of the way to a usual one."""
+    features, columns = features[:, : len(NAMES)].copy(), list(map(NAMES.index, peers.USUAL))
+    features[:, columns] += share * (np.array([*peers.USUAL.values()]) - features[:, columns])
+    return features
 
 
 def without_peers(features: Features) -> Features:

@@ -43,7 +43,7 @@ class WorkFeatures:
         marked, handed_in = ~np.isnan(mark), ~np.isnan(handed_in_on)
         # Until anybody's work is in, it is the data that are missing, and nothing is overdue.
         days_past_due = np.maximum(snapshot.day - due, 0) * handed_in.any()
-        expected = ~_due_before_joining(snapshot, due, handed_in_on)
+        expected = ~due_before_joining(snapshot, due, handed_in_on)
         counted = (days_past_due > 0) & expected & np.isnan(snapshot.left)
         return cls(
             columns=columns,
@@ -116,7 +116,7 @@ class WorkFeatures:
         }
 
 
-def _due_before_joining(snapshot: Snapshot, due: Floats, handed_in_on: Floats) -> Flags:
+def due_before_joining(snapshot: Snapshot, due: Floats, handed_in_on: Floats) -> Flags:
     """Work that fell due before a learner's start, or before they joined a class under way.
 
     An enrolment's date counts only if most classmates were enrolled by the due date and the

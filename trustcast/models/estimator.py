@@ -12,8 +12,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from trustcast.arrays import Flags, Floats, Ints
-from trustcast.features import NAMES, Features
-from trustcast.features.table import column, earned, open_share, without_peers
+from trustcast.features import Features
+from trustcast.features.table import column, earned, open_share, towards_usual_peers, without_peers
 from trustcast.models import absence, network
 from trustcast.models.examples import Examples
 from trustcast.models.forecast import RATES, Forecast
@@ -23,6 +23,8 @@ OUTPUTS = len(_KNOTS) + 1
 _GRID = RATES[:-1].astype(np.float32)
 _BASIS = np.array([np.interp(_GRID, _KNOTS, row) for row in np.eye(len(_KNOTS))], np.float32)
 _STEP_WIDTH = 0.2
+# Handing in more work makes low rates less likely, but does little for high ones, which need marks.
+_PERSISTENCE = np.interp(_GRID, _KNOTS, (1, 1, 1, 0.6, 0.2, 0))
 
 
 @dataclass(frozen=True)
@@ -31,12 +33,16 @@ class OutcomeEstimator:
     base_log_odds: Floats  # of each rate, over all of the starter's examples
     networks: tuple[network.Network, ...] = ()  # their mean output is added to the starter's
     shrinkage: float = 1.0  # multiplies that correction
+    # From 0 to 1, how far the course's own past has taken over. The starter's output then counts
+    # for half, and it stops reading the whole class, whose changes between years are mostly noise.
+    takeover: float = 0.0
     # This year's recalibration:
-    persistence: float = 0.0  # added to the log-odds of every rate
+    persistence: float = 0.0  # added to the log-odds of the lower rates
     marking: float = 1.0  # multiplies the rate
 
     def outputs(self, features: Features) -> Floats:
-        outputs = network.mean(self.starter, features[:, : len(NAMES)])
+        seen = towards_usual_peers(features, self.takeover)
+        outputs = (1 - self.takeover / 2) * network.mean(self.starter, seen)
         if self.networks:
             outputs += self.shrinkage * network.mean(self.networks, features)
         return outputs
@@ -44,7 +50,7 @@ class OutcomeEstimator:
     def forecast(self, features: Features) -> Forecast:
         steps = _step(column(features, "mark"))
         log_odds = _log_odds(self.outputs(features), steps, self.base_log_odds)
-        survival = _sigmoid(log_odds + self.persistence)
+        survival = _sigmoid(log_odds + self.persistence * _PERSISTENCE)
         survival[:, 0] = np.minimum(survival[:, 0], absence.ceiling(features))
         survival = np.minimum.accumulate(survival, axis=1)
         survival = np.column_stack([survival, np.zeros(len(survival))])

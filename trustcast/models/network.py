@@ -10,7 +10,7 @@ from trustcast.models.threads import one_thread
 
 HIDDEN_UNITS = 48
 BATCH_SIZE = 256
-MIN_STEPS, MAX_STEPS = 200, 400
+MIN_STEPS, MAX_STEPS = 200, 600
 LEARNING_RATE = 0.015
 _BLOCK_ROWS = 256  # evaluated at once, so that the hidden layer stays in the processor's cache
 

@@ -28,8 +28,8 @@ def risk_reasons(
         return np.asarray(expit(log_odds + np.array([0, beliefs.leave_shift])))
 
     groups = feature_groups(width)
-    # The circumstances are all about when work is due and whether it was handed in.
-    columns = [np.r_[own, [name == "handed_in"] * stage.shape[1]] for name, own in groups.items()]
+    topics = np.array(list(inputs.CIRCUMSTANCES.values()))
+    columns = [np.r_[own, topics == name] for name, own in groups.items()]
     typical = np.median(stage, axis=0) if len(stage) else np.zeros(stage.shape[1])
     explained = rows if only is None else only
     table = np.hstack([inference.features[explained], beliefs.stage[explained]])

@@ -22,7 +22,7 @@ class RiskBeliefs:
     not_pass: Floats  # 0 or 1 once the result is known
     leave: Floats  # within four weeks from now
     leave_baseline: Floats  # the same, before this year's withdrawals corrected it
-    leave_shift: float  # that correction, in log-odds
+    leave_shift: float  # in log-odds: that correction, and a clearing that is still to come
     not_pass_sd: float  # of the error that all of a risk's beliefs share, in log-odds
     leave_sd: float
     by_result: bool
@@ -43,12 +43,16 @@ class RiskBeliefs:
         known = ~np.isnan(snapshot.result) | ~np.isnan(snapshot.left)
         if not fit.by_result:
             known |= (snapshot.finished & ~snapshot.active) | ~np.isnan(snapshot.outcome)
-        shift, leave_sd = leaving.correction(earlier, snapshot, fit.leave_sd)
+        shift, leave_sd = leaving.correction(earlier, snapshot, fit.leave_sd, fit.foreign_share)
+        wave = 0.0
+        if (cleared := fit.clearing.expected(snapshot)) and snapshot.active.any():
+            usual = expit(leave[snapshot.active]).mean()
+            wave = float(np.log1p(cleared / usual))
         return cls(
             not_pass=np.where(known, snapshot.not_pass, expit(not_pass)),
-            leave=expit(leave + shift),
-            leave_baseline=expit(leave),
-            leave_shift=shift,
+            leave=expit(leave + wave + shift),
+            leave_baseline=expit(leave + wave),
+            leave_shift=wave + shift,
             not_pass_sd=fit.not_pass_sd_at(snapshot.day / 7 / snapshot.course.calendar.weeks),
             leave_sd=leave_sd,
             by_result=fit.by_result,

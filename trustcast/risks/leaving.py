@@ -17,6 +17,7 @@ from trustcast.trust.weekly_predictions import WeeklyPredictions, keys
 SETTLING_WEEKS = 1
 _SETTLING_SD = 0.7
 _MONTH_SD = 0.25  # of how four weeks' leaving differs from the rest of its year, in log-odds
+_SEASON_SD = 0.35  # the same, further, where no past of its own gives the course's seasons
 
 
 class LeaverCount(NamedTuple):
@@ -42,13 +43,16 @@ def counts(runs: Sequence[WeeklyResult], now: Snapshot) -> list[LeaverCount]:
     found, learners = [], keys(now.learners)
     for run in runs:
         if run.week > SETTLING_WEEKS and (live := run.live_risks.get("leave")):
-            left = how_many(learners[left_after(now, run.week)], run.indexed)
+            predicted = run.risks_indexed["leave"]
+            left = how_many(learners[left_after(now, run.week)], predicted)
             expected = live["n"], live["n_high"], live["baseline"]
-            found.append(LeaverCount(run.week, len(run.indexed.keys), left, *expected))
+            found.append(LeaverCount(run.week, len(predicted.keys), left, *expected))
     return found
 
 
-def correction(earlier: Sequence[WeeklyResult], now: Snapshot, sd: float) -> tuple[float, float]:
+def correction(
+    earlier: Sequence[WeeklyResult], now: Snapshot, sd: float, foreign_share: float
+) -> tuple[float, float]:
     """What this year's leavers add to the log-odds of leaving, and the error that then remains.
 
     The year's rate is the fit's times a gamma factor with mean 1 and this `sd`, updated by Poisson
@@ -63,4 +67,5 @@ def correction(earlier: Sequence[WeeklyResult], now: Snapshot, sd: float) -> tup
         expected += weight * elapsed * count.baseline
     shape = sd**-2 + left
     month_sd = _SETTLING_SD if now.day <= 7 * SETTLING_WEEKS else _MONTH_SD
-    return float(np.log(shape / (sd**-2 + expected))), float(np.hypot(shape**-0.5, month_sd))
+    errors = [shape**-0.5, month_sd, _SEASON_SD * foreign_share]
+    return float(np.log(shape / (sd**-2 + expected))), float(np.linalg.norm(errors))

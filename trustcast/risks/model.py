@@ -6,11 +6,15 @@ import numpy as np
 
 from trustcast.arrays import Floats
 from trustcast.models.threads import one_thread
+from trustcast.risks.clearing import Clearing
 
 _MAX_DEVIATION = 6
 # The starter's university loses more learners than most schools. In log-odds of not passing:
 _OTHER_SCHOOL_SHIFT, _OTHER_SCHOOL_SD = -0.8, 1.2
 _FADING = 0.15  # of the course, over which this year's work replaces that guess
+# Only a course's own past tells how hard its exam is. Marks do not, so as they make the risks
+# sharper, that doubt grows in log-odds, to this at the end.
+_EXAM_SD = 2.0
 
 
 @dataclass(frozen=True)
@@ -44,6 +48,8 @@ class RiskFit:
     leave_sd: float
     by_result: bool  # False if most of those learnt from had no stated result
     starter_share: float
+    foreign_share: float  # the starter's and other courses'
+    clearing: Clearing
 
     def log_odds(self, design: Floats, progress: Floats) -> Floats:
         """A column for not passing, and one for leaving."""
@@ -53,7 +59,9 @@ class RiskFit:
         return np.asarray(found)
 
     def not_pass_sd_at(self, progress: float) -> float:
-        return float(np.hypot(self.not_pass_sd, _OTHER_SCHOOL_SD * self._unknown(progress)))
+        exam = _EXAM_SD * self.by_result * self.foreign_share**2 * min(progress, 1)
+        school = _OTHER_SCHOOL_SD * float(self._unknown(progress))
+        return float(np.linalg.norm([self.not_pass_sd, school, exam]))
 
     def _unknown(self, progress: Floats | float) -> Floats:
         """From 1, when only the starter says how hard the course is, to 0 once its own data do."""

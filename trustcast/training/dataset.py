@@ -18,6 +18,8 @@ from trustcast.training.cohort import TrainingCohort
 from trustcast.training.history import MAX_BORROWED_YEARS, MAX_YEARS
 from trustcast.training.outcomes import unassessed_share
 
+_ROUNDING = 0.005  # of the scale: a stated outcome this near the marks' average is that average
+
 
 def fit_extractor(cohorts: Sequence[TrainingCohort]) -> FeatureExtractor:
     attributes = pd.concat([each.attributes[each.usable] for each in cohorts] or [pd.DataFrame()])
@@ -92,6 +94,18 @@ def _of_week(
     ]
 
 
+def of_some_weeks(
+    cohort: TrainingCohort, count: int, most: int, rng: np.random.Generator
+) -> Examples:
+    """At most that many learners in each of `count` evenly spaced weeks, with no inputs."""
+    weeks, extractor = _weeks(cohort), fit_extractor([])
+    inputs, parts = np.empty((len(cohort.usable), 0)), []
+    for position in (np.arange(count) + rng.random()) * len(weeks) / count:
+        (examples,) = _of_week(cohort, extractor, inputs, weeks[int(position)])
+        parts.append(examples[np.sort(rng.permutation(len(examples))[:most])])
+    return Examples.concatenate(parts)
+
+
 class LazyExamples:
     """The rows of the real examples. Features are extracted only for the weeks that are read."""
 
@@ -124,8 +138,11 @@ class LazyExamples:
 
 
 def reweighted(final: Snapshot, rng: np.random.Generator) -> Snapshot:
-    if not np.isnan(final.outcome).all():  # a stated outcome cannot be worked out for other weights
-        return final
+    if not np.isnan(final.outcome).all():
+        by_marks = replace(final, outcome=final.outcome * np.nan)
+        if np.abs(by_marks.average - final.average).max() > _ROUNDING * final.course.grading.scale:
+            return final  # such an outcome cannot be worked out for other weights
+        final = by_marks
     if not final.gradebook.is_linear:
         return final
     weight = final.weight if final.weight.any() else np.ones_like(final.weight)

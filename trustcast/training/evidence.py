@@ -33,6 +33,16 @@ class Evidence:
         return self.starter + self.borrowed
 
     @property
+    def shrinkage(self) -> float:
+        """How much of a correction is kept. Weight decay already allows for few learners."""
+        return self.borrowed + self.own * (1 + self.starter)
+
+    @property
+    def takeover(self) -> float:
+        """Near 1 only with a past of its own that is large enough to be learnt from afresh."""
+        return self.own**4
+
+    @property
     def learners(self) -> float:
         """How many of this very year's learners all of it is worth."""
         return _EQUAL_LEARNERS * sum(self.precisions)

@@ -14,6 +14,7 @@ from trustcast.models.logistic import posterior_mode
 from trustcast.models.threads import one_thread
 from trustcast.results.risks import LEAVE_WEEKS
 from trustcast.risks import inputs
+from trustcast.risks.clearing import Clearing
 from trustcast.risks.model import RiskFit, RiskStarter, Scaling
 from trustcast.training.cohort import TrainingCohort
 from trustcast.training.evidence import Evidence
@@ -111,6 +112,8 @@ def with_no_history(starter: RiskStarter) -> RiskFit:
         float(np.hypot(_LEAVE_YEAR_SD, _LEAVE_LEVEL_SD)),
         by_result=True,
         starter_share=1,
+        foreign_share=1,
+        clearing=Clearing(),
     )
 
 
@@ -145,6 +148,8 @@ def fit(
         float(np.linalg.norm([_LEAVE_YEAR_SD, leave_error, borrowed])),
         by_result=stated > 0.5,
         starter_share=evidence.starter,
+        foreign_share=evidence.foreign,
+        clearing=Clearing.of([cohort.snapshot for cohort in cohorts]),
     )
 
 

@@ -15,11 +15,11 @@ from trustcast.training import dataset, risks
 from trustcast.training.cohort import TrainingCohort
 from trustcast.training.variants import variant
 
-VARIANTS = 60  # of each year
-ROWS = 700  # of each variant, at most
+VARIANTS = 150  # of each year
+WEEKS, ROWS = 8, 60  # of each variant, and the most learners in each week
 ENSEMBLE_SIZE = 3
-STEPS = 2_000
-WEIGHT_DECAY = 0.5
+STEPS = 4_000
+WEIGHT_DECAY = 0.4
 
 
 @dataclass(frozen=True)
@@ -43,11 +43,8 @@ class StarterData:
 def _variants(year: TrainingCohort, count: int) -> list[tuple[TrainingCohort, Examples]]:
     """They are the same whichever other years are fitted on."""
     rng = np.random.default_rng(int(year.usable.sum()))
-    extractor, drawn = dataset.fit_extractor([]), []
-    for cohort in (variant(year, rng) for _ in range(count)):
-        (examples,) = dataset.build([cohort], extractor, augment=False)
-        drawn.append((cohort, examples[np.sort(rng.permutation(len(examples))[:ROWS])]))
-    return drawn
+    cohorts = [variant(year, rng) for _ in range(count)]
+    return [(cohort, dataset.of_some_weeks(cohort, WEEKS, ROWS, rng)) for cohort in cohorts]
 
 
 def fit_parts(data: StarterData) -> dict[str, object]:

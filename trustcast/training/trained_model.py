@@ -25,7 +25,7 @@ from trustcast.training.cohort import TrainingCohort
 from trustcast.training.dataset import LazyExamples
 from trustcast.training.evidence import BORROW_BELOW, Evidence
 from trustcast.training.fit import Fit, FitCache
-from trustcast.trust.between_year_variance import between_year_sd, prior_sd
+from trustcast.trust.between_year_variance import at_stages, between_year_sd, prior_sd
 
 ENSEMBLE_SIZE = 3
 FOLDS = 3
@@ -150,21 +150,32 @@ def _fit(
     weights, folds = data.sample_weights(examples), data.folds(examples)
     fold_weights = [weights * np.where(folds == fold, 1e-12, 1) for fold in range(folds.max() + 1)]
     all_weights = np.array([weights] * ENSEMBLE_SIZE + fold_weights)
-    networks = estimator.train_corrections(starter, examples, all_weights)
+    shrinkage, takeover = data.evidence.shrinkage, data.evidence.takeover
+    faded = replace(starter, takeover=takeover)
+    networks = estimator.train_corrections(faded, examples, all_weights)
 
-    shrunk = replace(starter, shrinkage=1 - data.evidence.starter)
+    shrunk = replace(starter, shrinkage=shrinkage, takeover=shrinkage * takeover)
     ensemble = replace(shrunk, networks=tuple(networks[:ENSEMBLE_SIZE]))
     fold_models = [replace(shrunk, networks=(each,)) for each in networks[ENSEMBLE_SIZE:]]
     folds, weights = folds[: len(real)], weights[: len(real)]
-    next_work = next_work.towards(NextWorkModel.fit(ensemble, real, weights), shrunk.shrinkage)
+    next_work = next_work.towards(NextWorkModel.fit(ensemble, real, weights), shrinkage)
 
-    grading, years = data.course.grading, real.year if data.folds_by_year else None
-    probabilities = _out_of_fold(fold_models, real.features, folds, grading).probabilities
-    sd = between_year_sd(probabilities, real.classes(grading), real.progress, years, data.prior_sd)
+    sd = _between_year_sd(data, fold_models, real, folds) if data.folds_by_year else data.prior_sd
     risk_fit = risks.fit(
         risk_starter, data.cohorts, data.evidence, real, weights, fold_models, folds
     )
     return Fit(ensemble, tuple(fold_models), next_work, sd, risk_fit)
+
+
+def _between_year_sd(
+    data: TrainingSet, fold_models: Sequence[OutcomeEstimator], real: Examples, folds: Ints
+) -> float:
+    rows, grading = at_stages(real.progress, real.year), data.course.grading
+    some = real[rows]
+    probabilities = _out_of_fold(fold_models, some.features, folds[rows], grading).probabilities
+    return between_year_sd(
+        probabilities, some.classes(grading), some.progress, some.year, data.prior_sd
+    )
 
 
 def _out_of_fold(

@@ -2,15 +2,15 @@
 
 import numpy as np
 
-from trustcast.arrays import Floats, Ints
+from trustcast.arrays import Flags, Floats, Ints
 from trustcast.trust.indices import indices
 from trustcast.trust.intervals import level_variances
 from trustcast.trust.tally import Tally, one_hot
 from trustcast.trust.weekly_tallies import WeeklyTallies
 
 # Priors for the standard deviation, in log-odds, of the error shared by a whole year's beliefs.
-PRIOR_SD = 0.4
-_STARTER_SD, _BORROWED_SD = 0.55, 0.7  # further errors, of a forecast that rests wholly on either
+PRIOR_SD = 0.375
+_STARTER_SD, _BORROWED_SD = 0.53, 0.8  # further errors, of a forecast that rests wholly on either
 DILIGENCE_SD = 0.7  # at most, for each unit of the feature `diligence`; less with an own past
 _PRIOR_YEARS = 3  # the prior's weight; most courses have only one or two past years
 _STAGES = 10
@@ -21,12 +21,21 @@ def prior_sd(starter: float, borrowed: float) -> float:
     return float(np.linalg.norm([PRIOR_SD, starter * _STARTER_SD, borrowed * _BORROWED_SD]))
 
 
+def at_stages(progress: Floats, years: Ints) -> Flags:
+    """The rows of about ten evenly spaced weeks of each year, which are enough."""
+    rows = np.zeros(len(years), bool)
+    for year in np.unique(years):
+        points = np.unique(progress[years == year])
+        rows |= (years == year) & np.isin(progress, points[:: max(len(points) // _STAGES, 1)])
+    return rows
+
+
 def between_year_sd(
-    probabilities: Floats, classes: Ints, progress: Floats, years: Ints | None, prior: float
+    probabilities: Floats, classes: Ints, progress: Floats, years: Ints, prior: float
 ) -> float:
-    """From past learners' probabilities and true classes. `years` is None if none was left out."""
+    """From past learners' probabilities and true classes."""
     estimates = []
-    for year in () if years is None else np.unique(years):
+    for year in np.unique(years):
         rows = years == year
         estimates.append(_variance(probabilities[rows], classes[rows], progress[rows]))
     variance = (prior**2 * _PRIOR_YEARS + sum(estimates)) / (_PRIOR_YEARS + len(estimates))
@@ -35,8 +44,7 @@ def between_year_sd(
 
 def _variance(probabilities: Floats, classes: Ints, progress: Floats) -> float:
     """The variance of one year's errors in the class levels, beyond that of sampling."""
-    points = np.unique(progress)
-    weeks = [progress == point for point in points[:: max(len(points) // _STAGES, 1)]]
+    weeks = [progress == point for point in np.unique(progress)]
 
     def tally(beliefs: Floats) -> Tally:
         return Tally.stack([Tally.of(probabilities[rows], beliefs[rows]) for rows in weeks])

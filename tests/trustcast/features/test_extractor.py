@@ -22,11 +22,29 @@ def test_the_open_weight_is_parted_into_what_waits_and_what_is_overdue():
     assert features.to_numpy().tolist() == [[0.5, 0, 0, -3], [0, 0.5, 1, 0]]
 
 
-def test_a_mark_that_carries_no_weight_changes_nothing():
+def test_a_mark_that_carries_no_weight_changes_only_the_habits():
     events = [*plan(), mark(20, 15), event("assessment", assessment="quiz", weight=0, due_day=5)]
-    pd.testing.assert_frame_equal(
-        extracted(events, 4), extracted([*events, mark(5, 0, assessment="quiz")], 4)
-    )
+    before, after = extracted(events, 4), extracted([*events, mark(5, 0, assessment="quiz")], 4)
+    assert set(before.columns[(before != after).any()]) == {"practice_gap", "skipped", "extra"}
+    assert after.practice_gap["ada"] < 0 < after.extra["ada"]
+
+
+def test_work_that_was_in_before_the_start_is_carried_over():
+    assert extracted([*plan(), mark(-1, 15)], 2).carried.tolist() == [0.5, 0]
+
+
+def test_a_class_shows_how_late_its_work_comes_and_how_far_apart_its_marks_are():
+    def with_marks(day, gap):
+        learners = [f"learner-{number}" for number in range(60)]
+        events = [*plan(), *(event("enrolment", learner=who) for who in learners)]
+        events += [
+            mark(day, 12 + gap * (-1) ** number, learner=who) for number, who in enumerate(learners)
+        ]
+        return extracted(events, 7).iloc[0]
+
+    punctual, late = with_marks(19, 1), with_marks(30, 6)
+    assert punctual.late_share < 0.05 and late.late_share > 0.7
+    assert punctual.mark_spread < 0.7 and late.mark_spread > 1.5
 
 
 def test_activity_before_the_start_counts():

@@ -52,4 +52,4 @@ def test_the_fit_to_a_very_small_history_is_shrunk():
 
     kept = {f"sim-physics-2025-{number:04}" for number in range(1, 16)}
     few = [e for e in simulated() if e["year"] == "2026" or e.get("learner") in {*kept, None}]
-    assert shrinkage(few) < 0.5 < 0.75 <= shrinkage(simulated())
+    assert shrinkage(few) < 0.6 < 0.9 <= shrinkage(simulated())

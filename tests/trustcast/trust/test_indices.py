@@ -106,9 +106,9 @@ def test_the_drift_follows_what_past_years_did_from_a_cautious_start():
     probabilities, years = rng.dirichlet([0.7, 0.7], 20_000), np.arange(20_000) % 2
     off = probabilities * [6, 1] / (probabilities * [6, 1]).sum(axis=1, keepdims=True)
 
-    def found(truth, left_out=years, prior=PRIOR_SD):
-        return between_year_sd(probabilities, drawn(truth, rng), np.ones(20_000), left_out, prior)
+    def found(truth, prior=PRIOR_SD):
+        return between_year_sd(probabilities, drawn(truth, rng), np.ones(20_000), years, prior)
 
     assert PRIOR_SD / 2 < found(probabilities) < PRIOR_SD < found(off)
-    assert found(off, None) == pytest.approx(PRIOR_SD)
-    assert PRIOR_SD < found(off, None, prior_sd(0, 0.5)) < found(off, None, prior_sd(1, 0))
+    assert PRIOR_SD == prior_sd(0, 0) < prior_sd(0, 0.5) < prior_sd(1, 0)
+    assert found(probabilities) < found(probabilities, prior_sd(1, 0))
