@@ -250,6 +250,8 @@ def test_a_learner_whom_a_served_model_misses_keeps_our_risks(start):
         rows = service.api.get(f"{PATH}/predictions{query}", headers=EXEMPT).json()
         return {row["learner"]: row for row in rows}
 
+    live = service.read(results.weeks)[-1].live_risks
+    assert live["not_pass"]["n"] == pytest.approx(ours.risk_not_pass.sum())
     assert answer().keys() == set(ours.index) - set(missed.index)
     others = answer("?missed=true")
     assert {x: row["risk_not_pass"] for x, row in others.items()} == pytest.approx(dict(missed))
@@ -278,3 +280,4 @@ def test_pages_open_when_a_served_model_stops_and_put_no_data_in_doubt(start):
             "has sent no predictions" in (text := service.page(path)) or "No prediction by" in text
         )
         assert "data seem to be missing" not in text
+    assert re.search(r"Expect about \d\d not to pass", service.page("/learners"))

@@ -11,9 +11,9 @@ import pandas as pd
 from trustcast.model_names import MODEL_NAMES
 from trustcast.results.alerts import Alert
 from trustcast.results.models import ModelRun, no_model_trust
-from trustcast.results.risks import RISKS, no_risks
+from trustcast.results.risks import MISSED, RISKS, no_risks
 from trustcast.results.run_state import RealisedState, RunState
-from trustcast.trust.weekly_predictions import Columns, WeeklyPredictions
+from trustcast.trust.weekly_predictions import Columns, WeeklyPredictions, keys
 
 PREDICTION_COLUMNS = ("grade", "grade_low", "grade_high", "trust")
 _NOTABLE_SHARE = 0.25  # of a forecast: the starter is named when it has more
@@ -130,13 +130,19 @@ class WeeklyResult:
 
     @cached_property
     def risks_indexed(self) -> dict[str, WeeklyPredictions]:
-        """Each risk as two classes, its own first, so that one half is enough to be flagged."""
-        found, columns = {}, self._predicted()
+        """Each risk as two classes, its own first, so that one half is enough to be flagged.
+
+        Not passing also covers those whom a served model missed. Leavers are counted in `indexed`.
+        """
+        found, columns, missed = {}, self._predicted(), self.memory.get(MISSED)
         for name in RISKS:
             if f"risk_{name}" in columns:
-                risk = np.asarray(columns[f"risk_{name}"])
+                learners, risk = self.indexed.keys, np.asarray(columns[f"risk_{name}"])
+                if missed is not None and name == "not_pass":
+                    learners = learners.append(pd.Index(keys(missed.learner)))
+                    risk = np.concatenate([risk, missed[f"risk_{name}"]])
                 both = np.column_stack([risk, 1 - risk])
-                found[name] = WeeklyPredictions(self.indexed.keys, both, both.argmax(axis=1))
+                found[name] = WeeklyPredictions(learners, both, both.argmax(axis=1))
         return found
 
     @cached_property

@@ -10,6 +10,7 @@ from tests.support.replaying import assert_same, plain, replayed, simulated
 from trustcast.alerts.wording import words
 from trustcast.errors import InputError
 from trustcast.outside.ranking import ranking
+from trustcast.results.risks import standing
 
 MODEL = "in-house"
 
@@ -65,6 +66,16 @@ def test_a_served_model_gives_its_probabilities_as_it_sent_them():
     assert shown == {learner: sent[learner] for learner in shown}
     assert [alert for week in done.weeks for alert in week.alerts] == []
     assert done.weeks[4].state.quality.learners == 0
+
+
+def test_the_risks_are_the_same_whomever_a_served_model_misses():
+    events = changed(lambda e: None if week_of(e) == 4 or int(e["learner"][-1]) < 3 else e)
+
+    def risks(done):
+        tables = [*(week.risks for week in done.weeks), done.realised.risks]
+        return standing(tables).query("scope == 'not_pass'")
+
+    pd.testing.assert_frame_equal(risks(replayed(events, model=MODEL)), risks(plain()))
 
 
 def test_a_model_has_the_same_figures_whether_it_is_served_or_watched():
