@@ -15,7 +15,7 @@ REQUIRED = {
         "aggregateoutcomes"
     ),
     "grade_grades": (
-        "id itemid userid finalgrade rawgrademin rawgrademax hidden locked overridden excluded "
+        "id itemid userid finalgrade rawgrademin rawgrademax hidden overridden excluded "
         "timemodified"
     ),
     "grade_items": (
@@ -35,7 +35,7 @@ REQUIRED = {
 OPTIONAL = {
     "forum": "id course duedate",
     "grade_grades_history": (
-        "id action source itemid userid finalgrade rawgrademax hidden locked overridden excluded "
+        "id action source itemid userid finalgrade rawgrademax hidden overridden excluded "
         "timemodified"
     ),
     "grade_items_history": "id oldid courseid grademax timemodified",

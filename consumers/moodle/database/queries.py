@@ -16,7 +16,7 @@ DUE_COLUMNS = {
 _ITEMS = "{grade_items} i ON i.id = g.itemid"
 _FLAGS = "{assign_user_flags} f JOIN {assign} a ON a.id = f.assignment"
 _ACCOUNT, _PERSON = "id deleted suspended", "idnumber firstname lastname email"
-_GRADE = "hidden locked overridden excluded timemodified"
+_GRADE = "hidden overridden excluded timemodified"
 
 
 def _of(alias: str, names: str) -> dict[str, str]:
@@ -134,7 +134,7 @@ def history(ids: Collection[int]) -> dict[str, Query]:
     """Earlier marks and maxima. Totals that Moodle worked out itself are left out."""
     stated = (
         "(i.itemtype NOT IN ('course', 'category') OR i.calculation IS NOT NULL "
-        "OR g.overridden > 0 OR g.locked > 0 OR g.excluded > 0)"
+        "OR g.overridden > 0 OR g.excluded > 0)"
     )
     return {
         "history": _by_course(

@@ -117,9 +117,9 @@ def marks(
 
 
 def _stated(cells: Cells, rows: pd.DataFrame, maximum: "pd.Series[float]") -> pd.DataFrame:
-    """A total is a mark only where it does not follow from the marks in its category."""
+    """A total is a mark only where it does not follow from its category. A locked one does."""
     is_total = cells.of_item(rows, "is_total").astype(bool)
-    by_hand = (rows.overridden > 0) | (rows.locked > 0) | (cells.of_item(rows, "calculation") != "")
+    by_hand = (rows.overridden > 0) | (cells.of_item(rows, "calculation") != "")
     excused = (rows.excluded > 0) & (cells.of_item(rows, "name") != "course")
     score = rows.finalgrade.where((by_hand | ~is_total) & ~excused)
     out_of = maximum.mask(is_total & (rows.rawgrademax > 0), rows.rawgrademax)

@@ -6,6 +6,7 @@ from datetime import UTC, date, datetime
 import numpy as np
 import pytest
 
+from jobs import retention
 from jobs.weekly.scheduler import run_due
 from tests.support.moodle_site import LOG
 from tests.support.syncing import at, day, differences, of
@@ -14,6 +15,8 @@ from trustcast.errors import InputError
 from trustcast.events.batch import YearId
 from trustcast.events.check import check_each
 from trustcast.store import backup, notes
+from trustcast.store.access_log.entries import Actor
+from trustcast.store.access_log.recorder import Recorder
 from trustcast.store.events import imports
 from trustcast.store.moodle import courses, members
 from trustcast.store.privacy.erasure import erase
@@ -96,6 +99,15 @@ def test_an_overridden_course_total_wins_until_the_override_is_lifted(site, foll
     site.run(f"UPDATE mdl_grade_grades SET overridden = 0, finalgrade = {before} {own}")
     follower.sync()
     assert of(follower.year("SIMPLE").final(), 9000075, "average") == before
+
+
+def test_locking_the_totals_does_not_excuse_missing_work(moodle, follow):
+    site = moodle("DEFAULTS")
+    site.run(f"UPDATE mdl_grade_grades SET locked = {day(120)}")
+    follower = follow(site)
+    follower.sync()
+    final = follower.year("DEFAULTS").final()
+    assert (final.average < 100 * final.gradebook_total - 5).any()
 
 
 def test_a_mark_keeps_the_maximum_that_it_was_given_under(site, follower):
@@ -316,6 +328,22 @@ def test_an_erased_learner_stays_erased_under_a_new_id_number_and_after_a_restor
     restored = follow(site, follower.store.url)
     assert restored.sync().stored == 1
     assert differences(restored.contents(), before) == []
+
+
+def test_an_anonymised_year_is_not_read_again(site, follower):
+    follower.sync()
+    policy = retention.Policy(1, lambda _: CourseOptions(), (), lambda *_: {})
+    log = Recorder(follower.store, Actor("retention", "job"))
+    later = datetime.fromtimestamp(day(400), UTC)
+    assert [each.obstacle for each in retention.apply(follower.store, policy, later, log)] == [None]
+    before = follower.contents()
+    site.view(7, ANN, day(100))
+    site.run("UPDATE mdl_grade_items SET itemname = 'Renamed'")
+    result = follower.sync(day(401))
+    assert "keep_personal_days" in result.courses[7].state.left_out and not result.problems
+    assert differences(follower.contents(), before) == []
+    with follower.store.read() as db:
+        assert members.learner_of(db, ANN) is None and not courses.staff(db, later)
 
 
 def test_a_year_that_an_import_fills_is_refused_until_that_is_undone(site, follower, follow):
