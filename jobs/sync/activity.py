@@ -1,6 +1,7 @@
 """Moodle's log as clicks, a bounded part at a time, each with its watermark."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 import pyarrow as pa
@@ -8,6 +9,7 @@ import pyarrow.compute as pc
 
 from consumers.moodle.database import clicks, following, log
 from consumers.moodle.database.columns import LOG
+from consumers.moodle.database.following import Unread
 from consumers.moodle.database.site import Site, numbers
 from trustcast.events.batch import Batch, YearId
 from trustcast.store.database import Connection
@@ -27,14 +29,24 @@ def sync(site: Site, writer: EventWriter, years: Years, known: Watermark, now: i
     unread = following.unread(site, LOG, known, now)
     parts = list(unread.parts(site, LOG, PART)) or [unread] * (unread.watermark != known)
     by_id = {each.moodle_id: name for name, each in years.items()}
-    for part in parts:
-        among = f"l.courseid IN ({numbers(by_id)})" if site.options.categories else "1 = 1"
-        views = log.views(site, part.spans, among)
+    among = f"l.courseid IN ({numbers(by_id)})" if site.options.categories else "1 = 1"
+    for part, views in _one_ahead(site, parts, among):
         with writer.store.read() as db:
             viewers = _viewers(db, views, by_id)
         batch = clicks.batch(views, viewers, years)
         stored += writer.retrying(partial(_write, batch, part.watermark))
     return stored
+
+
+def _one_ahead(site: Site, parts: list[Unread], among: str) -> Iterator[tuple[Unread, pa.Table]]:
+    """Moodle's server finds the next part's views while this one's are stored."""
+    with ThreadPoolExecutor(1) as pool:
+        asked = (pool.submit(log.views, site, part.spans, among) for part in parts)
+        coming = next(asked, None)
+        for part in parts:
+            assert coming
+            views, coming = coming.result(), next(asked, None)
+            yield part, views
 
 
 def _viewers(db: Connection, views: pa.Table, by_id: Mapping[int, YearId]) -> list[Member]:

@@ -27,7 +27,7 @@ from trustcast.store.moodle import courses, events, renaming
 from trustcast.store.moodle.records import SyncedCourse
 from trustcast.store.privacy.tombstones import ConcurrentErasureError
 
-MAX_GRADES, MAX_COURSES = 200_000, 250  # in one batch, unless one course has more
+MAX_GRADES, MAX_COURSES = 400_000, 1_000  # in one batch, unless one course has more
 _FED_OTHERWISE = (
     "{} already has marks or clicks from another source, which would count twice: "
     "undo that import, or give the course another name in moodle.courses"

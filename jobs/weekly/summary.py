@@ -3,6 +3,8 @@
 from datetime import timedelta
 from typing import Any, Protocol
 
+import pandas as pd
+
 from trustcast import clock
 from trustcast.course.definition import Course
 from trustcast.course.options import CourseOptions
@@ -105,7 +107,11 @@ def _summary(year: CourseYear, today: float, state: SummaryState) -> dict[str, A
 
 
 def _roster(year: CourseYear, today: float) -> dict[str, RosterEntry]:
-    people = year.enrolments.class_list(today).astype({"email": "string"})
-    people = people.assign(email=people.email.str.lower())
-    rows = people.astype(object).where(people.notna(), None).itertuples(name=None)
-    return {learner: RosterEntry(*rest) for learner, *rest in rows}
+    people = year.enrolments.class_list(today)
+    cells = people.to_numpy(object, copy=True)
+    cells[pd.isna(cells)] = None
+    rows = zip(people.index.tolist(), cells.tolist(), strict=True)
+    return {
+        learner: RosterEntry(name, email and email.lower(), *rest)
+        for learner, (name, email, *rest) in rows
+    }

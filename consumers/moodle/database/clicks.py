@@ -29,7 +29,8 @@ def batch(
     rows = np.flatnonzero((member >= 0) & (time > since[member]) & (time < LATEST))
     if not len(rows):
         return Batch()
-    rows = rows[np.argsort(pair_keys(course[rows], log_id[rows] - log_id.min()))]
+    codes = pd.factorize(course_ids)[0].astype(np.min_scalar_type(len(years)))  # for a radix sort
+    rows = rows[np.argsort(codes[member[rows]], kind="stable")]
     member, time = member[rows], time[rows]
     # With the time, so that an id that a restored Moodle gives out again is another click.
     keys = pd.util.hash_array(pd.util.hash_array(log_id[rows]) + time.astype(np.uint64))

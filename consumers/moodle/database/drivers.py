@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.csv
 
@@ -13,6 +14,7 @@ from trustcast.errors import InputError
 
 _CONNECT_SECONDS, _ANSWER_SECONDS = 10, 3600
 _ROWS_IN_A_TEXT = 4096
+_ARRAY_HEADER = 20  # bytes
 
 
 class MoodleUnavailableError(OSError):
@@ -24,7 +26,7 @@ class Query:
     """Each of `ints`, `floats` and `texts` gives expressions by the names of their columns.
 
     In `source`, `{name}` is a Moodle table. `row_id` is any id that few rows share: give it for a
-    long result that holds only numbers.
+    long result that holds only numbers, and the server packs it so that Python handles no row.
     """
 
     source: str
@@ -92,8 +94,24 @@ class Postgres(Driver):
     def table(self, query: Query) -> pa.Table:
         if not query.row_id:
             return _from_rows(self.rows(query.sql), query.schema)
-        line = f"concat({_COMMA.join(query.expressions)})"
-        return _from_texts(self.rows(_packed(f"string_agg({line}, E'\\n')", query, "/")), query)
+        arrays = [f"array_agg(COALESCE({each}, 0)::int8)" for each in query.ints.values()]
+        arrays += [
+            f"array_agg(COALESCE(({each})::float8, 'NaN'))" for each in query.floats.values()
+        ]
+        with self.connection.cursor(binary=True) as cursor:
+            cursor.execute(f"SELECT {', '.join(arrays)} FROM {query.source}")
+            columns = [
+                _from_array(cursor.pgresult.get_value(0, place), field.type.to_pandas_dtype())
+                for place, field in enumerate(query.schema)
+            ]
+        return pa.table(columns, schema=query.schema)
+
+
+def _from_array(data: bytes | None, kind: type[np.generic]) -> pa.Array:
+    """PostgreSQL's binary array with no nulls: a header, then each value after its length."""
+    element = np.dtype([("length", ">i4"), ("value", np.dtype(kind).newbyteorder(">"))])
+    found = np.frombuffer(data, element, offset=_ARRAY_HEADER) if data else np.empty(0, element)
+    return pa.array(found["value"].astype(kind), from_pandas=True)
 
 
 class MySql(Driver):
@@ -126,22 +144,16 @@ class MySql(Driver):
     def table(self, query: Query) -> pa.Table:
         if not query.row_id:
             return _from_rows(self.rows(query.sql), query.schema)
-        line = _COMMA.join(f"IFNULL({each}, '')" for each in query.expressions)
-        texts = self.rows(_packed(f"GROUP_CONCAT({line} SEPARATOR '\n')", query, "DIV"))
+        line = ", ',', ".join(f"IFNULL({each}, '')" for each in query.expressions)
+        texts = self.rows(
+            f"SELECT GROUP_CONCAT({line} SEPARATOR '\\n'), COUNT(*) FROM {query.source} "
+            f"GROUP BY {query.row_id} DIV {_ROWS_IN_A_TEXT}"
+        )
         return _from_texts(texts, query)
-
-
-_COMMA = ", ',', "
 
 
 def connect(address: Address) -> Driver:
     return Postgres(address) if address.kind == "postgresql" else MySql(address)
-
-
-def _packed(lines: str, query: Query, divide: str) -> str:
-    """The server joins thousands of rows into one CSV text, so that Python handles no row."""
-    groups = f"{query.row_id} {divide} {_ROWS_IN_A_TEXT}"
-    return f"SELECT {lines}, COUNT(*) FROM {query.source} GROUP BY {groups}"
 
 
 def _from_texts(texts: Sequence[Sequence[Any]], query: Query) -> pa.Table:

@@ -60,29 +60,32 @@ class Scope(NamedTuple):
         return [whole] * bool(self.whole) + [recent] * bool(self.recent) or ["1 = 0"]
 
 
-def people(site: Site, ids: Collection[int]) -> pd.DataFrame:
-    """In order. `kind` is one of PEOPLE."""
-    deletion = _core(site, "user_enrolment_deleted")
-    found = site.frame(
-        Query(
-            f"{_LOG} WHERE l.courseid IN ({numbers(ids)}) AND {_core(site, *PEOPLE)}",
-            {"id": "l.id", "course_id": "l.courseid", "userid": "l.relateduserid"}
-            | {"objectid": "l.objectid", "time": "l.timecreated"},
-            texts={"kind": "l.eventname", "other": f"CASE WHEN {deletion} THEN l.other END"},
-        )
-    )
-    return found.assign(kind=found.kind.str.removeprefix("\\core\\event\\")).sort_values("id")
+def dating(site: Site, scope: Scope) -> dict[str, pd.DataFrame]:
+    """In one pass: the `log` of PEOPLE, in order and with each `kind`, and work `handed_in`.
 
-
-def handed_in(site: Site, scope: Scope) -> pd.DataFrame:
-    """A teacher may submit for a learner, who is then the related user."""
-    columns = {"course_id": "l.courseid", "module_id": "l.contextinstanceid"}
-    columns |= {"userid": "COALESCE(NULLIF(l.relateduserid, 0), l.userid)", "time": "l.timecreated"}
-    wanted = f"l.contextlevel = 70 AND {_handing_in(site)}"
-    return pd.concat(
-        site.frame(Query(f"{_LOG} WHERE {each} AND {wanted}", columns, row_id="l.id"))
+    A teacher may submit for a learner, who is then the related user.
+    """
+    kinds = " ".join(f"WHEN {_core(site, name)} THEN {at}" for at, name in enumerate(PEOPLE))
+    columns = {
+        "id": "l.id",
+        "course_id": "l.courseid",
+        "userid": "COALESCE(NULLIF(l.relateduserid, 0), l.userid)",
+        "objectid": "l.objectid",
+        "module_id": "l.contextinstanceid",
+        "time": "l.timecreated",
+        "kind": f"CASE {kinds} ELSE -1 END",
+    }
+    wanted = f"l.crud <> 'r' AND ({_core(site, *PEOPLE)} OR {_handing_in(site)})"
+    found = pd.concat(
+        site.frame(Query(f"{_LOG} WHERE {wanted} AND {each}", columns, row_id="l.id"))
         for each in scope.conditions
     )
+    people = found[(found.kind >= 0) & found.course_id.isin(scope.whole)].sort_values("id")
+    people = people.assign(kind=people.kind.map(dict(enumerate(PEOPLE))))
+    deletions = numbers(people.id[people.kind == "user_enrolment_deleted"])
+    sql = f"SELECT l.id, COALESCE(l.other, '') FROM {_LOG} WHERE l.id IN ({deletions})"
+    others = {row[0]: row[1] for row in site.rows(sql)}
+    return {"log": people.assign(other=people.id.map(others)), "handed_in": found[found.kind < 0]}
 
 
 def graded(site: Site, scope: Scope) -> pd.DataFrame:

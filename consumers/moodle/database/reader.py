@@ -83,9 +83,8 @@ class Reader:
         deleted = history[(history.unenrolled > 0) & history.finalgrade.notna()]
         last = deleted.groupby(["course_id", "userid"]).timemodified.max()
         stored = records.remembered({number: each.stored for number, each in self._reads.items()})
+        tables |= log.dating(site, scope(set(ids)))
         return tables | {
-            "log": log.people(site, self._whole),
-            "handed_in": log.handed_in(site, scope(set(ids))),
             "graded": log.graded(site, scope(work.lacking_history(tables, tables["items"]))),
             "grades_deleted": last.rename("time").reset_index(),
             "stored": stored,

@@ -205,10 +205,10 @@ def _news(cells: Cells, past: pd.DataFrame, present: pd.DataFrame, now: int) -> 
 
 
 def lacking_history(tables: Mapping[str, pd.DataFrame], items: pd.DataFrame) -> set[int]:
-    """The courses whose grade history is absent, or misses the start or the end of some mark."""
+    """The courses whose grade history misses the start or the end of some mark."""
     history, work = tables["history"], items.id[~items.is_total]
     grades = tables["grades"][tables["grades"].itemid.isin(work)].dropna(subset="finalgrade")
     cell, of_history = (pd.Index(pair_keys(t.itemid, t.userid)) for t in (grades, history))
     last = history.timemodified.groupby(of_history).max().reindex(cell).to_numpy()
     whole = cell.isin(of_history[history.action == 1]) & (last + 60 >= grades.timemodified)
-    return {*grades.course_id[~whole], *(set(items.course_id) - set(history.course_id))}
+    return set(grades.course_id[~whole])
