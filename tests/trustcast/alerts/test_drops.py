@@ -20,6 +20,7 @@ def run(level, *, last=24, learners=100, seen=None, fault=None, small_from=99, *
     past, weeks = [past.final()], []
     probabilities = np.random.default_rng(0).dirichlet([2, 2, 2], 3 * learners)
     predictions = pd.DataFrame(probabilities, columns=[f"p_{name}" for name in CLASSES])
+    predictions["learner"] = predictions.index.map(str)
     for today in range(1, last + 1):
         rows = [
             (week, today, "live" if week == today else "revised", name, level(week, today, name))
