@@ -13,8 +13,8 @@ from trustcast.suppression import shown_risks
 MEANINGS = {  # of not passing, by whether results are stated
     True: "Not passing is failing or withdrawing, by the official result.",
     False: (
-        "No official results are on record, so not passing here means ending under the pass mark "
-        "or withdrawing."
+        "Few or no official results are on record, so not passing here means ending under the "
+        "pass mark or withdrawing."
     ),
 }
 _COUNT = Markup('<span data-risk="{}" data-view="{}" data-week="{}">{}</span>')

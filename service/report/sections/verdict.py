@@ -11,12 +11,16 @@ FAIR = 0.65
 
 
 def values(subject: Subject) -> Values:
-    return _of_classes(subject) | {"result": _of_result(subject)}
+    found, official = _of_result(subject), subject.risks and subject.risks.official
+    return _of_classes(subject) | {
+        "result": found if official else None,
+        "by_pass_mark": None if official else found,
+    }
 
 
 def _of_result(subject: Subject) -> Values | None:
-    """The verdict on the official result, where the year has closed with one."""
-    if not (subject.risks and subject.risks.official):
+    """The verdict on not passing, where the year has closed."""
+    if not subject.risks:
         return None
     rows = subject.risks.not_pass.realised
     judged = rows[["accuracy", "precision"]].dropna()

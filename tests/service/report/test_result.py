@@ -38,7 +38,12 @@ def test_the_verdict_is_about_the_official_result_and_says_that_an_exam_is_missi
 def test_results_that_follow_from_the_marks_raise_no_doubt_about_an_exam():
     events = [each for each in simulated() if each["type"] != "outcome"]
     unstated = replayed(events)
-    assert "No official results are on record" in section(unstated, "verdict")
+    verdict = section(unstated, "verdict")
+    assert "no official results are on record" in verdict
+    week = int(re.search(r"were flagged in week (\d+) and after", verdict)[1])
+    judged = unstated.realised.risks.query("scope == 'not_pass' and n >= 10 and flagged >= 10")
+    found = wording.in_ten(judged.accuracy[judged.week >= week].min())
+    assert f"under the pass mark or withdrew, {found} were flagged" in verdict
     implied = unstated.realised.outcomes.set_index("learner").result
     stated = (each for each in simulated() if each["type"] == "outcome")
     events += [e | {"result": implied.get(e["learner"], e["result"])} for e in stated]
