@@ -75,7 +75,7 @@ def dating(site: Site, scope: Scope) -> dict[str, pd.DataFrame]:
         "time": "l.timecreated",
         "kind": f"CASE {kinds} ELSE -1 END",
     }
-    wanted = f"l.crud <> 'r' AND ({_core(site, *PEOPLE)} OR {_handing_in(site)})"
+    wanted = f"({_core(site, *PEOPLE)} OR {_handing_in(site)})"
     found = pd.concat(
         site.frame(Query(f"{_LOG} WHERE {wanted} AND {each}", columns, row_id="l.id"))
         for each in scope.conditions
