@@ -132,13 +132,13 @@ class WeeklyResult:
     def risks_indexed(self) -> dict[str, WeeklyPredictions]:
         """Each risk as two classes, its own first, so that one half is enough to be flagged.
 
-        Not passing also covers those whom a served model missed. Leavers are counted in `indexed`.
+        They also cover the learners whom a served outside model missed.
         """
         found, columns, missed = {}, self._predicted(), self.memory.get(MISSED)
         for name in RISKS:
             if f"risk_{name}" in columns:
                 learners, risk = self.indexed.keys, np.asarray(columns[f"risk_{name}"])
-                if missed is not None and name == "not_pass":
+                if missed is not None:
                     learners = learners.append(pd.Index(keys(missed.learner)))
                     risk = np.concatenate([risk, missed[f"risk_{name}"]])
                 both = np.column_stack([risk, 1 - risk])

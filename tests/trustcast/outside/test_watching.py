@@ -72,8 +72,7 @@ def test_the_risks_are_the_same_whomever_a_served_model_misses():
     events = changed(lambda e: None if week_of(e) == 4 or int(e["learner"][-1]) < 3 else e)
 
     def risks(done):
-        tables = [*(week.risks for week in done.weeks), done.realised.risks]
-        return standing(tables).query("scope == 'not_pass'")
+        return standing([*(week.risks for week in done.weeks), done.realised.risks])
 
     pd.testing.assert_frame_equal(risks(replayed(events, model=MODEL)), risks(plain()))
 
