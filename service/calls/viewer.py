@@ -47,7 +47,15 @@ class Viewer:
         """Of a contact with a learner whom they may call."""
         in_course = note.year == who.year and not note.by_adviser and self.teaches(who)
         own = self.wrote(note) and self.person.teaches(note.year)
+        if note.course_only and self.person.role != "administrator":
+            return in_course or own
         return in_course or own or self.advises(who.learner)
+
+    def readable(self, made: Iterable[Note], enrolments: Iterable[Enrolment]) -> list[Note]:
+        """Of one learner's contacts in several courses."""
+        by_year = {who.year: who for who in enrolments}
+        other = next(iter(by_year.values()))
+        return [note for note in made if self.may_read(note, by_year.get(note.year, other))]
 
     def someone_else_was_in_touch(self, made: Iterable[Note], who: Enrolment) -> bool:
         """All that a teacher learns of an adviser's contacts, and of those in other courses."""

@@ -124,6 +124,26 @@ def test_sessions_links_tokens_notes_consents_and_studies_still_work(school, key
     assert statuses == {"reader": 200, "writer": 401, "revoked": 401}
 
 
+def test_an_adviser_cannot_read_the_notes_that_teachers_wrote_under_the_release(school, keys):
+    learner, adviser = keys["exported"][0], "adviser@staff.example"
+    school.command("user", "add", adviser, "--role", "adviser")
+    school.command("adviser", "give", adviser, learner)
+    secret = school.command("link", adviser).split("secret=")[1].strip()
+    submit(client := school.client(), "/sign-in/link", secret=secret)
+    teacher = school.client(cookies=keys["cookies"]["teacher"])
+
+    def seen():
+        pages = [client.get(path) for path in ("/", "/advisees", f"/advisees/{learner}")]
+        assert [page.status_code for page in pages] == [200] * 3
+        return html.unescape("".join(page.text for page in pages))
+
+    before = seen()
+    assert s.NOTE not in before and "Someone else has recently been in touch" in before
+    submit(teacher, f"{PAGES}/learners/{learner}/notes", kind="contacted", text="Since the upgrade")
+    after = seen()
+    assert "Since the upgrade" in after and s.NOTE not in after
+
+
 def test_the_releases_imports_can_be_undone_and_its_ids_and_erasures_hold(school, released, keys):
     def clicks():
         kinds = {event.get("kind") for event in school.export(keys["exported"][0])["events"]}

@@ -26,6 +26,7 @@ class Note(NamedTuple):
     text: str
     follow_up: date | None
     by_adviser: bool  # the learner's teachers cannot read it
+    course_only: bool  # it was written before there were advisers, who cannot read it
 
 
 def add(

@@ -60,13 +60,16 @@ def list_page(
         last = max(math.ceil(len(found) / PAGE), 1)
         shown = found[(min(page, last) - 1) * PAGE :][:PAGE]
         made = contacts.of_learners(db, [each[0].who.learner for each in shown])
+    enrolled = {each[0].who.learner: [x.who for x in each] for each in shown}
     _record_view(log, "adviser’s list", (x.who for each in shown for x in each))
     return render(
         request,
         "adviser/list.html",
         learners=shown,
         total=len(everyone),
-        contacts=made,
+        contacts={
+            learner: viewer.readable(made[learner], own) for learner, own in enrolled.items()
+        },
         search=search,
         page=min(page, last),
         last=last,
@@ -85,8 +88,12 @@ def learner_page(
         (courses,) = found
         names = [each.who.year for each in courses]
         facts = {x: dict(reading.each_learner(db, x, [learner])).get(learner) for x in names}
-        written = notes.in_every_course(db, learner)
+        written = [
+            x for x in notes.in_every_course(db, learner) if x.by_adviser or x.kind != "remark"
+        ]
         listed = [entry for entry in entries.current(db, learner=learner) if not entry.outcome]
+    readable = viewer.readable(written, (each.who for each in courses))
+    hidden = [note for note in written if note not in readable]
     _record_view(log, "learner’s courses and contacts", (each.who for each in courses))
     return render(
         request,
@@ -97,7 +104,8 @@ def learner_page(
         facts=facts,
         reasons=reasons.in_words,
         at_risk_from=MIN_NEED,
-        notes=[note for note in written if note.by_adviser or note.kind != "remark"],
+        notes=readable,
+        in_touch=viewer.someone_else_was_in_touch(hidden, courses[0].who),
         listed=listed,
         follow_up_range=follow_up_range,
     )

@@ -83,5 +83,6 @@ notes = sa.Table(
     required("text", sa.Text),
     sa.Column("follow_up", sa.Date),
     required("by_adviser", sa.Boolean, server_default=sa.false()),
+    required("course_only", sa.Boolean, server_default=sa.false()),
     sa.Index(None, "course", "year", "learner"),
 )
