@@ -13,8 +13,8 @@ _MAX_DEVIATION = 6
 _OTHER_SCHOOL_SHIFT, _OTHER_SCHOOL_SD = -0.8, 1.2
 _FADING = 0.15  # of the course, over which this year's work replaces that guess
 # Only a course's own past tells how hard its exam is. Marks do not, so as they make the risks
-# sharper, that doubt grows in log-odds, to this at the end.
-_EXAM_SD = 2.0
+# sharper, that doubt grows in log-odds, and nobody is quite safe. At the end:
+_EXAM_SD, _EXAM_FLOOR = 1.8, 0.04
 
 
 @dataclass(frozen=True)
@@ -56,12 +56,17 @@ class RiskFit:
         with one_thread():
             found = self.scaling(design) @ np.column_stack([self.not_pass, self.leave])
         found[:, 0] += _OTHER_SCHOOL_SHIFT * self._unknown(progress)
+        floor = _EXAM_FLOOR * self._unknown_exam(progress)
+        found[:, 0] = np.log((np.exp(found[:, 0]) + floor) / (1 - floor))
         return np.asarray(found)
 
     def not_pass_sd_at(self, progress: float) -> float:
-        exam = _EXAM_SD * self.by_result * self.foreign_share**2 * min(progress, 1)
+        exam = _EXAM_SD * float(self._unknown_exam(progress))
         school = _OTHER_SCHOOL_SD * float(self._unknown(progress))
         return float(np.linalg.norm([self.not_pass_sd, school, exam]))
+
+    def _unknown_exam(self, progress: Floats | float) -> Floats:
+        return np.asarray(self.by_result * self.foreign_share**2 * np.minimum(progress, 1))
 
     def _unknown(self, progress: Floats | float) -> Floats:
         """From 1, when only the starter says how hard the course is, to 0 once its own data do."""

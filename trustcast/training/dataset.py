@@ -19,6 +19,7 @@ from trustcast.training.history import MAX_BORROWED_YEARS, MAX_YEARS
 from trustcast.training.outcomes import unassessed_share
 
 _ROUNDING = 0.005  # of the scale: a stated outcome this near the marks' average is that average
+_OVERRULED = 0.1  # of the learners, whose outcomes may differ all the same
 
 
 def fit_extractor(cohorts: Sequence[TrainingCohort]) -> FeatureExtractor:
@@ -140,8 +141,9 @@ class LazyExamples:
 def reweighted(final: Snapshot, rng: np.random.Generator) -> Snapshot:
     if not np.isnan(final.outcome).all():
         by_marks = replace(final, outcome=final.outcome * np.nan)
-        if np.abs(by_marks.average - final.average).max() > _ROUNDING * final.course.grading.scale:
-            return final  # such an outcome cannot be worked out for other weights
+        gap = np.abs(by_marks.average - final.average) / final.course.grading.scale
+        if (gap > _ROUNDING).mean() > _OVERRULED:
+            return final  # such outcomes cannot be worked out for other weights
         final = by_marks
     if not final.gradebook.is_linear:
         return final
