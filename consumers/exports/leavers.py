@@ -2,6 +2,7 @@
 for the suspended. The log has no ID numbers, so each is known by their Moodle user id."""
 
 import logging
+from collections import defaultdict
 from collections.abc import Iterator
 from datetime import datetime, timedelta
 
@@ -19,11 +20,12 @@ from consumers.exports.roster import NameIndex
 from consumers.exports.validation import checked, in_utc
 from consumers.exports.versions import Versions
 from trustcast.arrays import Flags
-from trustcast.events.batch import Batch
+from trustcast.events.batch import Batch, LoggedAccount
 
 PREFIX = "moodle-"
 _STUDENT_ROLE = "5"  # on a site with Moodle's standard roles
 _STRANGER_SHARE = 0.05  # of the learners: visitors such as managers
+_FIRST = ["id", "learner", "name"]  # of a learner's first enrolment
 _ALWAYS = datetime.fromisoformat(ALWAYS)
 _LONGEST_WAIT = timedelta(weeks=50)  # someone enrolled earlier than this belongs to an earlier year
 
@@ -40,7 +42,7 @@ class Leavers:
     ) -> None:
         self._course_file, self._versions, self._rosters = course_file, versions, rosters
         self._books = [(time, book) for time, book in books if book.complete]
-        stored = versions.from_any_source("enrolment").select(["id", "learner", "name"])
+        stored = versions.from_any_source("enrolment").select(_FIRST)
         self._stored = stored.sort_by("id").to_pandas().drop_duplicates("learner")
         self._found: pd.DataFrame | None = None  # None until a log has been searched
         self._source, self._at = "", max((time for time, _ in self._books), default=None)
@@ -85,29 +87,50 @@ class Leavers:
 
     def retractions(self) -> Iterator[Batch]:
         """Take back those whom a gradebook has since listed, or the course file has named."""
-        stored, course_file = self._stored, self._course_file
-        unlisted = stored[stored.learner.str.startswith(PREFIX)]
-        if unlisted.empty or not self._at:
+        if not self._at or not (replaced := self._replaced()):
             return
-        listed = stored[~stored.learner.str.startswith(PREFIX)].dropna(subset="name")
-        since = dict(zip(listed.name.map(folded), listed.id, strict=True))
-        for rows in self._rosters:
-            new = rows[rows.learner.notna() & ~rows.learner.isin(stored.learner)]
-            since |= dict.fromkeys(new.name.dropna().map(folded), "~")  # sorts after every id
-        still = set() if self._found is None else set(self._found.learner)
-        replaced = [
-            learner
-            for first_id, learner, name in unlisted.dropna().to_numpy()
-            if learner not in still
-            and (
-                since.get(folded(name), "") > first_id
-                or learner.removeprefix(PREFIX) in course_file.moodle_ids
-                or course_file.excludes(name, learner)
-            )
-        ]
-        subjects = pa.table({"learner": pa.array(replaced, pa.string())})
+        subjects = pa.table({"learner": pa.array(list(replaced), pa.string())})
         for kind in ("enrolment", "withdrawal"):
             yield self._versions.retract(kind, subjects, self._at, _ALWAYS)
+
+    def accounts(self, logged: list[ActivityLog]) -> list[LoggedAccount]:
+        """Whose each account is, so that an erasure finds a learner under both of their ids."""
+        year, stated = self._course_file.name, self._course_file.moodle_ids
+        if self._course_file.learner_id == "platform":
+            return []
+        accounts = [
+            LoggedAccount(year, alias, learner, name, alias.removeprefix(PREFIX) not in stated)
+            for alias, owners in self._replaced().items()
+            for learner, name in owners
+            if len(owners) == 1
+        ]
+        shown = [logs.accounts(log, "learner") for log in logged]
+        for rows in shown + ([] if self._found is None else [self._found]):
+            for user, learner, name in rows[["user", "learner", "name"]].to_numpy():
+                accounts.append(LoggedAccount(year, PREFIX + user, learner, folded(name)))
+        return accounts
+
+    def _replaced(self) -> dict[str, list[tuple[str, str]]]:
+        """The stored `moodle-` ids that no longer count, each with who they may be, and a name."""
+        stored, course_file = self._stored, self._course_file
+        unlisted = stored[stored.learner.str.startswith(PREFIX)]
+        if unlisted.empty:
+            return {}
+        listed = [stored[~stored.learner.str.startswith(PREFIX)]]
+        for rows in self._rosters:  # "~" sorts after every id
+            listed.append(rows[~rows.learner.isin(stored.learner)].assign(id="~"))
+        called = defaultdict[str, dict[str, str]](dict)
+        for first_id, learner, name in pd.concat(listed)[_FIRST].dropna().to_numpy():
+            called[folded(name)][learner] = first_id
+        still = set() if self._found is None else set(self._found.learner)
+        replaced = {}
+        for first_id, alias, name in unlisted[~unlisted.learner.isin(still)].dropna().to_numpy():
+            stated = course_file.moodle_ids.get(alias.removeprefix(PREFIX))
+            later = [each for each, since in called[folded(name)].items() if since > first_id]
+            if later or stated is not None or course_file.excludes(name, alias):
+                owners = later if stated is None else [stated]
+                replaced[alias] = [(each, folded(name)) for each in owners if each]
+        return replaced
 
     def _gone(self, actions: pd.DataFrame, logged: list[ActivityLog]) -> pd.DataFrame:
         """Each account whose last change of enrolment ended it, at `time`."""

@@ -41,11 +41,11 @@ def of_course(log: ActivityLog, platform_ids: tuple[str, ...]) -> None:
         log.rows, log.actions = log.rows[kept], log.actions[log.actions.course.isin(own)]
 
 
-def accounts(log: ActivityLog) -> pd.DataFrame:
+def accounts(log: ActivityLog, *more: str) -> pd.DataFrame:
     """The names and user ids that go together, from rows that are about one person only."""
     rows = log.rows
     alone = rows[rows.other_name.isna() | rows.other_name.isin(["-"])]
-    return alone[["name", "user"]].dropna().drop_duplicates()
+    return alone[["name", "user", *more]].dropna().drop_duplicates()
 
 
 def teachers(log: ActivityLog) -> pd.DataFrame:

@@ -79,11 +79,22 @@ class Refusal(NamedTuple):
     payload: bytes  # the event as JSON, or the message as it came
 
 
+class LoggedAccount(NamedTuple):
+    """Whose an account in a platform's log is, in one year."""
+
+    year: YearId
+    alias: str  # the id that its owner is stored under where no gradebook lists them
+    learner: str
+    name: str  # folded
+    guessed: bool = False  # from the name alone, in an import with no log
+
+
 @dataclass
 class Batch:
     years: dict[YearId, Events] = field(default_factory=dict)
     refused: list[Refusal] = field(default_factory=list)
     ignored: Counter[str] = field(default_factory=Counter)  # rightly not events, by reason
+    accounts: list[LoggedAccount] = field(default_factory=list)  # only an import keeps these
 
     @property
     def size(self) -> int:

@@ -3,10 +3,12 @@
 import pytest
 
 from tests.consumers.exports.test_enrolments import ADA, VIEW, Course, change, day, gradebook
+from tests.support.decoded_store import holding
 from tests.support.events import stored_year
 from tests.support.platforms import TEACHER, logged, moodle_gradebook, moodle_log
 from trustcast.store.events import imports
 from trustcast.store.privacy.erasure import erase
+from trustcast.store.privacy.export import export
 
 LISTED = {str(n) for n in range(10, 20)}
 
@@ -121,3 +123,52 @@ def test_a_log_that_comes_after_its_gradebook_brings_them_too(course):
     course.load(gradebook(5))
     course.load(left_in(3))
     assert course.has("moodle-70", 3) == [True, True, False]
+
+
+def exported(course, learner):
+    with course.writer.store.read() as db:
+        return {each.get("learner") for each in export(db, learner)["held"]["events"]} - {None}
+
+
+def in_another_course(course, *texts):
+    own = course.file.read_text()
+    course.file.write_text(own.replace('course = "', 'course = "other-'))
+    course.load(*texts)
+    course.file.write_text(own)
+
+
+@pytest.mark.parametrize(
+    ("how", "erased"),
+    [("log", "7"), ("gradebook", "moodle-70"), ("course file", "7"), ("other course", "7")],
+)
+def test_either_of_their_two_ids_exports_and_erases_both(course, how, erased):
+    course.load(active_only(5), left_in(3, "suspended"))
+    if how == "course file":
+        course.file.write_text('moodle_ids = { 70 = "7" }\n' + course.file.read_text())
+        course.load(active_only(6), left_in(3, "suspended"))
+    elif how == "other course":
+        in_another_course(course, gradebook(6, ada="active"), log(click(1)))
+    else:
+        course.load(gradebook(6, ada="suspended"), *[left_in(3, "suspended")] * (how == "log"))
+    assert exported(course, erased) == {"7", "moodle-70"}
+    erase(course.writer, [erased])
+    course.load(gradebook(7, ada="suspended"), left_in(3, "suspended"))
+    course.load(active_only(8), left_in(3, "suspended"))
+    assert learners(course) == LISTED
+    assert holding(course.writer.store, "Byron", "byron", "moodle-70") == set()
+
+
+def test_a_namesake_or_another_sites_user_is_not_taken_for_them(course):
+    course.load(gradebook(5), left_in(3))
+    namesake = log(change(0, "enrolled"), click(1), change(3, "unenrolled"), click(6, (ADA[0], 71)))
+    course.load(gradebook(6, ada="active"), namesake)
+    course.load(gradebook(7, ada="active"))
+    in_another_course(course, gradebook(6), log(click(1, ("Learner L11", 70))))
+    for learner in ("7", "11", "moodle-70"):
+        assert exported(course, learner) == {learner}
+
+
+def test_an_undone_import_leaves_no_account_behind(course):
+    course.load(gradebook(5), left_in(3))
+    imports.undo(course.writer)
+    assert holding(course.writer.store, "byron", "moodle-70") == set()

@@ -22,7 +22,7 @@ from trustcast.store.events.writer import EventWriter, IngestResult, Transaction
 from trustcast.store.events.year_log import YearLog
 from trustcast.store.events.year_versions import YearVersion
 from trustcast.store.moodle import courses as moodle_courses
-from trustcast.store.privacy import anonymised
+from trustcast.store.privacy import aliases, anonymised
 from trustcast.store.runs import revisions
 from trustcast.store.schema import of_year
 
@@ -79,7 +79,7 @@ def _write(
     transaction: Transaction,
 ) -> tuple[int | None, IngestResult]:
     db, imports = transaction.db, tables.imports
-    year_versions.advance(db, spool.years, clock.now())
+    years = year_versions.advance(db, spool.years, clock.now())
     for name, version in compared.items():
         if _imported_version(db, name) != version:
             raise StaleReadError(f"{' '.join(name)} changed while its files were read: try again")
@@ -88,6 +88,7 @@ def _write(
     for batch in spool.batches():
         moodle_courses.refuse_calendars(db, batch)
         transaction.append(batch)
+    aliases.note(db, spool.accounts, [year.name for year in years if not year.sealed])
     result = transaction.result
     if dry_run:
         raise _DryRunOver(result)
@@ -159,6 +160,7 @@ def _take_back(db: sa.Connection, year: YearVersion, number: int) -> int:
 
     year_versions.rewrite(db, name)
     year_versions.recount(db, name)
+    aliases.prune(db, name)
     if since := min(change.times, default=None):
         year_versions.touch(db, name, since)
         revisions.request_after_undo(db, name, version, since, change.feeds)

@@ -20,7 +20,7 @@ from trustcast.store.events import year_versions
 from trustcast.store.events.writer import EventWriter
 from trustcast.store.events.year_log import YearLog
 from trustcast.store.moodle import members
-from trustcast.store.privacy import mentions, tombstones
+from trustcast.store.privacy import aliases, mentions, tombstones
 from trustcast.store.privacy.traces import BY_LEARNER, Packed, Traces
 from trustcast.store.schema import of_year
 
@@ -34,6 +34,7 @@ def erase(
 ) -> Counter[str]:
     """Delete their rows and refuse their events from now on. Returns what went, by table.
 
+    That covers the ids that Moodle's exports gave them in place of their own.
     An id that the store has never seen is taken for a slip, and nothing is erased, unless `unseen`.
     An erasure that is cut short is completed by running it again.
     """
@@ -41,10 +42,11 @@ def erase(
     inbox.file(store)
     with store.read() as db:
         searched = year_versions.current(db)
+        named, learners = set(learners), aliases.with_other_ids(db, learners)
         years, seen = _search(db, learners, None)
         seen.update(each for _, ids in lists.holding(db, learners) for each in ids)
         erased = tombstones.Tombstones(db)
-    strangers = sorted(each for each in set(learners) - seen if each not in erased)
+    strangers = sorted(each for each in named - seen if each not in erased)
     if strangers and not unseen:
         raise InputError(
             f"Nothing was erased: the store holds nothing under {', '.join(strangers)}. "

@@ -13,7 +13,7 @@ from trustcast.events.batch import sole_type
 from trustcast.events.values import truths
 from trustcast.store.access_log import reading
 from trustcast.store.events import blocks
-from trustcast.store.privacy import mentions
+from trustcast.store.privacy import aliases, mentions
 from trustcast.store.privacy.traces import BY_LEARNER, Packed, Traces
 
 _UNSHARED = "left out, since it may also be about other people"
@@ -22,7 +22,8 @@ _INTERNAL = ("key", "digest", "client")
 
 def export(db: sa.Connection, learner: str) -> dict[str, Any]:
     """Each list is named after its table, but for `events`."""
-    traces = Traces(db, [learner])
+    ids = sorted(aliases.with_other_ids(db, [learner]))
+    traces = Traces(db, ids)
     held = {
         "events": [event for block in traces.events() for event in _events(block)],
         "sheets": [
@@ -49,7 +50,9 @@ def export(db: sa.Connection, learner: str) -> dict[str, Any]:
             for row in mentions.comments(db, traces.names())
         ],
         "access_log": [
-            _stated(entry._asdict()) for entry in reading.every(db, reading.Filter(learner))
+            _stated(entry._asdict())
+            for each in ids
+            for entry in reading.every(db, reading.Filter(each))
         ],
     }
     return {"learner": learner, "exported_at": clock.now(), "held": held}

@@ -35,6 +35,7 @@ BY_LEARNER = (
     tables.participants,
     tables.learner_facts,
     tables.moodle_learners,
+    tables.logged_accounts,
 )
 SEARCHED = (
     tables.blocks,

@@ -34,6 +34,7 @@ from trustcast.store.tables.facts import learner_facts, year_facts
 from trustcast.store.tables.forms import drafts, receipts
 from trustcast.store.tables.models import fits
 from trustcast.store.tables.moodle import (
+    logged_accounts,
     moodle_courses,
     moodle_learners,
     moodle_sync,
@@ -92,6 +93,7 @@ __all__ = [
     "learner_facts",
     "learner_identities",
     "links",
+    "logged_accounts",
     "model_runs",
     "model_trust",
     "moodle_courses",

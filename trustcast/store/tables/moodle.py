@@ -1,4 +1,4 @@
-"""The Moodle site that is followed."""
+"""The Moodle site that is followed, and the accounts in exported logs."""
 
 import sqlalchemy as sa
 
@@ -43,4 +43,14 @@ moodle_learners = sa.Table(
     sa.Column("user_id", sa.BigInteger, primary_key=True, autoincrement=False, index=True),
     required("learner", sa.Text, index=True),
     sa.Column("clicks_pending", sa.Boolean, index=True),  # true until their earlier clicks are read
+)
+
+# From exported logs: see `store.privacy.aliases`.
+logged_accounts = sa.Table(
+    "logged_accounts",
+    metadata,
+    *year_columns(primary_key=True),
+    sa.Column("alias", sa.Text, primary_key=True, index=True),
+    sa.Column("learner", sa.Text, primary_key=True, index=True),
+    required("name", sa.Text),
 )

@@ -22,7 +22,7 @@ from tests.support.study import WORDING, people
 from trustcast.calls.selection import Call
 from trustcast.course.options import CourseOptions
 from trustcast.errors import InputError
-from trustcast.events.batch import Batch, Refusal
+from trustcast.events.batch import Batch, LoggedAccount, Refusal
 from trustcast.events.check import check_each
 from trustcast.store import notes, study, tables
 from trustcast.store.alerting import acknowledgements, firing
@@ -36,7 +36,7 @@ from trustcast.store.events.writer import ERASED, EventWriter
 from trustcast.store.forms import drafts
 from trustcast.store.moodle import members
 from trustcast.store.moodle.records import Member
-from trustcast.store.privacy import consent
+from trustcast.store.privacy import aliases, consent
 from trustcast.store.privacy.erasure import erase
 from trustcast.store.privacy.export import export
 from trustcast.store.privacy.traces import BY_LEARNER, SEARCHED
@@ -120,6 +120,7 @@ def test_a_learner_is_exported_whole_then_erased_from_every_table_for_good(conte
         advisees.give(db, "a@staff.example", [learner])
         consent.give(db, name, learner)
         members.add(db, [Member(name, 7, learner)], clicks_pending=False)
+        aliases.note(db, [LoggedAccount(name, "moodle-7", learner, NAME)], [name])
         sessions.issue(db, "session", Principal(EMAIL), timedelta(1))
         launches.add(db, Launch(*name, "lms", "7", "learner", learner=learner), timedelta(1), "")
         identities.link_learners(db, Identity("https://id.school.example", "7"), [learner])

@@ -1,0 +1,84 @@
+"""A learner whom only an exported log shows is stored under an alias, such as `moodle-70`.
+
+Another import or course may know them by their own id. Export and erasure cover both.
+"""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable
+
+import sqlalchemy as sa
+
+from trustcast.events.batch import LoggedAccount, YearId
+from trustcast.store import tables
+from trustcast.store.database import upsert
+from trustcast.store.events import blocks
+from trustcast.store.privacy.tombstones import Tombstones
+from trustcast.store.schema import of_year
+
+_table = tables.logged_accounts
+
+
+def note(db: sa.Connection, accounts: Collection[LoggedAccount], years: Iterable[YearId]) -> None:
+    """In each of these years, an account's new owner replaces any other but its alias."""
+    erased = Tombstones(db) if accounts else ()
+    by_year = defaultdict[YearId, list[LoggedAccount]](list)
+    for each in accounts:
+        if each.learner not in erased:
+            by_year[each.year].append(each)
+    for year in by_year.keys() & years:
+        _note(db, year, by_year[year])
+
+
+def _note(db: sa.Connection, year: YearId, accounts: list[LoggedAccount]) -> None:
+    known = _rows(db, year)
+    placed = {learner for _, learner, _ in known}
+    owners = {a.alias: a for a in accounts if not (a.guessed and a.learner in placed)}
+    for alias, learner, _ in known:
+        if alias in owners and learner not in (alias, owners[alias].learner):
+            _delete(db, year, alias, learner)
+    new = {(each.alias, each.learner, each.name) for each in owners.values()} - known
+    if new:
+        insert = upsert(db, _table)
+        db.execute(
+            insert.on_conflict_do_update(
+                index_elements=_table.primary_key, set_={"name": insert.excluded.name}
+            ),
+            [dict(zip(_table.c.keys(), (*year, *row), strict=True)) for row in sorted(new)],
+        )
+
+
+def prune(db: sa.Connection, year: YearId) -> None:
+    """Forget the accounts of those who have no event left in a year."""
+    if known := _rows(db, year):
+        kept = blocks.learners_by_year(db, of_year(tables.blocks, year)).get(year, ())
+        for alias, learner, _ in known:
+            if learner not in kept:
+                _delete(db, year, alias, learner)
+
+
+def with_other_ids(db: sa.Connection, learners: Collection[str]) -> set[str]:
+    """These ids, the aliases of their accounts, and the owners of those that are aliases.
+
+    An account that has had another owner by another name may be of another site, and joins nobody.
+    """
+    other = _table.alias()
+    strangers = sa.exists().where(
+        other.c.alias == _table.c.alias,
+        other.c.learner != _table.c.learner,
+        other.c.name != _table.c.name,
+        sa.or_(other.c.course != _table.c.course, other.c.year != _table.c.year),
+    )
+    found = set(learners)
+    for given, wanted in (("learner", "alias"), ("alias", "learner")):
+        query = sa.select(_table.c[wanted]).where(_table.c[given].in_(learners), ~strangers)
+        found.update(db.scalars(query))
+    return found
+
+
+def _rows(db: sa.Connection, year: YearId) -> set[tuple[str, ...]]:
+    query = sa.select(*_table.c["alias", "learner", "name"]).where(of_year(_table, year))
+    return set(map(tuple, db.execute(query)))
+
+
+def _delete(db: sa.Connection, year: YearId, alias: str, learner: str) -> None:
+    db.execute(sa.delete(_table).filter_by(**year._asdict(), alias=alias, learner=learner))
