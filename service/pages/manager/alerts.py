@@ -6,10 +6,11 @@ from typing import Annotated
 
 from fastapi import Form, Request, Response
 
+from service.access.recording import Log
 from service.access.roles import Manager
 from service.dependencies import Current
 from service.forms.submission import Confirmed
-from service.pages import alert_cards
+from service.pages import alert_cards, comment_log
 from service.pages.links import year_link
 from service.pages.rendering import redirect, render
 from service.pages.routing import new_router
@@ -27,10 +28,11 @@ Handles = Annotated[list[str] | None, Form(alias="alert")]
 
 
 @router.get(PATH)
-def alerts_page(request: Request, context: Current, _: Manager) -> Response:
+def alerts_page(request: Request, context: Current, _: Manager, log: Log) -> Response:
     with context.store.read() as db:
         announced = [name for name, state in programs.states(db).items() if state.announced]
         cards = alert_cards.cards(firing.everywhere(db), acknowledgements.standing(db), announced)
+    comment_log.record_view(log, cards)
     return render(request, "manager/alerts.html", alerts=alert_cards.page_values(cards))
 
 
@@ -38,6 +40,7 @@ def alerts_page(request: Request, context: Current, _: Manager) -> Response:
 def acknowledge(
     context: Current,
     person: Manager,
+    log: Log,
     handles: Handles = None,
     comment: Annotated[str, Form()] = "",
     until: Annotated[date | None, Form()] = None,
@@ -52,11 +55,12 @@ def acknowledge(
     end = acknowledgements.mute_end(until) if until else None
     with context.store.read() as db:
         alerts = _chosen(db, handles, YearId(course, year))
-        courses = {each.course for each in alerts}
-        public = mentions.public(db, text, None if "" in courses else courses)
+        public, learners = mentions.screen(db, text, comment_log.courses_of(alerts))
     with context.store.write() as db:
         words = acknowledgements.Comment(text, public)
         acknowledgements.acknowledge(db, alerts, person.signature, words, end)
+        if learners:
+            log.change(db, comment_log.WHAT, None, learners)
     return _back(YearId(course, year))
 
 
@@ -64,13 +68,19 @@ def acknowledge(
 def withdraw(
     context: Current,
     _: Manager,
+    log: Log,
     sure: Confirmed,
     handles: Handles = None,
     course: str = "",
     year: str = "",
 ) -> Response:
     with context.store.write() as db:
-        acknowledgements.withdraw(db, _chosen(db, handles, YearId(course, year)))
+        alerts = _chosen(db, handles, YearId(course, year))
+        answers = (each for key, each in acknowledgements.standing(db).items() if key in alerts)
+        typed = " ".join({each.comment for each in answers if each.comment != each.public_comment})
+        acknowledgements.withdraw(db, alerts)
+        if learners := mentions.screen(db, typed, comment_log.courses_of(alerts)).learners:
+            log.erase(db, comment_log.WHAT, None, learners)
     return _back(YearId(course, year))
 
 

@@ -4,8 +4,10 @@ from collections.abc import Callable
 
 from fastapi import HTTPException, Request, Response
 
+from service.access.recording import Log
 from service.access.roles import Manager, PathYear, Staff
 from service.dependencies import Current
+from service.pages import comment_log
 from service.pages.links import year_link
 from service.pages.manager.sections import (
     CoursePage,
@@ -48,7 +50,7 @@ _SECTIONS: dict[str, Callable[[CoursePage], Values | None]] = {
 
 @router.get("/courses/{course}/{year}")
 def course_page(
-    request: Request, context: Current, person: Staff, name: PathYear, week: str = ""
+    request: Request, context: Current, person: Staff, name: PathYear, log: Log, week: str = ""
 ) -> Response:
     with context.store.read() as db:
         page = _read(db, year_status(db, context, name), week)
@@ -58,6 +60,8 @@ def course_page(
             if other.name != name and (person.manages or person.teaches(other.name))
         ]
         sections = {title: values(page) for title, values in _SECTIONS.items()}
+    if person.manages and (answered := sections["answers"]):
+        comment_log.record_view(log, answered["cards"])
     return render(
         request,
         "manager/course.html",

@@ -7,8 +7,8 @@ import pytest
 import sqlalchemy as sa
 
 from service import tasks
-from tests.support import visiting
-from tests.support.alert_school import WEEK, AlertSchool, events, text
+from tests.support import access_log, visiting
+from tests.support.alert_school import MANAGER, WEEK, AlertSchool, events, text
 from tests.support.program_school import course_events
 from tests.support.small_school import NOW
 from trustcast.events.batch import YearId
@@ -213,7 +213,9 @@ def test_a_comment_names_no_learner_outside_managers_pages_and_erasure_reaches_i
 
     enrol(school, "s-78", "Inès Roy")  # who was not known when it was written
     with school.store.read() as db:
-        assert {x["comment"] for x in export(db, "s-77")["held"]["acknowledgements"]} == {masked}
+        held = export(db, "s-77")["held"]
+    assert {x["comment"] for x in held["acknowledgements"]} == {masked}
+    assert [x["fields"] for x in held["drafts"]] == [{"comment": ["[…] again"]}]
     erase(school.context.writer, ["s-77", "s-78"])
     with school.store.read() as db:
         rows = [
@@ -223,6 +225,22 @@ def test_a_comment_names_no_learner_outside_managers_pages_and_erasure_reaches_i
         ]
     stored = json.dumps(rows, default=str).lower()
     assert "disagree" in stored and not any(x in stored for x in ("quill", "zoe", "s-77", "ines"))
+
+
+def test_writing_seeing_and_deleting_a_comment_that_names_a_learner_is_logged(faulty):
+    school = faulty("course")
+    enrol(school, "s-77", "Zoë Quill")
+    school.answer(comment="The export is broken")
+    school.manager.get("/alerts")
+    assert not [x for x in access_log.entries(school.store) if x.what == "comments on alerts"]
+    school.answer(comment="Ask Zoe Quil")
+    teacher = visiting.add_user(school.context, "t@school.example", "teacher", Grant("c0"))
+    visiting.signed_in(school.app, teacher).get(PAGE)
+    school.manager.get(PAGE)
+    school.answer(action="withdraw", confirm="yes")  # from /alerts
+    logged = access_log.entries(school.store, learner="s-77")
+    assert [x.action for x in logged] == ["change", "view", "view", "erase"]
+    assert {x.user for x in logged} == {MANAGER}
 
 
 def test_a_years_closing_deletes_its_comments_and_reminds_nobody(faulty):

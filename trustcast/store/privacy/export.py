@@ -55,6 +55,11 @@ def export(db: sa.Connection, learner: str) -> dict[str, Any]:
             for entry in reading.every(db, reading.Filter(each))
         ],
     }
+    held["drafts"] += [
+        {"owner": row.owner, "action": mentions.FORMS, "saved_at": row.saved_at}
+        | {"fields": {"comment": [mentions.screen(db, comment, None).public]}}
+        for row, comment in mentions.unsent_comments(db, traces.names())
+    ]
     return {"learner": learner, "exported_at": clock.now(), "held": held}
 
 

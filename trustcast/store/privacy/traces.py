@@ -15,7 +15,7 @@ from trustcast.events.batch import YearId
 from trustcast.store import formats, tables
 from trustcast.store.auth import sessions
 from trustcast.store.events import blocks
-from trustcast.store.privacy.mentions import Names
+from trustcast.store.privacy.names import Known, Names
 from trustcast.store.privacy.tombstones import stated_learner
 from trustcast.store.schema import of_year
 
@@ -121,8 +121,11 @@ class Traces:
         return found
 
     def names(self) -> Names:
-        """What free text may call them."""
-        return Names([*self._learners, *self.emails], self._names)
+        """What free text may call them. It does not tell them apart."""
+        named = [Known("", name) for name in self._names] + [
+            Known("", email=x) for x in self.emails
+        ]
+        return Names([*map(Known, self._learners), *named])
 
     def unsent_mail(self) -> list[sa.Row[Any]]:
         """Learners are sent nothing but links, and a sent e-mail keeps no address."""
