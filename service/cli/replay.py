@@ -66,6 +66,8 @@ def replay(
     with reading.years(sources, chosen, model=model, skip_refused=skip_refused) as years:
         courses = choosing.courses(years, course or (), every=every_course)
         names = choosing.years(years, courses, year, closed=holdout is not None)
+        if every_course and not (sources or year or holdout):
+            names = sorted({*names, *choosing.begun(years, reading.synced_years(chosen))})
         programs = ReplayedPrograms(chosen.every_program) if every_course else None
         failures = Replays(chosen, out, holdout, save, programs, not sources, calls).run(
             years, names

@@ -37,6 +37,12 @@ def years(
     raise InputError(f"There is no year {year!r} of {_some(chosen)}; there is {_some(labels)}")
 
 
+def begun(known: Mapping[YearId, CourseYear], names: Iterable[YearId]) -> list[YearId]:
+    """Those that have learners, and whose first week has ended."""
+    found = readable(known, (name for name in names if name in known))
+    return [year.name for year in found if len(year.learners) and year.due_at(1) <= clock.now()]
+
+
 def _latest(known: Mapping[YearId, CourseYear], names: list[YearId], closed: bool) -> YearId:
     def rank(year: CourseYear) -> tuple[object, ...]:
         return (year.closes_at if closed else year.due_at(1)) <= clock.now(), year.calendar.start

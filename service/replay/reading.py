@@ -44,6 +44,15 @@ def years(
         yield StoredYears(db, options)
 
 
+def synced_years(settings: Settings) -> set[YearId]:
+    """Those that are each a course in Moodle."""
+    from service.context import Context
+    from trustcast.store.moodle import courses
+
+    with Context.open(settings).store.read() as db:
+        return set(courses.checked(db))
+
+
 def _accounted(batches: Iterable[Batch], skip_refused: bool) -> Iterator[Batch]:
     left_out: Counter[tuple[str, str]] = Counter()
     for batch in batches:

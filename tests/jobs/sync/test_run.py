@@ -246,17 +246,21 @@ def test_a_failure_is_recorded_and_shows_no_password(moodle, follow, server):
 
 
 def test_one_setting_and_two_commands_give_a_report(moodle, tmp_path):
-    (secret := tmp_path / "url").write_text(moodle("DROPLOW").url.replace("postgresql", "postgres"))
+    site = moodle("DROPLOW", "SIMPLE")
+    site.run("UPDATE mdl_course SET shortname = 'DROPLOW-2024B' WHERE shortname = 'SIMPLE'")
+    (secret := tmp_path / "url").write_text(site.url.replace("postgresql", "postgres"))
     variables = {"TRUSTCAST_MOODLE__DATABASE_URL_FILE": str(secret), "PYTHONPATH": str(ROOT)}
 
     def trustcast(*words):
         command = [sys.executable, "-c", "from service.cli import main; main()", *words]
         return subprocess.check_output(command, cwd=tmp_path, env=os.environ | variables, text=True)
 
-    shown = trustcast("sync", "--dry-run").splitlines()[1].split()
+    shown = trustcast("sync", "--dry-run").splitlines()[2].split()
     assert shown == ["8", "DROPLOW", "DROPLOW", "2024", "2024-09-02", "16", "25"]
     assert [each.name for each in tmp_path.iterdir()] == ["url"]
-    assert "25 of 25 totals equal Moodle's" in trustcast("sync")
+    assert "50 of 50 totals equal Moodle's" in trustcast("sync")
     trustcast("replay", "--all")
-    (written,) = (tmp_path / "replay").rglob("predictions.csv")
-    assert pd.read_csv(written).groupby("learner").actual_grade.first().notna().sum() == 25
+    rows = pd.concat(map(pd.read_csv, (tmp_path / "replay").rglob("predictions.csv")))
+    grades = rows.astype({"year": str}).groupby(["course", "year", "learner"]).actual_grade.first()
+    counts = grades.groupby(["course", "year"]).count().to_dict()
+    assert counts == {("DROPLOW", "2024"): 25, ("DROPLOW", "2024B"): 25}
