@@ -15,7 +15,7 @@ from trustcast.store.access_log.recorder import Recorder
 from trustcast.store.calls import counts
 from trustcast.store.database import Connection, Store
 from trustcast.store.events import year_versions
-from trustcast.store.privacy import anonymised, anonymous_blocks, erasure, retention
+from trustcast.store.privacy import anonymous_blocks, erasure, retention
 from trustcast.store.privacy.retention import ClosedYear
 from trustcast.store.runs import schedule
 
@@ -68,15 +68,16 @@ def _one_year(
     name = year.name
     with store.read() as db:
         state = summaries.state(db, name)
-        if state.stale or state.closes_at != year.closes_at or anonymised.since(db, name):
+        if state.stale or retention.closed_before(db, year.closes_at, name) != [year]:
             return Outcome(year, obstacle=_CHANGED)
-        if _is_owed_work(db, name, policy, now):
+        if year.has_calendar and _is_owed_work(db, name, policy, now):
             return Outcome(year, obstacle="its last results are owed: `trustcast run` gives them")
         if dry_run:
             people = retention.YearPeople(db, name)
             return Outcome(year, len(people.learners), people.counts())
         read_at = year_versions.read(db, [name])[name]
-        blocks = anonymous_blocks.make(db, name, policy.inputs) if state.events else []
+        learnt_from = state.events and year.has_calendar
+        blocks = anonymous_blocks.make(db, name, policy.inputs) if learnt_from else []
         kept = {**policy.summarise(db, name), **counts.to_keep(db, name)}
         replacement = retention.Replacement(now, blocks, kept)
     inbox.file(store)  # or ids that wait there would reach the log afterwards

@@ -63,6 +63,7 @@ def _described(outcome: "Outcome", dry_run: bool) -> str:
         for table, count in outcome.rows.items()
     )
     got, deleted = ("would get", "To delete") if dry_run else ("got", "Deleted")
-    return (
-        f"{year}: {outcome.learners:,} learners {got} random ids. {deleted}: {rows or 'no rows'}."
-    )
+    fate = f"{outcome.learners:,} learners {got} random ids"
+    if not outcome.year.has_calendar:
+        fate = f"it has no calendar, so all the events of its {outcome.learners:,} learners go"
+    return f"{year}: {fate}. {deleted}: {rows or 'no rows'}."

@@ -32,7 +32,8 @@ def summaries(
         for each in studies.listed(db, name)
     }
     figures = {}
-    if year_summaries.state(db, name).events and (weeks := results.weeks(db, name)):
+    state = year_summaries.state(db, name)
+    if state.events and state.details and (weeks := results.weeks(db, name)):
         year, realised = YearProfile.of(loading.load(db, name, options)), results.realised(db, name)
         predicted, rerun = shown.predicted(db, name), revisions.rerun_while_frozen(db, name)
         pages[REPORT] = year_report(

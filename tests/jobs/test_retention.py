@@ -289,6 +289,26 @@ def test_the_service_leaves_a_newly_imported_year_for_a_week(tmp_path, monkeypat
         assert bool(holding(context.store, LEAVER)) == is_left
 
 
+@pytest.mark.parametrize("was_run", [False, True])
+def test_a_year_with_no_calendar_is_deleted_once_it_has_long_been_quiet(
+    was_run, database_url, monkeypatch
+):
+    context = context_of(database_url, keep_personal_days=200)
+    at(monkeypatch, THEN)
+    if was_run:  # and then lost its calendar with its import
+        imports.run(context.writer, old_year(), "old")
+        tasks.run_due(context, THEN)
+        imports.undo(context.writer)
+    imports.run(context.writer, [more_about_the_old_year()], "more")
+    for days, is_left in ((379, True), (380, False)):
+        at(monkeypatch, THEN + timedelta(days))
+        tasks.tidy(context)
+        assert bool(holding(context.store, *PERSONAL)) == is_left
+    with context.store.read() as db:
+        assert list(anonymised.years(db)) == [OLD]
+    assert not any(each.failed for each in tasks.run_due(context, THEN + timedelta(380)))
+
+
 def test_a_year_waits_for_its_last_runs_but_owes_none_after_a_restore(tmp_path, monkeypatch):
     context = context_of(f"sqlite:///{tmp_path}/store.db")
     at(monkeypatch, THEN)

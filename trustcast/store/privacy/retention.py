@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from datetime import datetime
+from datetime import datetime, timedelta
 from functools import cached_property
 from itertools import islice
 from typing import NamedTuple
@@ -35,6 +35,8 @@ from trustcast.store.schema import of_year
 SPECIAL = (tables.blocks, tables.quarantine, tables.outbox, tables.access_lists)
 BY_YEAR = tuple(t for t in (*BY_LEARNER, *SEARCHED) if "year" in t.c and t not in SPECIAL)
 YEARLESS = tuple(t for t in BY_LEARNER if t not in BY_YEAR)
+# A year with no calendar counts as closed once nothing has been stored in it for this long.
+ABANDONED_AFTER = timedelta(days=180)
 _MOST_PARTS, _SHORTEST_PART = 12, 3
 _Rows = tuple[sa.Table, sa.ColumnElement[bool]]
 
@@ -238,13 +240,30 @@ class ClosedYear(NamedTuple):
     name: YearId
     closes_at: datetime
     first_stored: datetime
-    events: int
+    has_calendar: bool
 
 
-def closed_before(db: sa.Connection, moment: datetime) -> list[ClosedYear]:
+def closed_before(
+    db: sa.Connection, moment: datetime, only: YearId | None = None
+) -> list[ClosedYear]:
     """The years that are not anonymised yet, the oldest first."""
     years = tables.years.c
-    query = sa.select(*years["course", "year", "closes_at", "first_stored", "events"])
-    query = query.where(years.anonymised_at.is_(None), years.closes_at <= moment)
-    rows = db.execute(query.order_by(years.closes_at, years.course, years.year))
-    return [ClosedYear(YearId(course, year), *rest) for course, year, *rest in rows]
+    last_stored = sa.func.coalesce(years.last_stored, years.first_stored)
+    holds_rows = (
+        sa.exists().where(table.c.course == years.course, table.c.year == years.year)
+        for table in BY_YEAR
+    )
+    abandoned = sa.and_(
+        years.closes_at.is_(None),
+        ~of_year(tables.years, EVERY_YEAR),
+        last_stored <= moment - ABANDONED_AFTER,
+        sa.or_(years.events > 0, *holds_rows),
+    )
+    query = sa.select(years.course, years.year, years.closes_at, years.first_stored, last_stored)
+    query = query.where(years.anonymised_at.is_(None), sa.or_(years.closes_at <= moment, abandoned))
+    rows = db.execute(query.where(of_year(tables.years, only)) if only else query)
+    found = (
+        ClosedYear(YearId(course, year), closes or last + ABANDONED_AFTER, first, bool(closes))
+        for course, year, closes, first, last in rows
+    )
+    return sorted(found, key=lambda each: (each.closes_at, each.name))
