@@ -17,6 +17,11 @@ from trustcast.store.auth.launches import Launch
 from trustcast.store.auth.platform_courses import Registration
 from trustcast.store.database import Connection
 
+_NO_ADDRESS = (
+    "The platform did not send your e-mail address, so Trustcast cannot tell you from staff "
+    "whose access was removed. Ask the platform’s administrator to share it with this tool."
+)
+
 
 def admit(db: Connection, context: Context, platform_name: str, message: LaunchMessage) -> Launch:
     platform = context.settings.lti[platform_name]
@@ -27,6 +32,9 @@ def admit(db: Connection, context: Context, platform_name: str, message: LaunchM
         raise HTTPException(403, _not_linked(platform_name, message))
     launch = Launch(year.course, year.year, platform_name, message.subject, message.role)
     if message.role != "learner":
+        if platform.synced and not message.email:
+            known = synced_moodle.teachers_address(db, year, message.subject)
+            message = message.model_copy(update={"email": known})
         if platform.synced and synced_moodle.is_assistant(db, year, message.email):
             launch = launch._replace(role="assistant")
         return launch._replace(name=message.name, email=_address(db, platform, message))
@@ -62,6 +70,8 @@ def _address(db: Connection, platform: PlatformOptions, message: LaunchMessage) 
     linked = identities.user(db, identity)
     if users.removed(db, [each for each in (linked, message.email) if each]):
         raise HTTPException(403, "Your access to Trustcast was removed. Ask your school.")
+    if not (linked or message.email) and users.any_removed_unknown_to(db, platform.issuer):
+        raise HTTPException(403, _NO_ADDRESS)
     if linked or not (message.vouched and message.email):
         return linked
     is_user = users.listed(db, email=message.email)

@@ -17,6 +17,12 @@ def learner(db: Connection, subject: str) -> str | None:
     return members.learner_of(db, int(subject)) if _ID.fullmatch(subject) else None
 
 
+def teachers_address(db: Connection, name: YearId, subject: str) -> str | None:
+    state = courses.state_of(db, name)
+    teachers = state.teachers if state else []
+    return next((x.email for x in teachers if x.user_id and str(x.user_id) == subject), None)
+
+
 def is_assistant(db: Connection, name: YearId, email: str | None) -> bool:
     """Moodle calls a non-editing teacher an instructor too, though they may teach one group."""
     state = courses.state_of(db, name)

@@ -147,7 +147,7 @@ class People:
                 names = (self._group_names[row.groupid] for row in self._memberships.get(user, ()))
                 editing = "editingteacher" in self._roles[user]
                 groups = sorted({name.strip() for name in names})
-                yield Teacher(account.current_email, account.name, editing, groups, spells)
+                yield Teacher(account.current_email, account.name, editing, groups, spells, user)
 
 
 def _enrolment(row: Any) -> Enrolment:

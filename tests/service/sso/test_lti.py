@@ -180,6 +180,23 @@ def test_a_synced_moodle_needs_no_link_and_no_other_platform_gets_its_ids(site_w
     assert "cannot find you" in unsynced.launch("7", LEARNER)[1]
 
 
+def test_a_removed_teacher_is_refused_even_if_the_platform_sends_no_address(site_with):
+    site = site_with(synced=True)
+    ida = Teacher("ida@staff.example", "", True, [], [], 3)
+    state = CourseState("PHY", teachers=[ida, Teacher(TEACHER, "", True, [], [], 4)])
+    with site.store.write() as db:
+        courses.save(db, [SyncedCourse(42, 0, site.school.name, state, True, None, None)])
+    unknown, _ = site.launch("5", INSTRUCTOR)
+    assert site.seen(unknown) == EVERY_GROUP
+    with site.store.write() as db:
+        users.remove(db, TEACHER)
+    assert not site.seen(unknown)
+    assert "Your access to Trustcast was removed" in site.launch("4", INSTRUCTOR)[1]
+    assert "did not send your e-mail address" in site.launch("5", INSTRUCTOR)[1]
+    assert site.seen(site.launch("3", INSTRUCTOR)[0]) == EVERY_GROUP
+    assert site.seen(site.launch("5", INSTRUCTOR, email="bo@staff.example")[0]) == EVERY_GROUP
+
+
 def test_a_token_that_is_not_for_this_launch_is_refused(site_with, platform):
     site = site_with()
     custom = {CLAIM + "custom": site.school.name._asdict()}
@@ -264,7 +281,7 @@ def test_a_launch_ends_with_its_user_its_link_or_its_time(site_with, monkeypatch
     site = site_with(trust_email=True)
     removed, _ = site.launch("1", INSTRUCTOR, email=TEACHER)
     unlinked, _ = site.launch("2", INSTRUCTOR, course="c0")
-    late, _ = site.launch("3", INSTRUCTOR)
+    late, _ = site.launch("3", INSTRUCTOR, email="ida@staff.example")
     with site.store.write() as db:
         users.remove(db, TEACHER)
         platform_courses.unlink(db, Registration(site.platform.url, "tool"), "c0")

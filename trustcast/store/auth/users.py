@@ -120,12 +120,20 @@ def remove(db: sa.Connection, email: str) -> None:
     if not delete(db, email):
         raise InputError(f"There is no user {email}")
     db.execute(upsert(db, removed_users).values(digest=digest(email)).on_conflict_do_nothing())
+    db.execute(sa.delete(launches).filter_by(email=None, learner=None))  # one may be theirs
 
 
 def removed(db: sa.Connection, emails: Iterable[str]) -> set[str]:
     """Those of the addresses that were removed by hand."""
     digests = set(db.scalars(sa.select(removed_users.c.digest)))
     return {email for email in emails if digest(email) in digests}
+
+
+def any_removed_unknown_to(db: sa.Connection, issuer: str) -> bool:
+    """Whether someone who was removed by hand has no identity from this issuer to be known by."""
+    digests = set(db.scalars(sa.select(removed_users.c.digest)))
+    linked = sa.select(staff_identities.c.email).filter_by(issuer=issuer)
+    return bool(digests and digests.difference(map(digest, db.scalars(linked))))
 
 
 def delete(db: sa.Connection, email: str) -> bool:

@@ -29,6 +29,7 @@ class Teacher:
     editing: bool
     groups: list[str]
     spells: list[tuple[int, int]]  # when each enrolment starts and ends; 0 is never
+    user_id: int | None = None
 
 
 @dataclass(frozen=True)
