@@ -2,4 +2,4 @@
 
 from typing import Literal
 
-Scope = Literal["events:write", "courses:read", "learners:read"]
+Scope = Literal["events:write", "courses:read", "learners:read", "alerts:write"]

@@ -6,6 +6,7 @@ from typing import Annotated
 
 from fastapi import Form, Request, Response
 
+from service import answering
 from service.access.recording import Log
 from service.access.roles import Manager
 from service.dependencies import Current
@@ -51,16 +52,9 @@ def acknowledge(
     """A day mutes whichever button sent the form. `course` and `year` are those of its page."""
     if mute and not until:
         raise InputError("Choose the day until which the alert is muted.")
-    text = acknowledgements.one_line(comment)
-    end = acknowledgements.mute_end(until) if until else None
     with context.store.read() as db:
         alerts = _chosen(db, handles, YearId(course, year))
-        public, learners = mentions.screen(db, text, comment_log.courses_of(alerts))
-    with context.store.write() as db:
-        words = acknowledgements.Comment(text, public)
-        acknowledgements.acknowledge(db, alerts, person.signature, words, end)
-        if learners:
-            log.change(db, comment_log.WHAT, None, learners)
+    answering.acknowledge(context.store, log, alerts, person.signature, comment, until)
     return _back(YearId(course, year))
 
 
@@ -75,12 +69,7 @@ def withdraw(
     year: str = "",
 ) -> Response:
     with context.store.write() as db:
-        alerts = _chosen(db, handles, YearId(course, year))
-        answers = (each for key, each in acknowledgements.standing(db).items() if key in alerts)
-        typed = " ".join({each.comment for each in answers if each.comment != each.public_comment})
-        acknowledgements.withdraw(db, alerts)
-        if learners := mentions.screen(db, typed, comment_log.courses_of(alerts)).learners:
-            log.erase(db, comment_log.WHAT, None, learners)
+        answering.withdraw(db, log, _chosen(db, handles, YearId(course, year)))
     return _back(YearId(course, year))
 
 

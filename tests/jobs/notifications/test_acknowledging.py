@@ -13,6 +13,7 @@ from tests.support.program_school import course_events
 from tests.support.small_school import NOW
 from trustcast.events.batch import YearId
 from trustcast.store import tables
+from trustcast.store.auth import tokens
 from trustcast.store.auth.users import Grant
 from trustcast.store.backup import back_up
 from trustcast.store.events import imports
@@ -294,3 +295,23 @@ def test_a_programs_recovery_is_mailed_once_and_a_restore_repeats_neither_notice
     school = restored(school, tmp_path / "told", monkeypatch)
     school.correct_marks("program")
     assert (school.tick(), school.answers()) == ([], [])
+
+
+def test_a_token_answers_alerts_as_a_manager_does_or_changes_nothing(faulty):
+    school = faulty("course")
+    enrol(school, "z1", "Zoë Quill")
+    client, alerts = visiting.Visitor(school.app), school.get("/api/alerts").json()
+    with school.store.write() as db:
+        client.headers["authorization"] = f"Bearer {tokens.make(db, 'desk', ['alerts:write'])}"
+
+    def post(action="acknowledge", **body):
+        return client.post(f"/api/alerts/{action}", json={"alerts": alerts} | body).status_code
+
+    assert post(alerts=[*alerts, alerts[0] | {"course": "other"}]) == 409
+    assert [post(mute_until=FRIDAY), post(alerts=[]), post(comment="\0")] == [422] * 3
+    assert [post(muted_until="2020-01-01"), post(comment="x" * 301)] == [422] * 2
+    assert not any(school.answers())
+    assert post(comment="Ask Quill", muted_until=FRIDAY) == 204
+    assert {(x["comment"], x["muted_until"]) for x in school.answers()} == {("Ask […]", FRIDAY)}
+    assert "the token “desk”" in school.manager.get("/alerts").text
+    assert post("withdraw") == 204 and not any(school.answers())

@@ -28,8 +28,8 @@ SIGNED_IN |= {"adviser", "other adviser"}
 SIGNED_IN -= LAUNCHED
 STAFF = SIGNED_IN - LEARNERS - {"other year’s learner"}
 CALLERS = THEIR_TEACHERS | {"adviser"}
-READER, WRITER = {"learners:read"}, {"events:write"}
-ANYONE = SIGNED_IN | LAUNCHED | READER | WRITER | {"nobody"}
+READER, WRITER, ANSWERER = {"learners:read"}, {"events:write"}, {"alerts:write"}
+ANYONE = SIGNED_IN | LAUNCHED | READER | WRITER | ANSWERER | {"nobody"}
 YEAR = "/courses/{course}/{year}"
 API = "/api/courses/{course:path}/{year:path}"
 
@@ -53,6 +53,8 @@ ALLOWED = {
     f"GET {API}/predictions": READER,
     f"GET {API}/calls": READER,
     "GET /api/alerts": ANYONE,
+    "POST /api/alerts/acknowledge": ANSWERER,
+    "POST /api/alerts/withdraw": ANSWERER,
     "GET /api/programs": ANYONE,
     "GET /api/programs/{program}/trust": ANYONE,
     "GET /api/programs/{program}/alerts": ANYONE,
@@ -125,7 +127,7 @@ ALLOWED = {
     "POST /sign-out": ANYONE,
 }
 FORMS = [route for route in ALLOWED if route.startswith("POST") and ALLOWED[route] != WRITER]
-FORMS = [route for route in FORMS if not route.startswith("POST /lti/")]
+FORMS = [route for route in FORMS if not route.startswith(("POST /lti/", "POST /api/"))]
 FORMS.remove("POST /weekly-email/stop")  # a mail program sends it, with a token of its own
 # Enough for every form, so that one is refused for who sent it and not for what it lacks.
 FIELDS = {
