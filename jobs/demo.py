@@ -2,17 +2,20 @@
 
 from collections.abc import Iterable, Iterator
 
-from jobs import facts
+from jobs import calls, facts
 from jobs.replay.run import replay
 from jobs.replay.saving import save
 from jobs.simulator.years import SUBJECTS
 from trustcast.errors import InputError
 from trustcast.events.batch import Batch, YearId
 from trustcast.state.in_memory import OptionsFor
-from trustcast.store import overview, simulated
+from trustcast.store import overview, roster, simulated
+from trustcast.store.auth import advisees, users
 from trustcast.store.database import Store
 from trustcast.store.events.loading import StoredYears
 from trustcast.store.events.writer import EventWriter
+
+_ADVISEES = 40
 
 
 def fill(writer: EventWriter, batches: Iterable[Batch]) -> None:
@@ -25,6 +28,16 @@ def fill(writer: EventWriter, batches: Iterable[Batch]) -> None:
         for batch in batches:
             transaction.append(batch)
         simulated.mark(transaction.db, transaction.result.stored)
+
+
+def add_adviser(store: Store) -> None:
+    """Give the demo's adviser learners from across the running years, and so their calls."""
+    with store.write() as db:
+        running = [name for name, state in overview.years(db).items() if state.phase == "running"]
+        learners = sorted({each for name in running for each in roster.groups(db, name)})
+        users.add(db, users.User(simulated.ADVISER, "Demo adviser", "adviser"))
+        advisees.give(db, simulated.ADVISER, learners[:: len(learners) // _ADVISEES + 1])
+    calls.refresh(store)
 
 
 def replay_past_years(store: Store, options: OptionsFor) -> Iterator[YearId]:

@@ -24,8 +24,8 @@ SMALLEST_GROUP = 3
 
 
 class EventGenerator:
-    def __init__(self, plan: SimulatedCourse, today: float) -> None:
-        self._plan, self._today = plan, today
+    def __init__(self, plan: SimulatedCourse, today: float, *, same_learners: bool = False) -> None:
+        self._plan, self._today, self._same_learners = plan, today, same_learners
 
     def course_events(self) -> Iterator[Batch]:
         plan, calendar = self._plan, self._plan.calendar
@@ -83,7 +83,8 @@ class EventGenerator:
 
     def _names(self, learners: Learners) -> pa.Array:
         course, year = self._plan.name
-        return _joined(f"sim-{course}-{year}-", pc.utf8_lpad(_joined(learners.numbers), 4, "0"))
+        prefix = f"sim-{year}-" if self._same_learners else f"sim-{course}-{year}-"
+        return _joined(prefix, pc.utf8_lpad(_joined(learners.numbers), 4, "0"))
 
     def _work(self, learners: Learners, names: pa.Array) -> Iterator[Batch]:
         rows, columns = np.nonzero(~np.isnan(learners.handed_in))

@@ -33,6 +33,7 @@ def school(
     prefix: str = "",
     own_model: bool = False,
     advantage: float = 0,
+    same_learners: bool = False,
 ) -> Iterator[Batch]:
     """Every event up to `now` of `courses` courses, with `learners` in each year of each.
 
@@ -41,6 +42,7 @@ def school(
     a third of them. Another `now` moves the dates, and changes nothing else. `prefix` goes before
     each course's name, to keep it apart from a real one. With `own_model`, the school's own model
     predicts each course's latest year. `advantage` makes learners abler: at 2, hardly any fail.
+    With `same_learners`, a year's learners have the same ids in every course.
     """
     now = now or clock.now()
     today = now.astimezone(ZoneInfo(ZONE)).date()
@@ -56,7 +58,7 @@ def school(
             plan = SimulatedCourse.of(
                 name, latest - timedelta(weeks=52 * ago * years_apart), weeks, rng
             )
-            generator = EventGenerator(plan, plan.calendar.day(now))
+            generator = EventGenerator(plan, plan.calendar.day(now), same_learners=same_learners)
             yield from generator.course_events()
             for first in range(0, learners, CHUNK_LEARNERS):
                 chunk = Learners.of(

@@ -56,17 +56,18 @@ def demo(
 
 
 def _run_school(context: "Context") -> None:
-    from jobs.demo import fill
+    from jobs.demo import add_adviser, fill
     from jobs.simulator.years import school
     from service import tasks
     from trustcast import clock
 
     print("Simulating a school, and running each week of its year so far...", file=sys.stderr)
-    fill(context.writer, school(own_model=True))
+    fill(context.writer, school(own_model=True, same_learners=True))
     for outcome in tasks.run_due(context, clock.now(), force=True):
         print(outcome.describe(), file=sys.stderr)
         if outcome.failed:
             raise typer.Exit(1)
+    add_adviser(context.store)
 
 
 def _replay_past_years(context: "Context", stop: Event) -> None:

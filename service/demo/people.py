@@ -17,6 +17,8 @@ def identify(db: Connection, context: Context, principal: Principal) -> Person |
     """As `people.identify`, plus the demo's roles. Those end once the store has real events."""
     if principal.demo_role and not simulated.is_simulated(db):
         return None
+    if principal.demo_role == "adviser":
+        return Person("Demo adviser", "adviser", simulated.ADVISER, advises=True)
     for role in get_args(StaffRole):
         if principal.demo_role == role:
             return Person(f"Demo {role}", role, grants=_grants(db) if role == "teacher" else ())

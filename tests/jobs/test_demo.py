@@ -1,9 +1,13 @@
+import re
+
 from jobs import demo
 from jobs.simulator.years import school
 from jobs.weekly import summary
+from service import tasks
 from service.app import create_app
 from service.pages.links import year_link
 from tests.support import study_school, visiting
+from trustcast import clock
 from trustcast.store import overview
 
 
@@ -26,3 +30,17 @@ def test_every_past_year_of_the_demo_is_filled_once_and_no_other_year_is_stored(
         assert manager.get(year_link(name, "report")).status_code == 200
     with store.read() as db:
         assert list(overview.years(db)) == list(before)
+
+
+def test_the_demos_adviser_has_calls_and_sees_a_learner_in_every_course(tmp_path):
+    context = study_school.opened(f"sqlite:///{tmp_path}/demo.db")
+    small = {"courses": 2, "learners": 40, "weeks": 8, "past_years": 0, "fault": None}
+    demo.fill(context.writer, school(**small, same_learners=True))
+    tasks.run_due(context, clock.now(), force=True)
+    demo.add_adviser(context.store)
+    adviser = visiting.Visitor(create_app(context))
+    assert "Sign in as an adviser" in adviser.get("/sign-in").text
+    adviser.send_form("/sign-in/demo", role="adviser")
+    first = re.search(r'href="(/advisees/[^"]+)"', adviser.get("/").text)[1]
+    page = adviser.get(first).text
+    assert "on your list" in page and "physics" in page and "history" in page

@@ -4,6 +4,8 @@ import sqlalchemy as sa
 
 from trustcast.store.events import counters
 
+ADVISER = "adviser@demo.example"  # the one user that the demo stores
+
 
 def _tally(db: sa.Connection) -> tuple[int, int]:
     """How many events were ever kept or quarantined, and how many of those were simulated."""
