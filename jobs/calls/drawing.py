@@ -14,7 +14,7 @@ from jobs.calls import tutors
 from trustcast import clock
 from trustcast.calls import at_risk, selection
 from trustcast.calls.contacts import RESTING_WEEKS, Contact, RecentContacts
-from trustcast.calls.selection import Call, Pool
+from trustcast.calls.selection import APART, Call, Pool
 from trustcast.course.calendar import Calendar
 from trustcast.course.definition import Course
 from trustcast.events.batch import YearId
@@ -79,13 +79,13 @@ class _School:
             doubt = self._states[name].doubt.of_predictions(week)
             call_list = CallList(week, self._week_end(name), bases[name], self._sd(name), doubt)
             rows = pool.at_risk[pool.among({call.learner for call in chosen[name]})]
-            by_learner = rows.set_index("learner").drop(columns="idle").to_dict("index")
+            by_learner = rows.set_index("learner").filter(regex="^(risk|reason)_").to_dict("index")
             yield _Drawn(name, call_list, not self._continues(name), chosen[name], by_learner)
 
     def _select(self, pools: list[Pool]) -> list[Call]:
         due = {pool.year for pool in pools}
         staying = [x for name in self.runs.keys() - due for x in self._entries[name]]
-        used = Counter[YearId | str | None](x.caller for x in staying if x.kind != "gone")
+        used = Counter[YearId | str | None](x.caller for x in staying if x.kind not in APART)
         room = replace(self._capacities, used=used)
         busy = {email for name in due for email in self._tutors[name].everyone}
         sharing = [x for x in self.runs if x not in due and busy & self._tutors[x].everyone]

@@ -41,6 +41,7 @@ def compose(own: Workload, language: str, token: str, config: MailConfig) -> out
         "calls": own.open,
         "needed": round(own.needed),
         "follow_ups": own.follow_ups,
+        "no_shows": own.no_shows,
         "gone": own.gone,
     }
     # Each count has a sentence for none, for one and for several. An empty one is left out.

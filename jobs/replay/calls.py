@@ -45,7 +45,7 @@ class _Tutors:
         name, size = self._year.name, len(week.predictions)
         pool = Pool(name, candidates, size, recent, week.firing, self.gone)
         chosen = selection.select([pool], self._capacities)
-        called = [call.learner for call in chosen if call.kind != "gone"]
+        called = [call.learner for call in chosen if call.kind not in selection.APART]
         self.gone |= {call.learner for call in chosen if call.kind == "gone"}
         self.contacts += [Contact(learner, week.week, "reached") for learner in called]
         return called

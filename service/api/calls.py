@@ -21,7 +21,7 @@ router = APIRouter(prefix="/api/courses", tags=["courses"])
     response_model=list[dict[str, Any]],
 )
 def calls(state: PathYear, context: Current, log: TokenLog) -> Response:
-    """This week's calls by rank, then the long gone, each with its caller and its outcome."""
+    """This week's calls by rank, then the no-shows and the long gone, with their outcomes."""
     name = YearId(state.year.course, state.year.year)
     with context.store.read() as db:
         table = rows.table(rows.with_facts(db, entries.current(db, name), None))

@@ -11,6 +11,7 @@ import pandas as pd
 
 from service.calls import reasons
 from service.calls.viewer import Viewer
+from trustcast.calls.selection import APART
 from trustcast.events.batch import YearId
 from trustcast.facts import LearnerFacts
 from trustcast.store.calls import contacts
@@ -91,10 +92,10 @@ def with_facts(db: Connection, entries: Sequence[Entry], viewer: Viewer | None) 
 
 
 def table(rows: Sequence[CallRow], callers: dict[str, str] | None = None) -> pd.DataFrame:
-    """The calls by rank, then the long gone, who have none. `callers` are those to be named."""
-    calls = [row for row in rows if row.kind != "gone"]
+    """The calls by rank, then those listed apart, who have none. `callers` may be named."""
+    calls = [row for row in rows if row.kind not in APART]
     cells = [_cells(row, rank, callers) for rank, row in enumerate(calls, 1)]
-    cells += [_cells(row, None, callers) for row in rows if row.kind == "gone"]
+    cells += [_cells(row, None, callers) for row in rows if row.kind in APART]
     return pd.DataFrame(cells, columns=_COLUMNS).astype({"rank": "Int64"})
 
 

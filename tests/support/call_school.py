@@ -10,6 +10,7 @@ from jobs.weekly.scheduler import run_due
 from service.context import Context
 from service.settings import Settings
 from tests.support import events, visiting
+from trustcast.calls.selection import APART
 from trustcast.events import export
 from trustcast.events.batch import YearId
 from trustcast.store import notes
@@ -92,7 +93,7 @@ class CallSchool:
 
     def entries(self, *, gone=False, **only):
         with self.store.read() as db:
-            return [x for x in entries.current(db, **only) if (x.kind == "gone") == gone]
+            return [x for x in entries.current(db, **only) if (x.kind in APART) == gone]
 
     def listed(self, **which):
         return [entry.who.learner for entry in self.entries(**which)]

@@ -7,11 +7,12 @@ from trustcast.arrays import Flags, Floats
 from trustcast.features.table import column
 from trustcast.prediction.inference import Inference
 from trustcast.results.risks import RISK_COLUMNS
+from trustcast.state import Snapshot
 
 ARTIFACT = "at_risk"  # the table's name in a run's memory
 MIN_NEED = 0.2
 REACH_DAYS = 21  # without a visit, after which a learner is long gone
-_FIRST_VISIT_DAYS = 14  # after joining, by when someone who has never visited is long gone
+_FIRST_VISIT_DAYS = 7  # of term, after which someone who has never visited is a no-show
 
 
 def need(rows: pd.DataFrame) -> Floats:
@@ -25,25 +26,48 @@ def idle_days(inference: Inference) -> Floats:
 
 
 def can_be_listed(inference: Inference) -> Flags:
-    """Of the snapshot's learners: those predicted, whose course goes on and has no result yet.
+    """Of the snapshot's learners: those within reach or long gone, which a newcomer is not."""
+    return _going_on(inference) & ~_awaited(inference)
 
-    A newcomer who has yet to visit is neither within reach nor long gone.
-    """
+
+def no_shows(inference: Inference) -> Flags:
+    """Newcomers with no visit in their first week of term, where most of the class has come."""
+    snapshot, going_on = inference.snapshot, _going_on(inference)
+    most_came = 2 * (snapshot.activity.any(axis=1) & going_on).sum() >= going_on.sum()
+    late = _days_of_term(snapshot) >= _FIRST_VISIT_DAYS
+    return np.asarray(going_on & _awaited(inference) & late & most_came)
+
+
+def _going_on(inference: Inference) -> Flags:
+    """Those predicted, whose course goes on and has no result yet."""
+    snapshot = inference.snapshot
+    return np.asarray(inference.scored & (snapshot.day < snapshot.end) & np.isnan(snapshot.result))
+
+
+def _awaited(inference: Inference) -> Flags:
+    """Those who have yet to visit, and have not been enrolled for long enough to be long gone."""
     snapshot, idle = inference.snapshot, idle_days(inference)
-    enrolled_days = snapshot.day - np.maximum(snapshot.joined, snapshot.start)
-    new = (idle > 0) & ((idle < REACH_DAYS) | (enrolled_days < _FIRST_VISIT_DAYS))
-    awaited = new & ~snapshot.activity.any(axis=1)
-    going_on = (snapshot.day < snapshot.end) & np.isnan(snapshot.result)
-    return np.asarray(inference.scored & going_on & ~awaited)
+    new = (idle > 0) & (np.minimum(idle, _days_of_term(snapshot)) < REACH_DAYS)
+    return np.asarray(new & ~snapshot.activity.any(axis=1))
+
+
+def _days_of_term(snapshot: Snapshot) -> Floats:
+    """Since each learner joined or started, whichever was later."""
+    days = np.arange(snapshot.day, dtype=float)
+    term = days[~snapshot.course.calendar.on_break(days)]
+    since = np.floor(np.maximum(snapshot.joined, snapshot.start))
+    return np.asarray(len(term) - term.searchsorted(since), float)
 
 
 def at_risk_table(inference: Inference, own: pd.DataFrame) -> pd.DataFrame:
     """Those at risk who can be listed, with their risks, any reasons, and `idle` days.
 
+    A no-show has no visit to count from, so their `idle` is NaN.
     `own` is the table of our own predictions, which has the learners that an outside model missed.
     """
-    rows = inference.scored
-    wanted = can_be_listed(inference)[rows] & (need(own) >= MIN_NEED)
+    rows, no_show = inference.scored, no_shows(inference)
+    wanted = (can_be_listed(inference) | no_show)[rows] & (need(own) >= MIN_NEED)
     names = ["learner", *RISK_COLUMNS, *(name for name in own if str(name).startswith("reason_"))]
     columns = {name: own[name].array[wanted] for name in names}
-    return pd.DataFrame(columns | {"idle": idle_days(inference)[rows][wanted]})
+    idle = np.where(no_show, np.nan, idle_days(inference))
+    return pd.DataFrame(columns | {"idle": idle[rows][wanted]})

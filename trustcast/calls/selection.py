@@ -18,7 +18,8 @@ from trustcast.course.calendar import Calendar
 from trustcast.events.batch import YearId
 from trustcast.results import Alert
 
-Kind = Literal["at_risk", "unanswered", "gone"]
+Kind = Literal["at_risk", "unanswered", "no_show", "gone"]
+APART: tuple[Kind, ...] = ("no_show", "gone")  # they are listed apart, and take no capacity
 Callers = Sequence[Sequence[str]]  # who may call a learner, in tiers: the closest to them first
 _LEAVE_WEIGHT = 0.5  # someone about to leave cannot wait for a later week
 _STAYING_BONUS = 0.15  # what a newcomer must beat a listed learner by, when a week is run again
@@ -59,10 +60,18 @@ class Pool:
         return self.among(self.recent.unanswered)
 
     @cached_property
+    def no_show(self) -> Flags:
+        return np.asarray(self.at_risk.idle.isna().to_numpy() & ~self.unanswered)
+
+    @cached_property
+    def activity_in_doubt(self) -> bool:
+        return any(alert.is_feed_gap and alert.scope == "activity" for alert in self.firing)
+
+    @cached_property
     def gone(self) -> Flags:
         """While the activity feed is in doubt, nobody new is taken for gone."""
         gone = (self.at_risk.idle.to_numpy() >= REACH_DAYS) & ~self.unanswered
-        if any(alert.is_feed_gap and alert.scope == "activity" for alert in self.firing):
+        if self.activity_in_doubt:
             gone &= self.among(self.gone_before)
         return np.asarray(gone)
 
@@ -79,14 +88,14 @@ def is_holiday(calendar: Calendar, week: int) -> bool:
 def select(
     pools: Sequence[Pool], capacities: Capacities, elsewhere: Collection[str] = ()
 ) -> list[Call]:
-    """The calls of some years, most urgent first, and then their long gone, who take no capacity.
+    """The calls of some years, most urgent first, and then their no-shows and their long gone.
 
     A learner is on one list only. `elsewhere` has those who are on the lists of other years.
     """
     capacities = replace(capacities, used=capacities.used.copy())
     calls = [call for pool in pools for call in pool.listed.values() if call.fixed]
     for fixed in calls:
-        if fixed.kind != "gone":
+        if fixed.kind not in APART:
             capacities.use(fixed.year, fixed.caller)
     taken = {*elsewhere, *(call.learner for call in calls)}
     for pool, learner in _merged(_in_reach(pool, capacities) for pool in pools):
@@ -95,13 +104,14 @@ def select(
             calls.append(call)
             taken.add(learner)
     load = Counter[str | None]()
-    for pool, learner in _merged(map(_newly_gone, pools)):
-        if learner not in taken:
-            callers = _by_preference(pool, learner, load.__getitem__)
-            caller = next((x for x in callers if capacities.of_tutors.get(x) != 0), None)
-            load[caller] += 1
-            calls.append(Call(pool.year, learner, "gone", caller))
-            taken.add(learner)
+    for kind, ranking in zip(APART, (_no_shows, _newly_gone), strict=True):
+        for pool, learner in _merged(map(ranking, pools)):
+            if learner not in taken:
+                callers = _by_preference(pool, learner, load.__getitem__)
+                caller = next((x for x in callers if capacities.of_tutors.get(x) != 0), None)
+                load[caller] += 1
+                calls.append(Call(pool.year, learner, kind, caller))
+                taken.add(learner)
     return calls
 
 
@@ -118,7 +128,7 @@ def leave_room(
     """
     later, used = {pool.year for pool in others}, capacities.used.copy()
     together = select([*pools, *others], replace(capacities, used=Counter()), elsewhere)
-    used |= Counter(x.caller for x in together if x.year in later and x.kind != "gone")
+    used |= Counter(x.caller for x in together if x.year in later and x.kind not in APART)
     return replace(capacities, used=used)
 
 
@@ -141,10 +151,14 @@ def _ranked(pool: Pool, wanted: Flags) -> Iterator[_Ranked]:
 
 
 def _in_reach(pool: Pool, capacities: Capacities) -> Iterator[_Ranked]:
-    for each in _ranked(pool, ~pool.gone):
+    for each in _ranked(pool, ~pool.gone & ~pool.no_show):
         if capacities.is_full(pool.year):
             return
         yield each
+
+
+def _no_shows(pool: Pool) -> Iterator[_Ranked]:
+    return _ranked(pool, pool.no_show & (not pool.activity_in_doubt))
 
 
 def _newly_gone(pool: Pool) -> Iterator[_Ranked]:

@@ -1,6 +1,7 @@
-"""One page of a list of calls, with its follow-ups and its long gone."""
+"""One page of a list of calls, with its follow-ups and those who are listed apart."""
 
 import math
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import timedelta
@@ -73,8 +74,8 @@ class CallList:
 
     def values(self, db: Connection, context: Context, pages: Pages) -> dict[str, Any]:
         """For `calls/parts.html`."""
-        calls = [entry for entry in self.entries if entry.kind != "gone"]
-        gone = [entry for entry in self.entries if entry.kind == "gone"]
+        calls = [entry for entry in self.entries if entry.kind not in selection.APART]
+        gone = [entry for entry in self.entries if entry.kind in selection.APART]
         still_open = [entry for entry in calls if not entry.outcome]
         follow_ups, recorded = self._follow_ups(db), self._also_recorded(db)
         named = {x.who.year for x in self.entries} | {x.who.year for x in follow_ups + recorded}
@@ -97,7 +98,7 @@ class CallList:
             "in_doubt": any(entry.doubt for entry in still_open),
             "calls": self._page(db, calls, pages.page, CALLS_A_PAGE),
             "gone": self._page(db, gone, pages.gone_page, GONE_A_PAGE),
-            "gone_count": len(gone),
+            "apart": Counter(entry.kind for entry in gone),
             "follow_ups": follow_ups,
             "also_recorded": recorded,
             "follow_up_range": follow_up_range,

@@ -110,7 +110,8 @@ def test_capacities_and_tutors_take_effect_at_once_and_keep_what_was_done(school
 
 def test_the_long_gone_are_listed_once_and_the_withdrawn_never(school):
     school.add_course()
-    gone = [learner for week in range(3, 8) for learner in school.run(week).listed(gone=True)]
+    apart = [entry for week in range(3, 8) for entry in school.run(week).entries(gone=True)]
+    gone = [entry.who.learner for entry in apart if entry.kind == "gone"]
     assert gone and len(set(gone)) == len(gone)
     first, *others = school.listed()
     school.add_event("withdrawal", learner=first)

@@ -117,7 +117,7 @@ def test_a_tutor_stops_it_in_one_click_or_on_a_page_and_starts_it_again(school, 
 
 
 def test_doubt_takes_the_place_of_how_many_calls_are_needed():
-    own = Workload(TOM, None, 9, 8, 5.6, 1, 0, False, {PHYSICS: 3}, None)
+    own = Workload(TOM, None, 9, 8, 5.6, 1, 0, 0, False, {PHYSICS: 3}, None)
     sound, doubtful = (
         compose(each, "en", "t", MailConfig()).text for each in (own, own._replace(doubtful=True))
     )

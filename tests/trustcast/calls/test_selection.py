@@ -125,3 +125,11 @@ def test_nobody_is_listed_twice_no_capacity_is_passed_and_a_second_draw_changes_
     assert all(count <= limits[key] for key, count in used.items())
     assert len({call.learner for call in calls}) == len(calls)
     assert set(draw(calls)) == set(calls)
+
+
+def test_no_shows_take_no_capacity_and_are_not_listed_while_the_activity_feed_is_in_doubt():
+    risks, gap = {"new": 0.9, "late": 0.8, "a": 0.5}, Alert(2, "data_gap", "activity", "firing", "")
+    apart = [("new", "no_show"), ("late", "no_show")]
+    for firing, expected in (([], apart), ([gap], [])):
+        one = pool(risks, idle=dict.fromkeys(("new", "late"), float("nan")), firing=firing)
+        assert chosen(one, 1) == [("a", "at_risk"), *expected]

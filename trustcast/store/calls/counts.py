@@ -8,6 +8,7 @@ from typing import NamedTuple
 import msgspec
 import sqlalchemy as sa
 
+from trustcast.calls.selection import APART
 from trustcast.events.batch import YearId
 from trustcast.store.calls.contacts import OUTCOMES
 from trustcast.store.privacy import anonymised
@@ -18,7 +19,7 @@ _KEPT = "counts of calls"
 
 
 class WeekCount(NamedTuple):
-    """The long gone are not counted. Each learner counts under their last outcome on the list."""
+    """Those listed apart are not counted. Each learner counts under their last outcome."""
 
     week: int
     listed: int
@@ -49,7 +50,7 @@ def _counted(db: sa.Connection, *which: sa.ColumnElement[bool]) -> dict[YearId, 
     listed = (
         sa.select(*calls.c["course", "year", "week"], last.scalar_subquery().label("noted"))
         .join(call_lists, same(calls, call_lists, "course", "year", "week"))
-        .where(calls.c.kind != "gone", *which)
+        .where(calls.c.kind.not_in(APART), *which)
         .subquery()
     )
     outcomes = (

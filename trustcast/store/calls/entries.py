@@ -118,9 +118,10 @@ def _read(db: sa.Connection, *conditions: sa.ColumnElement[bool]) -> list[Entry]
 
 
 def _by_urgency(entries: Iterable[Entry]) -> list[Entry]:
-    def key(entry: Entry) -> tuple[float, str]:
+    def key(entry: Entry) -> tuple[bool, float, str]:
         risks = entry.risks["risk_not_pass"], entry.risks["risk_leave"]
-        return -float(selection.priority(*risks, entry.kind == "unanswered")), entry.who.learner
+        priority = float(selection.priority(*risks, entry.kind == "unanswered"))
+        return entry.kind == "gone", -priority, entry.who.learner
 
     return sorted(entries, key=key)
 

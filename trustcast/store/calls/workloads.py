@@ -7,6 +7,7 @@ from typing import NamedTuple
 import sqlalchemy as sa
 
 from trustcast import clock
+from trustcast.calls.selection import APART
 from trustcast.events.batch import YearId
 from trustcast.store.auth import users
 from trustcast.store.calls import contacts, entries
@@ -23,7 +24,8 @@ class Workload(NamedTuple):
     open: int  # the calls that are not yet recorded
     needed: float  # how many of those are expected to be needed
     follow_ups: int
-    gone: int  # the long gone who are not yet recorded
+    no_shows: int  # these and the long gone are those who are not yet recorded
+    gone: int
     doubtful: bool
     weeks: dict[YearId, int]  # the lists that their calls come from
     drawn_at: datetime | None  # when the latest of those opened
@@ -51,7 +53,7 @@ def workloads(db: sa.Connection) -> list[Workload]:
 
 
 def _workload(user: users.User, own: list[Entry], follow_ups: int) -> Workload:
-    calls = [entry for entry in own if entry.kind != "gone"]
+    calls = [entry for entry in own if entry.kind not in APART]
     still_open = [entry for entry in calls if not entry.outcome]
     return Workload(
         user.email,
@@ -60,6 +62,7 @@ def _workload(user: users.User, own: list[Entry], follow_ups: int) -> Workload:
         open=len(still_open),
         needed=sum(entry.need for entry in still_open),
         follow_ups=follow_ups,
+        no_shows=sum(entry.kind == "no_show" and not entry.outcome for entry in own),
         gone=sum(entry.kind == "gone" and not entry.outcome for entry in own),
         doubtful=any(entry.doubt for entry in own),
         weeks={entry.who.year: entry.week for entry in own},

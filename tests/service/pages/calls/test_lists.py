@@ -151,3 +151,41 @@ def test_an_empty_list_says_why(school):
     tutor = school.add_tutor("tutor")
     assert "The first list comes with the next" in text(visit(school.run(0), tutor), "/")
     assert "nobody to call this week. It is a holiday." in text(visit(school.run(1), tutor), "/")
+
+
+def enrol_no_shows(school, learners):
+    for learner in learners:
+        school.add_event("enrolment", id=learner, learner=learner, group="red")
+
+
+def kinds(school, week, learners):
+    found = [*school.run(week).entries(), *school.entries(gone=True)]
+    return {x.who.learner: x.kind for x in found if x.who.learner in learners}
+
+
+def test_a_no_show_is_listed_apart_from_the_first_week_and_is_long_gone_after_three(school):
+    absent, tutor = ["silent", "missed", "reached"], school.add_tutor("tutor")
+    enrol_no_shows(school, absent)
+    assert kinds(school, 1, absent) == dict.fromkeys(absent, "no_show")
+    page = text(visit(school, tutor), "/")
+    assert f"{len(school.listed())} calls to make" in page
+    assert "Not started" in page and "Long gone" not in page
+    for learner, kind in (("missed", "no_answer"), ("reached", "contacted")):
+        school.record(school.entries(gone=True, learner=learner)[0], kind)
+    enrol_no_shows(school, ["late"])
+    school.set_clock(1, day=3)
+    enrol_no_shows(school, ["later"])
+    absent += ["late", "later"]
+    assert kinds(school, 2, absent) == {
+        "silent": "no_show",
+        "missed": "unanswered",
+        "late": "no_show",
+    }
+    third = kinds(school, 3, absent)
+    assert (third["silent"], third["late"], third["later"]) == ("gone", "no_show", "no_show")
+
+
+def test_nobody_is_a_no_show_while_most_of_the_class_has_yet_to_visit(school):
+    absent = [f"absent{n}" for n in range(70)]
+    enrol_no_shows(school, absent)
+    assert kinds(school, 1, absent) == {}
