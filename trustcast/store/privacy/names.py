@@ -91,8 +91,8 @@ class Names:
             beside = (meant[place - 1] if before else set()) | (
                 meant[place + 1] if after else set()
             )
-            if meant[place]:
-                yield Mention(*word.span(), meant[place])
+            if meant[place]:  # two words of one name leave out those who share only one
+                yield Mention(*word.span(), meant[place] & beside or meant[place])
             elif before and (own := meant[place - 1] & self._numbers.get(word[0], set())):
                 yield Mention(words[place - 1].start(), word.end(), own)
             elif beside and _may_be_a_name(word[0]) and word.start() not in starts:
@@ -119,6 +119,8 @@ class Names:
         if not found and _may_be_a_name(word):
             if len(folded) >= 4 + starts_sentence:
                 found |= self._having(_misspellings(folded))
+            if len(folded) >= 7:
+                found |= self._having([folded[:-2]])  # with an ending
             if len(folded) >= 3 and not starts_sentence:
                 found |= self._having(x for x in self._by_start[folded[:3]] if x.startswith(folded))
         return found if self._likely is None else {x for x in found if x in self._likely}
