@@ -242,7 +242,7 @@ class Scheme:
         node, is_category = self.nodes[column], column >= len(self.items)
         name = "the course total" if column == self.root else f"“{node.name}”"
         if node.formula and is_category:
-            yield f"{name} is calculated by a formula, and only its stated totals follow that"
+            yield f"{name} is calculated by a formula, which counts only once the year has ended"
         elif node.formula:
             yield f"{name} is calculated by a formula, and is predicted like ordinary work"
         if node.aggregation not in AGGREGATIONS:

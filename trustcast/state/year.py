@@ -126,6 +126,7 @@ class CourseYear(Timetable):
             self.work.cells(rows, each) for each in (plan.columns[:count], plan.columns[count:])
         )
         marks, overrides = self.work.marks(counting, work), self.work.marks(counting, totals)
+        overrides = _settled(overrides, scheme, start + 7 * self.calendar.weeks, day)
         averages = self._last_outcomes(self._averages, day)[rows]
         results = self._last_outcomes(self._results, day)[rows]
         override = scheme.fractions(overrides.mark, slice(count, None))
@@ -183,6 +184,18 @@ class CourseYear(Timetable):
     def attributes(self, day: float = np.inf) -> pd.DataFrame:
         """The last value stated for each enrolment attribute, in a snapshot's order."""
         return self.enrolments.attributes(day)
+
+
+def _settled(totals: Marks, scheme: Scheme, end: Floats, day: float) -> Marks:
+    """A formula's total grows with each mark, so it stands only from the learner's `end`."""
+    running = scheme.calculated[len(scheme.items) :] & ~np.isnan(totals.mark)
+    if not running.any():
+        return totals
+    marked = np.where(running, np.fmax(totals.marked, np.nextafter(end, 0)[:, None]), totals.marked)
+    early = running & (marked >= day)
+    return totals._replace(
+        marked=np.where(early, np.nan, marked), mark=np.where(early, np.nan, totals.mark)
+    )
 
 
 def _hidden_until(scheme: Scheme, *parts: Marks) -> Floats:

@@ -83,6 +83,19 @@ def test_a_stated_total_of_a_category_or_the_course_wins_until_it_is_cancelled()
     assert facts_of(events, 30).stated_totals == [("Homework", 18)]
 
 
+@pytest.mark.parametrize("category", ["home", "course"])
+def test_a_formulas_running_total_is_not_taken_for_the_final_one(category):
+    work = [*homework(16, 16), event("category", category=category, formula="=a+b")]
+    running = event("mark", 6, learner="ada", category=category, score=1, out_of=10)
+    year, plain = year_of([*work, running]), year_of(work)
+    for week in (year.as_of_week(2), year.final().rewound(14)):
+        assert np.isnan(week.override).all() and np.isnan(week.outcome).all()
+    assert year.as_of_week(2).average == pytest.approx(plain.as_of_week(2).average)
+    page, expected = facts_of([*work, running], 14), facts_of(work, 14)
+    assert (page.final_grade, page.stated_totals, page.earned) == (None, [], expected.earned)
+    assert [year.as_of_week(year.weeks).average[0], year.final().average[0]] == [2, 2]
+
+
 def test_a_learners_own_due_date_comes_before_their_groups_and_follows_a_change_of_group():
     def extension(day, due, **whose):
         return event("extension", day, assessment="t1", due=due and at(due).isoformat(), **whose)
