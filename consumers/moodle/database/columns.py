@@ -12,7 +12,7 @@ REQUIRED = {
     "enrol": "id courseid status timemodified",
     "grade_categories": (
         "id courseid parent fullname aggregation keephigh droplow aggregateonlygraded "
-        "aggregateoutcomes"
+        "aggregateoutcomes hidden"
     ),
     "grade_grades": (
         "id itemid userid finalgrade rawgrademin rawgrademax hidden overridden excluded "

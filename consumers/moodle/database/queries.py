@@ -52,7 +52,7 @@ def plan(ids: Collection[int]) -> dict[str, Query]:
         "categories": _by_course(
             ids, "c.courseid", "{grade_categories} c",
             _of("c", "id parent aggregation keephigh droplow aggregateonlygraded")
-            | _of("c", "aggregateoutcomes"),
+            | _of("c", "aggregateoutcomes hidden"),
             texts=_of("c", "fullname"),
         ),
         "modules": _by_course(

@@ -48,13 +48,19 @@ def grade_items(tables: Mapping[str, pd.DataFrame], *, with_scales: bool) -> pd.
         parent=np.where(parent.parent > 0, "category" + _text(parent_id), ROOT),
         parent_aggregation=parent.aggregation,
         parent_excludes_empty=parent.aggregateonlygraded == 1,
-        hidden=items.hidden.mask(modules.visible == 0, 1),
+        hidden=_longest_hidden(items.hidden, own.hidden, modules.visible == 0),
         module_id=modules.module_id.fillna(0).astype(int),
         availability=modules.availability.fillna(""),
         due=due.astype(int),
     ).join(own[["aggregation", "keephigh", "droplow", "aggregateonlygraded", "fullname"]])
     is_work = ~is_total & counted & (items.grademax > items.grademin) & (items.grademax > 0)
     return items[is_work | (is_total & own.aggregation.notna())].reset_index(drop=True)
+
+
+def _longest_hidden(*stated: "pd.Series[Any]") -> "pd.Series[int]":
+    """Each is 0, 1 for ever, or the time of release."""
+    each = pd.concat(stated, axis=1).fillna(0).astype(int)
+    return each.max(axis=1).mask((each == 1).any(axis=1), 1)
 
 
 def _text(numbers: "pd.Series[int]") -> "pd.Series[str]":

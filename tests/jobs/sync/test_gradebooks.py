@@ -89,6 +89,21 @@ def test_a_hidden_mark_is_held_back_until_it_is_released(site, follower):
     assert shown(9000075, 16) == [True, True]
 
 
+def test_a_hidden_category_hides_its_marks_for_as_long_as_it_or_its_total_says(moodle, follow):
+    follower = follow(site := moodle("DROPLOW"))
+
+    def homework_is_shown(*weeks):
+        follower.sync()
+        year = follower.year("DROPLOW")
+        snapshots = map(year.as_of_week, weeks)
+        return [np.isfinite(s.mark[:, s.assessments == "item38"]).any() for s in snapshots]
+
+    site.run(f"UPDATE mdl_grade_categories SET hidden = {day(100)} WHERE id = 11")
+    assert homework_is_shown(14, 15) == [False, True]
+    site.run("UPDATE mdl_grade_items SET hidden = 1 WHERE id = 37")
+    assert homework_is_shown(16) == [False]
+
+
 def test_an_overridden_course_total_wins_until_the_override_is_lifted(site, follower):
     follower.sync()
     before = of(follower.year("SIMPLE").final(), 9000075, "average")
