@@ -211,7 +211,8 @@ def test_the_next_week_runs_as_on_a_fresh_store_and_no_alert_is_sent_again(
 ):
     old = expected_answers(released)["published"]
 
-    school.command("run", smtp=smtp)
+    printed = school.command("run", smtp=smtp)
+    assert f"{COURSE} {s.CLOSED}: published the realised view" in printed  # by today's rules
     assert [message["Subject"] for message in smtp.messages] == keys["unsent"]
     shown = s.published(school, keys)
     assert_kept(frozen(old, WEEK - 1), frozen(shown, WEEK - 1))
