@@ -238,6 +238,27 @@ def test_pages_say_what_is_a_served_models_and_whom_it_missed(start):
     assert f"predicted by the school’s own model, {MODEL}" in service.page("/report")
 
 
+@pytest.mark.parametrize(("model", "shown"), [("projection", True), (MODEL, False)])
+def test_a_served_model_may_have_read_a_hidden_mark_so_its_prediction_is_paused(
+    start, model, shown
+):
+    mark = next(e for e in so_far() if e["type"] == "mark" and e["year"] == NAME.year)
+    sent = [e | {"hidden": True} if e is mark else e for e in so_far()]
+    service = start(model=model, learner_page=True).run(sent)
+
+    def own_page():
+        visitor = visiting.signed_in(service.api.app, learner=mark["learner"])
+        visitor.send_form("/courses/physics/2026/me/consent", answer="yes")
+        return visitor.get("/courses/physics/2026/me").text
+
+    paused = "Your prediction is not shown just now"
+    page = own_page()
+    assert (paused not in page, "Prediction of week 5" in page) == (shown, shown)
+    service.run([mark | {"id": "released", "time": (NOW - timedelta(seconds=1)).isoformat()}])
+    page = own_page()
+    assert paused not in page and "Prediction of week 5" in page
+
+
 def test_a_learner_whom_a_served_model_misses_keeps_our_risks(start):
     years = InMemoryYears([batch_of(so_far())], (service := start()).context.settings.options)
     ours = replay(years, NAME, now=NOW).weeks[-1].predictions.set_index("learner")

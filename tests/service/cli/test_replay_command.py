@@ -101,6 +101,15 @@ def test_an_open_year_in_the_store_is_replayed_up_to_now(monkeypatch):
     assert rows[["actual", "realised_trust"]].isna().all(axis=None)
 
 
+def test_a_scheme_that_cannot_be_followed_is_named(monkeypatch):
+    monkeypatch.setenv("TRUSTCAST_NOW", IN_WEEK_4)
+    root = {"type": "category", "id": "root", "category": "course", "aggregation": "geometric"}
+    events = [*simulated(), root | NAME._asdict() | {"time": "2026-01-01T00:00:00Z"}]
+    named = "the course total is aggregated by “geometric”, and is taken as a weighted mean"
+    assert named in run(file_of(events)).stdout
+    assert named in Path("replay/report.html").read_text("utf-8")
+
+
 def test_a_refused_row_stops_it_unless_it_is_skipped(monkeypatch):
     monkeypatch.setenv("TRUSTCAST_NOW", IN_WEEK_4)
     events = simulated()

@@ -2,6 +2,7 @@ import re
 from datetime import timedelta
 
 import pytest
+from fastapi.testclient import TestClient
 
 from service import explanations, status
 from service.pages.links import year_link
@@ -101,6 +102,9 @@ def test_teachers_read_the_scheme_in_words_and_what_cannot_be_followed_is_named(
         assert named in course.staff.get(year_link(NAME, page)).text, page
     status.show(course.school.context)
     assert named in " ".join(capsys.readouterr().out.split())
+    api = TestClient(course.school.app, course.school.context.settings.url)
+    messages = {each["course"]: each["message"] for each in api.get("/api/courses").json()}
+    assert named in messages[NAME.course]
     own = course.own_page("ada")
     assert "may differ from your gradebook" in own and named not in own
 
