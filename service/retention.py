@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Iterator
 from datetime import timedelta
-from functools import partial
+from functools import lru_cache, partial
 
 from jobs import retention
 from jobs.retention import Outcome, Policy
@@ -13,8 +13,8 @@ from trustcast.events.batch import YearId
 from trustcast.store.access_log import entries
 from trustcast.store.access_log.entries import Actor
 from trustcast.store.access_log.recorder import Recorder
-from trustcast.store.database import Connection
-from trustcast.store.privacy import anonymised
+from trustcast.store.database import Connection, Store
+from trustcast.store.privacy import anonymised, erasure
 from trustcast.store.privacy.retention import closed_before
 
 log = logging.getLogger(__name__)
@@ -29,11 +29,19 @@ def anonymise(
     settling: timedelta = timedelta(0),
 ) -> Iterator[Outcome]:
     settings = context.settings
+    if not dry_run:
+        _finish_earlier_run(context.store)
     inputs = {
         name for each in (settings.defaults, *settings.courses.values()) for name in each.inputs
     }
     policy = Policy(days, settings.options, inputs, partial(_summaries, context), settling)
     return retention.apply(context.store, policy, clock.now(), recorder, dry_run=dry_run)
+
+
+@lru_cache(maxsize=1)
+def _finish_earlier_run(store: Store) -> None:
+    """Once in a process. One that was killed after its last commit left old pages on disk."""
+    erasure.truncate_log(store)
 
 
 def expire_access_log(context: Context, *, dry_run: bool = False) -> int:

@@ -279,6 +279,16 @@ def test_only_the_setting_deletes_and_a_year_is_done_whole_or_not_at_all(context
     assert "Years anonymised: 1" in run("status") and "No year is due" in run("retention")
 
 
+def test_the_next_process_clears_the_files_of_one_killed_after_its_last_year(context, tmp_path):
+    def on_disk():
+        return any(b"zq@home.example" in file.read_bytes() for file in tmp_path.iterdir())
+
+    killed = retention.anonymise(context, 200, context.command_log)
+    assert next(killed).obstacle is None and on_disk()
+    tasks.tidy(context_of(context.store.url, keep_personal_days=200))
+    assert not on_disk()
+
+
 def test_the_service_leaves_a_newly_imported_year_for_a_week(tmp_path, monkeypatch):
     context = context_of(f"sqlite:///{tmp_path}/store.db", keep_personal_days=200)
     at(monkeypatch, NOW)

@@ -58,7 +58,8 @@ class YearPeople:
         for table in BY_YEAR:
             own = of_year(table, name)
             if "learner" in table.c:
-                self.learners.update(db.scalars(sa.select(table.c.learner).where(own).distinct()))
+                stated = sa.select(table.c.learner).where(own, table.c.learner.is_not(None))
+                self.learners.update(db.scalars(stated.distinct()))
         self.learners |= self._in_artifacts()
         roster = tables.roster
         elsewhere = sa.select(roster.c.learner).where(~of_year(roster, name))
