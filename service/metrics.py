@@ -85,7 +85,8 @@ class _StoreCollector(Collector):
             risks = overview.risks(db, current)
             by_model = models.latest(db, now - SHOWN_AFTER_CLOSING)
             queues, rejected = overview.queues(db), outbox.rejected(db)
-            programs = list(program_metrics.samples(db, (now - SHOWN_AFTER_CLOSING).date()))
+            since = (now - SHOWN_AFTER_CLOSING).date()
+            programs = list(program_metrics.samples(db, since, states))
             sync = sync_health.SyncHealth.read(db, self._context.settings, now)
             answers = list(alert_metrics.samples(db, now))
         for name, state in states.items():

@@ -1,13 +1,18 @@
 """The programs' metrics."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from datetime import UTC, date, datetime, time
 
 from service.samples import Sample
+from trustcast.events.batch import YearId
 from trustcast.programs.records import CLASSES
+from trustcast.results.contacts import CALL_OUTCOMES
 from trustcast.results.programs import ProgramFigures
 from trustcast.store.database import Connection
+from trustcast.store.overview import YearState
 from trustcast.store.programs import results
+from trustcast.store.programs.outlook import Outlook, outlooks
+from trustcast.suppression import STRATUM_FLAGS
 
 # For each column of the programs' table: its metric, and what that means.
 _FIGURES = {
@@ -32,16 +37,73 @@ _OTHERS = {
     "alert_firing": "1 while a program's trust_drop fires.",
     "alert_announced": "1 while a program's alert fires and says more than its courses' own.",
 }
-HELP = {f"program_{name}": text for name, text in [*_FIGURES.values(), *_OTHERS.items()]}
+_OUTLOOK = {
+    "courses_in_doubt": "A program's running courses whose predictions an alert puts in doubt.",
+    "share": "Share of a program's learners who are expected not to pass, or to leave.",
+    "share_change": "How that share has changed in the last four weeks.",
+    "listed": "Learners on this week's lists of calls, or on earlier ones.",
+    "call_outcomes": "Of the learners listed, those with each outcome.",
+    "calls_withheld": "1 for a count of calls that has no series, under the rule on small numbers.",
+    "stratum_withheld": "1 for a stratum's figure that has no series, under the same rule.",
+    "stratum_week_timestamp_seconds": "The Sunday of the week that the strata' figures describe.",
+}
+# For the contacted and the others apart, each column's metric. They show no effect of calling.
+_STRATUM = {
+    name: (f"stratum_{x}", f"By stratum: {text}") for name, (x, text) in _FIGURES.items()
+} | {
+    "learners": ("stratum_learners", "Learners predicted, who have been contacted or have not."),
+    "expected": (
+        "stratum_expected",
+        "How many of a stratum were expected not to pass, at the time.",
+    ),
+}
+HELP = {
+    f"program_{name}": text
+    for name, text in [*_FIGURES.values(), *_STRATUM.values(), *(_OTHERS | _OUTLOOK).items()]
+}
 
 
-def samples(db: Connection, since: date) -> Iterator[Sample]:
+def samples(db: Connection, since: date, years: Mapping[YearId, YearState]) -> Iterator[Sample]:
     """Of the programs that have had a week since that date."""
-    for program, state in results.states(db).items():
+    doubted = {name.course for name, year in years.items() if _in_doubt(year)}
+    for program, outlook in outlooks(db).items():
+        state = outlook.state
         if state.result.week and state.result.week >= since:
             given = results.figures(db, program, "live", state.result.judged_week)
-            for name, labels, value in _program(state, given):
+            in_doubt: Sample = "courses_in_doubt", {}, len(doubted & {*state.result.courses})
+            for name, labels, value in (*_program(state, given), in_doubt, *_outlook(outlook)):
                 yield f"program_{name}", {"program": program} | labels, value
+
+
+def _in_doubt(year: YearState) -> bool:
+    running = year.changes and year.phase not in ("history", "closed")
+    return bool(running and year.run and year.doubt.of_predictions(year.run.week))
+
+
+def _outlook(outlook: Outlook) -> Iterator[Sample]:
+    for risk, trend in outlook.trends.items():
+        yield "share", {"scope": risk}, trend.share
+        yield "share_change", {"scope": risk}, trend.change
+    for counts in outlook.contacts.calls:
+        period = {"period": counts.period}
+        yield "listed", period, counts.listed
+        for outcome in CALL_OUTCOMES:
+            yield "call_outcomes", period | {"outcome": outcome}, getattr(counts, outcome)
+        for figure in ("listed", *CALL_OUTCOMES):
+            if getattr(counts, figure) is None:
+                yield "calls_withheld", period | {"figure": figure}, 1
+    for row in outlook.contacts.trust:
+        labels = {"stratum": row.stratum, "view": row.view}
+        yield "stratum_week_timestamp_seconds", labels, _timestamp(row.week)
+        for column, (metric, _) in _STRATUM.items():
+            yield metric, labels, getattr(row, column)
+        for flag in STRATUM_FLAGS:
+            if getattr(row, flag):
+                yield "stratum_withheld", labels | {"figure": flag.removesuffix("_withheld")}, 1
+
+
+def _timestamp(sunday: date) -> float:
+    return datetime.combine(sunday, time(), UTC).timestamp()
 
 
 def _program(state: results.ProgramState, given: list[ProgramFigures]) -> Iterator[Sample]:
@@ -62,7 +124,7 @@ def _program(state: results.ProgramState, given: list[ProgramFigures]) -> Iterat
 
 def _figures(row: ProgramFigures) -> Iterator[Sample]:
     labels = {"scope": row.scope, "view": row.view}
-    yield "week_timestamp_seconds", labels, datetime.combine(row.week, time(), UTC).timestamp()
+    yield "week_timestamp_seconds", labels, _timestamp(row.week)
     for column, (metric, _) in _FIGURES.items():
         yield metric, labels, getattr(row, column)
     figures = ["level", "accuracy", "count"]

@@ -43,6 +43,10 @@ PROGRAM_FLAGS = {
     "level_withheld": FLAGS["level_withheld"],
     "accuracy_withheld": RISK_FLAGS["accuracy_withheld"],
 }
+# The same for the contacted and the others. Each flag also withholds all that follow it.
+STRATUM_FLAGS = {"total_withheld": ("learners",), "expected_withheld": ("expected",)} | {
+    flag: tuple(name for name in names if name != "margin") for flag, names in RISK_FLAGS.items()
+}
 # Courses that hide a size but show its level: with fewer, a program's levels would solve for it.
 _COVER = 4
 # For each tenth of a prediction's trust, the percentage at which its band starts.

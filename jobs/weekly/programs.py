@@ -8,6 +8,7 @@ from datetime import datetime, timedelta
 
 from jobs.notifications.notify import MailConfig
 from jobs.notifications.program_mail import Notifier
+from jobs.weekly.contacts import ContactCounting
 from trustcast.events.batch import YearId
 from trustcast.programs.course_tallies import CourseTallies, calendar_week
 from trustcast.programs.options import ProgramOptions
@@ -30,13 +31,22 @@ class Pooling:
     mail: MailConfig
     now: datetime
 
-    def refresh(self) -> None:
-        """Pool again if anything has changed. Of two schedulers, one stores and mails it."""
+    def refresh(self, *, force: bool = True) -> None:
+        """Pool again if anything has changed. Without `force`, new notes may wait a minute."""
         with self.store.read() as db:
             fingerprints = self._fingerprints(db)
-            digest = self._digest(fingerprints)
-            if digest == results.digest(db) or self._runs_under_way(db):
-                return
+        digest, programs = self._digest(fingerprints), dict(sorted(self.programs.items()))
+        if self._pool(fingerprints, digest):
+            counting = ContactCounting(self.store, programs, fingerprints, digest, self._since)
+            counting.refresh(force=force)
+
+    def _pool(self, fingerprints: Mapping[YearId, str], digest: str) -> bool:
+        """Whether the results are now current. Of two schedulers, one stores and mails them."""
+        with self.store.read() as db:
+            if digest == results.digest(db):
+                return True
+            if self._runs_under_way(db) or self._fingerprints(db) != fingerprints:
+                return False
             cached = inputs.cached(db, fingerprints)
             fresh = [inputs.read(db, name) for name in fingerprints if name not in cached]
         pooled = pool([*cached.values(), *fresh], self.programs, self._since)
@@ -44,13 +54,14 @@ class Pooling:
         with self.store.write() as db:
             lock(db, "programs")
             if digest == results.digest(db) or self._fingerprints(db) != fingerprints:
-                return
+                return False
             announced = Notifier(db, pooled, self.options, self.mail).notify()
             results.replace(db, pooled.programs, announced, pooled.trust, digest)
             inputs.keep_only(db, fingerprints)
         for name, result in pooled.programs.items():
             if fingerprints and not result.courses:
                 log.warning("None of the courses of the program %r has a published week", name)
+        return True
 
     @property
     def _since(self) -> int:

@@ -64,7 +64,7 @@ def run_due(
         calls.refresh(store)
     except Exception as error:
         log.error("The lists of calls are not current: %s", errors.describe(error))
-    Pooling(store, setup.programs, options, setup.mail, now).refresh()
+    Pooling(store, setup.programs, options, setup.mail, now).refresh(force=setup.force)
     reminders.remind(store, options, setup.programs, setup.mail)
     if settled:
         digest.release(store, setup.mail, force=setup.force)

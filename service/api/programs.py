@@ -9,12 +9,15 @@ from service.access.bearer import needs
 from service.answered_alerts import AlertAnswer, Answers
 from service.api.courses import Exempt, View
 from service.dependencies import Current
+from trustcast.programs.trend import Trend
 from trustcast.programs.wording import words
+from trustcast.results.contacts import Contacts
 from trustcast.results.notices import AlertId
 from trustcast.results.programs import ProgramDrop, ProgramFigures
 from trustcast.store.alerting import acknowledgements
 from trustcast.store.database import Connection
 from trustcast.store.programs import results
+from trustcast.store.programs.outlook import outlooks
 
 router = APIRouter(
     prefix="/api/programs",
@@ -47,22 +50,26 @@ class Program(BaseModel):
     week: date | None
     firing: list[ProgramAlert]
     trust: list[ProgramFigures]
+    trend: dict[str, Trend]
+    contacts: Contacts[date]
 
 
 @router.get("")
 def programs(context: Current, exempt: Exempt) -> list[Program]:
     """Every program, with its latest figures in each view. A week is named by its Sunday."""
     with context.store.read() as db:
-        states, answers = results.states(db, withhold=not exempt), acknowledgements.standing(db)
+        found, answers = outlooks(db, withhold=not exempt), acknowledgements.standing(db)
     return [
         Program(
             program=name,
-            courses=state.result.courses,
-            week=state.result.week,
-            firing=[ProgramAlert.of(name, x, answers) for x in state.result.drops if x.firing],
-            trust=state.figures,
+            courses=each.state.result.courses,
+            week=each.state.result.week,
+            firing=[ProgramAlert.of(name, x, answers) for x in each.state.result.drops if x.firing],
+            trust=each.state.figures,
+            trend=each.trends,
+            contacts=each.contacts,
         )
-        for name, state in states.items()
+        for name, each in found.items()
     ]
 
 

@@ -8,7 +8,7 @@ from service.dependencies import Current
 from service.pages.calls.call_list import Pages
 from service.pages.calls.lists import own_calls
 from service.pages.links import year_link
-from service.pages.program_rows import program_rows
+from service.pages.manager.overview import Asked, overview_page
 from service.pages.rendering import redirect, render
 from service.pages.routing import new_router
 from service.pages.year_status import YearStatus, worst_first, year_statuses
@@ -18,28 +18,25 @@ router = new_router()
 
 
 @router.get("/")
-def home(request: Request, context: Current, person: SignedIn, log: Log) -> Response:
+def home(request: Request, context: Current, person: SignedIn, log: Log, query: Asked) -> Response:
     own = {enrolment.year for enrolment in person.enrolments}
     courses = {grant.course for grant in person.grants} | {name.course for name in own}
-    theirs = overview.Selection(courses=None if person.manages else courses)
     with context.store.read() as db:
-        years = year_statuses(db, context, theirs)
-        programs = program_rows(db, years) if person.manages else []
+        years = year_statuses(db, context, overview.Selection(courses=courses))
     attended = [year for year in years if year.name in own and _was_live(year)]
+    if person.manages:
+        return overview_page(request, context, query, attended)
     if person.role == "learner" and len(attended) == 1:
         return redirect(year_link(attended[0].name, "me"))
-    years = [year for year in years if person.manages or person.teaches(year.name)]
+    years = [year for year in years if person.teaches(year.name)]
     values = {
         "current": worst_first([year for year in years if not year.over]),
         "finished": [year for year in years if year.over],
         "attended": attended,
-        "programs": programs,
     }
     if person.role in ("teacher", "adviser"):
         return own_calls(request, context, person, log, Pages(), **values)
-    return render(
-        request, "manager/courses.html" if person.manages else "own_courses.html", **values
-    )
+    return render(request, "own_courses.html", **values)
 
 
 def _was_live(year: YearStatus) -> bool:

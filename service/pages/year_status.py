@@ -28,7 +28,7 @@ _LATE = timedelta(hours=2)
 class YearStatus:
     name: YearId
     state: overview.YearState
-    live: list[overview.TrustFigures]  # the last run's trust
+    live: Sequence[overview.TrustFigures | overview.LiveShares]  # the last run's trust
     options: CourseOptions
     risks: dict[str, RiskRow] = field(default_factory=dict)  # the last run's live ones, by name
 
@@ -139,7 +139,17 @@ def year_statuses(db: Connection, context: Context, which: overview.Selection) -
             {row.scope: RiskRow(row) for row in risks[name] if row.view == "live"},
         )
         for name, state in overview.years(db, which).items()
-        if state.year.events or state.run  # a replay of files can be saved without its events
+        if state.is_known
+    ]
+
+
+def brief_statuses(db: Connection, context: Context) -> list[YearStatus]:
+    """Every year, with no risks, and only the trust figures that `worst_first` reads."""
+    shares = overview.live_shares(db, overview.Selection(closing_after=clock.now()))
+    return [
+        YearStatus(name, state, shares.get(name, []), context.settings.options(name.course))
+        for name, state in overview.years(db).items()
+        if state.is_known
     ]
 
 

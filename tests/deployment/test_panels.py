@@ -10,6 +10,7 @@ from jobs.replay.run import replay
 from jobs.replay.saving import save
 from service import tasks
 from tests.support import grafana
+from tests.support.contacting import contact_some
 from tests.support.monitoring_servers import Prometheus
 from tests.support.running import context_of
 from tests.support.servers import or_skip
@@ -20,6 +21,7 @@ from trustcast.events.batch import YearId
 from trustcast.store.alerting import acknowledgements, firing
 from trustcast.store.events.loading import StoredYears
 from trustcast.store.programs import results as programs
+from trustcast.store.programs.outlook import outlooks
 from trustcast.store.runs import models, results, risks, shown
 
 WEEK = 6
@@ -55,6 +57,8 @@ def store(postgres):
     add_course(context, **TINY, learners=12, started=1, week=3)
     with at():
         tasks.run_due(context, NOW + timedelta(seconds=1))
+        contact_some(context, YearId(**RUNNING), every=2)
+        tasks.run_due(context, NOW + timedelta(seconds=1), force=True)
         with context.store.read() as db:
             past = replay(StoredYears(db, context.settings.options), YearId("over", "2025"))
         save(context.store, past)
@@ -247,7 +251,7 @@ def test_the_overview_has_a_row_for_each_running_course_and_the_faulty_one_first
     by_class = [f"{title}: {name}" for title in ("Level", "Against expected") for name in CLASSES]
     assert set(table.fields) == {
         "course", "year", "Alerts", "Learners at risk", *by_class, "Last run", "Run late by",
-        "Expected not to pass", "Expected to leave",
+        "Expected not to pass", "Expected to leave", "In doubt",
     }  # fmt: skip
     assert list(table.fields)[:4] == ["course", "year", "Alerts", "Learners at risk"]
     courses = table.fields["course"]
@@ -261,6 +265,7 @@ def test_the_overview_has_a_row_for_each_running_course_and_the_faulty_one_first
     assert all(re.fullmatch(r"-?[01]\.\d\d", first[name]) for name in by_class)
     assert re.match(r"\d+ (second|minute|hour|day|week|month|year)", first["Last run"])
     assert first["Run late by"] == "0 s"
+    assert table.fields["In doubt"]["texts"] == ["yes", "no", "no"]
 
 
 def test_the_overview_has_a_row_for_each_program_with_what_is_shown_of_it(panels, store):
@@ -283,6 +288,32 @@ def test_the_overview_has_a_row_for_each_program_with_what_is_shown_of_it(panels
             expected = "withheld" if value is None else form.format(value)
             assert table.fields[title]["texts"][row] == expected, (name, title)
     assert seen == {True, False}
+
+
+def test_the_overview_has_the_trend_the_calls_and_the_contacted_apart(panels, store):
+    with store.read() as db:
+        school = outlooks(db)["school"]
+
+    def rows(title):
+        fields = one(panels, "overview", title).fields
+        texts = zip(*(field["texts"] for field in fields.values()), strict=True)
+        every = [dict(zip(fields, row, strict=True)) for row in texts]
+        return [row for row in every if row["program"] == "school"]
+
+    def text(value, form="{:.0f}"):
+        return "withheld" if value is None else form.format(value)
+
+    (row,) = rows("How is each program doing?")
+    trend = school.trends.get("not_pass")
+    assert row["Not to pass, trend"] == text(trend and trend.change, "{:.1%}")
+    assert row["Courses in doubt"] == "1"
+    (row,), (calls,) = rows("How many on the lists were contacted?"), school.contacts.calls
+    assert (row["Listed"], row["Reached"]) == (text(calls.listed), text(calls.reached))
+    apart = rows("How far can predictions be trusted for the contacted, and for the others?")
+    assert len(apart) == 4
+    assert {(x["view"], x["stratum"]): (x["Learners"], x["Not to pass"]) for x in apart} == {
+        (x.view, x.stratum): (text(x.learners), text(x.n)) for x in school.contacts.trust
+    }
 
 
 def test_the_overview_shades_only_what_is_wrong(panels):

@@ -233,11 +233,11 @@ def test_an_anonymised_year_refuses_events_undo_and_redo_and_keeps_its_pages(con
     before = [visitor.get(site.link(page)).text for page in pages]
     figures = re.findall(r"<span data-figure.*?</span>", visitor.get(site.link()).text)
     with context.store.read() as db:
-        called = counts.by_week(db)
+        called = counts.by_period(db)
     anonymise(context)
 
     with context.store.read() as db:
-        assert counts.by_week(db) == called and called[OLD]
+        assert counts.by_period(db) == called and called[OLD]
     assert visitor.get(site.link("calls")).status_code == 200
     assert [visitor.get(site.link(page)).text for page in pages] == before
     page = visitor.get(site.link()).text

@@ -19,11 +19,13 @@ from service import tasks
 from service.app import create_app
 from service.pages.links import year_link
 from tests.support import grafana, visiting
+from tests.support.contacting import contact_some
 from tests.support.page_figures import marked_figures
 from tests.support.running import TOKEN, context_of, mailing
 from tests.support.small_school import CLOSED, NOW, add_course, at
 from tests.support.smtp_sink import SmtpSink
 from tests.support.subtraction import exposed_by_sums, small_counts, small_remainder
+from trustcast.events.batch import YearId
 
 CLASSES = ["success", "medium_risk", "high_risk"]
 KEYS = ("view", "as_of_week", "week", "scope")
@@ -71,6 +73,9 @@ def school(postgres):
         for course, settings in COURSES.items():
             add_course(context, course, **settings)
         tasks.run_due(context, NOW)
+        for course in COURSES:
+            contact_some(context, YearId(course, "2026"), every=2)
+        tasks.run_due(context, NOW, force=True)
         tasks.send(context)
         with grafana.reader(postgres, context.store.url) as database:
             yield School(context, database, list(smtp.messages))
@@ -438,6 +443,34 @@ def test_a_programs_other_ways_out_show_only_what_the_api_does(school):
     for program, row in on_page:
         for scope, cell in re.findall(r'data-scope="(\w+)">(.*?)</td>', row, re.S):
             assert ("About" in cell) == (live[program, scope] is not None)
+
+
+def test_no_way_out_gives_a_small_count_of_the_contacted_or_the_others(school):
+    programs = {x["program"]: x["contacts"] for x in school.api.get("/api/programs").json()}
+    courses = {x: school.api.get(f"/api/courses/{x}/2026/contacts").json() for x in COURSES}
+    rows = [row for each in (programs | courses).values() for row in each["trust"]]
+    assert {row["n"] is None for row in rows} == {True, False}
+    for row in rows:
+        assert not 0 < (row["learners"] or 0) < 10
+        for count in {row["n"], row["expected"]} - {None}:
+            assert not small_remainder(row["learners"], [round(count, 6)])
+    for course, found in courses.items():
+        page = school.manager.get(year_link(YearId(course, "2026"))).text
+        for stratum, view, cells in re.findall(
+            r'stratum="(\w+)" [\w-]+="(\w+)"(.*?)</tr', page, re.S
+        ):
+            own = [x for x in found["trust"] if (x["stratum"], x["view"]) == (stratum, view)]
+            assert ("About" in cells) in {x["expected"] is not None for x in own}
+    assert {
+        (x.labels["program"], x.labels["view"], x.labels["stratum"]): x.value
+        for x in school.samples
+        if x.name == "trustcast_program_stratum_size"
+    } == {
+        (program, x["view"], x["stratum"]): x["n"]
+        for program, each in programs.items()
+        for x in each["trust"]
+        if x["n"] is not None
+    }
 
 
 @pytest.mark.parametrize("course", COURSES)

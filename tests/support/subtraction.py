@@ -83,3 +83,10 @@ def exposed_by_sums(sizes, hidden, membership, given):
             if secret and np.abs(unknown[chosen].sum(axis=0)).max() < 1e-7:
                 found.append([cells[each] for each in chosen])
     return found
+
+
+def determined(equations, sums):
+    """Which of some sums of cells the equations give. Both are rows of weights on the cells."""
+    matrix = np.array(equations, float).reshape(-1, len(sums[0]))
+    solved = np.array(sums, float) @ np.linalg.pinv(matrix, rcond=1e-9) @ matrix
+    return np.abs(solved - sums).max(axis=1) < 1e-7

@@ -24,5 +24,5 @@ def revise(
         # A learner was erased, so their share of the stored tallies cannot be subtracted.
         return WeeklyTallies.of([*weeks, current], beliefs)
     stored = last.memory["beliefs"]
-    before = Beliefs(keys(stored.learner), stored.iloc[:, 1:].to_numpy())
+    before = Beliefs(keys(stored.learner), stored.filter(regex="^q_").to_numpy())
     return last.state.tallies.revised(weeks, before, beliefs).followed_by(live)

@@ -114,6 +114,7 @@ class Inference:
         """What later weeks need of each learner."""
         learners, classes = self.snapshot.learners, self.snapshot.course.grading.classes
         beliefs = {f"q_{name}": self.beliefs[:, j] for j, name in enumerate(classes)}
+        beliefs["not_pass"] = self.risks.not_pass
         fit = self.trained.fit
         next_work = fit.next_work.forecast(fit.estimator, self.features[self.scored])
         return {

@@ -1,10 +1,12 @@
 """Which programs' figures can be shown beside their courses', and beside one another."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from trustcast.arrays import Flags, Floats
+from trustcast.limits import MIN_CELL_SIZE
 from trustcast.programs.records import LIVE, Records
 from trustcast.suppression import HiddenParts, publishable_sums, safe_sums
 
@@ -21,6 +23,53 @@ class Shown:
     @property
     def flags(self) -> Flags:
         return np.column_stack([self.members, self.predicted, self.accuracy, self.overall])
+
+
+@dataclass(frozen=True)
+class Tier:
+    """Counts of learners that are shown together or not at all. `cells` is [course, cell].
+
+    `shared` marks the cells that a program adds to figures which other courses may withhold. Were
+    their sum zero, those would stand alone.
+    """
+
+    cells: Floats
+    shared: Flags | None = None
+
+    @property
+    def small(self) -> Flags:
+        """[course]"""
+        cells = self.cells.round(6)
+        return np.asarray(((cells > 0) & (cells < MIN_CELL_SIZE)).any(axis=1))
+
+    def hidden(self, courses: Flags) -> list[HiddenParts]:
+        """An empty cell is no cover for another course's, since a reader may know that it is."""
+        cells, rows = self.cells.round(6), courses[:, None]
+        found = [np.where(rows & (cells > 0), cells, np.nan)]
+        if self.shared is not None:
+            found.append(np.where(rows & self.shared, np.maximum(cells, 1e-5), np.nan))
+        return [HiddenParts(each) for each in found]
+
+
+def shown_in_courses(tiers: Sequence[Tier]) -> Flags:
+    """[course, tier]. Each tier breaks down those before it, and is withheld with them."""
+    return np.logical_and.accumulate(~np.column_stack([each.small for each in tiers]), axis=1)
+
+
+def shown_in_programs(membership: Flags, wanted: Flags, tiers: Sequence[Tier]) -> Flags:
+    """[program, tier], of those `wanted`. Where not all can be shown, the largest come first.
+
+    A course that withholds a tier only because of an earlier one may show it in another view, so
+    the rule must hold both with that course and without it.
+    """
+    order = np.argsort(-membership.sum(axis=1), kind="stable")
+    shown, in_courses = np.zeros_like(wanted), shown_in_courses(tiers)
+    so_far = np.ones(len(membership), bool)
+    for number, tier in enumerate(tiers):
+        hidden = [*tier.hidden(~in_courses[:, number]), *tier.hidden(tier.small)]
+        so_far = publishable_sums(membership[order], so_far & wanted[order, number], hidden)
+        shown[order, number] = so_far
+    return shown
 
 
 def shown_headcounts(membership: Flags, records: Records) -> Flags:

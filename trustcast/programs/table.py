@@ -10,7 +10,7 @@ from trustcast import suppression
 from trustcast.arrays import Flags, Floats
 from trustcast.programs import disclosure, records
 from trustcast.programs.course_tallies import sunday
-from trustcast.programs.records import CLASSES, LIVE, REALISED, REVISED, SUBJECTS, SUMS, Records
+from trustcast.programs.records import CLASSES, REALISED, REVISED, SUBJECTS, SUMS, Records
 from trustcast.programs.timeline import Timeline, pooled_error
 from trustcast.results.programs import PROGRAM_TABLE
 from trustcast.risks.views import count_interval
@@ -65,8 +65,7 @@ def _pools(timeline: Timeline, week: int) -> Iterator[tuple[str, _Pools]]:
     last, offset = np.array(
         [(timeline.courses[c].last, timeline.courses[c].offset) for c in courses]
     ).T
-    membership = timeline.membership[:, courses]
-    membership &= suppression.poolable(membership, every.learners[:, 0, LIVE])
+    membership = timeline.pooled_membership(courses, every)
     # Where not all can be shown, the largest come first; but one that repeats last week's figures
     # is already out.
     order = np.lexsort((-membership.sum(axis=1), membership[:, own + offset == week].any(axis=1)))
@@ -81,13 +80,21 @@ def _pools(timeline: Timeline, week: int) -> Iterator[tuple[str, _Pools]]:
                 among, revised = membership[rows], changed if view == REVISED else None
                 shown = disclosure.shown(among, each, headcounts[rows], revised).flags
                 keys = (order[rows], *np.full((len(among), 2), (week, view)).T)
-                yield subject, _Pools._make([*keys, among.sum(axis=1), _sums(among, each), shown])
+                sums = pooled_sums(among, each)
+                yield subject, _Pools._make([*keys, among.sum(axis=1), sums, shown])
 
 
-def _sums(membership: Flags, view: Records) -> Floats:
+def pooled_sums(membership: Flags, view: Records) -> Floats:
+    """For each program, the leading columns of a record with its `sd`."""
     known = Records(np.nan_to_num(view.values[:, : SUMS + 1]))
     sums = [known.values[courses, :SUMS].sum(axis=0) for courses in membership]
     return np.column_stack([sums, pooled_error(membership * known.learners, known.sd)])
+
+
+def risk_figures(sums: Floats, view: int) -> dict[str, Floats]:
+    """The columns of a risk's row, with a value for each row of `sums`."""
+    figures = _figures(sums, np.full(len(sums), view), _WITHOUT_MIDDLE)
+    return {name: values[:, -1] for name, values in figures.items()}
 
 
 def _tables(subject: str, pools: _Pools) -> Iterator[pd.DataFrame]:
@@ -101,9 +108,9 @@ def _tables(subject: str, pools: _Pools) -> Iterator[pd.DataFrame]:
             yield _class_rows(pools.where(rows), matrix)
 
 
-def _figures(pools: _Pools, matrix: Floats) -> dict[str, Floats]:
+def _figures(sums: Floats, views: Floats, matrix: Floats) -> dict[str, Floats]:
     """Each is [row, scope]."""
-    pooled, realised = Records(pools.sums), (pools.view == REALISED)[:, None]
+    pooled, realised = Records(sums), (views == REALISED)[:, None]
     tallies = records.regrouped(pooled.tallies, matrix)
     found = indices(tallies.tally) | intervals(tallies, pooled.sd)
     variance = tallies.variance.confusion.sum(axis=-1)
@@ -130,7 +137,7 @@ def _frame(pools: _Pools, names: list[str], figures: dict[str, Floats]) -> pd.Da
 
 def _class_rows(pools: _Pools, matrix: Floats) -> pd.DataFrame:
     classes = matrix.argmax(axis=0)
-    figures = _figures(pools, matrix)
+    figures = _figures(pools.sums, pools.view, matrix)
     rows = _frame(pools, scopes([CLASSES[each] for each in classes]), figures)
     width = figures["n"].shape[1]
     # The rule for one course's table applies to a program's too. Here each row is its own week.
@@ -157,7 +164,7 @@ def _class_rows(pools: _Pools, matrix: Floats) -> pd.DataFrame:
 
 
 def _risk_rows(risk: str, pools: _Pools) -> pd.DataFrame:
-    figures = _figures(pools, _WITHOUT_MIDDLE)
+    figures = _figures(pools.sums, pools.view, _WITHOUT_MIDDLE)
     rows = _frame(pools, [risk], figures)
     own = suppression.risk_flags(rows.assign(flagged=rows.predicted))
     members, predicted, accuracy = pools.shown[:, [2, 5, 8]].T

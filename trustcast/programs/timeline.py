@@ -1,12 +1,14 @@
 """Which week of which course stands for each calendar week."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
+from trustcast import suppression
 from trustcast.arrays import Flags, Floats, Ints
+from trustcast.events.batch import YearId
 from trustcast.programs.course_tallies import CourseTallies
 from trustcast.programs.options import ProgramOptions
 from trustcast.programs.records import LIVE, Records
@@ -24,9 +26,7 @@ class Timeline:
     @cached_property
     def membership(self) -> Flags:
         """[program, course]"""
-        names = [course.name.course for course in self.courses]
-        rows = [[program.has(name) for name in names] for program in self.programs.values()]
-        return np.array(rows, bool).reshape(len(rows), len(names))
+        return membership_of(self.programs, [course.name for course in self.courses])
 
     @cached_property
     def weeks(self) -> range:
@@ -55,6 +55,17 @@ class Timeline:
         courses = np.flatnonzero(own)
         found = [self.courses[each].records[own[each]] for each in courses.tolist()]
         return courses, Records(np.array(found))
+
+    def pooled_membership(self, courses: Ints, records: Records) -> Flags:
+        """[program, course] for a week's `records`, without the courses that cannot be pooled."""
+        membership = self.membership[:, courses]
+        return membership & suppression.poolable(membership, records.learners[:, 0, LIVE])
+
+
+def membership_of(programs: Mapping[str, ProgramOptions], years: Collection[YearId]) -> Flags:
+    """[program, year]"""
+    rows = [[program.has(name.course) for name in years] for program in programs.values()]
+    return np.array(rows, bool).reshape(len(rows), len(years))
 
 
 def pooled_error(weights: Floats, errors: Floats) -> Floats:

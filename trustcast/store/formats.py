@@ -1,11 +1,13 @@
 """Every format in which the store keeps a table or a typed value. A test pins their names."""
 
+from datetime import date
 from typing import Any
 
 import pyarrow as pa
 
 from trustcast.events.batch import CLICKS, PREDICTIONS, RECORDS, TIME
 from trustcast.results import PREDICTION_COLUMNS, Alert, Facts, RealisedState, RunState, Training
+from trustcast.results.contacts import Contacts, StratumSums
 from trustcast.results.models import ModelRun
 from trustcast.results.notices import Notice
 from trustcast.results.programs import ProgramResult
@@ -72,7 +74,7 @@ ARTIFACTS = _by_name(
     TableFormat(
         MISSED, {"learner": _TEXT} | dict.fromkeys(RISK_COLUMNS, _NUMBER), prefixes=("reason_",)
     ),
-    TableFormat("beliefs", {"learner": _TEXT}, prefixes=("q_",)),
+    TableFormat("beliefs", {"learner": _TEXT}, optional={"not_pass": _NUMBER}, prefixes=("q_",)),
     TableFormat("models", {"learner": _TEXT, "model": _TEXT}, prefixes=("p_",)),
     TableFormat("next_work", {"learner": _TEXT, "handing_in": _NUMBER, "mark": _NUMBER}),
     TableFormat(
@@ -88,6 +90,8 @@ COURSE_TALLIES = TableFormat(
 )
 
 PROGRAM_RESULT = DocumentFormat("program result", ProgramResult)
+PROGRAM_CONTACTS = DocumentFormat("program contacts", Contacts[date])
+STRATUM_SUMS = DocumentFormat("stratum sums", list[StratumSums])
 RUN_STATE = DocumentFormat("run state", RunState)
 REALISED_STATE = DocumentFormat("realised state", RealisedState)
 TRAINING = DocumentFormat(

@@ -111,6 +111,16 @@ class TrustFigures:
     accuracy_withheld: bool
 
 
+class LiveShares(NamedTuple):
+    """Of TrustFigures, those that courses are ranked by."""
+
+    view: str
+    week: int
+    scope: str
+    accuracy: float | None
+    precision: float | None
+
+
 @dataclass
 class YearState:
     year: YearSummary
@@ -120,6 +130,11 @@ class YearState:
     learners: dict[str, int] = field(
         default_factory=dict
     )  # by class in the last run, none withheld
+
+    @property
+    def is_known(self) -> bool:
+        """A replay of files can be saved without its events."""
+        return bool(self.year.events or self.run)
 
     @property
     def firing(self) -> list[Alert]:
@@ -219,6 +234,18 @@ def trust(db: sa.Connection, selection: Selection = EVERYTHING) -> dict[YearId, 
         latest = (table.c.view == view, table.c.as_of_week == _runs.c.week, table.c.week == week)
         for row in db.execute(query.where(*latest).order_by(table.c.position)):
             found[_name(row)].append(_typed(row, TrustFigures))
+    return found
+
+
+def live_shares(db: sa.Connection, selection: Selection) -> dict[YearId, list[LiveShares]]:
+    """For each year's last week. It is far quicker than `trust` for many years."""
+    table, last = tables.trust, _last_published(_conditions(selection))
+    query = sa.select(table.c.course, table.c.year, *map(shown.column, LiveShares._fields))
+    query = query.join(last, _same(table, last, "week") & (table.c.as_of_week == last.c.week))
+    query = query.where(table.c.view == "live").order_by(table.c.position)
+    found = defaultdict(list)
+    for course, year, *figures in db.execute(query):
+        found[YearId(course, year)].append(LiveShares(*figures))
     return found
 
 

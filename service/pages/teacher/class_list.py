@@ -1,16 +1,15 @@
 """A teacher's learners as one table, and the ways to narrow and order it."""
 
-import re
 from collections.abc import Iterable
 from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
-from anyascii import anyascii
 from pydantic import BaseModel, Field
 
 from service.access.people import Person
 from service.explanations import risks
+from service.pages.searching import folded, search_words
 from service.pages.year_status import YearStatus
 from trustcast.facts.predictions import leave_ranks
 from trustcast.features import LABELS
@@ -24,7 +23,6 @@ from trustcast.store.runs import missed, results
 
 PAGE = 50
 WHY = [f"why_{topic}" for topic in LABELS]
-_PUNCTUATION = str.maketrans("-", " ", "'`")
 _BEFORE = ["learner", "predicted", "grade"]
 _COLUMNS = ["learner", "predicted", "could_be", *PREDICTION_COLUMNS, "why_base", *WHY]
 _COLUMNS += [*RISK_COLUMNS, *risks.COLUMNS]
@@ -115,10 +113,10 @@ def narrowed(table: pd.DataFrame, query: ListQuery) -> pd.DataFrame:
         table = table[table.note.isna()]
     elif query.note:
         table = table[(table.note == query.note) | (table.status == query.note)]
-    if words := _words(query.search):
+    if words := search_words(query.search):
         known = table[["learner", "name", "email"]].astype("string").fillna("")
         text = (
-            (known.learner + " " + known["name"] + " " + known.email).map(_folded).astype("string")
+            (known.learner + " " + known["name"] + " " + known.email).map(folded).astype("string")
         )
         table = table[np.all([text.str.contains(word, regex=False) for word in words], axis=0)]
     return table
@@ -127,15 +125,15 @@ def narrowed(table: pd.DataFrame, query: ListQuery) -> pd.DataFrame:
 def matches(search: str, enrolments: Iterable[Enrolment]) -> bool:
     """The same search, for one learner."""
     known = (text for who in enrolments for text in (who.learner, who.name, who.email) if text)
-    text = _folded(" ".join(known))
-    return all(word in text for word in _words(search))
+    text = folded(" ".join(known))
+    return all(word in text for word in search_words(search))
 
 
 def ordered(table: pd.DataFrame, query: ListQuery) -> pd.DataFrame:
     if query.predicted:
         table = table[table.listed_class == query.predicted]
     if query.sort == "name":
-        table = table.assign(sort_name=table["name"].fillna(table.learner).map(_folded))
+        table = table.assign(sort_name=table["name"].fillna(table.learner).map(folded))
     return table.sort_values([*_ORDERS[query.sort], "learner"], ascending=not query.reverse)
 
 
@@ -143,16 +141,3 @@ def namesakes(table: pd.DataFrame) -> set[str]:
     """The learners whose name someone else in the table has too."""
     names = table["name"].str.lower()
     return set(table.learner[names.notna() & names.duplicated(keep=False)])
-
-
-def _words(search: str) -> list[str]:
-    return [_folded(word) for word in re.findall(r"[^\s,;\uff0c\u3001]+", search)]
-
-
-def _folded(text: str) -> str:
-    """In lower-case ASCII, without apostrophes or hyphens.
-
-    >>> _folded("Søren-Łukasz O’Neill")
-    'soren lukasz oneill'
-    """
-    return anyascii(text).lower().translate(_PUNCTUATION)

@@ -8,10 +8,9 @@ import sqlalchemy as sa
 
 from jobs import calls
 from jobs.weekly.redo import request_redo
-from tests.support.call_school import ART, PHYSICS, START, WEEKS, CallSchool
+from tests.support.call_school import ART, PHYSICS, WEEKS, CallSchool
 from trustcast.store.auth import users
 from trustcast.store.calls import counts, entries
-from trustcast.store.calls.counts import WeekCount
 from trustcast.store.calls.workloads import follow_ups_due, workloads
 
 
@@ -49,15 +48,13 @@ def test_a_list_stays_as_it_is_worked_through_and_the_next_follows_from_it(
     school.record(second[0], "contacted")
     assert promised.who.learner not in school.run(4).listed()
     with school.store.read() as db:
-        assert counts.by_week(db)[PHYSICS][:2] == [
-            WeekCount(2, 5, 1, 2, 1),
-            WeekCount(3, 5, 1, 0, 0),
-        ]
-        assert counts.first_reached(db, [PHYSICS]) == {
-            PHYSICS: {
-                reached.who.learner: START + timedelta(weeks=2, hours=12),
-                unanswered.who.learner: START + timedelta(weeks=3, hours=12),
-            }
+        listed = len({x.who for x in (*first, *second)})
+        assert counts.by_period(db)[PHYSICS] == {
+            "earlier": [2, 1, 1, listed - 4],
+            "this_week": [0, 0, 0, 5],
+        }
+        assert counts.reached_before_last_run(db) == {
+            PHYSICS: {reached.who.learner, unanswered.who.learner}
         }
         assert [x.learner for x in follow_ups_due(db)] == [promised.who.learner]
     school.record(promised, "contacted")
@@ -135,7 +132,7 @@ def test_lists_go_with_the_weeks_that_a_new_calendar_withdraws(school):
     school.add_event("course", start="2026-09-21", weeks=WEEKS)
     assert {entry.week for entry in school.run().entries()} == {2}
     with school.store.read() as db:
-        assert [each.week for each in counts.by_week(db)[PHYSICS]] == [2]
+        assert list(counts.by_period(db)[PHYSICS]) == ["this_week"]
 
 
 def test_finding_nothing_to_draw_takes_the_same_queries_for_any_number_of_courses(school):

@@ -48,6 +48,7 @@ ALLOWED = {
     f"GET {API}/risks": ANYONE,
     f"GET {API}/models": ANYONE,
     f"GET {API}/model-trust": ANYONE,
+    f"GET {API}/contacts": ANYONE,
     f"GET {API}/alerts": ANYONE,
     f"GET {API}/revisions": ANYONE,
     f"GET {API}/predictions": READER,

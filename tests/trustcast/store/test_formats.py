@@ -30,7 +30,7 @@ TABLES = {
     ),
     "at_risk": (1, "learner risk_not_pass risk_leave idle reason_"),
     "missed": (1, "learner risk_not_pass risk_leave reason_"),
-    "beliefs": (1, "learner q_"),
+    "beliefs": (1, "learner not_pass q_"),
     "models": (1, "learner model p_"),
     "next_work": (1, "learner handing_in mark"),
     "outcomes": (1, "learner average actual not_pass left result coursework"),
@@ -71,6 +71,14 @@ DOCUMENTS = {
         f"alert(facts({FACTS}) kind message scope state week) name(course year) reminder week"
         "drop(classes direction judged_week outcome since until) program reminder week",
     ),
+    "program contacts": (
+        1,
+        "calls(listed no_answer not_needed period reached unrecorded) "
+        "trust(accuracy accuracy_high accuracy_low accuracy_withheld count_withheld "
+        "expected expected_withheld learners level level_high level_low n n_high n_low precision "
+        "stratum total_withheld view week)",
+    ),
+    "stratum sums": (1, "sums view week"),
     "shown counts": (1, "bands classes total"),
     "alert facts": (1, FACTS),
 }

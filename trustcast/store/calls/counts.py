@@ -1,38 +1,29 @@
 """How many were listed and contacted, for every course at once. Nothing here is withheld."""
 
 from collections import defaultdict
-from collections.abc import Collection
-from datetime import datetime
-from typing import NamedTuple
 
 import msgspec
 import sqlalchemy as sa
 
+from trustcast import clock
 from trustcast.calls.selection import APART
 from trustcast.events.batch import YearId
+from trustcast.results.contacts import CALL_OUTCOMES, PERIODS
 from trustcast.store.calls.contacts import OUTCOMES
 from trustcast.store.privacy import anonymised
 from trustcast.store.schema import of_year, same
-from trustcast.store.tables import call_lists, calls, notes, roster, years
+from trustcast.store.tables import call_lists, calls, notes, roster, runs, years
 
 _KEPT = "counts of calls"
 
 
-class WeekCount(NamedTuple):
-    """Those listed apart are not counted. Each learner counts under their last outcome."""
+def by_period(db: sa.Connection) -> dict[YearId, dict[str, list[int]]]:
+    """For each of the PERIODS in which a year listed anyone: its learners by CALL_OUTCOMES.
 
-    week: int
-    listed: int
-    reached: int
-    no_answer: int
-    not_needed: int
-
-
-def by_week(db: sa.Connection) -> dict[YearId, list[WeekCount]]:
-    """Oldest first. A week with no calls is left out."""
+    A call's outcome is the last noted while its list was open. Those listed apart are left out.
+    """
     kept = anonymised.titled(db, _KEPT)
-    decode = msgspec.json.Decoder(list[WeekCount]).decode
-    return _counted(db) | {name: decode(text) for name, text in kept.items()}
+    return _counted(db) | {name: msgspec.json.decode(text) for name, text in kept.items()}
 
 
 def to_keep(db: sa.Connection, name: YearId) -> dict[str, str]:
@@ -41,45 +32,63 @@ def to_keep(db: sa.Connection, name: YearId) -> dict[str, str]:
     return {_KEPT: msgspec.json.encode(counted).decode()} if counted else {}
 
 
-def _counted(db: sa.Connection, *which: sa.ColumnElement[bool]) -> dict[YearId, list[WeekCount]]:
+def _counted(
+    db: sa.Connection, *which: sa.ColumnElement[bool]
+) -> dict[YearId, dict[str, list[int]]]:
     while_open = notes.c.at >= call_lists.c.opened_at
     while_open &= call_lists.c.closed_at.is_(None) | (notes.c.at < call_lists.c.closed_at)
     here = same(notes, calls, "course", "year") & (notes.c.kind != "remark")
-    last = sa.select(notes.c.kind).where(same(notes, calls, "learner"), while_open)
-    last = last.where(here | (notes.c.kind == "contacted")).order_by(notes.c.id.desc()).limit(1)
+    ranks = {kind: CALL_OUTCOMES.index(outcome) for kind, outcome in OUTCOMES.items()}
+    last = sa.select(sa.case(ranks, value=notes.c.kind)).where(same(notes, calls, "learner"))
+    last = last.where(while_open, here | (notes.c.kind == "contacted"))
+    rank = last.order_by(notes.c.id.desc()).limit(1).scalar_subquery()
+    keys = (*calls.c["course", "year"], call_lists.c.closed_at.is_not(None).label("closed"))
     listed = (
-        sa.select(*calls.c["course", "year", "week"], last.scalar_subquery().label("noted"))
+        sa.select(*keys, sa.func.min(rank).label("outcome"))
         .join(call_lists, same(calls, call_lists, "course", "year", "week"))
         .where(calls.c.kind.not_in(APART), *which)
+        .group_by(*keys, calls.c.learner)
         .subquery()
     )
-    outcomes = (
-        sa.func.count().filter(listed.c.noted.in_([x for x in OUTCOMES if OUTCOMES[x] == outcome]))
-        for outcome in WeekCount._fields[2:]
-    )
-    keys = listed.c["course", "year", "week"]
-    query = sa.select(*keys, sa.func.count(), *outcomes).group_by(*keys).order_by(*keys)
-    found = defaultdict(list)
-    for course, year, *counted in db.execute(query):
-        found[YearId(course, year)].append(WeekCount(*counted))
-    return found
+    found: defaultdict[YearId, dict[str, list[int]]] = defaultdict(dict)
+    query = sa.select(listed, sa.func.count()).group_by(*listed.c)
+    for course, year, closed, outcome, learners in db.execute(query):
+        own = found[YearId(course, year)].setdefault(PERIODS[closed], [0] * len(CALL_OUTCOMES))
+        own[-1 if outcome is None else outcome] = learners
+    return dict(found)
 
 
-def first_reached(
-    db: sa.Connection, names: Collection[YearId] | None = None
-) -> dict[YearId, dict[str, datetime]]:
-    """When each of a year's learners was first reached during it, by anyone and in any course."""
-    keys = roster.c["course", "year", "learner"]
+def reached_before_last_run(db: sa.Connection) -> dict[YearId, set[str]]:
+    """Each year's learners who were reached during it, by anyone and in any course.
+
+    Calls since its last run came due are left for the next, so that no figure moves with one call.
+    """
+    due = sa.select(*runs.c["course", "year"], sa.func.max(runs.c.due_at).label("at"))
+    last = due.where(runs.c.state == "published").group_by(*runs.c["course", "year"]).subquery()
     query = (
-        sa.select(*keys, sa.func.min(notes.c.at))
+        sa.select(*roster.c["course", "year", "learner"])
         .select_from(notes)
         .join(roster, same(roster, notes, "learner"))
         .join(years, same(years, roster, "course", "year"))
-        .where(notes.c.kind == "contacted", notes.c.at.between(years.c.starts_at, years.c.ends_at))
+        .join(last, same(last, roster, "course", "year"))
+        .where(notes.c.kind == "contacted", notes.c.at >= years.c.starts_at, notes.c.at < last.c.at)
     )
-    if names is not None:
-        query = query.where(sa.tuple_(roster.c.course, roster.c.year).in_(list(names)))
-    found: defaultdict[YearId, dict[str, datetime]] = defaultdict(dict)
-    for row in db.execute(query.group_by(*keys)):
-        found[YearId(row.course, row.year)][row.learner] = row[-1]
-    return found
+    found = defaultdict(set)
+    for course, year, learner in db.execute(query):
+        found[YearId(course, year)].add(learner)
+    return dict(found)
+
+
+def unclosed(db: sa.Connection) -> set[YearId]:
+    query = sa.select(*years.c["course", "year"]).where(years.c.closes_at > clock.now())
+    return {YearId(*row) for row in db.execute(query)}
+
+
+def fingerprint(db: sa.Connection) -> str:
+    """A text that changes when a note is made or undone, or a list is drawn or closed."""
+    sizes = [
+        sa.select(sa.func.count()).select_from(each).scalar_subquery()
+        for each in (notes, calls, sa.select(call_lists).filter_by(closed_at=None).subquery())
+    ]
+    newest = sa.select(*notes.c["id", "at", "kind"]).order_by(notes.c.id.desc()).limit(1)
+    return " ".join(map(str, [*db.execute(sa.select(*sizes)).one(), *db.execute(newest)]))

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
-from datetime import date
+from datetime import date, timedelta
 from typing import Any
 
 import msgspec
@@ -11,9 +11,12 @@ import pandas as pd
 import sqlalchemy as sa
 
 from trustcast.results.programs import PROGRAM_TABLE, ProgramFigures, ProgramResult
+from trustcast.results.risks import RISKS
 from trustcast.store.tables import program_notices, program_trust, programs
 from trustcast.suppression import PROGRAM_FLAGS
 
+# By program and risk: the share of each week's learners that was expected, live.
+Shares = defaultdict[tuple[str, str], dict[date, float]]
 _FLAG_OF = {name: flag for flag, names in PROGRAM_FLAGS.items() for name in names}
 
 
@@ -75,12 +78,32 @@ def figures(
     view: str | None = None,
     week: date | None = None,
     *,
+    scope: str | None = None,
     withhold: bool = True,
 ) -> list[ProgramFigures]:
     """By program, week, view and scope. An argument that is None does not narrow them."""
-    wanted = {"program": program, "view": view, "week": week}
+    wanted = {"program": program, "view": view, "week": week, "scope": scope}
     chosen = (program_trust.c[name] == value for name, value in wanted.items() if value)
     return _figures(db, _select(withhold).where(*chosen))
+
+
+def expected_shares(db: sa.Connection, weeks: int) -> Shares:
+    """Over the last weeks of each program, oldest first. A withheld week is left out."""
+    table = program_trust.c
+    latest = sa.select(programs.c.program, programs.c.week).where(programs.c.week.is_not(None))
+    firsts = {program: week - timedelta(weeks=weeks - 1) for program, week in db.execute(latest)}
+    query = sa.select(table.program, table.scope, table.week, table.n / table.learners).where(
+        table.view == "live",
+        table.scope.in_(RISKS),
+        table.week >= min(firsts.values(), default=date.max),
+        ~(table.count_withheld | table.total_withheld),
+        table.learners > 0,
+    )
+    found: Shares = defaultdict(dict)
+    for program, risk, week, share in db.execute(query.order_by(table.week)):
+        if week >= firsts[program]:
+            found[program, risk][week] = share
+    return found
 
 
 def notices(db: sa.Connection) -> defaultdict[str, set[str]]:

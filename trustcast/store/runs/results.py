@@ -104,6 +104,7 @@ def forget(db: sa.Connection, name: YearId, first_week: int = 0, up_to: int = 2*
     db.execute(sa.delete(trust).where(of_year(trust, name), gone))
     risks.forget(db, name, first_week, up_to)
     models.forget(db, name, first_week, up_to)
+    db.execute(sa.delete(tables.year_contacts).where(of_year(tables.year_contacts, name)))
     cleared = {"realised_version": None, "realised_state": None}
     db.execute(sa.update(tables.years).where(of_year(tables.years, name)).values(cleared))
 

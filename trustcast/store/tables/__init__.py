@@ -40,7 +40,14 @@ from trustcast.store.tables.moodle import (
     moodle_sync,
     moodle_watermarks,
 )
-from trustcast.store.tables.pooling import course_tallies, program_notices, program_trust, programs
+from trustcast.store.tables.pooling import (
+    course_tallies,
+    program_contacts,
+    program_notices,
+    program_trust,
+    programs,
+    year_contacts,
+)
 from trustcast.store.tables.results import (
     alerts,
     headcounts,
@@ -107,6 +114,7 @@ __all__ = [
     "participants",
     "pending_notices",
     "platform_courses",
+    "program_contacts",
     "program_notices",
     "program_trust",
     "programs",
@@ -131,6 +139,7 @@ __all__ = [
     "tutor_capacities",
     "users",
     "weekly_mails",
+    "year_contacts",
     "year_facts",
     "years",
 ]

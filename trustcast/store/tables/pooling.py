@@ -4,7 +4,7 @@ import sqlalchemy as sa
 
 from trustcast.results.programs import PROGRAM_VALUES
 from trustcast.store import formats
-from trustcast.store.schema import Document, metadata, required, year_columns
+from trustcast.store.schema import Document, UtcDateTime, metadata, required, year_columns
 from trustcast.suppression import PROGRAM_FLAGS
 
 # A cache of each year's published tallies, good while `fingerprint` is that of its runs.
@@ -49,4 +49,25 @@ program_notices = sa.Table(
     metadata,
     sa.Column("program", sa.Text, primary_key=True),
     sa.Column("recipient", sa.Text, primary_key=True),
+)
+
+# A year's counts of calls, and its tallies of the contacted. They name nobody, and outlive its
+# anonymisation. `strata` is good while `fingerprint` is that of its runs and contacts.
+year_contacts = sa.Table(
+    "year_contacts",
+    metadata,
+    *year_columns(primary_key=True),
+    required("calls", sa.JSON),
+    sa.Column("fingerprint", sa.Text),
+    sa.Column("strata", Document(formats.STRATUM_SUMS)),
+)
+
+# The three hashes and the time are the same in every row.
+program_contacts = sa.Table(
+    "program_contacts",
+    metadata,
+    sa.Column("program", sa.Text, primary_key=True),
+    *[required(name, sa.Text) for name in ("pooled", "notes", "strata")],
+    required("counted_at", UtcDateTime),
+    *[required(name, Document(formats.PROGRAM_CONTACTS)) for name in ("shown", "unmasked")],
 )

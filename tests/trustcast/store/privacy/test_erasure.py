@@ -52,6 +52,7 @@ IMPERSONAL = {
     "call_lists", "course_capacities", "tutor_capacities",
     "form_receipts", "pending_notices", "weekly_mails", "removed_users", "risk_trust",
     "platform_courses", "sign_in_attempts", "staff_identities",
+    "year_contacts", "program_contacts",
     "course_tallies", "program_notices", "program_trust", "programs", "model_runs", "model_trust",
     "import_offers", "imports", "notified_alerts", "offsets", "revisions", "run_sources", "runs",
     "restore_losses", "secrets", "studies", "tokens", "trust", "users", "year_facts", "years",

@@ -1,0 +1,20 @@
+"""A search that ignores case, accents, apostrophes and word order."""
+
+import re
+
+from anyascii import anyascii
+
+_PUNCTUATION = str.maketrans("-", " ", "'`")
+
+
+def search_words(search: str) -> list[str]:
+    return [folded(word) for word in re.findall(r"[^\s,;\uff0c\u3001]+", search)]
+
+
+def folded(text: str) -> str:
+    """In lower-case ASCII, without apostrophes or hyphens.
+
+    >>> folded("Søren-Łukasz O’Neill")
+    'soren lukasz oneill'
+    """
+    return anyascii(text).lower().translate(_PUNCTUATION)
