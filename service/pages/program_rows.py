@@ -43,7 +43,12 @@ class ProgramRow:
 
     @property
     def is_current(self) -> bool:
-        return bool(self.running and self.live("overall"))
+        return bool(self.running and self.whole)
+
+    @property
+    def whole(self) -> ProgramFigures | None:
+        """The row that counts its courses and learners. The risks miss nobody that a model did."""
+        return self.live("not_pass") or self.live("overall")
 
     @property
     def calls(self) -> dict[str, CallCounts]:

@@ -95,7 +95,7 @@ def of_programs(
     found: list[list[StratumFigures[date]]] = [[] for _ in timeline.programs]
     for (week, view), programs in _chosen_weeks(timeline, rows).items():
         split = _of_week(timeline, sums, week, view)
-        membership = timeline.pooled_membership(*timeline.records(week))
+        membership = timeline.pooled_membership(*timeline.records(week), _SUBJECT)
         known = Records(split.sums[:, 0]).present
         wanted = np.zeros((len(membership), len(suppression.STRATUM_FLAGS)), bool)
         chosen = []

@@ -65,12 +65,13 @@ def _pools(timeline: Timeline, week: int) -> Iterator[tuple[str, _Pools]]:
     last, offset = np.array(
         [(timeline.courses[c].last, timeline.courses[c].offset) for c in courses]
     ).T
-    membership = timeline.pooled_membership(courses, every)
-    # Where not all can be shown, the largest come first; but one that repeats last week's figures
-    # is already out.
-    order = np.lexsort((-membership.sum(axis=1), membership[:, own + offset == week].any(axis=1)))
-    membership, changed = membership[order], own < last
+    changed, new = own < last, own + offset == week
     for number, subject in enumerate(SUBJECTS):
+        membership = timeline.pooled_membership(courses, every, number)
+        # Where not all can be shown, the largest come first; but one that repeats last week's
+        # figures is already out.
+        order = np.lexsort((-membership.sum(axis=1), membership[:, new].any(axis=1)))
+        membership = membership[order]
         headcounts = disclosure.shown_headcounts(membership, Records(every.values[:, number]))
         for view in records.VIEWS:
             each = Records(every.values[:, number, view])

@@ -41,7 +41,7 @@ class Timeline:
             own = np.array(self.weeks) - course.offset
             # A course whose week ends later in the calendar week has not published it yet.
             own[(own == course.last + 1) & (own <= course.weeks)] = course.last
-            predicted = Records(course.records[:, 0, LIVE]).learners > 0
+            predicted = (Records(course.records[:, :, LIVE]).learners > 0).any(axis=1)
             found[:, column] = np.where(np.isin(own, np.flatnonzero(predicted)), own, 0)
         return found
 
@@ -56,10 +56,15 @@ class Timeline:
         found = [self.courses[each].records[own[each]] for each in courses.tolist()]
         return courses, Records(np.array(found))
 
-    def pooled_membership(self, courses: Ints, records: Records) -> Flags:
-        """[program, course] for a week's `records`, without the courses that cannot be pooled."""
-        membership = self.membership[:, courses]
-        return membership & suppression.poolable(membership, records.learners[:, 0, LIVE])
+    def pooled_membership(self, courses: Ints, records: Records, subject: int) -> Flags:
+        """[program, course] for a week's `records`, without the courses that cannot be pooled.
+
+        Where a served outside model missed learners, the risks cover more than the classes do.
+        """
+        learners = records.learners[:, :, LIVE]
+        own = np.where(np.isnan(learners[:, subject]), learners[:, 0], learners[:, subject])
+        membership = self.membership[:, courses] & (own > 0)
+        return membership & suppression.poolable(membership, own)
 
 
 def membership_of(programs: Mapping[str, ProgramOptions], years: Collection[YearId]) -> Flags:

@@ -13,6 +13,7 @@ from tests.support.small_school import NOW
 from trustcast.programs.course_tallies import CourseTallies, Published, sunday
 from trustcast.programs.options import ProgramOptions
 from trustcast.programs.pooling import pool
+from trustcast.programs.records import SUMS
 from trustcast.programs.wording import words
 from trustcast.results import TRUST_VALUES
 from trustcast.results.risks import RISK_VALUES, RISKS, standing
@@ -57,6 +58,18 @@ def test_a_program_of_one_course_has_that_courses_figures_in_every_view():
         theirs = theirs.set_index(["view", "week", "scope"])[list(columns)].astype(float)
         assert set(theirs.index.get_level_values("view")) == {"live", "revised", "realised"}
         pd.testing.assert_frame_equal(ours.loc[theirs.index, list(columns)], theirs, atol=1e-6)
+
+
+def test_a_course_whose_served_model_was_silent_still_counts_for_the_risks():
+    first, second = (tallies(replayed(seed, learners=60, week=CLOSED)) for seed in (0, 1))
+    silent = replace(second, records=second.records.copy())
+    silent.records[5, 0, :, :SUMS] = 0
+    found, both, alone = (
+        pooled(*courses).loc["live", sunday(first.offset + 5)]
+        for courses in ((first, silent), (first, second), (first,))
+    )
+    pd.testing.assert_frame_equal(found.loc[list(RISKS)], both.loc[list(RISKS)])
+    pd.testing.assert_frame_equal(found.loc[CLASSES], alone.loc[CLASSES])
 
 
 def test_realised_figures_are_those_of_all_the_learners_of_a_calendar_week():

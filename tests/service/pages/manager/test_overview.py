@@ -11,7 +11,7 @@ from jobs.weekly.programs import Pooling
 from service import tasks
 from service.app import create_app
 from service.pages.links import year_link
-from tests.support import slow_site, visiting
+from tests.support import axe, slow_site, visiting
 from tests.support.call_school import ART, PHYSICS, CallSchool
 from tests.support.contacting import contact_some, copy_course
 from tests.support.process import HOST, free_port
@@ -173,3 +173,6 @@ def test_a_large_school_is_paged_searched_and_printed_on_one_sheet(tmp_path, mon
         page.get_by_label("Search").press("Enter")
         expect(page.locator("[data-program]")).to_have_count(1)
         expect(rows).to_have_count(0)
+        page.get_by_role("link", name="Show all").click()
+        expect(rows).to_have_count(25)
+        assert axe.serious_faults(page) == []
