@@ -13,13 +13,16 @@ from trustcast.suppression import too_few
 KIND, SCOPE = "leavers", "leave"
 _FAR = 2.5  # half-widths of the 90% interval: about four standard errors
 _MIN_DIFFERENCE = 5  # learners
+_CLOSING = 0.9  # of the course: registries stop taking withdrawals near its end
 
 
 def review(week: WeeklyResult, now: Snapshot, earlier: Sequence[WeeklyResult]) -> WeeklyResult:
     """The week with this alert added. Once it fires, it lasts until the counts are inside again."""
     before = next((a for run in earlier[-1:] for a in run.firing if a.kind == KIND), None)
     recent = counts([run for run in earlier if run.week + LEAVE_WEEKS >= week.week], now)
-    facts = next(_outside(recent, week.week, 1 if before else _FAR), None)
+    outside = _outside(recent, week.week, 1 if before else _FAR)
+    closed = not before and week.week > _CLOSING * now.course.calendar.weeks
+    facts = next((f for f in outside if not (closed and f["cause"] == "few_leavers")), None)
     if facts is None:
         ended = Alert(week.week, "leavers", SCOPE, "resolved", "", {"reason": "leavers_usual"})
         return replace(week, alerts=(*week.alerts, worded(ended))) if before else week

@@ -1,7 +1,9 @@
 from datetime import timedelta
 
 from tests.support.replaying import latest, plain, replayed, simulated
+from trustcast.alerts import leavers
 from trustcast.alerts.wording import words
+from trustcast.risks.leaving import LeaverCount
 
 
 def changes(done):
@@ -34,3 +36,15 @@ def test_withdrawals_that_stop_arriving_in_a_large_course_fire_with_their_figure
     fired = changes(replayed(kept))[0]
     assert (fired.facts["reason"], fired.facts["observed"]) == ("few_leavers", 0)
     assert f"about {fired.facts['expected']:.0f} learners" in fired.message
+
+
+def test_too_few_leavers_at_the_very_end_is_no_alert(monkeypatch):
+    def fired(week, left):
+        count = LeaverCount(week - 4, 1000, left, expected=30, high=40, baseline=30)
+        monkeypatch.setattr(leavers, "counts", lambda runs, now: [count])
+        run = plain().weeks[week - 1]
+        found = leavers.review(run, plain().year.as_of_week(week), []).firing
+        return any(alert.kind == "leavers" for alert in found)
+
+    last = plain().year.weeks
+    assert fired(8, 0) and fired(last, 200) and not fired(last, 0)
