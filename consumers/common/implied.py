@@ -9,6 +9,7 @@ from typing import Any
 from trustcast import limits
 from trustcast.events.batch import Batch, YearId
 from trustcast.events.check import check_each
+from trustcast.events.ids import IMPLIED_ENROLMENT
 
 Event = dict[str, Any]
 # The time of events that hold for the whole year, and an earlier one for defaults.
@@ -21,7 +22,7 @@ def event(kind: str, year: YearId, time: str, **fields: Any) -> Event:
 
 
 def enrolment_id(learner: str) -> str:
-    return f"enrolment/{learner}"
+    return IMPLIED_ENROLMENT + learner
 
 
 class Implied:

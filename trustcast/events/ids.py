@@ -13,6 +13,7 @@ from trustcast.events.values import truths
 
 # The id given to a row that had none is this prefix and its key in hexadecimal.
 GIVEN = "row-"
+IMPLIED_ENROLMENT = "enrolment/"  # starts the id of one that follows from a learner being seen
 # An enrolment that a reader infers from a learner's activity has this prefix and their id.
 IMPLIED_ENROLMENT = "enrolment/"
 

@@ -25,6 +25,8 @@ from trustcast.store.events.deduplication import Decision
 from trustcast.store.events.id_cache import IdCache, YearIds
 from trustcast.store.events.year_log import YearLog
 from trustcast.store.events.year_versions import Growth, YearVersion
+from trustcast.store.moodle import courses as moodle_courses
+from trustcast.store.moodle import events as moodle_events
 from trustcast.store.privacy import anonymised
 from trustcast.store.privacy.tombstones import ConcurrentErasureError, Tombstones
 
@@ -112,7 +114,7 @@ class Transaction:
         """Store a batch whose events all have ids, and quarantine what is refused."""
         self.result.ignored.update(batch.ignored)
         new_blocks: list[dict[str, Any]] = []
-        grown = []
+        grown, followed = [], moodle_courses.followed_among(self.db, batch.years)
         for year in year_versions.advance(self.db, batch.years, self._now):
             events = Events(*map(self._erased.drop, batch.years[year.name]))
             self._refuse(year.name, ERASED, batch.years[year.name].size - events.size)
@@ -121,6 +123,9 @@ class Transaction:
                     year.name, anonymised.REFUSED if year.anonymised else SEALED, events.size
                 )
                 continue
+            if year.name in followed:
+                size, events = events.size, moodle_events.less_doubled(events)
+                self._refuse(year.name, moodle_events.DOUBLED, size - events.size)
             predictions = self._admitted_predictions(year.name, events.predictions)
             offered = (self._admitted(year, events.records), events.clicks, predictions)
             decision = self._decide(year, offered)

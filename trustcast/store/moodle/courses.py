@@ -40,6 +40,12 @@ def checked(db: sa.Connection) -> dict[YearId, datetime | None]:
     return {YearId(row.course, row.year): row.checked_at for row in rows}
 
 
+def followed_among(db: sa.Connection, names: Collection[YearId]) -> set[YearId]:
+    own = moodle_courses.c.course.in_({name.course for name in names})
+    rows = db.execute(sa.select(*_NAME).where(_FOLLOWED, own)) if names else ()
+    return {YearId(*row) for row in rows}
+
+
 def year_of(db: sa.Connection, moodle_id: int) -> YearId | None:
     row = db.execute(sa.select(*_NAME).where(_FOLLOWED).filter_by(moodle_id=moodle_id)).first()
     return YearId(*row) if row else None

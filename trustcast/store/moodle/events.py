@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 import sqlalchemy as sa
 
 from trustcast.events.batch import CLICKS, RECORDS, Events, YearId
-from trustcast.events.ids import KeySet
+from trustcast.events.ids import IMPLIED_ENROLMENT, KeySet
 from trustcast.store import tables
 from trustcast.store.events import blocks, year_versions
 from trustcast.store.events.year_log import YearLog
@@ -18,6 +18,7 @@ PREFIX = "moodle/"  # of a record's id
 KIND = "moodle"  # of a click
 # What a platform's exports and statements bring too. Outcomes and predictions can stand beside it.
 _SAME_FEEDS = pa.array(["course", "assessment", "submission", "mark", "activity"])
+DOUBLED = "its year's work and clicks are read from Moodle's database, and would count twice"
 
 
 def records(db: sa.Connection, name: YearId) -> pa.Table:
@@ -40,6 +41,19 @@ def fed_otherwise(db: sa.Connection, name: YearId) -> bool:
         return True
     clicks = (of_year(tables.blocks, name), tables.blocks.c.part == "clicks")
     return bool(db.scalar(sa.select(sa.exists().where(*clicks))))
+
+
+def less_doubled(offered: Events) -> Events:
+    """For a followed year: a sync's own events, and those that Moodle's database cannot bring."""
+    records, clicks = offered.records, offered.clicks
+    named = records["id"].fill_null("")
+    doubled = pc.or_(
+        pc.is_in(records["type"], _SAME_FEEDS), pc.starts_with(named, IMPLIED_ENROLMENT)
+    )
+    return offered._replace(
+        records=records.filter(pc.or_(pc.invert(doubled), pc.starts_with(named, PREFIX))),
+        clicks=clicks.filter(pc.equal(clicks["kind"], KIND)),
+    )
 
 
 def years_with_events(db: sa.Connection) -> set[YearId]:
