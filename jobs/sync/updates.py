@@ -17,7 +17,7 @@ from trustcast.store.access_log.recorder import Recorder
 from trustcast.store.database import Connection
 from trustcast.store.events import year_versions
 from trustcast.store.events.writer import Transaction
-from trustcast.store.moodle import events, members
+from trustcast.store.moodle import events, members, renaming
 from trustcast.store.moodle.records import Member, Totals
 from trustcast.store.runs import revisions
 
@@ -94,6 +94,7 @@ def write(
         events.remove(db, name, [gone])
         if old := named[name].moves_from:
             batch.years[name] = Events(_move_out(db, old), new)
+            renaming.move_year(db, old, name)
         elif len(new):
             batch.years[name] = Events(records=new)
     transaction.append(batch)

@@ -1,4 +1,4 @@
-"""Giving learners new ids, when their ID numbers change in Moodle."""
+"""New ids for learners whose ID numbers change in Moodle, and new names for years."""
 
 from collections.abc import Mapping
 
@@ -12,6 +12,25 @@ from trustcast.store.access_log import lists
 from trustcast.store.events import blocks, year_versions
 from trustcast.store.moodle import members
 from trustcast.store.privacy.traces import BY_LEARNER, Traces
+
+# What people have entered for a year, which running it again does not bring back.
+_ENTERED = (
+    tables.notes,
+    tables.call_lists,
+    tables.calls,
+    tables.consents,
+    tables.grants,
+    tables.platform_courses,
+    tables.launches,
+    tables.studies,
+    tables.participants,
+    tables.answers,
+)
+
+
+def move_year(db: sa.Connection, old: YearId, new: YearId) -> None:
+    for table in _ENTERED:
+        _change_key(db, table, old._asdict(), new._asdict())
 
 
 def rename(db: sa.Connection, new_ids: Mapping[str, str]) -> None:
@@ -35,7 +54,7 @@ def rename(db: sa.Connection, new_ids: Mapping[str, str]) -> None:
         year_versions.rewrite(db, name)
     for table in BY_LEARNER:
         for old, new in new_ids.items():
-            _rename_rows(db, table, old, new)
+            _change_key(db, table, {"learner": old}, {"learner": new})
     lists.rename(db, new_ids)
 
 
@@ -47,11 +66,12 @@ def _relabelled(table: pa.Table, new_ids: Mapping[str, str]) -> pa.Table:
     )
 
 
-def _rename_rows(db: sa.Connection, table: sa.Table, old: str, new: str) -> None:
-    """Where both ids have a row, the new one's stays."""
-    if table.c.learner.primary_key:
+def _change_key(
+    db: sa.Connection, table: sa.Table, old: Mapping[str, str], new: Mapping[str, str]
+) -> None:
+    """Where both the old and the new values have a row, the new one's stays."""
+    if all(table.c[name].primary_key for name in old):
         twin = table.alias()
-        same = [twin.c[c.name] == c for c in table.primary_key if c.name != "learner"]
-        doubled = sa.exists().where(twin.c.learner == new, *same)
-        db.execute(sa.delete(table).where(table.c.learner == old, doubled))
-    db.execute(sa.update(table).filter_by(learner=old).values(learner=new))
+        same = [twin.c[c.name] == new.get(c.name, c) for c in table.primary_key]
+        db.execute(sa.delete(table).filter_by(**old).where(sa.exists().where(*same)))
+    db.execute(sa.update(table).filter_by(**old).values(**new))
