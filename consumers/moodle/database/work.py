@@ -99,7 +99,7 @@ def marks(
 ) -> pd.DataFrame:
     history, logged = _history(cells, tables), _logged(cells, tables)
     present = _present(cells, tables)
-    others = pd.concat([logged, cells.place_events(stored[stored.type == "mark"])[_COLUMNS]])
+    others = pd.concat([logged, _remembered(cells, stored, present)])
     others = _outside(cells.this_year(others), history, present)
     past = _changes(pd.concat([others, history[_COLUMNS]]))
     every = pd.concat([past, _news(cells, past, present, now)], ignore_index=True)
@@ -114,6 +114,14 @@ def marks(
         hidden_until=until.map({time: iso(time) for time in until[until > 1].unique()}),
     )
     return cells.events("mark", every)
+
+
+def _remembered(cells: Cells, stored: pd.DataFrame, present: pd.DataFrame) -> pd.DataFrame:
+    """The marks of earlier syncs, less the totals of a formula or an override that has gone."""
+    rows = cells.place_events(stored[stored.type == "mark"])[_COLUMNS]
+    unstated = present.cell[present.score.isna() & ~present.excused]
+    gone: Flags = cells.of_item(rows, "is_total").astype(bool) & np.isin(rows.cell, unstated)
+    return rows[~gone]
 
 
 def _stated(cells: Cells, rows: pd.DataFrame, maximum: "pd.Series[float]") -> pd.DataFrame:
