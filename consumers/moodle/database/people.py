@@ -1,7 +1,7 @@
 """One course's learners, past and present, with their groups, and its teachers."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -17,6 +17,7 @@ from trustcast.store.moodle.records import Teacher
 Rows = Sequence[Any]  # named tuples
 _TEACHING = {"editingteacher", "teacher"}
 _STAFF = {*_TEACHING, "manager"}
+_AND = " + "  # between the names of a learner's groups
 _WITH_UNENROLMENT = 60  # seconds
 
 
@@ -117,7 +118,8 @@ class People:
             removals = (row for row in log if row.kind == "group_member_removed")
             groups = {r.objectid for r in removals if r.time >= left[-1] - _WITH_UNENROLMENT}
             return groups & self._group_names.keys()
-        names = {row.group for row in self._stored.get(learner, ())}
+        labels = [row.group for row in self._stored.get(learner, ()) if isinstance(row.group, str)]
+        names = {name for label in labels for name in (label, *label.split(_AND))}
         return {number for number, name in self._group_names.items() if name.strip() in names}
 
     def events(
@@ -125,29 +127,48 @@ class People:
     ) -> Iterator[Event]:
         for learner, changes in timelines.items():
             account, groups = accounts[users[learner]], self.groups(users[learner], learner)
-            # A learner has one group here, and it decides which tutor sees them.
-            group = min(groups, key=lambda each: (each not in self._tutored, each), default=None)
             details = {"name": shortened(account.name), "email": account.current_email}
-            details["group"] = shortened(self._group_names[group]) if group else None
+            details["group"] = self._label(self._deciding(groups))
             for time, withdrawn in changes:
                 event = {"type": "withdrawal" if withdrawn else "enrolment", "time": time}
                 yield event | {"learner": learner} | ({} if withdrawn else details)
 
     @cached_property
-    def _tutored(self) -> set[int]:
-        tutors = (u for u in self.teacher_accounts if "editingteacher" not in self._roles[u])
-        return {row.groupid for user in tutors for row in self._memberships.get(user, ())}
+    def _tutors(self) -> defaultdict[int, set[int]]:
+        """Each group's non-editing teachers."""
+        tutors = defaultdict(set)
+        for user in self.teacher_accounts:
+            if "editingteacher" not in self._roles[user]:
+                for row in self._memberships.get(user, ()):
+                    tutors[row.groupid].add(user)
+        return tutors
 
-    def teachers(self, accounts: Accounts) -> Iterator[Teacher]:
+    def _deciding(self, groups: set[int]) -> frozenset[int]:
+        """Enough of a learner's groups to reach all their tutors, or else the oldest."""
+        chosen, reached = set[int](), set[int]()
+        for group in sorted(groups, key=lambda each: (-len(self._tutors[each]), each)):
+            if not chosen or self._tutors[group] - reached:
+                chosen.add(group)
+                reached |= self._tutors[group]
+        return frozenset(chosen)
+
+    def _label(self, groups: Iterable[int]) -> str | None:
+        """A learner's one group here decides who sees them, so several make a joint one."""
+        return shortened(_AND.join(self._group_names[each].strip() for each in sorted(groups)))
+
+    def teachers(self, accounts: Accounts, groups: Iterable[set[int]]) -> Iterator[Teacher]:
+        """`groups` has each learner's."""
+        in_use = set(map(self._deciding, groups))
         for user in sorted(self.teacher_accounts & accounts.keys()):
             account = accounts[user]
             active = (r for r in self._enrolments.get(user, ()) if not (r.status or r.disabled))
             spells = sorted((row.timestart, row.timeend) for row in active)
             if spells and account.current_email and not account.suspended:
-                names = (self._group_names[row.groupid] for row in self._memberships.get(user, ()))
+                own = {row.groupid for row in self._memberships.get(user, ())}
+                taught = [*([each] for each in own), *(each for each in in_use if each & own)]
                 editing = "editingteacher" in self._roles[user]
-                groups = sorted({name.strip() for name in names})
-                yield Teacher(account.current_email, account.name, editing, groups, spells, user)
+                names = sorted(set(filter(None, map(self._label, taught))))
+                yield Teacher(account.current_email, account.name, editing, names, spells, user)
 
 
 def _enrolment(row: Any) -> Enrolment:

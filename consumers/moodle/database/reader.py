@@ -158,6 +158,7 @@ class Reader:
         held_back = {user: old for user, old in read.learners.items() if user in found.shared}
         read.learners, read.held_back = learners | held_back, set(held_back.values())
 
+        groups = {user: people.groups(user, learner) for learner, user in users.items()}
         items = self._own("items", number)
         lacks = {"graded work": any(not each.is_total for each in items), "learners": timelines}
         read.state = replace(
@@ -171,11 +172,10 @@ class Reader:
             problem=_sharing(len(refused)),
             notes=[dates.note] if dates.note else [],
             has_groups=bool(self._own("groups", number)),
-            teachers=list(people.teachers(accounts)),
+            teachers=list(people.teachers(accounts, groups.values())),
         )
         yield dates.event(number, _pass_share(items), self._site.options)
         yield from people.events(timelines, users, accounts)
-        groups = {user: people.groups(user, learner) for learner, user in users.items()}
         for user, event in self._exceptions(number, groups):
             yield event | {"learner": learners[user]}
 

@@ -6,6 +6,7 @@ from datetime import UTC, date, datetime
 import numpy as np
 import pytest
 
+from consumers.common.implied import enrolment_id
 from jobs import retention
 from jobs.weekly.scheduler import run_due
 from tests.support.moodle_site import LOG
@@ -17,8 +18,12 @@ from trustcast.events.check import check_each
 from trustcast.store import backup, notes
 from trustcast.store.access_log.entries import Actor
 from trustcast.store.access_log.recorder import Recorder
+from trustcast.store.auth import users
+from trustcast.store.auth.users import Grant
 from trustcast.store.events import imports
 from trustcast.store.moodle import courses, members
+from trustcast.store.moodle.events import DOUBLED
+from trustcast.store.privacy import consent
 from trustcast.store.privacy.erasure import erase
 from trustcast.store.privacy.export import export
 from trustcast.store.restore.procedure import restore
@@ -123,6 +128,15 @@ def test_locking_the_totals_does_not_excuse_missing_work(moodle, follow):
     follower.sync()
     final = follower.year("DEFAULTS").final()
     assert (final.average < 100 * final.gradebook_total - 5).any()
+
+
+def test_a_formula_that_is_taken_away_leaves_none_of_its_totals(site, follower, follow):
+    site.run("UPDATE mdl_grade_items SET calculation = '=##gi33##' WHERE id = 32")
+    follower.sync()
+    assert np.isfinite(follower.year("SIMPLE").final().outcome).any()
+    site.run("UPDATE mdl_grade_items SET calculation = NULL")
+    follower.sync()
+    assert as_one_sync_would_leave_it(follower, follow)
 
 
 def test_a_mark_keeps_the_maximum_that_it_was_given_under(site, follower):
@@ -377,6 +391,62 @@ def test_a_year_that_an_import_fills_is_refused_until_that_is_undone(site, follo
         imports.run(follower.writer, [course, click], "course file")
     imports.undo(follower.writer)
     assert as_one_sync_would_leave_it(follower, follow)
+
+
+def test_a_stream_cannot_double_a_followed_years_work_and_clicks(follower):
+    follower.sync()
+    before = follower.clicks("SIMPLE")
+    about = {"course": "SIMPLE", "year": "2024", "time": "2024-09-03", "learner": "9000075"}
+    sent = [
+        {"type": "activity"},
+        {"type": "activity", "kind": "viewed"},
+        {"type": "mark", "assessment": "task-1", "score": 1, "out_of": 2},
+        {"type": "enrolment", "id": enrolment_id("ann@school.example")},
+        {"type": "outcome", "result": "fail"},
+        {"type": "prediction", "model": "own", "probabilities": {"a": 0.5, "b": 0.5}},
+        {"type": "activity", "year": "2025"},
+    ]
+    batch = check_each([about | {"id": str(n)} | each for n, each in enumerate(sent)])
+    result = follower.writer.append(batch)
+    assert (result.stored, result.refused) == (3, {DOUBLED: 4})
+    assert follower.clicks("SIMPLE") == before
+    follower.sync(courses={"SIMPLE": {"skip": True}})
+    assert follower.writer.append(batch).stored == 4
+
+
+def test_what_people_entered_moves_with_a_year_that_is_renamed(site, follow, database_url):
+    follower, new = follow(site, database_url), YearId("Maths", "2024")
+    follower.sync()
+    follower.summarise()
+    with follower.store.write() as db:
+        notes.add(db, SIMPLE, "9000075", "t@school.example", "contacted", "Phoned")
+        users.add(db, users.User("t@school.example", None, "teacher", (Grant(*SIMPLE),)))
+        consent.give(db, SIMPLE, "9000075")
+    follower.sync(courses={"SIMPLE": {"course": "Maths"}})
+    with follower.store.read() as db:
+        held = export(db, "9000075")["held"]
+        assert [row["course"] for row in held["notes"] + held["consents"]] == ["Maths"] * 2
+        assert [list(user.grants) for user in users.listed(db)] == [[Grant(*new)]]
+
+
+def test_a_learner_in_two_tutors_groups_is_in_one_that_both_teach(site, follower):
+    (context,), *_ = site.run("SELECT id FROM mdl_context WHERE contextlevel=50 AND instanceid=7")
+    (enrol,), *_ = site.run("SELECT id FROM mdl_enrol WHERE courseid = 7 AND status = 0")
+    times = dict.fromkeys(("status", "timestart", "timeend", "timecreated", "timemodified"), 0)
+    for name, learners in {"Lab": [ANN], "Evening": [ANN, BEN], "Choir": []}.items():
+        group = site.add("groups", courseid=7, name=name)
+        account = {"firstname": name, "lastname": "Tutor", "deleted": 0, "suspended": 0}
+        tutor = site.add("user", email=f"{name}@school.example", **account)
+        site.add("role_assignments", roleid=4, contextid=context, userid=tutor)
+        site.add("user_enrolments", enrolid=enrol, userid=tutor, **times)
+        for user in (tutor, *learners):
+            site.add("groups_members", groupid=group, userid=user)
+    teachers = follower.sync().courses[7].state.teachers
+    groups = follower.year("SIMPLE").roster().group
+    seen = {t.name: set(groups.index[groups.isin(t.groups)]) for t in teachers if not t.editing}
+    both = {"9000075", "9000076"}
+    assert seen == {"Lab Tutor": {"9000075"}, "Evening Tutor": both, "Choir Tutor": set()}
+    assert groups["9000075"] == "Lab + Evening"
 
 
 def test_names_stay_when_moodle_renames_and_move_when_a_setting_does(moodle, follow):
