@@ -8,8 +8,6 @@ from datetime import datetime, timedelta
 from functools import cached_property
 from typing import Any, NamedTuple
 
-import pandas as pd
-
 from jobs.calls import tutors
 from trustcast import clock
 from trustcast.calls import at_risk, selection
@@ -26,7 +24,6 @@ from trustcast.store.database import Connection, Store
 from trustcast.store.notes import Note
 from trustcast.store.runs import results, risks
 
-_NOBODY = pd.DataFrame(columns=["learner", "risk_not_pass", "risk_leave", "idle"], dtype=float)
 _CONTACTS_READ = timedelta(weeks=RESTING_WEEKS + 3)  # a list may be drawn late in its week
 
 
@@ -116,7 +113,7 @@ class _School:
         week, calendar = self.runs[name].week, self._calendar(name)
         table = results.sheet(self._db, name, week, at_risk.ARTIFACT)
         if table is None or selection.is_holiday(calendar, week):
-            table = _NOBODY
+            table = at_risk.NOBODY
         groups, own = roster.groups(self._db, name), self._tutors[name]
         table = table[table.learner.isin(groups)]
         made = (note for x in table.learner.tolist() for note in self._contacts[x][::-1])
@@ -133,7 +130,9 @@ class _School:
         )
 
     def _sd(self, name: YearId) -> float:
-        return risks.shared_error(self._db, name, self.runs[name].week)
+        """A run from before there were risks has none, and its list was opened with one."""
+        opened_with = self.current[name].sd if self._continues(name) else 0
+        return risks.shared_error(self._db, name, self.runs[name].week) or opened_with
 
     @cached_property
     def _states(self) -> dict[YearId, overview.YearState]:

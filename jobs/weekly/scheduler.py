@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 
 from jobs import calls, executor, facts
+from jobs.calls import first_lists
 from jobs.notifications import digest, reminders, weekly_mail
 from jobs.notifications.notify import MailConfig
 from jobs.weekly import summary, sync_gate
@@ -61,6 +62,7 @@ def run_due(
         settled = setup.force or not pending.run_under_way(db)
     facts.refresh(store, options)
     try:
+        first_lists.prepare(store, options)
         calls.refresh(store)
     except Exception as error:
         log.error("The lists of calls are not current: %s", errors.describe(error))

@@ -216,6 +216,8 @@ def test_the_next_week_runs_as_on_a_fresh_store_and_no_alert_is_sent_again(
     assert [message["Subject"] for message in smtp.messages] == keys["unsent"]
     shown = s.published(school, keys)
     assert_kept(frozen(old, WEEK - 1), frozen(shown, WEEK - 1))
+    calls = school.api(keys["tokens"]["reader"], f"{THIS_YEAR}/calls")
+    assert {call["week"] for call in calls} == {WEEK} and calls[0]["rank"] == 1
 
     school.move_to(NEXT_WEEK)
     late = [e for e in released.events if e["time"] > NOW and e.get("learner") != keys["erased"]]

@@ -10,6 +10,9 @@ from trustcast.results.risks import RISK_COLUMNS
 from trustcast.state import Snapshot
 
 ARTIFACT = "at_risk"  # the table's name in a run's memory
+NOBODY = pd.DataFrame(columns=["learner", *RISK_COLUMNS, "idle"], dtype=float).astype(
+    {"learner": str}
+)
 MIN_NEED = 0.2
 REACH_DAYS = 21  # without a visit, after which a learner is long gone
 _FIRST_VISIT_DAYS = 7  # of term, after which someone who has never visited is a no-show

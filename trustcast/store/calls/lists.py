@@ -8,13 +8,14 @@ import sqlalchemy as sa
 
 from trustcast import clock
 from trustcast.alerts.doubt import Cause
+from trustcast.calls import at_risk
 from trustcast.calls.selection import Call
 from trustcast.events.batch import YearId
 from trustcast.store import database
 from trustcast.store.database import upsert
 from trustcast.store.facts.parts import chunks
 from trustcast.store.schema import of_year, same
-from trustcast.store.tables import call_lists, calls, roster, runs, years
+from trustcast.store.tables import call_lists, calls, roster, run_artifacts, runs, years
 
 
 class CallList(NamedTuple):
@@ -50,6 +51,17 @@ def last_runs(db: sa.Connection) -> dict[YearId, LastRun]:
         .where(running | sa.exists().where(*still_open), runs.c.week == last.scalar_subquery())
     )
     return {YearId(course, year): LastRun(*rest) for course, year, *rest in db.execute(query)}
+
+
+def without_candidates(db: sa.Connection) -> dict[YearId, int]:
+    """The running years whose last run, given by its week, does not say who is at risk."""
+    published = (same(runs, years, "course", "year"), runs.c.state == "published")
+    last = sa.select(sa.func.max(runs.c.week)).where(*published).correlate(years).scalar_subquery()
+    sheet = (same(run_artifacts, years, "course", "year"), run_artifacts.c.name == at_risk.ARTIFACT)
+    has_sheet = sa.exists().where(*sheet, run_artifacts.c.week == last).correlate(years)
+    query = sa.select(*years.c["course", "year"], last)
+    query = query.where(years.c.ends_at > clock.now(), last > 0, ~has_sheet)
+    return {YearId(row.course, row.year): row[-1] for row in db.execute(query)}
 
 
 def gone_before(db: sa.Connection, name: YearId, week: int) -> set[str]:

@@ -194,6 +194,11 @@ def sheet(
     return None if data is None else ARTIFACTS[title].unpack_frame(data, columns)
 
 
+def add_sheet(db: sa.Connection, name: YearId, week: int, title: str, frame: pd.DataFrame) -> None:
+    """To a published week that lacks it."""
+    _insert(db, tables.run_artifacts, name._asdict() | {"week": week}, [_artifact(title, frame)])
+
+
 def trust(db: sa.Connection, name: YearId, *views: str, withhold: bool = False) -> pd.DataFrame:
     """With `withhold`, what the rule on small numbers withholds is NaN."""
     rows = db.execute(_trust_query(name, views, withhold=withhold)).all()
