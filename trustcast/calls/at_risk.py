@@ -15,7 +15,7 @@ NOBODY = pd.DataFrame(columns=["learner", *RISK_COLUMNS, "idle"], dtype=float).a
 )
 MIN_NEED = 0.2
 REACH_DAYS = 21  # without a visit, after which a learner is long gone
-_FIRST_VISIT_DAYS = 7  # of term, after which someone who has never visited is a no-show
+_FIRST_VISIT_DAYS = 7  # of term, after which a newcomer who is out of reach is a no-show
 
 
 def need(rows: pd.DataFrame) -> Floats:
@@ -48,10 +48,10 @@ def _going_on(inference: Inference) -> Flags:
 
 
 def _awaited(inference: Inference) -> Flags:
-    """Those who have yet to visit, and have not been enrolled for long enough to be long gone."""
+    """Those who are out of reach, but have not been enrolled for long enough to be long gone."""
     snapshot, idle = inference.snapshot, idle_days(inference)
-    new = (idle > 0) & (np.minimum(idle, _days_of_term(snapshot)) < REACH_DAYS)
-    return np.asarray(new & ~snapshot.activity.any(axis=1))
+    out_of_reach = (idle >= REACH_DAYS) | ((idle > 0) & ~snapshot.activity.any(axis=1))
+    return np.asarray(out_of_reach & (np.minimum(idle, _days_of_term(snapshot)) < REACH_DAYS))
 
 
 def _days_of_term(snapshot: Snapshot) -> Floats:
@@ -65,7 +65,7 @@ def _days_of_term(snapshot: Snapshot) -> Floats:
 def at_risk_table(inference: Inference, own: pd.DataFrame) -> pd.DataFrame:
     """Those at risk who can be listed, with their risks, any reasons, and `idle` days.
 
-    A no-show has no visit to count from, so their `idle` is NaN.
+    A no-show has no visit in term to count from, so their `idle` is NaN.
     `own` is the table of our own predictions, which has the learners that an outside model missed.
     """
     rows, no_show = inference.scored, no_shows(inference)

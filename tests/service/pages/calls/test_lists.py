@@ -166,6 +166,9 @@ def kinds(school, week, learners):
 def test_a_no_show_is_listed_apart_from_the_first_week_and_is_long_gone_after_three(school):
     absent, tutor = ["silent", "missed", "reached"], school.add_tutor("tutor")
     enrol_no_shows(school, absent)
+    for day in range(-17, 0):  # one look long before the start is no start
+        school.set_clock(0, day)
+        school.add_event("activity", id=f"early{day}", learner="s1" if day > -17 else "reached")
     assert kinds(school, 1, absent) == dict.fromkeys(absent, "no_show")
     page = text(visit(school, tutor), "/")
     assert f"{len(school.listed())} calls to make" in page
