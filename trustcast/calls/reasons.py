@@ -79,4 +79,4 @@ class _Facts:
         if self._now.activity.any() and not self._now.activity[row].any():
             return "never visited"
         days = int(self._idle[row])
-        return f"none for {days} days of term" if days > 1 else ""
+        return f"none for {days} days" if days > 1 else ""

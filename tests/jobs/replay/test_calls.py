@@ -63,7 +63,8 @@ def test_the_report_scores_the_file_beside_the_rule_and_by_group(done, tmp_path)
     assert ",".join(calls) == "course,year,week,rank,learner,reason"
     needed = (calls.merge(predictions).actual_result != "pass").mean()
     assert f"This list {len(calls)} {calls.learner.nunique()} {needed:.0%}" in section
-    assert "Idle for 7 days" in section and "By group: this list" in section
+    assert "Idle for 7 days" in section
+    assert "By group Learners Missed Needless This list Idle for 7 days This list" in section
     assert "sim-physics" not in section
 
 
