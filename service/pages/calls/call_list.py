@@ -77,6 +77,7 @@ class CallList:
         calls = [entry for entry in self.entries if entry.kind not in selection.APART]
         gone = [entry for entry in self.entries if entry.kind in selection.APART]
         still_open = [entry for entry in calls if not entry.outcome]
+        trusted = [entry for entry in still_open if not entry.doubt]
         follow_ups, recorded = self._follow_ups(db), self._also_recorded(db)
         named = {x.who.year for x in self.entries} | {x.who.year for x in follow_ups + recorded}
         courses = {name.course for name in named} | self._own_courses
@@ -94,8 +95,9 @@ class CallList:
             ],
             "listed": len(calls),
             "open": len(still_open),
-            "needed": Needed.of(still_open),
-            "in_doubt": any(entry.doubt for entry in still_open),
+            "needed": Needed.of(trusted),
+            "trusted": len(trusted),
+            "in_doubt": len(still_open) - len(trusted),
             "calls": self._page(db, calls, pages.page, CALLS_A_PAGE),
             "gone": self._page(db, gone, pages.gone_page, GONE_A_PAGE),
             "apart": Counter(entry.kind for entry in gone),

@@ -115,6 +115,9 @@ def test_the_list_says_when_its_data_are_in_doubt(tmp_path, monkeypatch):
     page = text(visit(school.run(9), school.add_tutor("tutor")), "/")
     assert "physics: the data are in doubt" in page and "we cannot say how many" in page
     assert "in this position" not in page and "Doubtful" in page
+    school.add_course(ART, prefix="a").run()
+    page = text(visit(school, school.add_tutor("tutor", PHYSICS, ART)), "/")
+    assert "3 rest on data that are in doubt. Of the other 3, about" in page
 
 
 def test_a_served_outside_model_does_not_hide_the_learners_that_it_misses(tmp_path, monkeypatch):

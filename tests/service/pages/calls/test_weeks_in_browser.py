@@ -80,21 +80,21 @@ def test_a_tutor_of_two_courses_works_through_three_weeks(school, page):
     assert [row["name"] for row in rows] == first and all(row["reason"] for row in rows)
     assert [row["outcome"] for row in rows] == ["reached", "no_answer", "", "reached", ""]
     assert rows[3]["follow_up"] == due.isoformat()
-    gone = names(page, "#long-gone")
+    gone = names(page, "#long-gone [data-kind=gone]")
 
     sign_in(page, school.run(4), tutor)
     assert names(page)[0] == unanswered and not {reached, promised} & set(names(page))
     expect(card(page, unanswered)).to_contain_text("Last time: No answer")
     assert names(page, "#follow-ups") == [promised]
     press(card(page, unanswered), "Reached")
-    gone += names(page, "#long-gone")
+    gone += names(page, "#long-gone [data-kind=gone]")
 
     sign_in(page, school.run(5), tutor)
     assert not {reached, unanswered, promised} & set(names(page))
     expect(card(page, promised, "#follow-ups")).to_contain_text("Due today")
     press(card(page, promised, "#follow-ups"), "Reached")
     assert (names(page, "#follow-ups"), names(page, "#recorded")) == ([], [promised])
-    gone += names(page, "#long-gone")
+    gone += names(page, "#long-gone [data-kind=gone]")
     assert gone and len(set(gone)) == len(gone)
 
 
