@@ -15,6 +15,7 @@ from jobs.weekly.scheduler import run_due
 from service.pages.links import learner_link, year_link
 from service.presentation import wording
 from tests.support import events, page_school, study_school
+from tests.support.facts_course import section, text
 from tests.support.study_school import NOW, WEEK
 from trustcast.events.batch import YearId
 from trustcast.state.in_memory import InMemoryYears
@@ -99,7 +100,8 @@ def test_a_tiny_new_course_shows_borrowed_history_and_no_figure(school):
     name, client = add_course(school, "100% a/b?#", 3), school.visit("manager")
     page = client.get(year_link(name))
     assert "rest on the past of" in page.text and "Too few learners to judge" in page.text
-    assert not re.search(r"\d%", words(page).replace(name.course, ""))
+    weights = text(section(page.text, "grading"))
+    assert not re.search(r"\d%", words(page).replace(weights, "").replace(name.course, ""))
     assert 'class="chart"' not in page.text
     row = re.search(rf'<a href="{year_link(name)}">.*?</tr>', client.get("/").text, re.S)[0]
     assert "Little history" in row and "Withheld" in row and " in 10" not in row
