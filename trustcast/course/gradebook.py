@@ -9,7 +9,8 @@ from functools import cached_property
 import numpy as np
 
 from trustcast.arrays import Flags, Floats, Ints
-from trustcast.course.scheme import MissingWork, Scheme
+from trustcast.course.options import MissingWork
+from trustcast.course.scheme import Scheme
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 from urllib.parse import quote
 
 import msgspec
@@ -19,11 +19,11 @@ from trustcast.course.aggregation import (
     Aggregation,
     Total,
 )
+from trustcast.course.options import MissingWork
 
 ROOT = "course"  # the id of the category that holds all the others
 NEVER = 1e9  # the day until which something is hidden that has no date of release
 _NAMED = 5
-MissingWork = Literal["zero", "gradebook"]
 
 
 class Node(msgspec.Struct, frozen=True, omit_defaults=True):

@@ -17,7 +17,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from trustcast.arrays import Floats, Ints, Times
-from trustcast.course.scheme import NEVER, ROOT, MissingWork, Node, Scheme
+from trustcast.course.options import MissingWork
+from trustcast.course.scheme import NEVER, ROOT, Node, Scheme
 from trustcast.events import ids
 from trustcast.events.retractions import Retractions
 from trustcast.events.values import truths

@@ -10,7 +10,8 @@ import pandas as pd
 from trustcast.arrays import Flags, Floats, Ints, Texts
 from trustcast.course.definition import Course
 from trustcast.course.gradebook import Gradebook
-from trustcast.course.scheme import MissingWork, Scheme
+from trustcast.course.options import MissingWork
+from trustcast.course.scheme import Scheme
 from trustcast.events.batch import YearId
 from trustcast.events.results import RESULTS
 

@@ -367,7 +367,8 @@ def assert_done_once(site, page, case, before):
 def test_every_form_has_a_case(tmp_path):
     app = create_app(context_of(f"sqlite:///{tmp_path / 'store.db'}"))
     routes = [route for route in iter_route_contexts(app.routes) if "POST" in route.methods]
-    api = {"/api/events", "/caliper", "/xapi/statements", "/weekly-email/stop"}
+    api = {route.path for route in routes if route.path.startswith("/api/")}
+    api |= {"/caliper", "/xapi/statements", "/weekly-email/stop"}
     from_platforms = {"/lti/login", "/lti/launch"}
     assert {route.path for route in routes} - api - from_platforms == set(CASES)
 

@@ -5,6 +5,7 @@ import pytest
 
 from consumers.files.sources import read
 from tests.support.alerting import gap_changes, with_marks, without_clicks, years
+from trustcast.course.scheme import Scheme
 from trustcast.events.batch import YearId
 from trustcast.state.in_memory import InMemoryYears
 from trustcast.state.snapshot import LEAD
@@ -188,8 +189,9 @@ def test_a_paper_that_is_hard_every_year_is_no_gap():
 
 def test_a_year_whose_assessments_are_announced_a_little_late_has_no_gap():
     def unplanned(now):
-        lists = {name: getattr(now, name)[:0] for name in ("assessments", "titles", "weight")}
-        cells = ("due", "handed_in", "marked", "mark", "excused")
+        lists = {name: getattr(now, name)[:0] for name in ("assessments", "titles", "unmarked")}
+        lists["scheme"] = Scheme.of([])
+        cells = ("due", "handed_in", "marked", "mark", "excused", "hidden_until")
         return replace(now, **lists, **{name: getattr(now, name)[:, :0] for name in cells})
 
     assert changes(seen=lambda now: unplanned(now) if now.day <= 28 else now) == []
