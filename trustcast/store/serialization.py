@@ -20,6 +20,7 @@ from trustcast.errors import StoredFormatError
 T = TypeVar("T")
 # Names, a function that picks them from those stored, or None for all.
 Columns = Sequence[str] | Callable[[list[str]], list[str]] | None
+_Check = Callable[[Any], object]
 _OPTIONS = pa.ipc.IpcWriteOptions(compression="zstd", use_threads=False)
 _HEADER = b"trustcast"  # the key in the Arrow schema's metadata
 
@@ -150,33 +151,42 @@ class DocumentFormat(Generic[T]):
             value = msgspec.convert(data, self.type, dec_hook=lambda _, x: np.array(x, float))
         except msgspec.ValidationError as error:
             raise StoredFormatError(self.name, str(error)) from None
-        self._check_fields(data, self._type_info)
+        self._check_fields(data)
         return value
 
     @cached_property
-    def _type_info(self) -> inspect.Type:
-        return inspect.type_info(self.type)
-
-    def _check_fields(self, data: Any, kind: inspect.Type) -> None:
+    def _check_fields(self) -> _Check:
         """Conversion drops unknown fields and fills in defaults; here both are errors."""
+        return self._checker(inspect.type_info(self.type)) or (lambda _: None)
+
+    def _checker(self, kind: inspect.Type) -> _Check | None:
+        """None for a type that holds no fields."""
         match kind:
             case inspect.DataclassType() | inspect.TypedDictType():
-                types = {each.name: each.type for each in kind.fields}
-                for name in sorted(data.keys() ^ types.keys()):
-                    if name in data or isinstance(kind, inspect.DataclassType):
-                        fault = "unknown" if name in data else "missing"
-                        raise StoredFormatError(self.name, f"the field `{name}` is {fault}")
-                parts = [(value, types[name]) for name, value in data.items()]
-            case inspect.DictType():
-                parts = [(value, kind.value_type) for value in data.values()]
-            case inspect.CollectionType():
-                parts = [(item, kind.item_type) for item in data]
-            case inspect.UnionType() if data is not None:
-                parts = [(data, each) for each in kind.types]
-            case _:
-                parts = []
-        for part in parts:
-            self._check_fields(*part)
+                return self._fields_checker(kind)
+            case inspect.DictType() if of_value := self._checker(kind.value_type):
+                return lambda data: list(map(of_value, data.values()))
+            case inspect.CollectionType() if of_item := self._checker(kind.item_type):
+                return lambda data: list(map(of_item, data))
+            case inspect.UnionType() if checks := list(
+                filter(None, map(self._checker, kind.types))
+            ):
+                return lambda data: data is None or [check(data) for check in checks]
+        return None
+
+    def _fields_checker(self, kind: inspect.DataclassType | inspect.TypedDictType) -> _Check:
+        names = {each.name for each in kind.fields}
+        nested = {each.name: check for each in kind.fields if (check := self._checker(each.type))}
+
+        def check_fields(data: dict[str, Any]) -> None:
+            for name in sorted(data.keys() ^ names):
+                if name in data or isinstance(kind, inspect.DataclassType):
+                    fault = "unknown" if name in data else "missing"
+                    raise StoredFormatError(self.name, f"the field `{name}` is {fault}")
+            for name in nested.keys() & data.keys():
+                nested[name](data[name])
+
+        return check_fields
 
 
 def _check_version(name: str, found: Any, latest: int) -> None:
