@@ -4,6 +4,7 @@ import re
 from contextlib import contextmanager
 from datetime import timedelta
 
+import pandas as pd
 import pytest
 
 from jobs.replay.run import replay
@@ -133,7 +134,11 @@ def test_every_trend_runs_from_week_one_to_the_end_in_whole_weeks(panels, store,
     assert len({each.panel["id"] for each in trends}) == (9 if year is RUNNING else 10)
     for each in trends:
         last = weeks - (each.panel["title"] == "Checked by later marks")
-        assert each.axis("Week") == (1, last), each
+        first = 1
+        if each.panel["title"].startswith("Of those predicted in this class"):
+            known = pd.notna(stored(store, year, "live", "precision", each.chosen["scope"]))
+            first += known.argmax()  # it is undefined until someone is predicted in the class
+        assert each.axis("Week") == (first, last), each
         assert each.fields["Week"]["texts"] == [str(week) for week in range(1, last + 1)], each
         assert not {"min", "max", "unit"} & each.fields["Week"]["config"].keys(), each
 
