@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+from trustcast.course.calendar import weeks_in_words
 from trustcast.events.batch import YearId
 from trustcast.store.runs.revisions import Cause, Revision
 
@@ -51,12 +52,3 @@ def _revision(revised: Sequence[int], withdrawn: Sequence[int], causes: Sequence
     done = [f"ran {weeks_in_words(revised)} again"] if revised else []
     done += [f"withdrew {weeks_in_words(withdrawn)}"] if withdrawn else []
     return f"{' and '.join(done)}, because {' and '.join(_CAUSES[each] for each in causes)}"
-
-
-def weeks_in_words(weeks: Sequence[int]) -> str:
-    """Consecutive weeks, by their first and last.
-
-    >>> weeks_in_words([3]), weeks_in_words([3, 4, 5])
-    ('week 3', 'weeks 3 to 5')
-    """
-    return f"week {weeks[0]}" if len(weeks) == 1 else f"weeks {weeks[0]} to {weeks[-1]}"

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from jobs.weekly.outcome import weeks_in_words
+from trustcast.course.calendar import weeks_in_words
 
 
 def rerun_notice(weeks: Sequence[int]) -> str | None:

@@ -1,5 +1,6 @@
 """A course's calendar: instants become days since its start, on the wall clock of its zone."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time, timedelta
 from zoneinfo import ZoneInfo
@@ -69,3 +70,12 @@ class Calendar:
         for first, last in self.breaks:
             flags |= (days >= (first - self.start).days) & (days < (last - self.start).days + 1)
         return flags
+
+
+def weeks_in_words(weeks: Sequence[int]) -> str:
+    """Consecutive weeks, by their first and last.
+
+    >>> weeks_in_words([3]), weeks_in_words([3, 4, 5])
+    ('week 3', 'weeks 3 to 5')
+    """
+    return f"week {weeks[0]}" if len(weeks) == 1 else f"weeks {weeks[0]} to {weeks[-1]}"

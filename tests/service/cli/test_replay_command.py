@@ -1,4 +1,6 @@
 import json
+import subprocess
+import sys
 from pathlib import Path
 
 import pandas as pd
@@ -46,6 +48,15 @@ def run(*arguments, code=0):
     done = CliRunner().invoke(app, ["replay", *arguments], catch_exceptions=False)
     assert done.exit_code == code, done.output
     return done
+
+
+def test_a_replay_of_files_loads_neither_the_stores_libraries_nor_scikit_learn():
+    code = (
+        "import atexit, sys; from service.cli import main; "
+        "atexit.register(lambda: print({'sqlalchemy', 'sklearn'} & set(sys.modules))); main()"
+    )
+    command = [sys.executable, "-c", code, "replay", file_of(simulated())]
+    assert subprocess.check_output(command, text=True).endswith("in replay\nset()\n")
 
 
 def test_it_writes_the_five_files_and_touches_no_store(tmp_path):
