@@ -16,10 +16,7 @@ from trustcast.state import Snapshot
 from trustcast.training import next_work
 from trustcast.training.cohort import TrainingCohort
 from trustcast.training.history import MAX_BORROWED_YEARS, MAX_YEARS
-from trustcast.training.outcomes import unassessed_share
-
-_ROUNDING = 0.005  # of the scale: a stated outcome this near the marks' average is that average
-_OVERRULED = 0.1  # of the learners, whose outcomes may differ all the same
+from trustcast.training.outcomes import follow_marks, unassessed_share
 
 
 def fit_extractor(cohorts: Sequence[TrainingCohort]) -> FeatureExtractor:
@@ -139,12 +136,10 @@ class LazyExamples:
 
 
 def reweighted(final: Snapshot, rng: np.random.Generator) -> Snapshot:
+    if not follow_marks(final):
+        return final  # such outcomes cannot be worked out for other weights
     if not np.isnan(final.outcome).all():
-        by_marks = replace(final, outcome=final.outcome * np.nan)
-        gap = np.abs(by_marks.average - final.average) / final.course.grading.scale
-        if (gap > _ROUNDING).mean() > _OVERRULED:
-            return final  # such outcomes cannot be worked out for other weights
-        final = by_marks
+        final = replace(final, outcome=final.outcome * np.nan)
     if not final.gradebook.is_linear:
         return final
     weight = final.weight if final.weight.any() else np.ones_like(final.weight)

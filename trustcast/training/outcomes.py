@@ -1,6 +1,7 @@
 """How the outcomes that a school stated relate to the marks."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 
 import numpy as np
 
@@ -13,6 +14,21 @@ _MIN_TO_COMPARE = 5  # learners
 _MIN_RATIO = 0.55  # of the best outcomes to the best coursework; half the scale gives 0.5
 _MAX_RATIO = 4
 _LOWEST_TOP = 0.4  # of the scale: stands in for the best coursework when that is lower or absent
+_ROUNDING = 0.005  # of the scale: a stated outcome this near the marks' average is that average
+_OVERRULED = 0.1  # of the learners, whose outcomes may differ for reasons of their own
+
+
+def follow_marks(final: Snapshot, usable: Flags | slice = slice(None)) -> bool:
+    """Whether a year's outcomes are its marks' average, but for a few who were excused or the like.
+
+    A few is a tenth, and what chance adds to that in a small class. An exam moves nearly everyone.
+    """
+    if np.isnan(final.outcome).all():
+        return True
+    by_marks = replace(final, outcome=final.outcome * np.nan)
+    gap = np.abs(by_marks.average - final.average)[usable] / final.course.grading.scale
+    few = _OVERRULED * len(gap)
+    return bool((gap > _ROUNDING).sum() <= few + 1.5 * np.sqrt(few * (1 - _OVERRULED)))
 
 
 def unassessed_share(years: Iterable[tuple[Snapshot, Flags]]) -> float:
@@ -20,15 +36,17 @@ def unassessed_share(years: Iterable[tuple[Snapshot, Flags]]) -> float:
 
     It is the least that explains 98% of the outcomes of the learners flagged in each year.
     """
-    shares = [_least_unassessed(final)[usable] for final, usable in years]
+    shares = [_least_unassessed(final, usable) for final, usable in years]
     share = float(np.quantile(np.concatenate(shares), 0.98)) if shares else 0
     return min(share, 0.95) if share > 0.01 else 0
 
 
-def _least_unassessed(final: Snapshot) -> Floats:
+def _least_unassessed(final: Snapshot, usable: Flags) -> Floats:
+    if follow_marks(final, usable):
+        return np.zeros(usable.sum())
     marks = final.gradebook.earned
     gap = np.nan_to_num(final.outcome / final.course.grading.scale - marks)
-    return np.asarray(np.abs(gap) / np.maximum(np.where(gap > 0, 1 - marks, marks), 0.05))
+    return np.asarray(np.abs(gap) / np.maximum(np.where(gap > 0, 1 - marks, marks), 0.05))[usable]
 
 
 def mismatch(final: Snapshot, usable: Flags) -> str | None:

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from service.replay import files
-from tests.support.replaying import plain, replayed, scored, simulated
+from tests.support.replaying import latest, plain, replayed, scored, simulated, years_of
 from trustcast.features.groups import FEATURE_GROUPS
 from trustcast.results.risks import RISKS
 
@@ -54,3 +54,20 @@ def test_a_school_where_few_fail_is_not_told_that_half_will_and_its_counts_hold(
         live, realised = table.loc[risk, "live"], table.loc[risk, "realised"]
         assert realised.n.between(live.n_low, live.n_high).mean() >= 0.85
     assert not [alert for week in done.weeks for alert in week.alerts if alert.kind == "leavers"]
+
+
+def test_with_no_history_the_count_leaves_room_for_an_exam_to_the_last_week():
+    events = [e for e in simulated(learners=120, past_years=0) if e["type"] != "outcome"]
+    name = latest(events)
+    final = years_of(events)[name].final()
+    exam = final.average - 6 + np.random.default_rng(0).normal(0, 4, 120)
+    passed = (final.average + exam >= 16) & np.isnan(final.left)
+    outcome = {"type": "outcome", "time": "2026-12-15T00:00:00"} | name._asdict()
+    events += [
+        outcome | {"id": f"o-{who}", "learner": who, "result": "pass" if passes else "fail"}
+        for who, passes in zip(final.learners, passed, strict=True)
+    ]
+    table = files.risks(replayed(events)).set_index(["scope", "view", "week"]).sort_index()
+    live, realised = (table.loc["not_pass", view].loc[:12] for view in ("live", "realised"))
+    assert realised.n[12] > 1.5 * live.n[12]
+    assert realised.n.between(live.n_low, live.n_high).all()

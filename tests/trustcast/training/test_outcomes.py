@@ -14,8 +14,9 @@ from tests.support.replaying import replayed, simulated, years_of
 from trustcast import clock
 from trustcast.errors import InputError
 from trustcast.events.batch import YearId
+from trustcast.training.dataset import reweighted
 from trustcast.training.history import History, Holdout
-from trustcast.training.outcomes import mismatch
+from trustcast.training.outcomes import mismatch, unassessed_share
 
 THIS, LAST = YearId("physics", "2026"), YearId("physics", "2025")
 WRONG = {
@@ -69,6 +70,19 @@ def test_an_exam_that_is_in_the_plan_but_has_no_marks_is_no_mismatch(final):
 def test_marks_on_the_wrong_scale_are_a_mismatch_too(final):
     year = replace(final, outcome=final.average, mark=final.mark / 5)
     assert "many times its marks" in mismatch(year, final.finished)
+
+
+@pytest.mark.parametrize(
+    ("learners", "differing", "exam"),
+    [(25, 0, False), (25, 2, False), (12, 2, False), (25, 20, True), (5, 5, True), (150, 40, True)],
+)
+def test_a_few_excused_learners_are_no_exam_held_elsewhere(final, learners, differing, exam):
+    year = final.only(np.flatnonzero(final.average > 5)[:learners])
+    raised = np.arange(len(year.learners)) < differing
+    year = replace(year, outcome=(year.average + raised * (20 - year.average) / 3).round(2))
+    share = unassessed_share([(year, np.ones(len(raised), bool))])
+    assert share == pytest.approx(exam / 3, abs=0.01)
+    assert np.array_equal(reweighted(year, np.random.default_rng(0)).weight, year.weight) == exam
 
 
 def with_fractions(events):
