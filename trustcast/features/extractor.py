@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from trustcast.arrays import Floats
-from trustcast.features import activity, habits, peers
+from trustcast.features import activity, habits, no_feed, peers
 from trustcast.features.inputs import InputEncoder
 from trustcast.features.table import NAMES, Features
 from trustcast.features.work import WorkFeatures
@@ -33,6 +33,7 @@ class FeatureExtractor:
         shared |= peers.extract(snapshot, work)
         for share in shares:
             columns = work.extract(share) | shared
+            columns["overdue_for"] = no_feed.overdue_for(snapshot, work, columns["overdue_for"])
             columns |= _projected(snapshot, columns["mark"])
             columns["marked"] = columns["marked"] * (1 - self.unassessed)
             tables.append(np.vstack([*(columns[name] for name in NAMES), inputs.T]).T)

@@ -14,6 +14,7 @@ HANDING_IN = (
 )  # fmt: skip
 TIMING = ("lateness", "last_lateness")
 NAMES = (*MARKS, *HANDING_IN, *TIMING)
+MAX_OVERDUE_DAYS = 42
 
 _DEFAULT_MARK = 0.7  # the mean mark of a cohort that has no marks yet
 _PRIOR_MARKS = 5  # an assessment's mean is shrunk to the cohort's, as if by this many marks
@@ -92,7 +93,9 @@ class WorkFeatures:
             "done": np.sqrt((self.handed_in & (share > _MINOR_SHARE)).sum(axis=0)),
             "ahead": np.sign((handed * ~self.due).sum(axis=0)),
             "due_share": (share * self.due).sum(axis=0),
-            "overdue_for": _mean(np.minimum(self.days_past_due, 42), share * missing, 0),
+            "overdue_for": _mean(
+                np.minimum(self.days_past_due, MAX_OVERDUE_DAYS), share * missing, 0
+            ),
             "missed": _mean(missing, share * owed, 0),
             "missed_last": _mean(unusual, due * self.recency, 0),
             "behind": _mean(unusual * (1 - self.recency), due, 0),
