@@ -3,6 +3,7 @@
 import json
 import os
 import re
+from datetime import timedelta
 from urllib.parse import urlsplit
 
 import pytest
@@ -17,6 +18,11 @@ from tests.support.servers import or_skip
 from tests.support.trustcast_server import COMMAND, Trustcast
 from tests.support.visiting import PLATFORM
 from tests.support.waiting import wait_until
+from trustcast import clock
+from trustcast.store.alerting import firing
+from trustcast.store.alerting.acknowledgements import Comment, acknowledge
+from trustcast.store.database import Store
+from trustcast.store.moodle import progress
 
 RULES = [ROOT / "config/prometheus/rules.yml"]
 
@@ -59,6 +65,19 @@ def metrics(service):
 def aggregates(postgres, variables):
     with grafana.reader(postgres, variables["TRUSTCAST_DATABASE_URL"]) as connection:
         yield connection
+
+
+@pytest.fixture(scope="module")
+def in_use(variables, metrics):
+    """The demo once a manager has muted its alerts and Moodle has been read."""
+    store, now = Store(variables["TRUSTCAST_DATABASE_URL"]), clock.now()
+    with store.write() as db:
+        alerts, comment = [each.id for each in firing.everywhere(db)], Comment("Seen", "Seen")
+        acknowledge(db, alerts, "manager@demo.example", comment, now + timedelta(days=7))
+        progress.note_attempt(db, now)
+        progress.note_success(db, now)
+    store.engine.dispose()
+    wait_until(lambda: metrics.query("trustcast_sync_failed"))
 
 
 def test_ports_are_published_on_this_machine_only(services):
@@ -119,7 +138,7 @@ def test_a_trust_drop_travels_through_prometheus_and_alertmanager_to_a_mailbox(
     assert metrics.query("trustcast_outbox_pending")[0][1] == 0  # so nothing goes twice
 
 
-def test_every_metric_that_a_rule_names_is_exported_and_well_formed(service):
+def test_every_metric_that_a_rule_names_is_exported_and_well_formed(service, in_use):
     page = service.http.get("/metrics").text
     named = set(re.findall(r"trustcast_[a-z_]+", RULES[0].read_text()))
     assert named - set(re.findall(r"^trustcast_\w+", page, re.M)) <= {"trustcast_withheld"}
@@ -127,13 +146,14 @@ def test_every_metric_that_a_rule_names_is_exported_and_well_formed(service):
     assert output("promtool", "check", "metrics", input=page) == ""
 
 
-def test_every_panel_has_something_to_draw_on_the_demo(metrics, aggregates):
+def test_every_panel_has_something_to_draw_on_the_demo(metrics, aggregates, in_use):
     panels = grafana.Grafana(metrics, aggregates).render()
     drawn = {(each.dashboard, each.panel["id"]) for each in panels if each.message is None}
-    assert [each for each in panels if (each.dashboard, each.panel["id"]) not in drawn] == []
+    empty = (each for each in panels if (each.dashboard, each.panel["id"]) not in drawn)
+    assert {each.panel["title"] for each in empty} == set()
 
 
-def test_every_prometheus_query_returns_data_on_the_demo(metrics, aggregates):
+def test_every_prometheus_query_returns_data_on_the_demo(metrics, aggregates, in_use):
     viewer = grafana.Grafana(metrics, aggregates)
     for name, dashboard in grafana.DASHBOARDS.items():
         choices = viewer.choices(name)
@@ -145,7 +165,7 @@ def test_every_prometheus_query_returns_data_on_the_demo(metrics, aggregates):
 
 def test_the_overview_has_each_running_course_once_and_the_faulty_one_first(metrics):
     panels = grafana.DASHBOARDS["trustcast-overview"]["panels"]
-    (table,) = (each for each in panels if "trustcast_program_" not in str(each))
+    (table,) = (each for each in panels if each["title"].startswith("Can teachers rely"))
     cells = {
         (series["course"], series["column"]): value
         for target in table["targets"]

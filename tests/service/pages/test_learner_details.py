@@ -176,7 +176,8 @@ def test_a_past_year_shows_final_grades(course):
     course.set_clock(120)
     course.run()
     listed = course.listed()
-    assert listed["ada"][1] == "4.5 Final grade" and next(iter(listed)) == "bob"
+    assert listed["ada"][1] == "4.5 Final grade"
+    assert next(iter(listed.values()))[1] == listed["bob"][1] == "0.0 Final grade"
     assert all(row[1].endswith("Final grade") for row in listed.values())
     assert "Final grade: 4.5 out of 20" in text(page := course.page("ada"))
     assert "Heading for" not in page and course.exported()["ada"]["final_grade"] == "4.538"

@@ -74,7 +74,7 @@ def test_a_year_whose_number_of_classes_changed_after_its_last_run_closes_with_n
 
 def test_the_revised_view_carried_from_week_to_week_is_todays_beliefs_applied_afresh():
     weeks = plain().weeks[:9]
-    today = weeks[-1].memory["beliefs"].set_index("learner")
+    today = weeks[-1].memory["beliefs"].set_index("learner").filter(like="q_")
     for week in weeks:
         probabilities, q = week.predictions.filter(regex="^p_"), today.loc[week.predictions.learner]
         levels = (q.to_numpy() * probabilities.to_numpy()).sum(axis=0) / q.sum().to_numpy()
