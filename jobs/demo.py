@@ -1,21 +1,25 @@
 """Fills a store with the simulated school."""
 
 from collections.abc import Iterable, Iterator
+from datetime import timedelta
 
 from jobs import calls, facts
 from jobs.replay.run import replay
 from jobs.replay.saving import save
 from jobs.simulator.years import SUBJECTS
+from trustcast import clock
 from trustcast.errors import InputError
 from trustcast.events.batch import Batch, YearId
 from trustcast.state.in_memory import OptionsFor
-from trustcast.store import overview, roster, simulated
+from trustcast.store import notes, overview, roster, simulated
 from trustcast.store.auth import advisees, users
 from trustcast.store.database import Store
 from trustcast.store.events.loading import StoredYears
 from trustcast.store.events.writer import EventWriter
+from trustcast.store.runs import results
 
 _ADVISEES = 40
+_CONTACTED_WEEKS_AGO, _AT_RISK, _ONE_IN = 3, 0.3, 4
 
 
 def fill(writer: EventWriter, batches: Iterable[Batch]) -> None:
@@ -38,6 +42,31 @@ def add_adviser(store: Store) -> None:
         users.add(db, users.User(simulated.ADVISER, "Demo adviser", "adviser"))
         advisees.give(db, simulated.ADVISER, learners[:: len(learners) // _ADVISEES + 1])
     calls.refresh(store)
+
+
+def add_contacts(store: Store) -> None:
+    """Let the adviser have reached some of those who were at risk a few weeks ago."""
+    then = clock.now() - timedelta(weeks=_CONTACTED_WEEKS_AGO)
+    with store.write() as db:
+        if notes.read(db):
+            return
+        for name, state in overview.years(db).items():
+            if state.phase != "running" or not state.run:
+                continue
+            rows = results.sheet(db, name, state.run.week - _CONTACTED_WEEKS_AGO)
+            if rows is not None:
+                for learner in rows.learner[rows.risk_not_pass > _AT_RISK][::_ONE_IN]:
+                    text = "A simulated call."
+                    notes.add(
+                        db,
+                        name,
+                        learner,
+                        simulated.ADVISER,
+                        "contacted",
+                        text,
+                        by_adviser=True,
+                        at=then,
+                    )
 
 
 def replay_past_years(store: Store, options: OptionsFor) -> Iterator[YearId]:

@@ -56,7 +56,7 @@ def demo(
 
 
 def _run_school(context: "Context") -> None:
-    from jobs.demo import add_adviser, fill
+    from jobs.demo import add_adviser, add_contacts, fill
     from jobs.simulator.years import school
     from service import tasks
     from trustcast import clock
@@ -67,7 +67,9 @@ def _run_school(context: "Context") -> None:
         print(outcome.describe(), file=sys.stderr)
         if outcome.failed:
             raise typer.Exit(1)
+    add_contacts(context.store)
     add_adviser(context.store)
+    tasks.run_due(context, clock.now(), force=True)  # which counts the contacts
 
 
 def _replay_past_years(context: "Context", stop: Event) -> None:

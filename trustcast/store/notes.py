@@ -39,6 +39,7 @@ def add(
     *,
     follow_up: date | None = None,
     by_adviser: bool = False,
+    at: datetime | None = None,
 ) -> None:
     text = text.replace("\r\n", "\n").strip()
     if len(text) > LONGEST:
@@ -48,8 +49,8 @@ def add(
     if kind == "remark" and follow_up:
         raise InputError("A remark has no date to follow up. Go back, and record a contact.")
     roster.lock_learner(db, name, learner)
-    note = {"learner": learner, "author": author, "kind": kind, "text": text, "at": clock.now()}
-    more = {"follow_up": follow_up, "by_adviser": by_adviser}
+    note = {"learner": learner, "author": author, "kind": kind, "text": text}
+    more = {"at": at or clock.now(), "follow_up": follow_up, "by_adviser": by_adviser}
     db.execute(sa.insert(notes).values(name._asdict() | note | more))
 
 
