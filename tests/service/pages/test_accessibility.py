@@ -12,6 +12,7 @@ import pytest
 from fastapi.routing import iter_route_contexts
 
 from jobs import demo, facts
+from jobs.notifications.weekly_mail import STOP_PATH
 from jobs.simulator.years import school as simulate
 from jobs.weekly.scheduler import run_due
 from service import explanations
@@ -22,6 +23,7 @@ from tests.support.study_school import NOW
 from tests.support.trustcast_server import Trustcast
 from trustcast.events import export
 from trustcast.store import study as studies
+from trustcast.store import weekly_mails
 from trustcast.study import questionnaires
 
 COURSE = "Thermodynamics_and_statistical_mechanics_for_engineers (evening)"
@@ -87,11 +89,15 @@ def walk(school, client):
     )
     waiting += ["/static/site.css", school.link(week=999), school.link(week=1)]
     waiting += [visiting.link_for(school.context, "head@staff.example")]
+    with school.context.store.write() as db:
+        waiting += [f"{STOP_PATH}?token={weekly_mails.record(db, 'head@staff.example', NOW)}"]
     while waiting:
         address = urlsplit(waiting.popleft())
         route = next((x for x in routes if x.path_regex.match(address.path)), None)
         names = route.path_regex.match(address.path).groupdict() if route else {}
-        query = address.query if re.match("explanation|week|secret|email", address.query) else ""
+        query = (
+            address.query if re.match("explanation|week|secret|email|token", address.query) else ""
+        )
         kind = route and (route.path, query, names.get("year"), names.get("number"))
         if route is None or kind in seen:
             continue
