@@ -13,13 +13,15 @@ from trustcast.events.batch import Batch, YearId
 from trustcast.state.in_memory import OptionsFor
 from trustcast.store import notes, overview, roster, simulated
 from trustcast.store.auth import advisees, users
+from trustcast.store.calls import entries
 from trustcast.store.database import Store
 from trustcast.store.events.loading import StoredYears
 from trustcast.store.events.writer import EventWriter
 from trustcast.store.runs import results
 
 _ADVISEES = 40
-_CONTACTED_WEEKS_AGO, _AT_RISK, _ONE_IN = 3, 0.3, 4
+_CONTACTED_WEEKS_AGO, _AT_RISK, _ONE_IN = 3, 0.3, 10
+_CALL = "A simulated call."
 
 
 def fill(writer: EventWriter, batches: Iterable[Batch]) -> None:
@@ -46,26 +48,18 @@ def add_adviser(store: Store) -> None:
 
 def add_contacts(store: Store) -> None:
     """Let the adviser have reached some of those who were at risk a few weeks ago."""
-    then = clock.now() - timedelta(weeks=_CONTACTED_WEEKS_AGO)
+    author, then = simulated.ADVISER, clock.now() - timedelta(weeks=_CONTACTED_WEEKS_AGO)
     with store.write() as db:
         if notes.read(db):
             return
+        listed = {entry.who.learner for entry in entries.current(db)}  # so not just contacted
         for name, state in overview.years(db).items():
-            if state.phase != "running" or not state.run:
-                continue
-            rows = results.sheet(db, name, state.run.week - _CONTACTED_WEEKS_AGO)
-            if rows is not None:
-                for learner in rows.learner[rows.risk_not_pass > _AT_RISK][::_ONE_IN]:
-                    text = "A simulated call."
+            week = state.run.week - _CONTACTED_WEEKS_AGO if state.run else 0
+            if state.phase == "running" and (rows := results.sheet(db, name, week)) is not None:
+                at_risk = rows.learner[(rows.risk_not_pass > _AT_RISK) & ~rows.learner.isin(listed)]
+                for learner in at_risk[::_ONE_IN]:
                     notes.add(
-                        db,
-                        name,
-                        learner,
-                        simulated.ADVISER,
-                        "contacted",
-                        text,
-                        by_adviser=True,
-                        at=then,
+                        db, name, learner, author, "contacted", _CALL, by_adviser=True, at=then
                     )
 
 

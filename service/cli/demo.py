@@ -67,8 +67,8 @@ def _run_school(context: "Context") -> None:
         print(outcome.describe(), file=sys.stderr)
         if outcome.failed:
             raise typer.Exit(1)
-    add_contacts(context.store)
     add_adviser(context.store)
+    add_contacts(context.store)
     tasks.run_due(context, clock.now(), force=True)  # which counts the contacts
 
 
