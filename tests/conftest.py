@@ -1,3 +1,4 @@
+import gc
 import os
 from pathlib import Path
 
@@ -9,6 +10,7 @@ from trustcast.store.database import Store
 pytest_plugins = ["tests.support.servers"]
 SHARED = Path(__file__).parents[2] / "shared"
 
+gc.set_threshold(100_000, 20)  # cached schools make each full collection slow
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 
