@@ -46,8 +46,11 @@ def compose(own: Workload, language: str, token: str, config: MailConfig) -> out
     }
     # Each count has a sentence for none, for one and for several. An empty one is left out.
     worded = {name: texts[name][min(count, 2)].format(count) for name, count in counts.items()}
-    if own.doubtful or own.open < 2:
+    if own.trusted < 2:
         worded["needed"] = ""
+    elif own.trusted < own.open:
+        sentence = texts["needed_of_trusted"][min(counts["needed"], 2)]
+        worded["needed"] = sentence.format(needed=counts["needed"], trusted=own.trusted)
     stop_link = f"{url}{STOP_PATH}?token={token}"
     variables = counts | {
         "language": language,

@@ -13,9 +13,10 @@ from tests.support import visiting
 from tests.support.alert_school import text
 from tests.support.call_school import ART, PHYSICS, CallSchool
 from tests.support.running import context_of
+from trustcast.store import tables
 from trustcast.store.auth import users
 from trustcast.store.backup import back_up
-from trustcast.store.calls.workloads import Workload
+from trustcast.store.calls.workloads import Workload, workloads
 from trustcast.store.restore.procedure import restore
 from trustcast.store.runs import revisions
 
@@ -117,10 +118,24 @@ def test_a_tutor_stops_it_in_one_click_or_on_a_page_and_starts_it_again(school, 
 
 
 def test_doubt_takes_the_place_of_how_many_calls_are_needed():
-    own = Workload(TOM, None, 9, 8, 5.6, 1, 0, 0, False, {PHYSICS: 3}, None)
-    sound, doubtful = (
-        compose(each, "en", "t", MailConfig()).text for each in (own, own._replace(doubtful=True))
-    )
+    own = Workload(TOM, None, 9, 8, 8, 5.6, 1, 0, 0, False, {PHYSICS: 3}, None)
+    in_doubt = own._replace(doubtful=True, trusted=0, needed=0)
+    sound, doubtful = (compose(each, "en", "t", MailConfig()).text for each in (own, in_doubt))
     assert "8 calls this week.\nAbout 6 of them are likely to be needed.\n1 follow-up is" in sound
     assert "doubt" not in sound and "gone" not in sound
     assert "in doubt" in doubtful and "likely" not in doubtful
+
+
+@pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
+def test_with_one_course_in_doubt_it_gives_the_pages_count_for_the_others(school):
+    school.restart()
+    school.run(3)
+    with school.store.write() as db:
+        db.execute(tables.call_lists.update().filter_by(course=ART.course).values(doubt="data_gap"))
+        own = next(each for each in workloads(db) if each.email == TOM)
+    page = visiting.signed_in(school.app, TOM).get("/calls").text
+    trusted, needed = re.search(r"Of the other (\d+), about (\d+) are likely", page).groups()
+    english, french = (compose(own, each, "t", MailConfig()).text for each in ("en", "fr"))
+    assert f"Of the {trusted} that are not in doubt, about {needed} are likely" in english
+    assert "predictions are in doubt" in english
+    assert f"Sur les {trusted} " in french and f"environ {needed} " in french

@@ -22,7 +22,8 @@ class Workload(NamedTuple):
     name: str | None
     calls: int
     open: int  # the calls that are not yet recorded
-    needed: float  # how many of those are expected to be needed
+    trusted: int  # those of them whose data are not in doubt
+    needed: float  # how many of the trusted are expected to be needed
     follow_ups: int
     no_shows: int  # these and the long gone are those who are not yet recorded
     gone: int
@@ -55,12 +56,14 @@ def workloads(db: sa.Connection) -> list[Workload]:
 def _workload(user: users.User, own: list[Entry], follow_ups: int) -> Workload:
     calls = [entry for entry in own if entry.kind not in APART]
     still_open = [entry for entry in calls if not entry.outcome]
+    trusted = [entry for entry in still_open if not entry.doubt]
     return Workload(
         user.email,
         user.name,
         calls=len(calls),
         open=len(still_open),
-        needed=sum(entry.need for entry in still_open),
+        trusted=len(trusted),
+        needed=sum(entry.need for entry in trusted),
         follow_ups=follow_ups,
         no_shows=sum(entry.kind == "no_show" and not entry.outcome for entry in own),
         gone=sum(entry.kind == "gone" and not entry.outcome for entry in own),
