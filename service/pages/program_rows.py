@@ -56,8 +56,13 @@ class ProgramRow:
 
     @property
     def trust_by_stratum(self) -> list[StratumFigures[date]]:
-        """Without the live figures, where those of the whole are not given."""
+        """Without the live figures, where those of the whole are not given.
+
+        Once no course is running, the results have replaced every estimate.
+        """
         rows = self.outlook.contacts.trust
+        if not self.running:
+            return [row for row in rows if row.view == "realised"]
         return [row for row in rows if row.view != "live" or not self.is_unreliable]
 
     def live(self, scope: str) -> ProgramFigures | None:

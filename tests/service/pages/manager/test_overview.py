@@ -176,3 +176,13 @@ def test_a_large_school_is_paged_searched_and_printed_on_one_sheet(tmp_path, mon
         page.get_by_role("link", name="Show all").click()
         expect(rows).to_have_count(25)
         assert axe.serious_faults(page) == []
+
+
+def test_once_the_courses_have_closed_it_says_so_first_and_shows_no_estimate(tmp_path, monkeypatch):
+    school = CallSchool(f"sqlite:///{tmp_path}/school.db", monkeypatch).add_course()
+    contact_some(tick(school, 1).context, PHYSICS, every=2)
+    manager = visiting.add_user(school.context, "m@staff.example", "manager")
+    tick(school, 24)
+    shown = visiting.signed_in(create_app(school.context), manager).get("/").text
+    assert shown.index("No course is running") < shown.index("The contacted and the others")
+    assert set(re.findall(r'data-stratum-view="(\w+)"', shown)) == {"realised"}
