@@ -139,7 +139,7 @@ def test_every_trend_runs_from_week_one_to_the_end_in_whole_weeks(panels, store,
             known = pd.notna(stored(store, year, "live", "precision", each.chosen["scope"]))
             first += known.argmax()  # it is undefined until someone is predicted in the class
         assert each.axis("Week") == (first, last), each
-        assert each.fields["Week"]["texts"] == [str(week) for week in range(1, last + 1)], each
+        assert each.fields["Week"]["texts"] == list(map(str, range(first, last + 1))), each
         assert not {"min", "max", "unit"} & each.fields["Week"]["config"].keys(), each
 
 
