@@ -12,6 +12,7 @@ import sqlalchemy as sa
 
 from trustcast.results.programs import PROGRAM_TABLE, ProgramFigures, ProgramResult
 from trustcast.results.risks import RISKS
+from trustcast.store import frames
 from trustcast.store.tables import program_notices, program_trust, programs
 from trustcast.suppression import PROGRAM_FLAGS
 
@@ -51,8 +52,7 @@ def replace(
         db.execute(sa.insert(programs).values(program=name, **weeks, **values))
     if len(trust):
         rows = trust.assign(position=range(len(trust)))
-        records: list[Any] = rows.astype(object).where(rows.notna(), None).to_dict("records")
-        db.execute(sa.insert(program_trust), records)
+        db.execute(sa.insert(program_trust), frames.records({}, rows))
 
 
 def states(db: sa.Connection, *, withhold: bool = True) -> dict[str, ProgramState]:
