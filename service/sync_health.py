@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from jobs.weekly.sync_gate import ABANDONED_AFTER
 from service.samples import Sample
 from service.settings import Settings
 from trustcast.store.database import Connection
@@ -30,7 +29,7 @@ class SyncHealth:
     def read(cls, db: Connection, settings: Settings, now: datetime) -> "SyncHealth | None":
         """None for a school that does not sync."""
         status, options = progress.status(db), settings.moodle
-        if not (options.database_url or (status and now - status.attempted_at <= ABANDONED_AFTER)):
+        if not progress.is_in_use(status, now, configured=bool(options.database_url)):
             return None
         allowed = max(_STALE_INTERVALS * timedelta(minutes=options.every_minutes), _STALE_LEAST)
         stale = not (status and status.succeeded_at) or now - status.succeeded_at > allowed

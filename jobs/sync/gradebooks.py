@@ -15,11 +15,10 @@ from consumers.moodle.database.reader import Reader
 from consumers.moodle.database.site import Site
 from jobs.sync import changes
 from jobs.sync.matching import Match, Names
-from jobs.sync.result import SyncResult
+from jobs.sync.result import ACTOR, SyncResult
 from jobs.sync.updates import Update, as_stored, want, write
 from trustcast import errors
 from trustcast.errors import InputError, StoreUnavailableError
-from trustcast.store.access_log.entries import Actor
 from trustcast.store.access_log.recorder import Recorder
 from trustcast.store.database import Connection
 from trustcast.store.events.writer import EventWriter
@@ -97,7 +96,7 @@ class Gradebooks:
         want(updates, reader)
         synced = [self._synced(each) for each in updates]
         if not self.dry_run:
-            log = Recorder(self.writer.store, Actor("Moodle sync", "job"))
+            log = Recorder(self.writer.store, ACTOR)
             with self.writer.transaction() as transaction:
                 removed = write(transaction, updates, log, clicks_pending=self.clicks_begun)
                 courses.save(transaction.db, synced)

@@ -2,7 +2,10 @@
 
 from dataclasses import dataclass, field
 
+from trustcast.store.access_log.entries import Actor
 from trustcast.store.moodle.records import SyncedCourse
+
+ACTOR = Actor("Moodle sync", "job")  # in the access log
 
 
 @dataclass

@@ -4,11 +4,11 @@ from collections import defaultdict
 from contextlib import suppress
 from datetime import datetime
 
+from jobs.sync.result import ACTOR
 from trustcast.errors import InputError
-from trustcast.store.access_log.entries import Actor
 from trustcast.store.access_log.recorder import Recorder
 from trustcast.store.auth import users
-from trustcast.store.auth.sources import GrantChanges, replace_grants
+from trustcast.store.auth.sources import replace_grants
 from trustcast.store.auth.users import Grant
 from trustcast.store.database import Store, lock
 from trustcast.store.moodle import courses
@@ -17,10 +17,10 @@ SOURCE = "sync"
 _EVERY_GROUP = ""
 
 
-def refresh(store: Store, now: datetime) -> GrantChanges:
+def refresh(store: Store, now: datetime) -> None:
     """A teacher with no valid address could not sign in, and gets nothing."""
     wanted, names = defaultdict[str, list[Grant]](list), {}
-    log = Recorder(store, Actor("Moodle sync", "job"))
+    log = Recorder(store, ACTOR)
     with store.write() as db:
         lock(db, "teachers")
         for year, staff in courses.staff(db, now).items():
@@ -36,4 +36,3 @@ def refresh(store: Store, now: datetime) -> GrantChanges:
             log.role_change(db, email, f"given {grant}")
         for email, grant in changes.taken:
             log.role_change(db, email, f"no longer given {grant}")
-    return changes

@@ -2,15 +2,13 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from datetime import datetime, timedelta
+from datetime import datetime
 
 from trustcast.events.batch import YearId
 from trustcast.store.database import Connection
 from trustcast.store.moodle import courses, progress
 from trustcast.store.runs.schedule import ScheduledYear
 
-# A process that does not know Moodle's address cannot tell whether another still syncs.
-ABANDONED_AFTER = timedelta(days=7)
 WAITING = "its run waits for a sync with Moodle made after the week ended"
 
 
@@ -22,7 +20,7 @@ class SyncGate:
     @classmethod
     def read(cls, db: Connection, now: datetime, *, configured: bool) -> "SyncGate":
         status = progress.status(db)
-        if not status or (not configured and now - status.attempted_at > ABANDONED_AFTER):
+        if not (status and progress.is_in_use(status, now, configured=configured)):
             return cls()
         finished = status.succeeded_at
         return cls(

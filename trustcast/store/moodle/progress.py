@@ -3,7 +3,7 @@
 import fcntl
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from datetime import datetime
+from datetime import datetime, timedelta
 from pathlib import Path
 
 import sqlalchemy as sa
@@ -12,6 +12,8 @@ from trustcast.private_files import open_private
 from trustcast.store.database import Store, lock, upsert
 from trustcast.store.moodle.records import SyncStatus, Watermark
 from trustcast.store.tables import moodle_sync, moodle_watermarks
+
+_ABANDONED_AFTER = timedelta(days=7)
 
 
 @contextmanager
@@ -32,6 +34,11 @@ def status(db: sa.Connection) -> SyncStatus | None:
     """None if no sync was ever tried."""
     row = db.execute(sa.select(*moodle_sync.c["attempted_at", "succeeded_at", "error"])).first()
     return SyncStatus(*row) if row else None
+
+
+def is_in_use(last: SyncStatus | None, now: datetime, *, configured: bool) -> bool:
+    """A process that does not know Moodle's address cannot tell whether another still syncs."""
+    return configured or (last is not None and now - last.attempted_at <= _ABANDONED_AFTER)
 
 
 def note_attempt(db: sa.Connection, started: datetime) -> None:
