@@ -301,12 +301,6 @@ def poolable(membership: Flags, learners: Floats) -> Flags:
     return ~(small & _exposed(_blocks(membership), [totals]))
 
 
-def shown_programs(rows: pd.DataFrame) -> pd.DataFrame:
-    """The programs' table, with NaN for what its PROGRAM_FLAGS withhold."""
-    columns = ((name, flag) for flag, names in PROGRAM_FLAGS.items() for name in names)
-    return rows.assign(**{name: rows[name].mask(rows[flag]) for name, flag in columns})
-
-
 def _blocks(membership: Flags) -> Ints:
     return reduce(_split, membership, np.zeros(membership.shape[1], np.int64))
 

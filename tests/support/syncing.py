@@ -11,10 +11,10 @@ from jobs.sync import run
 from jobs.weekly import summary
 from trustcast.course.options import CourseOptions
 from trustcast.events.batch import YearId
+from trustcast.store import summaries
 from trustcast.store.database import Store
 from trustcast.store.events import blocks, loading
 from trustcast.store.events.writer import EventWriter
-from trustcast.store.moodle import events
 
 START = 1725231600  # of the eight small courses
 DAY = 86_400
@@ -48,7 +48,7 @@ class Follower:
 
     def names(self):
         with self.store.read() as db:
-            return {" ".join(name) for name in events.years_with_events(db)}
+            return {" ".join(name) for name, state in summaries.states(db).items() if state.events}
 
     def contents(self):
         """Every event that is stored, whether it counts or not, in an order of its own."""

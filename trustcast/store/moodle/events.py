@@ -56,11 +56,6 @@ def less_doubled(offered: Events) -> Events:
     )
 
 
-def years_with_events(db: sa.Connection) -> set[YearId]:
-    query = sa.select(*tables.years.c["course", "year"]).where(tables.years.c.events > 0)
-    return {YearId(*row) for row in db.execute(query)}
-
-
 def sealed_years(db: sa.Connection) -> set[YearId]:
     query = sa.select(*tables.years.c["course", "year"]).where(tables.years.c.sealed)
     return {YearId(*row) for row in db.execute(query)}
