@@ -18,6 +18,7 @@ class Cost(NamedTuple):
     seconds: float
     mebibytes: float
     printed: str
+    processor: float  # seconds, with those of its children
 
 
 class Row(NamedTuple):
@@ -43,7 +44,7 @@ def run(*command: object, **variables: str) -> Cost:
         if status:
             errors.seek(0)
             sys.exit(f"{' '.join(words)} failed:\n{printed}{errors.read()[-3000:]}")
-    return Cost(seconds, used.ru_maxrss / 1024, printed)
+    return Cost(seconds, used.ru_maxrss / 1024, printed, used.ru_utime + used.ru_stime)
 
 
 def seconds(call: Callable[[], object], times: int = 5) -> float:

@@ -1,0 +1,114 @@
+"""An ordinary week of a university of small courses, beside version 0.1.0.
+
+python -m benchmarks.university [COURSES]
+"""
+
+import sqlite3
+import sys
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import closing
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from benchmarks import release
+from benchmarks.measuring import Cost, Row, run
+from jobs.simulator.years import school
+from trustcast.events import export
+
+NOW = datetime(2026, 11, 18, 12, tzinfo=UTC)  # in the week after the 19th
+DIFFERENT = 20  # courses. The others are copies, as running each one's 17 earlier weeks takes hours
+_COMMAND = ("-c", "from service.cli import main; main()")
+
+
+@cache
+def _events(weeks_ago: int) -> dict[str, dict[str, Any]]:
+    """By course, year and id. The simulator counts weeks back from `now`."""
+    now = NOW - timedelta(weeks=weeks_ago)
+    batches = school(courses=DIFFERENT, learners=60, fault=None, now=now, week=19 - weeks_ago)
+    events = (event for batch in batches for event in export.events(batch))
+    return {f"{event['course']} {event['year']} {event['id']}": event for event in events}
+
+
+@dataclass(frozen=True)
+class University:
+    """A store, and the version of Trustcast that keeps it."""
+
+    folder: Path
+    python: Sequence[str] = (sys.executable,)
+
+    def command(self, weeks_ago: int, *words: object) -> Cost:
+        variables = {
+            "TRUSTCAST_DATABASE_URL": f"sqlite:///{self.folder}/store.db",
+            "TRUSTCAST_NOW": (NOW - timedelta(weeks=weeks_ago)).isoformat(),
+        }
+        return run(*self.python, *_COMMAND, *words, **variables)
+
+    def receive(self, weeks_ago: int, copies: int = 1, *, with_past: bool = False) -> None:
+        before = {} if with_past else _events(weeks_ago + 1)
+        new = [event for key, event in _events(weeks_ago).items() if key not in before]
+        with (path := self.folder / "events.jsonl").open("wb") as file:
+            for copy in range(copies):
+                renamed = (each | {"course": each["course"] + _suffix(copy)} for each in new)
+                file.write(msgspec.json.Encoder().encode_lines(renamed))
+        self.command(weeks_ago, "import", path)
+
+    def copy_courses(self, copies: int) -> None:
+        with closing(sqlite3.connect(self.folder / "store.db")) as db, db:
+            tables = db.execute("SELECT name FROM sqlite_master WHERE type = 'table'").fetchall()
+            for (table,) in tables:
+                columns = [f'"{row[1]}"' for row in db.execute(f"PRAGMA table_info({table})")]
+                if '"course"' in columns and '"year"' in columns:
+                    others = ", ".join(each for each in columns if each not in ('"id"', '"course"'))
+                    db.executemany(
+                        f"INSERT INTO {table} (course, {others}) SELECT course || ?, {others} "
+                        f"FROM {table} WHERE course NOT LIKE '%~%'",
+                        [(_suffix(copy),) for copy in range(1, copies)],
+                    )
+
+
+def _suffix(copy: int) -> str:
+    return f"~{copy}" if copy else ""
+
+
+def ordinary_week(university: University, courses: int, *, keeps_fits: bool) -> Cost:
+    """Week 19, with that week's events newly stored. Copies lack a fit until they have run."""
+    copies = courses // DIFFERENT
+    university.receive(1 + keeps_fits, with_past=True)
+    university.command(1 + keeps_fits, "run")
+    university.copy_courses(copies)
+    if keeps_fits:
+        university.receive(1, copies)
+        university.command(1, "run")
+    university.receive(0, copies)
+    cost = university.command(0, "run")
+    assert cost.printed.count("published week 19") == courses, cost.printed[-1000:]
+    return cost
+
+
+def measure(courses: int = 1000) -> Iterator[Row]:
+    with tempfile.TemporaryDirectory() as folder:
+        small, large, old, source = (Path(tempfile.mkdtemp(dir=folder)) for _ in range(4))
+        peer = University(old, release.unpack(source))
+        theirs = ordinary_week(peer, courses, keeps_fits=False)
+        few = ordinary_week(University(small), courses // 10, keeps_fits=True)
+        ours = ordinary_week(University(large), courses, keeps_fits=True)
+    work = f"An ordinary week, {courses:,} courses"
+    ratio = f"{theirs.processor / ours.processor:.1f}×"
+    yield Row(work, _spelt(ours), f"0.1.0: {_spelt(theirs)}", ratio, "5×, 2 GiB")
+    ratio = f"{ours.processor / few.processor:.1f}× the time"
+    yield Row(work, _spelt(ours), f"{courses // 10}: {_spelt(few)}", ratio, "≤ 11×")
+
+
+def _spelt(cost: Cost) -> str:
+    return f"{cost.processor:.1f} processor s, {cost.mebibytes:,.0f} MiB"
+
+
+if __name__ == "__main__":
+    for row in measure(*map(int, sys.argv[1:])):
+        print(" | ".join(row))
