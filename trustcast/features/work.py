@@ -17,6 +17,7 @@ NAMES = (*MARKS, *HANDING_IN, *TIMING)
 MAX_OVERDUE_DAYS = 42
 
 _DEFAULT_MARK = 0.7  # the mean mark of a cohort that has no marks yet
+_TELLING_SHARE, _TELLING_LEARNERS = 0.25, 5  # with marks, for the cohort's mean to count in full
 _PRIOR_MARKS = 5  # an assessment's mean is shrunk to the cohort's, as if by this many marks
 _MINOR_SHARE = 0.025  # an assessment with a smaller share is not counted in `done`
 
@@ -67,7 +68,7 @@ class WorkFeatures:
     def _marks(self, share: Floats) -> dict[str, Floats]:
         """The gaps are to classmates' marks on the same work, so they allow for its difficulty."""
         mark, weight = self.mark, share * self.marked
-        cohort_mean = _mean(mark.ravel(), weight.ravel(), _DEFAULT_MARK)
+        cohort_mean = _cohort_mean(mark, weight)
         prior = _PRIOR_MARKS * cohort_mean
         by_assessment = (mark.sum(axis=1) + prior) / (self.marked.sum(axis=1) + _PRIOR_MARKS)
         gap = mark - by_assessment[:, None]
@@ -130,6 +131,14 @@ def due_before_joining(snapshot: Snapshot, due: Floats, handed_in_on: Floats) ->
     joined = np.where((handed_in_on < snapshot.joined).any(axis=0), -np.inf, snapshot.joined)
     under_way = np.median(snapshot.joined) <= due
     return np.asarray((due < snapshot.start) | ((due < joined) & under_way))
+
+
+def _cohort_mean(mark: Floats, weight: Floats) -> Floats:
+    """It stands in for everyone who has no mark yet, so the first few marks must not set it."""
+    enough = max(_TELLING_SHARE * weight.shape[1], _TELLING_LEARNERS)
+    credibility = min(weight.any(axis=0).sum() / enough, 1) ** 2
+    mean = _mean(mark.ravel(), weight.ravel(), _DEFAULT_MARK)
+    return np.asarray(mean + (1 - credibility) * (_DEFAULT_MARK - mean))
 
 
 def _mean(values: Floats | Flags, weights: Floats | Flags, default: Floats | float) -> Floats:

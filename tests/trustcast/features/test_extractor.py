@@ -29,6 +29,16 @@ def test_a_mark_that_carries_no_weight_changes_only_the_habits():
     assert after.practice_gap["ada"] < 0 < after.extra["ada"]
 
 
+@pytest.mark.parametrize(
+    ("size", "marked", "expected"), [(98, 1, 0.7), (98, 4, 0.68), (98, 30, 0.1), (6, 1, 0.68)]
+)
+def test_the_first_few_marks_do_not_set_what_is_expected_of_everyone_else(size, marked, expected):
+    learners = [f"learner-{number}" for number in range(size)]
+    events = [*plan(), *(event("enrolment", learner=who) for who in learners)]
+    events += [mark(10, 2, learner=who) for who in learners[:marked]]
+    assert extracted(events, 2).mark["ada"] == pytest.approx(expected, abs=0.01)
+
+
 def test_work_that_was_in_before_the_start_is_carried_over():
     assert extracted([*plan(), mark(-1, 15)], 2).carried.tolist() == [0.5, 0]
 
