@@ -1,5 +1,10 @@
-"""Names for the kinds of array that pass between modules."""
+"""The kinds of array that pass between modules, and operations that keep them quick.
 
+A table has many rows and few columns, so it is stored by column: NumPy is several times quicker
+along its long side.
+"""
+
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -11,3 +16,29 @@ Flags = NDArray[np.bool_]
 Keys = NDArray[np.uint64]
 Times = NDArray[np.datetime64]
 Texts = NDArray[np.object_]
+
+
+def take_rows(table: NDArray[Any], rows: Ints | Flags) -> NDArray[Any]:
+    """`table[rows]`, still stored by column."""
+    return table.T.take(np.flatnonzero(rows) if rows.dtype == bool else rows, axis=-1).T
+
+
+def accumulate(operation: np.ufunc, table: NDArray[Any]) -> None:
+    """`operation.accumulate` along each row, in place and a whole column at a time.
+
+    >>> table = np.array([[1, 2, 3], [4, 5, 6]])
+    >>> accumulate(np.add, table), table.tolist()
+    (None, [[1, 3, 6], [4, 9, 15]])
+    """
+    for before, column in pairwise(table.T):
+        operation(before, column, out=column)
+
+
+def expit(log_odds: Floats) -> Floats:
+    """SciPy has this and `logit`, but takes a tenth of a second to import."""
+    with np.errstate(over="ignore"):
+        return np.asarray(1 / (1 + np.exp(-log_odds)))
+
+
+def logit(probability: Floats | float) -> Floats:
+    return np.asarray(np.log(probability / (1 - probability)))

@@ -74,9 +74,9 @@ def _windows(clicks: Floats, visits: Floats, rows: Ints, ends: Ints) -> dict[str
 
 def rank(values: Floats, peers: Floats) -> Floats:
     """The share of peers below each value, with ties counting half."""
-    peers = np.sort(peers)
-    below = (peers.searchsorted(values) + peers.searchsorted(values, "right")) / 2
-    return (below + 0.5) / (len(peers) + 1)
+    peers, (distinct, which) = np.sort(peers), np.unique(values, return_inverse=True)
+    below = (peers.searchsorted(distinct) + peers.searchsorted(distinct, "right")) / 2
+    return ((below + 0.5) / (len(peers) + 1))[which]
 
 
 def _idle(visited: Flags, open_days: Flags, start: Floats) -> Floats:

@@ -5,9 +5,8 @@ too few years to learn their effect, and would only use them to tell those years
 """
 
 import numpy as np
-from scipy.special import logit
 
-from trustcast.arrays import Floats
+from trustcast.arrays import Floats, logit
 from trustcast.features.work import WorkFeatures
 from trustcast.state import Snapshot
 

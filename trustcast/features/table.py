@@ -26,13 +26,13 @@ def open_share(features: Features) -> Floats:
 
 def towards_usual_peers(features: Features, share: float) -> Features:
     """The columns NAMES, with the whole class moved that share of the way to a usual one."""
-    features, columns = features[:, : len(NAMES)].copy(), list(map(NAMES.index, peers.USUAL))
+    features, columns = features[:, : len(NAMES)].copy("F"), list(map(NAMES.index, peers.USUAL))
     features[:, columns] += share * (np.array([*peers.USUAL.values()]) - features[:, columns])
     return features
 
 
 def without_peers(features: Features) -> Features:
     """With 0 for the features of the whole class, as a model fitted on one school must see them."""
-    features = features.copy()
+    features = features.copy("F")
     features[:, _PEERS] = 0
     return features

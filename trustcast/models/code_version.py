@@ -1,7 +1,7 @@
 """A version that changes with a module's source, so that nobody has to remember to raise it."""
 
-import ast
 import hashlib
+import re
 from collections.abc import Iterator
 from functools import cache
 from importlib import metadata
@@ -9,6 +9,9 @@ from pathlib import Path
 
 _ROOT = Path(__file__).parents[2]
 _LIBRARIES = ("numpy", "pandas", "scipy", "scikit-learn")
+# Parsing each file instead would take a tenth of a second in every process.
+_IMPORT = re.compile(r"^ *(?:from +([\w.]+) +)?import +(\([^)]*\)|.*)", re.MULTILINE)
+_PACKAGE = __name__.partition(".")[0]
 
 
 @cache
@@ -21,35 +24,29 @@ def code_version(module: str, root: Path = _ROOT) -> str:
     pending = [module]
     while pending:
         name = pending.pop()
-        if name not in sources and (path := _path(name, root)):
-            sources[name] = path.read_text("utf-8")
-            pending += _imports(sources[name])
+        if name not in sources and (source := _source(name, root)) is not None:
+            sources[name] = source
+            pending += _imports(source)
     if not sources:
         raise FileNotFoundError(f"the source of {module} is not installed")
     return hashlib.sha256(repr((sorted(sources.items()), _library_versions())).encode()).hexdigest()
 
 
-def _path(module: str, root: Path) -> Path | None:
-    stem = root.joinpath(*module.split("."))
-    candidates = (stem.with_suffix(".py"), stem / "__init__.py")
-    is_ours = module.partition(".")[0] == __name__.partition(".")[0]
-    return next((path for path in candidates if is_ours and path.is_file()), None)
-
-
 @cache
-def _imports(source: str) -> tuple[str, ...]:
-    return tuple(_imported(ast.parse(source)))
+def _source(module: str, root: Path) -> str | None:
+    if module.partition(".")[0] == _PACKAGE:
+        stem = root / module.replace(".", "/")
+        for path in filter(Path.is_file, (stem.with_suffix(".py"), stem / "__init__.py")):
+            return path.read_text("utf-8")
+    return None
 
 
-def _imported(node: ast.AST) -> Iterator[str]:
-    if isinstance(node, ast.Import):
-        yield from (alias.name for alias in node.names)
-    elif isinstance(node, ast.ImportFrom) and node.module:
-        yield node.module
-        yield from (f"{node.module}.{alias.name}" for alias in node.names)
-    elif not isinstance(node, ast.expr):  # an expression holds no import
-        for child in ast.iter_child_nodes(node):
-            yield from _imported(child)
+def _imports(source: str) -> Iterator[str]:
+    """Every name that may be that of an imported module."""
+    for package, names in _IMPORT.findall(source.replace("\\\n", " ")):
+        yield package
+        for name in re.findall(r"[\w.]+", names):
+            yield f"{package}.{name}" if package else name
 
 
 @cache

@@ -10,18 +10,22 @@ The starter's networks are the same for every course. A course's own learn a cor
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 
-from trustcast.arrays import Flags, Floats, Ints
+from trustcast.arrays import Floats, Ints, accumulate
 from trustcast.features import Features
 from trustcast.features.table import column, earned, open_share, towards_usual_peers, without_peers
 from trustcast.models import absence, network
 from trustcast.models.examples import Examples
 from trustcast.models.forecast import RATES, Forecast
+from trustcast.models.threads import one_thread
 
 _KNOTS = (0, 0.2, 0.4, 0.6, 0.8, 1)
 OUTPUTS = len(_KNOTS) + 1
-_GRID = RATES[:-1].astype(np.float32)
-_BASIS = np.array([np.interp(_GRID, _KNOTS, row) for row in np.eye(len(_KNOTS))], np.float32)
+# In this module's own tables, t is the first axis and the learners are the last.
+_GRID = RATES[:-1, None].astype(np.float32)
+_BASIS = np.hstack([np.interp(_GRID, _KNOTS, row) for row in np.eye(len(_KNOTS))], dtype="f4")
+_BLOCK_ROWS = 4096
 _STEP_WIDTH = 0.2
 # Handing in more work makes low rates less likely, but does little for high ones, which need marks.
 _PERSISTENCE = np.interp(_GRID, _KNOTS, (1, 1, 1, 0.6, 0.2, 0))
@@ -47,14 +51,16 @@ class OutcomeEstimator:
             outputs += self.shrinkage * network.mean(self.networks, features)
         return outputs
 
-    def forecast(self, features: Features) -> Forecast:
-        steps = _step(column(features, "mark"))
-        log_odds = _log_odds(self.outputs(features), steps, self.base_log_odds)
-        survival = _sigmoid(log_odds + self.persistence * _PERSISTENCE)
-        survival[:, 0] = np.minimum(survival[:, 0], absence.ceiling(features))
-        survival = np.minimum.accumulate(survival, axis=1)
-        survival = np.column_stack([survival, np.zeros(len(survival))])
-        return Forecast(earned(features), open_share(features), survival).scaled(self.marking)
+    def forecast(self, features: Features, outputs: Floats | None = None) -> Forecast:
+        """`outputs` spares the networks' work, which no recalibration changes."""
+        outputs = self.outputs(features) if outputs is None else outputs
+        base = self.base_log_odds[:, None] + self.persistence * _PERSISTENCE
+        survival = np.zeros((len(RATES), len(features)))
+        with one_thread():
+            survival[:-1] = _survival(outputs.T, _step(column(features, "mark")), base)
+        survival[0] = np.minimum(survival[0], absence.ceiling(features))
+        accumulate(np.minimum, survival.T)
+        return Forecast(earned(features), open_share(features), survival.T).scaled(self.marking)
 
 
 def train_starter(
@@ -62,7 +68,7 @@ def train_starter(
 ) -> OutcomeEstimator:
     """With a network for each row of weights on the examples."""
     is_open = open_share(examples.features) > 0
-    share = (_targets(examples)[is_open].sum(axis=0) + 1) / (is_open.sum() + 2)
+    share = ((_rates(examples)[is_open] > _GRID).sum(axis=1) + 1) / (is_open.sum() + 2)
     base_log_odds = np.log(share / (1 - share)).astype(np.float32)
     loss, weights = (
         cross_entropy_gradient(examples, base_log_odds),
@@ -77,13 +83,15 @@ def train_corrections(
 ) -> list[network.Network]:
     """A network for each row of weights on the examples, which learns the starter's errors."""
     loss = cross_entropy_gradient(examples, starter.base_log_odds.astype(np.float32))
-    offsets = starter.outputs(examples.features).astype(np.float32)
-    learners = len(np.unique(examples.learner))
+    features = examples.features.astype(np.float32, order="F")
+    blocks = (features[at : at + _BLOCK_ROWS] for at in range(0, len(features), _BLOCK_ROWS))
+    offsets = np.ascontiguousarray(np.concatenate([starter.outputs(each) for each in blocks]))
+    learners = len(pd.unique(examples.learner))
     return network.train(
-        without_peers(examples.features),
+        without_peers(features),
         _if_open(examples, sample_weights),
         OUTPUTS,
-        lambda outputs, rows: loss(outputs + offsets.take(rows, axis=0), rows),
+        lambda outputs, rows: loss(outputs + offsets.take(rows, axis=0).mT, rows),
         weight_decay=min(16 / np.sqrt(learners) + 160 / learners, 8),  # few learners overfit
     )
 
@@ -94,34 +102,40 @@ def _if_open(examples: Examples, sample_weights: Floats) -> Floats:
 
 def cross_entropy_gradient(examples: Examples, base_log_odds: Floats) -> network.LossGradient:
     """The loss is the sum over t of the cross-entropy of P(rate > t)."""
-    targets, all_steps = _targets(examples), _step(column(examples.features, "mark").astype("f4"))
+    marks_and_rates = np.column_stack([column(examples.features, "mark"), _rates(examples)])
+    marks_and_rates, base = marks_and_rates.astype(np.float32), base_log_odds[:, None]
 
     def gradient(outputs: Floats, rows: Ints) -> Floats:
-        steps = all_steps.take(rows, axis=0)
-        error = _sigmoid(_log_odds(outputs, steps, base_log_odds)) - targets.take(rows, axis=0)
-        d_step = np.einsum("...t,...t->...", error, steps)[..., None]
-        return np.concatenate([error @ _BASIS.T, d_step], axis=-1)
+        marks, rates = np.moveaxis(marks_and_rates.take(rows, axis=0), -1, 0).copy()
+        steps = _step(marks)
+        error = _survival(outputs, steps, base)
+        error -= rates[..., None, :] > _GRID
+        d_step = np.einsum("...ti,...ti->...i", error, steps)[..., None, :]
+        return np.concatenate([_BASIS.T @ error, d_step], axis=-2)
 
     return gradient
 
 
-def _targets(examples: Examples) -> Flags:
-    """Whether each example's rate was above each t."""
+def _rates(examples: Examples) -> Floats:
+    """Each example's rate, a little lowered, so that one of exactly t is not above it."""
     features = examples.features
     rate = (examples.average - earned(features)) / np.maximum(open_share(features), 1e-9)
-    return np.asarray(rate[:, None] > RATES[:-1] + 1e-6)
+    return np.asarray(rate - 1e-6)
 
 
-def _log_odds(outputs: Floats, steps: Floats, base_log_odds: Floats) -> Floats:
-    knots, height = outputs[..., : len(_KNOTS)], outputs[..., len(_KNOTS), None]
-    return np.asarray(base_log_odds + knots @ _BASIS + height * steps)
+def _survival(outputs: Floats, steps: Floats, base_log_odds: Floats) -> Floats:
+    """P(rate > t). The sigmoid is worked out by tanh, which is quicker than exp and a division."""
+    halves = 0.5 * outputs
+    values: Floats = _BASIS @ halves[..., :-1, :]
+    values += halves[..., -1:, :] * steps
+    values += 0.5 * base_log_odds
+    np.tanh(values, out=values)
+    values *= 0.5
+    values += 0.5
+    return values
 
 
 def _step(mark: Floats) -> Floats:
     """For each t: 1 well under the learner's mean mark, −1 well over it, and linear in between."""
-    return np.asarray(np.clip((mark[:, None] - _GRID) / _STEP_WIDTH, -1, 1))
-
-
-def _sigmoid(log_odds: Floats) -> Floats:
-    """Several times quicker than SciPy's `expit`."""
-    return np.asarray(0.5 + 0.5 * np.tanh(0.5 * log_odds))
+    steps: Floats = mark[..., None, :] / _STEP_WIDTH - _GRID / _STEP_WIDTH
+    return steps.clip(-1, 1, out=steps)

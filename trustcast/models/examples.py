@@ -5,7 +5,7 @@ from dataclasses import dataclass, fields
 
 import numpy as np
 
-from trustcast.arrays import Flags, Floats, Ints, Keys
+from trustcast.arrays import Flags, Floats, Ints, Keys, take_rows
 from trustcast.course.grading import Grading
 from trustcast.features import Features
 
@@ -36,7 +36,7 @@ class Examples:
         return len(self.average)
 
     def __getitem__(self, rows: Ints | Flags) -> "Examples":
-        return Examples(*(getattr(self, field.name)[rows] for field in fields(self)))
+        return Examples(*(take_rows(getattr(self, field.name), rows) for field in fields(self)))
 
     def classes(self, grading: Grading) -> Ints:
         return grading.classify(self.average * grading.scale)

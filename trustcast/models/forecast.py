@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from trustcast.arrays import Flags, Floats, Ints
+from trustcast.arrays import Flags, Floats, Ints, take_rows
 from trustcast.course.grading import Grading
 
 STEPS = 25
@@ -27,7 +27,8 @@ class Forecast:
 
     @property
     def mean(self) -> Floats:
-        return self.earned + self.open_share * np.trapezoid(self.survival, RATES)
+        rate = (self.survival.sum(axis=1) - self.survival[:, 0] / 2) / STEPS  # by trapezoids
+        return np.asarray(self.earned + self.open_share * rate)
 
     def probabilities(self, grading: Grading) -> Floats:
         """Each class's probability."""
@@ -36,7 +37,8 @@ class Forecast:
             np.where(worst_class <= number, 1, self._exceeds(bound / grading.scale))
             for number, bound in enumerate(grading.bounds)
         ]
-        return np.clip(np.diff(np.column_stack(cumulative), prepend=0, append=1), 0, 1)
+        ends = np.array([np.zeros_like(self.earned), *cumulative, np.ones_like(self.earned)])
+        return np.asarray((ends[1:] - ends[:-1]).clip(0, 1).T)
 
     def reaches(self, average: float) -> Floats:
         """The probability of ending with at least this average."""
@@ -50,10 +52,15 @@ class Forecast:
 
     def scaled(self, factor: float) -> "Forecast":
         """With every rate multiplied by `factor`, up to full marks."""
+        if factor == 1:
+            return self
         position = np.append(np.minimum(np.arange(STEPS) / factor, STEPS), STEPS)
         step = np.minimum(position.astype(int), STEPS - 1)
-        upper, lower = self.survival[:, step], self.survival[:, step + 1]
-        return replace(self, survival=upper + (lower - upper) * (position - step))
+        upper, survival = (self.survival.T.take(each, axis=0).T for each in (step, step + 1))
+        survival -= upper
+        survival *= position - step
+        survival += upper
+        return replace(self, survival=survival)
 
     def settled(self, rows: Flags, average: Floats) -> "Forecast":
         """With the final average of some learners known."""
@@ -61,7 +68,7 @@ class Forecast:
         return Forecast(earned, np.where(rows, 0, self.open_share), self.survival)
 
     def __getitem__(self, rows: Flags) -> "Forecast":
-        return Forecast(self.earned[rows], self.open_share[rows], self.survival[rows])
+        return Forecast(self.earned[rows], self.open_share[rows], take_rows(self.survival, rows))
 
     def _quantile(self, level: float | Floats) -> Floats:
         target = np.broadcast_to(1 - level, self.earned.shape)
@@ -79,5 +86,5 @@ class Forecast:
         return np.where(self.open_share > 0, upper + (lower - upper) * (position - step), 0)
 
     def _bracket(self, step: Ints) -> tuple[Floats, Floats]:
-        rows = np.arange(len(step))
-        return self.survival[rows, step], self.survival[rows, step + 1]
+        flat, cells = self.survival.ravel("F"), step * len(step) + np.arange(len(step))
+        return flat.take(cells), flat.take(cells + len(step))

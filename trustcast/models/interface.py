@@ -13,6 +13,7 @@ from trustcast.features.table import without_peers
 from trustcast.models import absence
 from trustcast.models.estimator import OutcomeEstimator
 from trustcast.models.examples import Examples
+from trustcast.models.forecast import Forecast
 from trustcast.state import Snapshot
 
 GradeFunction = Callable[[Features], Floats]
@@ -56,6 +57,7 @@ class PredictorInput:
     scored: Flags  # which of the snapshot's learners to predict
     features: Features  # of those learners
     estimator: OutcomeEstimator  # recalibrated for this week
+    forecast: Forecast  # its forecast for those learners
     estimator_rows: int  # how many examples it was trained on
     past: HeldOut  # one example of each past learner at this point, predicted by the estimator
 
@@ -80,8 +82,7 @@ Predictor = Callable[[PredictorInput], PredictorOutput]
 
 def project(week: PredictorInput) -> PredictorOutput:
     """The outcome estimator's own forecast."""
-    estimator = week.estimator
-    forecast = estimator.forecast(week.features)
+    estimator, forecast = week.estimator, week.forecast
     return PredictorOutput(
         predictions=Predictions(forecast.probabilities(week.grading), forecast.mean),
         held_out=week.past,

@@ -4,9 +4,8 @@ It is not scikit-learn's, which takes no such prior and takes half a second to i
 """
 
 import numpy as np
-from scipy.special import expit
 
-from trustcast.arrays import Flags, Floats
+from trustcast.arrays import Flags, Floats, expit
 from trustcast.models.threads import one_thread
 
 _NEWTON_STEPS = 25

@@ -15,6 +15,7 @@ LEARNING_RATE = 0.015
 _BLOCK_ROWS = 256  # evaluated at once, so that the hidden layer stays in the processor's cache
 
 # The gradient of each example's loss with respect to its outputs, given those and the row numbers.
+# Here and in training, the examples are the last axis.
 LossGradient = Callable[[Floats, Ints], Floats]
 
 
@@ -29,19 +30,27 @@ class Network:
 
 
 def mean(networks: Sequence[Network], features: Floats) -> Floats:
-    """The mean output of networks that were trained side by side, and so clip alike."""
-    first = networks[0]
-    hidden_weights = np.hstack([each.hidden_weights for each in networks])
-    hidden_bias = np.hstack([each.hidden_bias for each in networks])
-    output_weights = np.vstack([each.output_weights for each in networks])
-    outputs = np.empty((len(features), output_weights.shape[1]))
+    """The mean output of networks that were trained side by side, and so clip alike.
+
+    It is worked out in the precision of the features.
+    """
+    first, dtype = networks[0], features.dtype
+    hidden_layer = np.concatenate(
+        [np.concatenate([each.hidden_weights, each.hidden_bias]) for each in networks], axis=1
+    ).astype(dtype)
+    output_weights = np.concatenate([each.output_weights for each in networks], dtype=dtype)
+    inputs = np.ones((len(features), len(hidden_layer)), dtype, order="F")
+    np.clip(features, first.low, first.high, out=inputs[:, :-1], dtype=dtype)
+    outputs = np.empty((len(features), output_weights.shape[1]), dtype, order="F")
+    zeros = np.zeros((min(len(features), _BLOCK_ROWS), len(output_weights)), dtype)
     with one_thread():
         for start in range(0, len(features), _BLOCK_ROWS):
             rows = slice(start, start + _BLOCK_ROWS)
-            hidden = np.clip(features[rows], first.low, first.high) @ hidden_weights
-            hidden += hidden_bias
-            outputs[rows] = np.maximum(hidden, 0, out=hidden) @ output_weights
-    return np.asarray((outputs + sum(each.output_bias for each in networks)) / len(networks))
+            hidden = inputs[rows] @ hidden_layer
+            outputs[rows] = _relu(hidden, zeros[: len(hidden)]) @ output_weights
+    outputs += sum(each.output_bias for each in networks)
+    outputs /= len(networks)
+    return outputs
 
 
 def train(
@@ -54,37 +63,58 @@ def train(
 ) -> list[Network]:
     """One network for each row of `sample_weights`, which says how often it sees each example."""
     rng = np.random.default_rng(0)
-    centre, std = features.mean(axis=0), features.std(axis=0) + 0.05
-    low = np.maximum(features.min(axis=0), centre - 4 * std)
-    high = np.minimum(features.max(axis=0), centre + 4 * std)
-    inputs = ((np.clip(features, low, high) - centre) / std).astype(np.float32)
+    low, high, centre, std = np.transpose([_range_and_scale(each) for each in features.T])
+    count, width = len(sample_weights), features.shape[1]
+    inputs = np.ones((len(features), width + 1), np.float32)
+    for start in range(0, len(features), 8 * _BLOCK_ROWS):
+        rows = slice(start, start + 8 * _BLOCK_ROWS)
+        inputs[rows, :-1] = (features[rows].clip(low, high) - centre) / std
     steps = steps or min(max(len(features) // 30, MIN_STEPS), MAX_STEPS)
     batches = np.stack([_batches(row, steps, rng) for row in sample_weights], axis=1)
 
-    count, width = len(sample_weights), features.shape[1]
-    initial = rng.normal(0, width**-0.5, (count, width, HIDDEN_UNITS))
-    shapes = ((1, HIDDEN_UNITS), (HIDDEN_UNITS, outputs), (1, outputs))
-    zeros = (np.zeros((count, *shape)) for shape in shapes)
-    parameters = [array.astype(np.float32) for array in (initial, *zeros)]
+    hidden_layers = np.zeros((count, width + 1, HIDDEN_UNITS), np.float32)
+    hidden_layers[:, :-1] = rng.normal(0, width**-0.5, (count, width, HIDDEN_UNITS))
+    output_layers = np.zeros((count, HIDDEN_UNITS + 1, outputs), np.float32)
     with one_thread():
-        _adam(parameters, inputs, batches, loss, weight_decay)
-    # The standardisation is folded into the hidden layer.
-    return [
-        Network(low, high, weights / std[:, None], bias - (weights.T * centre / std).sum(1), *rest)
-        for weights, bias, *rest in zip(*(array.astype(float) for array in parameters), strict=True)
-    ]
+        _adam([hidden_layers, output_layers], inputs, batches, loss, weight_decay)
+    networks = []
+    for hidden, output in zip(
+        hidden_layers.astype(float), output_layers.astype(float), strict=True
+    ):
+        weights = hidden[:-1] / std[:, None]  # the standardisation is folded into the hidden layer
+        bias = hidden[-1:] - (weights.T * centre).sum(axis=1)
+        networks.append(Network(low, high, weights, bias, output[:-1], output[-1:]))
+    return networks
+
+
+def _range_and_scale(values: Floats) -> tuple[float, float, float, float]:
+    values = values.astype(float)
+    centre, std = values.mean(), values.std() + 0.05
+    return max(values.min(), centre - 4 * std), min(values.max(), centre + 4 * std), centre, std
 
 
 def gradients(
-    parameters: Sequence[Floats], inputs: Floats, rows: Ints, loss: LossGradient
-) -> tuple[Floats, ...]:
-    """Of each network's mean loss over its row of `rows`, in the order of the `parameters`."""
-    hidden_weights, hidden_bias, output_weights, output_bias = parameters
-    batch, ones = inputs.take(rows, axis=0), np.ones((1, rows.shape[-1]), inputs.dtype)
-    hidden = np.maximum(batch @ hidden_weights + hidden_bias, 0)
-    d_output = loss(hidden @ output_weights + output_bias, rows) / rows.shape[-1]
-    d_hidden = (d_output @ output_weights.mT) * (hidden > 0)
-    return batch.mT @ d_hidden, ones @ d_hidden, hidden.mT @ d_output, ones @ d_output
+    layers: Sequence[Floats], inputs: Floats, rows: Ints, loss: LossGradient
+) -> tuple[Floats, Floats]:
+    """Of each network's summed loss over its row of `rows`, for its hidden and its output layer.
+
+    A layer's last row is its bias, and so the last column of `inputs` is 1.
+    """
+    hidden_layer, output_layer = layers
+    weights, bias = output_layer[..., :-1, :], output_layer[..., -1:, :]
+    batch = inputs.take(rows, axis=0)
+    hidden = batch @ hidden_layer
+    active = (hidden > 0).astype(hidden.dtype)
+    hidden *= active
+    d_output = loss(weights.mT @ hidden.mT + bias.mT, rows)
+    active *= d_output.mT @ weights.mT
+    d_weights, d_bias = d_output @ hidden, d_output.sum(axis=-1, keepdims=True)
+    return batch.mT @ active, np.concatenate([d_weights, d_bias], axis=-1).mT
+
+
+def _relu(values: Floats, zeros: Floats) -> Floats:
+    """In place. NumPy is several times slower with a single 0."""
+    return np.asarray(np.maximum(values, zeros, out=values))
 
 
 def _batches(weights: Floats, steps: int, rng: np.random.Generator) -> Ints:
@@ -96,18 +126,17 @@ def _batches(weights: Floats, steps: int, rng: np.random.Generator) -> Ints:
 
 
 def _adam(
-    parameters: list[Floats], inputs: Floats, batches: Ints, loss: LossGradient, weight_decay: float
+    layers: list[Floats], inputs: Floats, batches: Ints, loss: LossGradient, weight_decay: float
 ) -> None:
     """AdamW in place, at a learning rate that falls to zero over the second half."""
-    means, squares = ([np.zeros_like(array) for array in parameters] for _ in range(2))
+    means, squares = ([np.zeros_like(layer) for layer in layers] for _ in range(2))
     for step, rows in enumerate(batches, 1):
         rate = LEARNING_RATE * min(1, 2 * (1 - step / len(batches)))
-        batch_gradients = gradients(parameters, inputs, rows, loss)
-        for array, mean, square, gradient in zip(
-            parameters, means, squares, batch_gradients, strict=True
-        ):
+        unbiased = (1 - 0.99**step) ** 0.5
+        sums = gradients(layers, inputs, rows, loss)
+        for layer, mean, square, gradient in zip(layers, means, squares, sums, strict=True):
             mean += 0.1 * (gradient - mean)
-            square += 0.01 * (gradient**2 - square)
-            array -= rate / (1 - 0.9**step) * mean / (np.sqrt(square / (1 - 0.99**step)) + 1e-8)
-        for weights in parameters[::2]:  # not the biases
-            weights *= 1 - rate * weight_decay
+            square += 0.01 * (gradient * gradient - square)
+            spread = np.sqrt(square) + 1e-8 * BATCH_SIZE * unbiased
+            layer -= rate * unbiased / (1 - 0.9**step) * mean / spread
+            layer[:, :-1] *= 1 - rate * weight_decay  # not the biases

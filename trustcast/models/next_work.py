@@ -3,13 +3,13 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import expit, logit
 
-from trustcast.arrays import Floats
+from trustcast.arrays import Floats, expit, logit
 from trustcast.features import Features
 from trustcast.features.table import column
 from trustcast.models.estimator import OutcomeEstimator
 from trustcast.models.examples import Examples
+from trustcast.models.forecast import Forecast
 from trustcast.models.logistic import posterior_mode
 
 _MAX_ROWS = 30_000
@@ -28,7 +28,8 @@ class NextWorkModel:
         cls, estimator: OutcomeEstimator, examples: Examples, sample_weights: Floats
     ) -> "NextWorkModel":
         rows = slice(None, None, len(examples) // _MAX_ROWS + 1)
-        design = _design_matrix(estimator, examples.features[rows])
+        features = np.asfortranarray(examples.features[rows])
+        design = _design_matrix(estimator.forecast(features), features)
         weighted = examples.next_work[rows] * sample_weights[rows, None, None]
         handed_in, marks = weighted.transpose(1, 2, 0)
         return cls(_regress(design[:, :-1], *handed_in), _regress(design, *marks))
@@ -41,19 +42,19 @@ class NextWorkModel:
 
         return NextWorkModel(moved(self.handing_in, other.handing_in), moved(self.mark, other.mark))
 
-    def forecast(self, estimator: OutcomeEstimator, features: Features) -> dict[str, Floats]:
-        design = _design_matrix(estimator, features)
+    def forecast(self, outcome: Forecast, features: Features) -> dict[str, Floats]:
+        """`outcome` is the estimator's forecast, before any recalibration."""
+        design = _design_matrix(outcome, features)
         return {
             "handing_in": expit((design[:, :-1] * self.handing_in).sum(axis=1)),
             "mark": expit((design * self.mark).sum(axis=1)),
         }
 
 
-def _design_matrix(estimator: OutcomeEstimator, features: Features) -> Floats:
-    forecast = estimator.forecast(features)
+def _design_matrix(forecast: Forecast, features: Features) -> Floats:
     earns_more = logit(forecast.survival[:, 0].clip(1e-4, 1 - 1e-4))
     mark = logit(column(features, "mark").clip(0.05, 0.95))
-    return np.column_stack([np.ones(len(mark)), earns_more, forecast.open_share, mark])
+    return np.array([np.ones(len(mark)), earns_more, forecast.open_share, mark]).T
 
 
 def _regress(design: Floats, weight: Floats, points: Floats) -> Floats:

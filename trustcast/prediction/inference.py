@@ -10,7 +10,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from trustcast.arrays import Flags, Floats
+from trustcast.arrays import Flags, Floats, take_rows
 from trustcast.features import Features
 from trustcast.features.extractor import with_plan_of
 from trustcast.features.table import column
@@ -80,7 +80,11 @@ class Inference:
 
     @cached_property
     def forecast(self) -> Forecast:
-        return self.estimator.forecast(self.features)
+        return self.estimator.forecast(self.features, self._outputs)
+
+    @cached_property
+    def _outputs(self) -> Floats:
+        return self.trained.fit.estimator.outputs(self.features)
 
     @cached_property
     def beliefs(self) -> Floats:
@@ -104,8 +108,9 @@ class Inference:
         return PredictorInput(
             snapshot=self.snapshot,
             scored=self.scored,
-            features=self.features[self.scored],
+            features=take_rows(self.features, self.scored),
             estimator=self.estimator,
+            forecast=self.forecast[self.scored],
             estimator_rows=len(self.trained.examples),
             past=self.trained.held_out(stages if len(stages) else np.ones(1)),
         )
@@ -116,7 +121,9 @@ class Inference:
         beliefs = {f"q_{name}": self.beliefs[:, j] for j, name in enumerate(classes)}
         beliefs["not_pass"] = self.risks.not_pass
         fit = self.trained.fit
-        next_work = fit.next_work.forecast(fit.estimator, self.features[self.scored])
+        uncorrected = fit.estimator.forecast(self.features, self._outputs)
+        forecasts = fit.next_work.forecast(uncorrected, self.features)
+        next_work = {name: values[self.scored] for name, values in forecasts.items()}
         return {
             "beliefs": pd.DataFrame({"learner": learners} | beliefs),
             "next_work": pd.DataFrame({"learner": learners[self.scored]} | next_work),

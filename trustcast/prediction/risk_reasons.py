@@ -1,9 +1,8 @@
 """Why a learner has each risk: the exact Shapley value of each group of features."""
 
 import numpy as np
-from scipy.special import expit
 
-from trustcast.arrays import Floats, Ints
+from trustcast.arrays import Floats, Ints, expit
 from trustcast.prediction.contributions import feature_groups, shapley_values
 from trustcast.prediction.inference import Inference
 from trustcast.results.risks import RISKS

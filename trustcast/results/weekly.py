@@ -141,7 +141,7 @@ class WeeklyResult:
                 if missed is not None:
                     learners = learners.append(pd.Index(keys(missed.learner)))
                     risk = np.concatenate([risk, missed[f"risk_{name}"]])
-                both = np.column_stack([risk, 1 - risk])
+                both = np.array([risk, 1 - risk]).T
                 found[name] = WeeklyPredictions(learners, both, both.argmax(axis=1))
         return found
 

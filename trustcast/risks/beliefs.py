@@ -4,9 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import expit
 
-from trustcast.arrays import Floats
+from trustcast.arrays import Floats, expit
 from trustcast.features import Features
 from trustcast.models.forecast import Forecast
 from trustcast.results import WeeklyResult

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 
 from trustcast.arrays import Flags, Keys
 from trustcast.results import WeeklyResult
@@ -35,7 +34,7 @@ def left_after(now: Snapshot, week: int) -> Flags:
 
 
 def how_many(learners: Keys, among: WeeklyPredictions) -> int:
-    return int((among.keys.get_indexer(pd.Index(learners, copy=False)) >= 0).sum())
+    return int(np.count_nonzero(among.rows(learners) >= 0))
 
 
 def counts(runs: Sequence[WeeklyResult], now: Snapshot) -> list[LeaverCount]:

@@ -40,7 +40,7 @@ def believed(
         stacks.append(WeeklyTallies.of([predicted], _beliefs(learners, risk)))
     tallies = reduce(WeeklyTallies.followed_by, stacks)
     tables.append(_believed_rows("leave", recent, tallies, beliefs.leave_sd))
-    shown = leave[week].keys.get_indexer(pd.Index(learners)) >= 0
+    shown = leave[week].rows(learners) >= 0
     tables[-1]["baseline"][-1] = beliefs.leave_baseline[shown].sum()
 
     over = {number: each for number, each in leave.items() if number not in recent}

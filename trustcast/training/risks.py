@@ -5,9 +5,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
-from scipy.special import expit
 
-from trustcast.arrays import Flags, Floats, Ints
+from trustcast.arrays import Flags, Floats, Ints, expit
 from trustcast.models.estimator import OutcomeEstimator
 from trustcast.models.examples import Examples
 from trustcast.models.logistic import posterior_mode

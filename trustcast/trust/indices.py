@@ -1,6 +1,7 @@
 """The trust indices of Ben Soussia and Boyer (CSEDU 2023), read off a tally. NaN is undefined."""
 
 from collections.abc import Sequence
+from statistics import NormalDist
 
 import numpy as np
 
@@ -9,6 +10,7 @@ from trustcast.trust.tally import Tally
 
 Z90 = 1.6448536269514722  # the normal quantile at 0.95
 _EMPTY = 1e-9  # the rounding error left in a tally after everyone is subtracted
+_normal_quantile = np.vectorize(NormalDist().inv_cdf, otypes=[float])
 
 
 def scopes(classes: Sequence[str]) -> list[str]:
@@ -67,12 +69,10 @@ def margin(accuracy: Floats, level: Floats, n: Floats) -> Floats:
     >>> float(margin(np.array(0.75), np.array(0.833), np.array(130)).round(3))
     0.052
     """
-    from scipy.special import ndtri  # slow to import, and every command loads this module
-
     with np.errstate(divide="ignore", invalid="ignore"):
         spread = np.sqrt(accuracy * (1 - accuracy) / n)
-        z = ndtri((1 + np.minimum(level, 1 - 1e-15)) / 2)
-    return np.asarray(z * spread)
+    z = _normal_quantile((1 + np.fmin(level, 1 - 1e-15)) / 2)
+    return np.where(np.isnan(level), np.nan, z * spread)
 
 
 def wilson(share: Floats, n: Floats) -> tuple[Floats, Floats]:

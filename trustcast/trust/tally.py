@@ -27,16 +27,20 @@ class Tally:
 
     @classmethod
     def of(cls, probabilities: Floats, beliefs: Floats, predicted: Ints | None = None) -> "Tally":
-        """Tally n predictions. `predicted` is the most probable class unless it is given."""
+        """Tally n predictions, under one table of beliefs or a stack of them.
+
+        `predicted` is the most probable class unless it is given.
+        """
         if predicted is None:
             predicted = probabilities.argmax(axis=1)
         # Not by matrix products, which round differently with the number of threads.
-        beliefs, probabilities = beliefs.T.copy(), probabilities.T.copy()
-        confusion = np.array(
-            [np.bincount(predicted, row, len(probabilities)) for row in beliefs], float
+        beliefs, probabilities = map(np.ascontiguousarray, (beliefs.mT, probabilities.T))
+        chosen = (predicted == np.arange(len(probabilities))[:, None]).astype(float)
+        return cls(
+            np.einsum("...ji,ki->...jk", beliefs, chosen),
+            np.einsum("...ji,ji->...j", beliefs, probabilities),
+            np.einsum("...ji,ji->...j", beliefs, probabilities * probabilities),
         )
-        given = beliefs * probabilities
-        return cls(confusion, given.sum(axis=1), (given * probabilities).sum(axis=1))
 
     @classmethod
     def stack(cls, tallies: Sequence["Tally"]) -> "Tally":

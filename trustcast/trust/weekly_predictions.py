@@ -2,12 +2,13 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from trustcast.arrays import Floats, Ints, Keys, Texts
+from trustcast.arrays import Floats, Ints, Keys, Texts, take_rows
 from trustcast.trust.tally import Tally
 
 Columns = pd.DataFrame | Mapping[str, Any]
@@ -22,7 +23,7 @@ class WeeklyPredictions:
     @classmethod
     def of(cls, predictions: Columns) -> "WeeklyPredictions":
         names = (name for name in predictions if str(name).startswith("p_"))
-        probabilities = np.column_stack([np.asarray(predictions[name]) for name in map(str, names)])
+        probabilities = np.array([np.asarray(predictions[name]) for name in map(str, names)]).T
         learners = pd.Index(keys(predictions["learner"]))
         return cls(learners, probabilities, probabilities.argmax(axis=1))
 
@@ -30,15 +31,25 @@ class WeeklyPredictions:
     def empty(cls, classes: int) -> "WeeklyPredictions":
         return cls(pd.Index(np.empty(0, np.uint64)), np.empty((0, classes)), np.empty(0, int))
 
-    def tallies(self, learners: pd.Index, *beliefs: Floats) -> list[Tally]:
+    def rows(self, learners: Keys) -> Ints:
+        """Where each learner stands, or -1. It is quickest if they are sorted."""
+        ordered, rows = self._by_key
+        at = ordered[:-1].searchsorted(learners)
+        return np.where(ordered.take(at) == learners, rows.take(at), -1)
+
+    def tally(self, learners: Keys, beliefs: Floats) -> Tally:
         """Tally those of the learners who were predicted, in time that depends on them alone."""
-        rows = self.keys.get_indexer(learners)
-        found = np.flatnonzero(rows >= 0)
-        probabilities, predicted = (
-            self.probabilities.take(rows[found], axis=0),
-            self.predicted[rows[found]],
-        )
-        return [Tally.of(probabilities, each.take(found, axis=0), predicted) for each in beliefs]
+        rows = self.rows(learners)
+        found = (rows >= 0).nonzero()[0]
+        rows, beliefs = rows.take(found), beliefs.mT.take(found, axis=-1).mT
+        return Tally.of(take_rows(self.probabilities, rows), beliefs, self.predicted.take(rows))
+
+    @cached_property
+    def _by_key(self) -> tuple[Keys, Ints]:
+        """With a last entry for whoever is sorted after everyone."""
+        learners = self.keys.to_numpy(np.uint64)
+        order = learners.argsort()
+        return np.append(learners[order], np.uint64(0)), np.append(order, -1)
 
 
 def keys(learners: Texts | pd.Series) -> Keys:

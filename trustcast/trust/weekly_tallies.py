@@ -64,8 +64,10 @@ class WeeklyTallies:
     def _summed(
         cls, weeks: Sequence[WeeklyPredictions], learners: Keys, *rows: Floats
     ) -> "WeeklyTallies":
-        index = pd.Index(learners)
-        return cls(*map(Tally.stack, zip(*(w.tallies(index, *rows) for w in weeks), strict=True)))
+        order = learners.argsort()
+        learners, beliefs = learners[order], np.array([each.T.take(order, axis=1) for each in rows])
+        tallies = Tally.stack([week.tally(learners, beliefs.mT) for week in weeks])
+        return cls(*(Tally(*(part[:, at] for part in tallies.parts)) for at in range(len(rows))))
 
 
 def _variance(probabilities: Floats) -> Floats:

@@ -18,16 +18,17 @@ def test_the_gradient_is_that_of_the_served_forecasts_log_loss_by_finite_differe
     examples = Examples(features, average, *np.zeros((4, ROWS)))
     base = np.linspace(8, -8, len(RATES) - 1)  # steep, so that no forecast has to be made monotone
     outputs = estimator.OUTPUTS
-    shapes = [(len(NAMES), HIDDEN), (1, HIDDEN), (HIDDEN, outputs), (1, outputs)]
+    shapes = [(len(NAMES) + 1, HIDDEN), (HIDDEN + 1, outputs)]
     parameters = [rng.normal(0, 0.15, shape) for shape in shapes]
+    weights_and_biases = [part for layer in parameters for part in (layer[:-1], layer[-1:])]
 
     def log_loss():
-        model = estimator.OutcomeEstimator((network.Network(0, 1, *parameters),), base)
+        model = estimator.OutcomeEstimator((network.Network(0, 1, *weights_and_biases),), base)
         survival = model.forecast(features).survival[:, :-1]
-        return -np.log(np.where(rate[:, None] > RATES[:-1], survival, 1 - survival)).sum() / ROWS
+        return -np.log(np.where(rate[:, None] > RATES[:-1], survival, 1 - survival)).sum()
 
     loss = estimator.cross_entropy_gradient(examples, base)
-    gradients = network.gradients(parameters, features, np.arange(ROWS), loss)
+    gradients = network.gradients(parameters, np.c_[features, np.ones(ROWS)], np.arange(ROWS), loss)
     for array, gradient in zip(parameters, gradients, strict=True):
         differences = np.empty_like(array)
         for index in np.ndindex(array.shape):
@@ -36,5 +37,5 @@ def test_the_gradient_is_that_of_the_served_forecasts_log_loss_by_finite_differe
             array[index] -= 2 * STEP
             differences[index] = (above - log_loss()) / (2 * STEP)
             array[index] += STEP
-        assert np.abs(differences).max() > 0.01
-        np.testing.assert_allclose(gradient, differences, atol=1e-5)
+        assert np.abs(differences).max() > 0.01 * ROWS
+        np.testing.assert_allclose(gradient, differences, atol=1e-5 * ROWS)

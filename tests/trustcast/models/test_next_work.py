@@ -21,7 +21,7 @@ def forecast(weight, handed_in, mark):
     work[:, :, 0], work[:, 0, 1], work[:, 1, 1] = weight, weight * handed_in, weight * mark
     examples = Examples(FEATURES, *np.zeros((4, len(FEATURES))), work)
     model = NextWorkModel.fit(ESTIMATOR, examples, np.ones(len(FEATURES)))
-    return model.forecast(ESTIMATOR, FEATURES)
+    return model.forecast(ESTIMATOR.forecast(FEATURES), FEATURES)
 
 
 def test_shares_between_none_and_all_are_learnt():
