@@ -11,8 +11,8 @@ help:  ## List these targets
 demo: $(VENV)/.product  ## Serve a simulated school; ARGS go to `trustcast demo`
 	$(BIN)/trustcast demo $(ARGS)
 
-test: $(VENV)/.tools  ## Run the tests, skipping those whose server is missing; ARGS go to pytest
-	$(BIN)/python -m pytest $(ARGS)
+test: $(VENV)/.tools  ## Run the tests on every core, skipping those whose server is missing; ARGS go to pytest
+	$(BIN)/python -m pytest -n auto --dist loadfile --no-loadscope-reorder $(ARGS)
 
 lint: $(VENV)/.tools  ## Check style, types and the direction of imports
 	$(BIN)/ruff check .

@@ -1,16 +1,14 @@
-import gc
 import os
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
 
-from trustcast.store.database import Store
+from tests.support import stores
 
-pytest_plugins = ["tests.support.servers"]
+pytest_plugins = ["tests.support.servers", "tests.support.speed"]
 SHARED = Path(__file__).parents[2] / "shared"
 
-gc.set_threshold(100_000, 20)  # cached schools make each full collection slow
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 
@@ -44,6 +42,6 @@ def shared():
 @pytest.fixture
 def store(database_url):
     """An empty store, once on SQLite and once on PostgreSQL."""
-    opened = Store(database_url)
+    opened = stores.opened(database_url)
     yield opened
     opened.engine.dispose()

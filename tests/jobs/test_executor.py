@@ -12,6 +12,12 @@ from tests.support.waiting import wait_until
 from trustcast.errors import InputError
 
 two_cores = pytest.mark.skipif(loky.cpu_count() < 2, reason="needs two cores")
+USUAL_DELAY = executor.POOL_DELAY_SECONDS
+
+
+@pytest.fixture(autouse=True)
+def process_pool(monkeypatch):
+    monkeypatch.setattr(executor, "POOL_DELAY_SECONDS", USUAL_DELAY)
 
 
 def test_no_item_or_a_single_one_starts_no_process():

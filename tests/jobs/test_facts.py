@@ -94,8 +94,7 @@ def test_clicks_that_were_read_are_not_read_again(store):
 
 def test_each_learners_stored_predictions_are_their_rows_of_every_week(database_url, monkeypatch):
     monkeypatch.delenv("TRUSTCAST_NOW")
-    context = study_school.opened(database_url)
-    name = study_school.fill(context)
+    context, name = study_school.copy_to(database_url)
     with context.store.write() as db:
         weeks = {
             week.week: week.predictions.set_index("learner") for week in results.weeks(db, name)

@@ -1,19 +1,15 @@
 """Small simulated schools whose marks are on the wrong scale, and a manager who answers."""
 
-import sqlite3
-from contextlib import closing
 from datetime import timedelta
-from functools import cache, cached_property
-from unittest import mock
+from functools import cached_property
 
 import sqlalchemy as sa
 from bs4 import BeautifulSoup
 from prometheus_client.parser import text_string_to_metric_families
 
-from jobs import executor
 from service import tasks
 from service.app import create_app
-from tests.support import visiting
+from tests.support import stores, visiting
 from tests.support.events import batch_of
 from tests.support.program_school import course_events
 from tests.support.running import context_of, mailing
@@ -36,21 +32,17 @@ def events(kind, fault="wrong_scale"):
     return [x for n, size in enumerate(SIZES[kind]) for x in course_events(n, learners=size, **how)]
 
 
-@cache
-def _original(base, kind):
+def _fill(url, kind):
     """Run up to week 7, with its e-mail still in the outbox."""
-    path = base / f"alert-school-{kind}.db"
-    context = context_of(f"sqlite:///{path}", defaults={"recipients": [MANAGER]})
-    with at(), mock.patch.object(executor, "POOL_DELAY_SECONDS", None):
+    context = context_of(url, defaults={"recipients": [MANAGER]})
+    with at():
         context.writer.append(batch_of(events(kind)))
         tasks.run_due(context, NOW, force=True)
-    return path
 
 
 class AlertSchool:
     def __init__(self, url, smtp, monkeypatch, **settings):
         self.url, self.smtp, self._monkeypatch = url, smtp, monkeypatch
-        monkeypatch.setattr(executor, "POOL_DELAY_SECONDS", None)  # start no process
         self.now = NOW
         self.wait(timedelta())
         self.context = context_of(url, **mailing(smtp) | settings)
@@ -59,10 +51,8 @@ class AlertSchool:
     @classmethod
     def copy(cls, kind, folders, smtp, monkeypatch, **settings):
         """One that has been run, and has sent its e-mail. `folders` is `tmp_path_factory`."""
-        original, path = _original(folders.getbasetemp(), kind), folders.mktemp("copy") / "store.db"
-        with closing(sqlite3.connect(original)) as source, closing(sqlite3.connect(path)) as target:
-            source.backup(target)
-        school = cls(f"sqlite:///{path}", smtp, monkeypatch, **settings)
+        stores.copy(url := f"sqlite:///{folders.mktemp('copy')}/store.db", _fill, kind)
+        school = cls(url, smtp, monkeypatch, **settings)
         assert len(school.sent()) == 1
         return school
 

@@ -9,7 +9,7 @@ from jobs.simulator.years import school
 from jobs.weekly.scheduler import run_due
 from service.context import Context
 from service.settings import Settings
-from tests.support import events, visiting
+from tests.support import events, stores, visiting
 from trustcast.calls.selection import APART
 from trustcast.events import export
 from trustcast.events.batch import YearId
@@ -36,7 +36,7 @@ class CallSchool:
     """Learner `s7` is the same person in each course. Groups are `red` and `blue`."""
 
     def __init__(self, url, monkeypatch, **settings):
-        self.context = Context.open(Settings(database_url=url, **settings), create=True)
+        self.context = Context.open(Settings(database_url=stores.migrated(url), **settings))
         self.store, self._monkeypatch = self.context.store, monkeypatch
         self.set_clock(0)
 

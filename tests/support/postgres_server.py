@@ -10,6 +10,8 @@ import psycopg
 
 from tests.support.process import HOST, Server, find_program
 
+QUICK = ("fsync=off", "full_page_writes=off", "autovacuum=off", "max_wal_size=128MB")
+
 
 class Postgres(Server):
     """A benchmark sets `durable`, so that commits wait for the disk as they do in service."""
@@ -38,7 +40,8 @@ class Postgres(Server):
 
     def command(self):
         listen = ["-h", HOST, "-p", str(self.port), "-k", "", "-c", "max_connections=200"]
-        return [self.bin / "postgres", "-D", "data", *listen, "-c", f"fsync={self.durable}"]
+        quick = [] if self.durable else [f"--{setting}" for setting in QUICK]
+        return [self.bin / "postgres", "-D", "data", *listen, *quick]
 
     def ready(self):
         try:
@@ -56,3 +59,7 @@ class Postgres(Server):
         with psycopg.connect(self.url(), autocommit=True) as db:
             db.execute(f"CREATE DATABASE {name}")
         return self.url(name)
+
+    def drop(self, url):
+        with psycopg.connect(self.url(), autocommit=True) as db:
+            db.execute(f"DROP DATABASE {url.rpartition('/')[2]} WITH (FORCE)")

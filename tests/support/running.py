@@ -5,6 +5,7 @@ from kafka import KafkaProducer
 from consumers.kafka import topic
 from service.context import Context
 from service.settings import Settings
+from tests.support import stores
 from tests.support.waiting import wait_until
 from trustcast.store import overview
 from trustcast.store.events import offsets
@@ -13,7 +14,8 @@ TOKEN = "a-token-for-tests-only"
 
 
 def context_of(database_url, **settings):
-    return Context.open(Settings(database_url=database_url, token=TOKEN, **settings), create=True)
+    url = stores.migrated(database_url)
+    return Context.open(Settings(database_url=url, token=TOKEN, **settings), create=True)
 
 
 def on_topic(kafka, partitions=1, **more):

@@ -50,8 +50,11 @@ def mariadb():
 def database_url(request, tmp_path):
     """An empty database of each kind."""
     if request.param == "sqlite":
-        return f"sqlite:///{tmp_path / 'trustcast.db'}"
-    return request.getfixturevalue("postgres").database()
+        yield f"sqlite:///{tmp_path / 'trustcast.db'}"
+        return
+    server = request.getfixturevalue("postgres")
+    yield (url := server.database())
+    server.drop(url)
 
 
 @pytest.fixture

@@ -1,9 +1,6 @@
 """A small simulated course that has been run, for the tests of explanations and studies."""
 
-import sqlite3
-from contextlib import closing
 from datetime import UTC, datetime
-from functools import cache
 
 import numpy as np
 
@@ -12,13 +9,21 @@ from jobs.simulator.years import school
 from jobs.weekly.scheduler import run_due
 from service.context import Context
 from service.settings import Settings
+from tests.support import stores
+from tests.support.sharing import once_per_run
 from tests.support.study import BLOCKS, WORDING, people
 from trustcast.events.batch import Batch, YearId
 from trustcast.store import study as stored
 from trustcast.store.runs import results
 from trustcast.study import simulated
 
-NOW = datetime.now(UTC)
+
+@once_per_run
+def _now():
+    return datetime.now(UTC)
+
+
+NOW = _now()
 MARKUP = "<img src=x onerror=alert(1)>"
 COURSE = f"R&D/{MARKUP}"
 WEEK = 6
@@ -38,25 +43,23 @@ def fill(context, *, as_demo=False):
 
 
 def opened(url, **settings):
-    return Context.open(
-        Settings(database_url=url, **{"defaults": {"learner_page": True}} | settings),
-        create=True,
-    )
+    settings = {"defaults": {"learner_page": True}} | settings
+    return Context.open(Settings(database_url=stores.migrated(url), **settings))
 
 
-@cache
-def _original(base):
-    path = base / "study-school.db"
-    return path, fill(opened(f"sqlite:///{path}"))
+def _fill(url):
+    return fill(opened(url))
+
+
+def copy_to(url, **settings):
+    """A context on the school, in the empty database at `url`, and its running year."""
+    name = stores.copy(url, _fill)
+    return opened(url, **settings), name
 
 
 def copy(folders, **settings):
-    """A context on a store of its own, and its running year. `folders` is `tmp_path_factory`."""
-    original, name = _original(folders.getbasetemp())
-    path = folders.mktemp("copy") / "trustcast.db"
-    with closing(sqlite3.connect(original)) as source, closing(sqlite3.connect(path)) as target:
-        source.backup(target)
-    return opened(f"sqlite:///{path}", **settings), name
+    """The same on SQLite. `folders` is `tmp_path_factory`."""
+    return copy_to(f"sqlite:///{folders.mktemp('copy')}/trustcast.db", **settings)
 
 
 def learners(context, name):

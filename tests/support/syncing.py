@@ -9,10 +9,10 @@ import pytest
 
 from jobs.sync import run
 from jobs.weekly import summary
+from tests.support import stores
 from trustcast.course.options import CourseOptions
 from trustcast.events.batch import YearId
 from trustcast.store import summaries
-from trustcast.store.database import Store
 from trustcast.store.events import blocks, loading
 from trustcast.store.events.writer import EventWriter
 
@@ -31,7 +31,7 @@ def at(time):
 
 class Follower:
     def __init__(self, site, database_url):
-        self.site, self.store = site, Store(database_url)
+        self.site, self.store = site, stores.opened(database_url)
         self.writer = EventWriter(self.store)
 
     def sync(self, time=AFTERWARDS, **options):

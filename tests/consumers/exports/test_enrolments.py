@@ -9,11 +9,11 @@ from hypothesis import strategies as st
 from consumers.common.options import ReadingOptions
 from consumers.exports.roster import STRANGER
 from jobs.imports import files
+from tests.support import stores
 from tests.support.events import stored_year
 from tests.support.platforms import TEACHER, as_csv, logged, moodle_gradebook, moodle_log
 from tests.support.reading import course_file, marks_seen, write
 from trustcast.errors import InputError
-from trustcast.store.database import Store
 from trustcast.store.events import imports
 from trustcast.store.events.writer import EventWriter
 
@@ -39,7 +39,7 @@ def change(week, action):
 class Course:
     def __init__(self, folder, more=""):
         self.folder, self.file = folder, course_file(folder, more)
-        self.writer = EventWriter(Store(f"sqlite:///{folder}/store.db"))
+        self.writer = EventWriter(stores.opened(f"sqlite:///{folder}/store.db"))
 
     def load(self, *texts, **options):
         paths = [write(self.folder / f"{n}.csv", text) for n, text in enumerate(texts)]

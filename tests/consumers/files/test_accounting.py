@@ -17,9 +17,9 @@ from consumers.exports.parsed import NO_LEARNER
 from consumers.exports.roster import STRANGER
 from consumers.tables.table import RAGGED
 from jobs.imports import files
+from tests.support import stores
 from tests.support.platforms import TEACHER, as_csv, logged, moodle_gradebook, moodle_log
 from tests.support.reading import course_file, write
-from trustcast.store.database import Store
 from trustcast.store.events.writer import EventWriter
 
 ESSAY, FINAL = "Assignment: Essay", "Quiz: Final"
@@ -37,7 +37,7 @@ quick = settings(max_examples=10)
 def check(tmp_path_factory):
     def check(fates, *texts, tables=()):
         folder = tmp_path_factory.mktemp("import")
-        writer = EventWriter(Store(f"sqlite:///{folder}/store.db"))
+        writer = EventWriter(stores.opened(f"sqlite:///{folder}/store.db"))
         entries = ", ".join(f"{{ {entry} }}" for entry in tables)
         paths = [course_file(folder, f'not_learners = ["tess"]\ntables = [{entries}]')]
         paths += [write(folder / f"{n}.csv", text) for n, text in enumerate(texts)]

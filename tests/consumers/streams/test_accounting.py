@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 
 from consumers.common import people
 from consumers.streams.years import UNMAPPED
+from tests.support import stores
 from tests.support.events import click
 from tests.support.platforms import (
     COURSE_ID,
@@ -23,7 +24,6 @@ from tests.support.platforms import (
     voiding,
 )
 from tests.support.reading import received
-from trustcast.store.database import Store
 from trustcast.store.events.writer import EventWriter
 
 ATTEMPT = {"id": "urn:try", "assignee": "urn:ada", "assignable": "urn:essay"}
@@ -57,7 +57,7 @@ ODD_VALUES = [None, "", " ", "x" * 600, "\0", -1, 1e300, True, [], [[]], {}, {"i
 
 @pytest.fixture(scope="module")
 def writer(tmp_path_factory):
-    return EventWriter(Store(f"sqlite:///{tmp_path_factory.mktemp('store')}/store.db"))
+    return EventWriter(stores.opened(f"sqlite:///{tmp_path_factory.mktemp('store')}/store.db"))
 
 
 def fresh(sample):

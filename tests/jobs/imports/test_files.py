@@ -6,11 +6,11 @@ from hypothesis import strategies as st
 
 from consumers.common.options import DEFAULT_OPTIONS
 from jobs.imports import files
+from tests.support import stores
 from tests.support.events import stored_year
 from tests.support.platforms import TEACHER, logged, moodle_gradebook, moodle_log
 from tests.support.reading import TESTS, course_file, marks_seen, read, write
 from trustcast.errors import InputError
-from trustcast.store.database import Store
 from trustcast.store.events import imports
 from trustcast.store.events.writer import EventWriter
 
@@ -23,7 +23,7 @@ SUNDAYS = {3: "09-27", 4: "10-04", 5: "10-11", 6: "10-18", 7: "10-25", 8: "11-01
 class School:
     def __init__(self, folder):
         self.folder, self.plan = folder, course_file(folder)
-        self.writer = EventWriter(Store(f"sqlite:///{folder}/store.db"))
+        self.writer = EventWriter(stores.opened(f"sqlite:///{folder}/store.db"))
 
     def gradebook(self, week, essay="-", final="-", others=OTHERS, **more):
         rows = [("Ada Byron", 7, essay, final), *others]

@@ -10,13 +10,13 @@ import sqlalchemy as sa
 from jobs.notifications import digest
 from jobs.notifications.notify import MailConfig
 from service import tasks
+from tests.support import stores
 from tests.support.alert_school import MANAGER, AlertSchool, events, text
 from trustcast.events.batch import YearId
 from trustcast.results import Alert
 from trustcast.results.notices import CourseNotice
 from trustcast.store import tables
 from trustcast.store.alerting import pending
-from trustcast.store.database import Store
 from trustcast.store.runs import queue
 
 MINUTE, HELD = timedelta(minutes=1), YearId("c2", "2026")
@@ -39,7 +39,7 @@ def released(store, *additions, templates=None):
 
 @pytest.fixture
 def one_store(tmp_path):
-    return Store(f"sqlite:///{tmp_path}/store.db")
+    return stores.opened(f"sqlite:///{tmp_path}/store.db")
 
 
 def test_a_fault_in_200_courses_is_one_mail_and_reads_as_one_fault(store):

@@ -12,6 +12,7 @@ from aiosmtpd.smtp import AuthResult
 from jobs.notifications.options import MailOptions
 from jobs.notifications.sending import send_waiting
 from tests.releases.school import School
+from tests.support import stores
 from tests.support.running import queues
 from tests.support.smtp_sink import SmtpSink
 from trustcast.store import outbox, tables
@@ -24,7 +25,7 @@ A, B, C = (f"{name}@school.example" for name in "abc")
 @pytest.fixture
 def one_store(tmp_path):
     """For what does not depend on the kind of database."""
-    return Store(f"sqlite:///{tmp_path}/store.db")
+    return stores.opened(f"sqlite:///{tmp_path}/store.db")
 
 
 @pytest.fixture(scope="module")

@@ -51,7 +51,6 @@ class School(CallSchool):
 
 @pytest.fixture
 def school(database_url, monkeypatch, smtp):
-    monkeypatch.setattr("jobs.executor.POOL_DELAY_SECONDS", None)  # start no process
     school = School(database_url, monkeypatch, smtp).add_course(PHYSICS).add_course(ART, prefix="a")
     school.add_tutor("tom", (*PHYSICS, ""), (*ART, "red"), calls=60)
     school.add_tutor("zoe", (*ART, "blue"))

@@ -314,8 +314,7 @@ def site(request, tmp_path_factory):
     if database == "sqlite":
         site, certificate = Site(*study_school.copy(tmp_path_factory, **public)), None
     else:
-        context = study_school.opened(request.getfixturevalue("postgres").database(), **public)
-        site = Site(context, study_school.fill(context))
+        site = Site(*study_school.copy_to(request.getfixturevalue("postgres").database(), **public))
         certificate = slow_site.certificate(tmp_path_factory.mktemp("tls"))
     with slow_site.serving(site.slow, port, certificate):
         yield site

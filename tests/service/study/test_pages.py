@@ -74,8 +74,7 @@ def started(school):
 
 
 def test_a_whole_study_runs_on_either_database(database_url):
-    context = study_school.opened(database_url)
-    school = School(context, study_school.fill(context))
+    school = School(*study_school.copy_to(database_url))
     school.start()
     assert "already open" in school.start().text
     learner = school.learner()
@@ -93,7 +92,7 @@ def test_a_whole_study_runs_on_either_database(database_url):
     assert "withheld" in school.manager.get(school.managed + "/1/answers.csv").text
     school.manager.send_form(school.managed + "/1/delete", confirm="yes")
     assert school.rows(answers) == school.rows(participants) == []
-    context.store.engine.dispose()
+    school.context.store.engine.dispose()
 
 
 def test_learners_get_orders_of_their_own_within_the_two_blocks(started):
