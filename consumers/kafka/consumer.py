@@ -3,9 +3,8 @@
 import logging
 import threading
 import time
-from bisect import bisect_right
 from contextlib import ExitStack, closing, suppress
-from itertools import accumulate
+from dataclasses import dataclass, field
 from typing import Any
 
 from kafka import (
@@ -23,18 +22,47 @@ from consumers.kafka.topic import CONSUMER_CONFIG, WAIT_MS, Description, describ
 from consumers.streams import messages
 from trustcast import errors
 from trustcast.errors import InputError
-from trustcast.events.batch import Batch
 from trustcast.store.events import offsets
 from trustcast.store.events.writer import EventWriter
 
 log = logging.getLogger(__name__)
 
-BATCH_BYTES = 4 * 2**20
+FETCH_BYTES = 16 * 2**20
+BATCH_BYTES, BATCH_OBJECTS = 48 * 2**20, 250_000
 BATCH_SECONDS = 0.5
+# A write has a cost for each year that it touches, so a backlog is stored in larger batches.
+BACKLOG_SECONDS = 5
 LONGEST_PAUSE_SECONDS = 15
 UNASSIGNED_SECONDS = 600
 IDLE_CHECK_SECONDS = 2
-Records = dict[TopicPartition, list[Any]]
+
+
+@dataclass
+class _Polled:
+    """The messages of one batch, with where each came from."""
+
+    values: list[bytes | None] = field(default_factory=list)
+    partitions: list[TopicPartition] = field(default_factory=list)
+    offsets: list[int] = field(default_factory=list)
+    size: int = 0
+    objects: int = 0  # at most
+
+    def add(self, partition: TopicPartition, records: list[Any]) -> None:
+        values = [record.value for record in records]
+        self.values += values
+        self.partitions += [partition] * len(records)
+        self.offsets += [record.offset for record in records]
+        text = b"".join(filter(None, values))
+        self.size += len(text)
+        self.objects += max(text.count(b"{"), len(records))
+
+    @property
+    def is_full(self) -> bool:
+        return self.size >= BATCH_BYTES or self.objects >= BATCH_OBJECTS
+
+    def place(self, number: int) -> str:
+        topic, partition = self.partitions[number]
+        return f"{topic}, partition {partition}, offset {self.offsets[number]}"
 
 
 class TopicDeletedError(InputError):
@@ -73,7 +101,7 @@ class Consumer(ConsumerRebalanceListener):  # type: ignore[misc]
             group_id=kafka.group,
             auto_offset_reset="none",
             max_poll_records=10_000,
-            fetch_max_bytes=4 * BATCH_BYTES,
+            fetch_max_bytes=FETCH_BYTES,
             fetch_max_wait_ms=200,
             session_timeout_ms=session_ms,
             heartbeat_interval_ms=min(session_ms // 4, 3000),
@@ -127,9 +155,10 @@ class Consumer(ConsumerRebalanceListener):  # type: ignore[misc]
             raise TimeoutError("it has no partition, and asks the group again")
 
     def _join(self, since: float) -> None:
-        """kafka-python can drop a join that ends between two polls, and then wait for ever."""
         if time.monotonic() - since > self._join_timeout:
             raise TimeoutError("the group has not given it partitions")
+        # kafka-python forgets a join that new metadata began, if it ends between two polls.
+        self._client._coordinator.request_rejoin()
         self._client.poll(timeout_ms=500, max_records=1)
 
     def _resume(self) -> None:
@@ -168,20 +197,24 @@ class Consumer(ConsumerRebalanceListener):  # type: ignore[misc]
             raise TopicDeletedError(f"the topic {self._topic} was deleted or recreated")
         return topic
 
-    def _poll(self) -> Records:
-        """Poll until the batch is large, or old, or the topic has no more."""
-        records: Records = {}
-        size, deadline = 0, time.monotonic() + BATCH_SECONDS
-        while size < BATCH_BYTES and time.monotonic() < deadline and not self._needs_seek:
-            polled = self._client.poll(timeout_ms=100)
-            if records and not polled:
+    def _poll(self) -> _Polled:
+        """Poll until the batch is full, or old, or the topic has no more."""
+        polled, started = _Polled(), time.monotonic()
+        while not polled.is_full and not self._needs_seek:
+            records = self._client.poll(timeout_ms=100)
+            if polled.values and not records:
                 break
-            for partition, more in polled.items():
-                records.setdefault(partition, []).extend(more)
-                size += sum(record.serialized_value_size for record in more)
-        return records
+            for partition, more in records.items():
+                polled.add(partition, more)
+            is_behind = any(
+                more[-1].offset + 1 < (self._client.highwater(partition) or 0)
+                for partition, more in records.items()
+            )
+            if time.monotonic() - started > (BACKLOG_SECONDS if is_behind else BATCH_SECONDS):
+                break
+        return polled
 
-    def _store(self, records: Records) -> None:
+    def _store(self, polled: _Polled) -> None:
         if self._needs_seek:
             return
         # A position also moves past transaction markers and aborted messages, with no record.
@@ -194,7 +227,7 @@ class Consumer(ConsumerRebalanceListener):  # type: ignore[misc]
             if time.monotonic() - self._last_checked > IDLE_CHECK_SECONDS:
                 self._same_topic()
             return
-        batch = self._read(records)
+        batch = messages.read(polled.values, polled.place, self._reading)
         try:
             self._same_topic()
         except TopicDeletedError:
@@ -218,15 +251,3 @@ class Consumer(ConsumerRebalanceListener):  # type: ignore[misc]
         self._client.commit_async(
             {each: OffsetAndMetadata(at, "", -1) for each, at in moved.items()}
         )
-
-    def _read(self, records: Records) -> Batch:
-        parts = list(records.values())
-        starts = [0, *accumulate(map(len, parts))]
-
-        def place(number: int) -> str:
-            part = bisect_right(starts, number) - 1
-            record = parts[part][number - starts[part]]
-            return f"{record.topic}, partition {record.partition}, offset {record.offset}"
-
-        values = [record.value for part in parts for record in part]
-        return messages.read(values, place, self._reading)

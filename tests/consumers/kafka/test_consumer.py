@@ -1,16 +1,20 @@
 import json
 import shutil
 import subprocess
+import time
 
 import pytest
 import sqlalchemy as sa
 from kafka import KafkaProducer, TopicPartition
+from kafka.admin import NewPartitions
 
 from consumers.kafka import topic
+from consumers.kafka.consumer import Consumer
 from consumers.kafka.options import KafkaOptions
 from service.processes import consuming
 from tests.support.events import click, clicks_in, plan
 from tests.support.running import catch_up, context_of, on_topic, queues, send
+from tests.support.waiting import wait_until
 from trustcast.errors import InputError
 from trustcast.store import tables
 from trustcast.store.backup import back_up
@@ -123,3 +127,21 @@ def test_a_restored_backup_resumes_from_its_own_offsets(kafka, database_url, tmp
     drain(context)
     assert clicks_in(context.store) == 10
     assert queues(context.store).events["repeated"] == 0
+
+
+def test_a_rejoin_that_ends_between_two_polls_is_not_lost(context):
+    options = context.settings.kafka
+    with Consumer(context.writer, options, context.settings.reading) as consumer:
+        while not queues(context.store).offsets:
+            consumer.store_batch()
+        client, count = consumer._client, len(queues(context.store).offsets)
+        consumer._admin.create_partitions({options.topic: NewPartitions(count + 1)})
+        wait_until(
+            lambda: client.topics() and len(client.partitions_for_topic(options.topic)) > count
+        )
+        client.poll(timeout_ms=1)  # it starts the join, and does not see it end
+        time.sleep(0.5)
+        deadline = time.monotonic() + 20
+        while len(client.assignment()) <= count:
+            assert time.monotonic() < deadline
+            consumer.store_batch()
