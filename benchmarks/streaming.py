@@ -1,5 +1,6 @@
 """From Kafka, and from HTTP, to stored state. Each side is timed from its first message."""
 
+import gc
 import json
 import tempfile
 import threading
@@ -8,6 +9,7 @@ import uuid
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from itertools import count
+from operator import itemgetter
 from pathlib import Path
 from statistics import median
 from typing import Any
@@ -33,33 +35,44 @@ from trustcast.events import export
 from trustcast.store import tables
 from trustcast.store.events import blocks
 
-PARTITIONS, RUNS, HTTP_BATCH = 3, 3, 5000
+COURSES, LEARNERS, RECENT = 1_000, 60, 330
+PARTITIONS, RUNS, HTTP_BATCH, HTTP_EVENTS = 3, 3, 5000, 100_000
 Event = dict[str, Any]
-Result = tuple[float, int | None]  # seconds, and the clicks counted
+Result = tuple[float, int]  # seconds, and the clicks counted
+
+
+def university(courses: int) -> list[Event]:
+    """Copies of one course's plan, enrolments and latest events. The courses take turns."""
+    simulated = school(courses=1, learners=LEARNERS, past_years=0, seed=7, fault=None)
+    every = sorted((e for batch in simulated for e in export.events(batch)), key=itemgetter("time"))
+    opening = [e for e in every if e["type"] in ("course", "assessment", "enrolment")]
+    return [
+        event
+        | {"id": str(uuid.uuid4()), "course": f"course-{course}"}
+        | ({"learner": f"{event['learner']}-{course}"} if "learner" in event else {})
+        for event in opening + every[-RECENT:]
+        for course in range(courses)
+    ]
 
 
 def measure() -> Iterator[Row]:
-    events = [event for batch in school(seed=7) for event in export.events(batch)]
-    events.sort(key=lambda event: event["time"])
-    for event in events:
-        event["id"] = str(uuid.uuid4())
+    events = university(COURSES)
+    gc.set_threshold(100_000)  # as the command line does
+    gc.freeze()  # the input is no part of either side
     with Kafka(full_speed=True) as kafka, tempfile.TemporaryDirectory() as folder:
         bench = Bench(kafka, Path(folder), events)
-        topic = bench.publish(1)
-        ours, quix, plain, bare = bench.rates(
-            topic, bench.ours, bench.quix, bench.plain, bench.bare
-        )
-        work = "Kafka, one event a message"
-        yield _row(work, ours, "Quix Streams", quix, "2×")
-        yield _row(work, ours, "plain loop", plain, "")
-        yield _row(work, ours, "bare poll loop, the limit", bare, "")
+        spread = f"over {COURSES:,} courses"
+        ours, quix = bench.rates(bench.publish(1), bench.ours, bench.quix)
+        yield _row(f"Kafka, one event a message, {spread}", ours, "Quix Streams", quix, "3.5×")
         ours, plain = bench.rates(bench.publish(100), bench.ours, bench.plain)
-        yield _row("Kafka, 100 events a message", ours, "plain loop", plain, "2×")
+        yield _row(f"Kafka, 100 events a message, {spread}", ours, "plain loop", plain, "2×")
+    with tempfile.TemporaryDirectory() as folder:
+        bench = Bench(kafka, Path(folder), events[-HTTP_EVENTS:])
         ours, plain = bench.rates("", bench.our_http, bench.plain_http)
-        yield _row(f"HTTP, {HTTP_BATCH:,} events a request", ours, "plain loop", plain, "2×")
+        yield _row(f"HTTP, {HTTP_BATCH:,} events a request, {spread}", ours, "plain loop", plain)
 
 
-def _row(work: str, ours: float, peer: str, theirs: float, target: str) -> Row:
+def _row(work: str, ours: float, peer: str, theirs: float, target: str = "2×") -> Row:
     rates = [f"{round(rate, -3):,.0f} events/s" for rate in (ours, theirs)]
     return Row(work, rates[0], f"{peer}: {rates[1]}", f"{ours / theirs:.1f}×", target)
 
@@ -74,7 +87,7 @@ class Bench:
     def rates(self, topic: str, *sides: Callable[[str], Result]) -> list[float]:
         """The sides take turns, and each must have counted every click."""
         rounds = [[side(topic) for side in sides] for _ in range(RUNS)]
-        assert {clicks for each in rounds for _, clicks in each} <= {self.clicks, None}
+        assert {clicks for each in rounds for _, clicks in each} == {self.clicks}
         return [len(self.events) / median(s for s, _ in side) for side in zip(*rounds, strict=True)]
 
     def _groups(self, size: int) -> list[list[Event]]:
@@ -127,9 +140,6 @@ class Bench:
                     use(polled)
                     left -= sum(map(len, polled.values()))
             return time.perf_counter() - started
-
-    def bare(self, topic: str) -> Result:
-        return self._polls(topic, len), None
 
     def plain(self, topic: str) -> Result:
         def use(polled: dict[TopicPartition, list[Any]]) -> None:

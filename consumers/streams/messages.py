@@ -106,7 +106,7 @@ class Reader:
         batch = check_each(events, lambda row: place(items.origins[row]))
         if batch.refused and not all("course" in event for event in events):
             return None
-        tables = (table for year in batch.years.values() for table in year)
+        tables = (table for year in batch.years.values() for table in filter(len, year))
         return batch if self._of_files or not any(t["key"].null_count for t in tables) else None
 
     def _read_any(self, items: Items, place: Place) -> Batch:

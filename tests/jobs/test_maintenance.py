@@ -88,3 +88,17 @@ def test_an_import_into_a_year_that_is_now_sealed_is_not_said_to_be_undone(store
     with pytest.raises(InputError, match="physics 2026 closed long ago"):
         imports.undo(writer)
     assert clicks_in(store) == 1
+
+
+def test_a_trickle_takes_the_room_of_its_events_and_old_blocks_are_left_alone(store, monkeypatch):
+    monkeypatch.setattr(compaction, "_TINY_ROWS", 4)
+    writer, clicks = EventWriter(store), [click(n / 100) for n in range(2100)]
+    writer.append(batch_of([*plan(), *clicks[:2000]]))
+    (whole,) = click_keys(store)
+    for number, each in enumerate(clicks[2000:], 1):
+        writer.append(batch_of([each]))
+        if not number % 10:
+            tidy(store, 40)
+            assert len(click_keys(store)) <= 3
+    assert click_keys(store)[0] == whole
+    assert clicks_in(store) == len(clicks)

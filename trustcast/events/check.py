@@ -2,10 +2,12 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cache, partial
+from itertools import accumulate
 from typing import Any
 
 import msgspec
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -36,11 +38,14 @@ def check(raw: pa.Table, place: Place) -> Batch:
         columns["key"] = ids.keys(columns["id"])
     is_click = typed.is_a("activity") & ~typed.has("days")
     is_prediction = typed.is_a("prediction")
-    parts = list(zip((is_click, ~(is_click | is_prediction), is_prediction), Events(), strict=True))
-    for year, rows in _by_year(columns, np.flatnonzero(good)):
-        batch.years[year] = Events(
-            *(_table(columns, rows[own[rows]], empty) for own, empty in parts)
+    names, numbers = _years(columns, np.flatnonzero(good))
+    parts = (
+        _by_year(columns, np.flatnonzero(own & good), numbers, len(names), empty)
+        for own, empty in zip(
+            (is_click, ~(is_click | is_prediction), is_prediction), Events(), strict=True
         )
+    )
+    batch.years = dict(zip(names, map(Events, *parts), strict=True))
     return batch
 
 
@@ -58,20 +63,33 @@ def _refusals(raw: pa.Table, faults: dict[int, str], place: Place) -> Iterator[R
             yield Refusal(place(row), faults[row], msgspec.json.encode(stated))
 
 
-def _by_year(columns: dict[str, pa.Array], rows: Ints) -> Iterator[tuple[YearId, Ints]]:
+def _years(columns: dict[str, pa.Array], rows: Ints) -> tuple[list[YearId], Ints]:
+    """The years of some rows, and for every row the position of its year among them."""
     courses, years = (pc.dictionary_encode(columns[name]) for name in YearId._fields)
     course, year = (pc.fill_null(each.indices, 0).to_numpy() for each in (courses, years))
-    pairs = (course.astype(np.int64) * len(years.dictionary) + year)[rows]
-    order = np.argsort(pairs, kind="stable")
-    for part in np.split(rows[order], np.flatnonzero(np.diff(pairs[order])) + 1):
-        yield YearId(courses[part[0]].as_py(), years[part[0]].as_py()), part
+    count = len(years.dictionary)
+    numbers = np.zeros(len(course), np.int32)
+    numbers[rows], pairs = pd.factorize((course.astype(np.int64) * count + year)[rows], sort=True)
+    words = courses.dictionary.take(pairs // count), years.dictionary.take(pairs % count)
+    return list(map(YearId, *(each.to_pylist() for each in words))), numbers
+
+
+def _by_year(
+    columns: dict[str, pa.Array], rows: Ints, numbers: Ints, years: int, empty: pa.Table
+) -> list[pa.Table]:
+    """A table for each year. They are slices of one, which costs far less than building each."""
+    own = numbers[rows]
+    whole = _table(columns, rows[np.argsort(own, kind="stable")], empty)
+    sizes = np.bincount(own, minlength=years).tolist()
+    starts = accumulate(sizes, initial=0)
+    return [whole.slice(at, size) if size else empty for at, size in zip(starts, sizes)]  # noqa: B905
 
 
 def _table(columns: dict[str, pa.Array], rows: Ints, empty: pa.Table) -> pa.Table:
     if not len(rows):
         return empty
     schema = empty.schema
-    together = rows[-1] - rows[0] + 1 == len(rows)
+    together = (np.diff(rows) == 1).all()
     arrays, nulls = [], cache(partial(pa.nulls, len(rows)))  # absent columns share their memory
     for field in schema:
         column = columns.get(field.name)

@@ -13,9 +13,9 @@ from trustcast.events.values import truths
 
 # The id given to a row that had none is this prefix and its key in hexadecimal.
 GIVEN = "row-"
-IMPLIED_ENROLMENT = "enrolment/"  # starts the id of one that follows from a learner being seen
 # An enrolment that a reader infers from a learner's activity has this prefix and their id.
 IMPLIED_ENROLMENT = "enrolment/"
+_SHORT_RUN = 512  # keys; sorting them again costs less than searching one more run
 
 
 def keys(ids: pa.Array) -> pa.Array:
@@ -63,25 +63,26 @@ class KeySet:
 
     def add(self, new: Keys) -> None:
         run = np.sort(new)
-        while self._runs and len(self._runs[-1]) <= min(2 * len(run), 2**24):
+        while self._runs and len(self._runs[-1]) <= min(2 * len(run) + _SHORT_RUN, 2**24):
             run = np.concatenate([self._runs.pop(), run])
             run.sort()
         self._runs.append(run)
 
     def occurrences(self, batch: Keys) -> Ints:
         """How often each key was met before, here or earlier in the batch."""
-        order = np.argsort(batch)
+        order = batch.argsort()
         ranked = batch[order]
         repeat = ranked[1:] == ranked[:-1]
         before = np.zeros(len(batch), np.int64)
-        if repeat.any():
+        if np.count_nonzero(repeat):
             first = np.maximum.accumulate(np.where(np.r_[False, repeat], 0, np.arange(len(batch))))
             order = np.sort(first * len(batch) + order) % len(batch)  # equal keys, as they came
             before += np.arange(len(batch)) - first
         for run in filter(len, self._runs):
-            left = np.searchsorted(run, ranked)
-            found = np.flatnonzero(run[np.minimum(left, len(run) - 1)] == ranked)
-            before[found] += np.searchsorted(run, ranked[found], "right") - left[found]
+            left = run.searchsorted(ranked)
+            (found,) = (run.take(left, mode="clip") == ranked).nonzero()
+            if len(found):
+                before[found] += run.searchsorted(ranked[found], "right") - left[found]
         counts = np.empty_like(before)
         counts[order] = before
         return counts
@@ -133,6 +134,8 @@ def row_hashes(table: pa.Table) -> Keys:
         if name == "received" or column.null_count == len(column):
             continue
         if pa.types.is_string(column.type) or pa.types.is_dictionary(column.type):
+            if len(getattr(column, "dictionary", ())) > len(column):  # it serves other years too
+                column = column.cast(pa.string())
             words = pc.dictionary_encode(column)
             hashed = _hash(words.dictionary)[pc.fill_null(words.indices, 0).to_numpy()]
         else:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from enum import IntEnum
+from itertools import accumulate, pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -103,13 +104,16 @@ def take(tables: Sequence[pa.Table], rows: Ints) -> Iterator[pa.Table]:
     """Some rows of each table, numbered through all of them."""
     wanted = np.zeros(sum(map(len, tables)), bool)
     wanted[rows] = True
-    for table, flags in zip(tables, split(wanted, tables), strict=True):
-        yield table if flags.all() else table.filter(flags)
+    return map(where, tables, split(wanted, tables))
+
+
+def where(table: pa.Table, flags: Flags) -> pa.Table:
+    return table if np.count_nonzero(flags) == len(flags) else table.filter(flags)
 
 
 def split(flags: Flags, tables: Sequence[pa.Table]) -> list[Flags]:
     """Flags for the rows of several tables, cut into one array for each."""
-    return np.split(flags, np.cumsum([len(table) for table in tables])[:-1])
+    return [flags[a:b] for a, b in pairwise(accumulate(map(len, tables), initial=0))]
 
 
 def fingerprints(tables: Iterable[pa.Table]) -> Fingerprints:

@@ -1,8 +1,11 @@
 """Columns of raw values read as text, numbers, flags or times. What cannot be read is null."""
 
+from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
+from itertools import chain
+from operator import methodcaller
 from typing import Any
 
 import msgspec
@@ -10,27 +13,49 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from trustcast.arrays import Flags
+from trustcast.arrays import Flags, Ints
 from trustcast.events.batch import TIME
 
 _FLAGS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
+_values = methodcaller("values")
 
 
 def table_of(events: Sequence[Mapping[str, Any]], fields: frozenset[str]) -> pa.Table:
     """Events that came one by one, as a table of those `fields` that any of them has."""
-    present = sorted(fields & set().union(*events)) or ["type"]
-    return pa.table({name: _column(events, name) for name in present})
+    shapes: defaultdict[tuple[str, ...], list[int]] = defaultdict(list)
+    for row, names in enumerate(map(tuple, events)):
+        shapes[names].append(row)
+    # Events with the same fields are read together, so a rare field costs the others nothing.
+    rows: defaultdict[str, list[Ints]] = defaultdict(list)
+    found: defaultdict[str, list[Any]] = defaultdict(list)
+    for names, own in shapes.items():
+        numbers = np.array(own)
+        cells = list(chain.from_iterable(map(_values, map(events.__getitem__, own))))
+        for at, name in enumerate(names):
+            if name in fields:
+                rows[name].append(numbers)
+                found[name] += cells[at :: len(names)]
+    columns = {n: _spread(_column(found[n]), rows[n], len(events)) for n in sorted(found)}
+    return pa.table(columns or {"type": pa.nulls(len(events), pa.string())})
 
 
-def _column(events: Sequence[Mapping[str, Any]], name: str) -> pa.Array:
-    with suppress(pa.ArrowException):  # as a rule it is all text, which Arrow picks out faster
-        return pa.array(events, pa.struct([(name, pa.string())])).field(0)
-    found = [event.get(name) for event in events]
+def _column(found: list[Any]) -> pa.Array:
+    with suppress(pa.ArrowException):  # as a rule it is all text
+        return pa.array(found, pa.string())
     kinds = set(map(type, found)) - {type(None)}
     if kinds <= {int, float}:
         with suppress(pa.ArrowException, OverflowError):
             return pa.array(found, pa.float64() if float in kinds else pa.int64())
     return pa.array([_spelt(value) for value in found], pa.string())
+
+
+def _spread(column: pa.Array, rows: list[Ints], size: int) -> pa.Array:
+    """A column of `size` rows, with these values in `rows` and null in the others."""
+    if len(rows[0]) == size:
+        return column
+    positions = np.full(size, -1)
+    positions[np.concatenate(rows)] = np.arange(len(column))
+    return column.take(pa.array(positions, mask=positions < 0))
 
 
 def _spelt(value: Any) -> str | None:

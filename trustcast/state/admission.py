@@ -78,6 +78,8 @@ def _off_scale(name: YearId, known: pa.Table, offered: pa.Table) -> dict[str, Fl
 
 
 def _over_the_limit(kind: str, known: pa.Table, offered: pa.Table) -> Flags:
+    if len(known) + len(offered) <= limits.ASSESSMENTS:
+        return np.zeros(len(offered), bool)
     announced = [of_types(each, kind)[kind] for each in (known, offered)]
     in_order = pc.unique(
         pa.chunked_array([chunk for each in announced for chunk in each.chunks], pa.string())

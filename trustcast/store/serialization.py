@@ -21,7 +21,9 @@ T = TypeVar("T")
 # Names, a function that picks them from those stored, or None for all.
 Columns = Sequence[str] | Callable[[list[str]], list[str]] | None
 _Check = Callable[[Any], object]
-_OPTIONS = pa.ipc.IpcWriteOptions(compression="zstd", use_threads=False)
+_COMPRESSED = pa.ipc.IpcWriteOptions(compression="zstd", use_threads=False)
+_PLAIN = pa.ipc.IpcWriteOptions(use_threads=False)
+_COMPRESS_FROM = 4096  # bytes for each column; below it, compression costs time and saves little
 _HEADER = b"trustcast"  # the key in the Arrow schema's metadata
 
 
@@ -45,6 +47,9 @@ class TableFormat:
     added: Mapping[str, int] = field(default_factory=dict)  # the version that added a column
     sparse: bool = False  # whether columns with no value are left out
     _checked: set[tuple[Any, ...]] = field(default_factory=set, init=False, compare=False)
+    _schemas: dict[tuple[Any, ...], pa.Schema] = field(
+        default_factory=dict, init=False, compare=False
+    )
 
     @property
     def version(self) -> int:
@@ -52,21 +57,34 @@ class TableFormat:
 
     def pack(self, table: pa.Table) -> bytes:
         """Encode a table. Any added column that it lacks is written as null."""
-        for name in self.added.keys() & self.columns.keys() - set(table.column_names):
-            table = table.append_column(name, pa.nulls(table.num_rows))
-        self._check_columns(table.column_names, self.version)
-        kept, all_null = {}, []
-        for name, column in zip(table.column_names, table.columns, strict=True):
-            if self.sparse and column.null_count == table.num_rows:
-                all_null.append(name)
-            else:
-                kept[name] = column.cast(self._type_of(name) or column.type)
-        header = msgspec.json.encode(_Header(self.name, self.version, all_null))
-        table = pa.table(kept, metadata={_HEADER: header})
+        return self.pack_columns(dict(zip(table.column_names, table.columns, strict=True)))
+
+    def pack_columns(self, columns: Mapping[str, pa.ChunkedArray]) -> bytes:
+        rows = len(next(iter(columns.values()), ()))
+        if lacking := [n for n in self.added if n in self.columns and n not in columns]:
+            columns = {**columns, **dict.fromkeys(lacking, pa.chunked_array([pa.nulls(rows)]))}
+        kept = {n: c for n, c in columns.items() if not self.sparse or c.null_count < rows}
+        schema = self._schema(tuple(columns), tuple(kept), tuple(c.type for c in kept.values()))
+        arrays = list(map(_copied, kept.values(), schema.types))
+        batch = pa.RecordBatch.from_arrays(arrays, schema=schema)
+        is_small = batch.get_total_buffer_size() < _COMPRESS_FROM * len(arrays)
         sink = pa.BufferOutputStream()
-        with pa.ipc.new_file(sink, table.schema, options=_OPTIONS) as writer:
-            writer.write_table(table.combine_chunks())
-        return bytes(sink.getvalue())
+        with pa.ipc.new_file(sink, schema, options=_PLAIN if is_small else _COMPRESSED) as writer:
+            writer.write_batch(batch)
+        return bytes(sink.getvalue().to_pybytes())
+
+    def _schema(
+        self, names: tuple[str, ...], kept: tuple[str, ...], types: tuple[pa.DataType, ...]
+    ) -> pa.Schema:
+        """The stored schema, with its header, of a table that has values in `kept`."""
+        stored = tuple(self._type_of(n) or kind for n, kind in zip(kept, types, strict=True))
+        shape = (names, kept, tuple(kind.id for kind in stored))
+        if shape not in self._schemas:
+            self._check_columns(names, self.version)
+            all_null = [name for name in names if name not in kept]
+            header = msgspec.json.encode(_Header(self.name, self.version, all_null))
+            self._schemas[shape] = pa.schema(zip(kept, stored, strict=True), {_HEADER: header})
+        return self._schemas[shape]
 
     def column_names(self, data: bytes) -> list[str]:
         """The columns that `unpack` gives, once the header and the names have been checked."""
@@ -187,6 +205,12 @@ class DocumentFormat(Generic[T]):
                 nested[name](data[name])
 
         return check_fields
+
+
+def _copied(column: pa.ChunkedArray, kind: pa.DataType) -> pa.Array:
+    """Arrow writes a slice with some bytes that lie beyond it, which may be another learner's."""
+    chunks = (column if column.type == kind else column.cast(kind)).chunks
+    return pa.concat_arrays(chunks or [pa.array([], kind)])
 
 
 def _check_version(name: str, found: Any, latest: int) -> None:

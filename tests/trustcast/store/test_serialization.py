@@ -93,3 +93,12 @@ def test_a_new_version_of_a_document_upgrades_the_older_ones_only():
     value = Outer([Inner(3)])
     assert second.load({"version": 1, "data": {"items": [{"count": 3}]}}) == value
     assert second.load(second.dump(value)) == value
+
+
+@pytest.mark.parametrize("rows", [1, 5000])
+def test_a_slice_is_stored_with_nothing_of_the_rows_beside_it(rows):
+    names = ["before", *["ann"] * rows, "after"]
+    table = pa.table({"learner": names, "score": [1.0] * len(names)})
+    alone = pa.table({"learner": names[1:-1], "score": [1.0] * rows})
+    assert MARKS.pack(table[1:-1]) == MARKS.pack(alone)
+    assert MARKS.unpack(MARKS.pack(table[1:-1])) == alone

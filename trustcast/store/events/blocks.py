@@ -27,18 +27,20 @@ STORED = {
 
 def contents(table: pa.Table, part: str, active: Flags) -> dict[str, Any]:
     """The columns of a block that holds `table`. Keys stand apart, to be read on their own."""
-    data = BLOCKS[part].pack(table.drop_columns("key"))
-    keys = b"" if table["key"].null_count else table["key"].to_numpy().astype("<u8").tobytes()
-    named = "model" in table.column_names
-    names = pc.unique(table["model"].cast(pa.string())).to_pylist() if named else []
+    columns = dict(zip(table.schema.names, table.columns, strict=True))
+    key = columns.pop("key")
+    keys = b"" if key.null_count else key.to_numpy().astype("<u8").tobytes()
+    data, names = BLOCKS[part].pack_columns(columns), []
+    if "model" in columns:
+        names = pc.unique(columns["model"].cast(pa.string())).to_pylist()
     stored = {"key_bytes": keys, "data": data, "models": "\n".join(sorted(names)) or None}
     return {"part": part, "size": len(table), **stored} | activity(active)
 
 
 def activity(active: Flags) -> dict[str, Any]:
     """The columns of a block that say which of its rows count."""
-    mixed = active.any() and not active.all()
-    return {"active": int(active.sum()), "duplicates": pack_flags(~active) if mixed else None}
+    count = int(np.count_nonzero(active))
+    return {"active": count, "duplicates": pack_flags(~active) if 0 < count < len(active) else None}
 
 
 def active_rows(block: sa.Row[Any]) -> Flags:

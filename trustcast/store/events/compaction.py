@@ -20,7 +20,9 @@ from trustcast.store import tables
 from trustcast.store.events import blocks, loading, year_versions
 from trustcast.store.schema import of_year
 
-SMALL_BLOCKS = 32  # a year's blocks are merged once it has this many small ones
+SMALL_BLOCKS = 8  # a year's blocks are merged once it has this many small ones
+# A block is rewritten only if it is at most so many times the rows after it, or is tiny.
+_TIER, _TINY_ROWS = 8, 1024
 _blocks, _offers, _years = tables.blocks, tables.import_offers, tables.years
 _SMALL = (_blocks.c.import_id.is_(None), _blocks.c.size < blocks.ROWS // 8)
 
@@ -41,10 +43,21 @@ def merge(db: sa.Connection, name: YearId, part: str) -> None:
     imports = sa.select(_offers.c.version).where(of_year(_offers, name)).order_by("version")
     small = (of_year(_blocks, name), _blocks.c.part == part, *_SMALL)
     for first, last in pairwise([0, *db.scalars(imports), 2**62]):
-        for group in blocks.in_groups(db, *small, _blocks.c.version.between(first, last)):
+        between = (*small, _blocks.c.version.between(first, last))
+        for group in blocks.in_groups(db, *between, _blocks.c.version >= _merge_from(db, between)):
             if len(group) > 1:
                 active = np.concatenate([blocks.active_rows(block) for block in group])
                 _replace(db, group, pa.concat_tables(map(blocks.table_of, group)), active)
+
+
+def _merge_from(db: sa.Connection, which: Sequence[sa.ColumnElement[bool]]) -> int:
+    """The first version to merge, so that a trickle does not rewrite a whole year each time."""
+    listed = sa.select(*_blocks.c["version", "size"]).where(*which)
+    later = since = 0
+    for version, size in db.execute(listed.order_by(_blocks.c.version.desc())):
+        since = version if size <= max(_TIER * later, _TINY_ROWS) or not later else since
+        later += size
+    return since
 
 
 def sealable(db: sa.Connection, closed_before: datetime, quiet_since: datetime) -> list[YearId]:

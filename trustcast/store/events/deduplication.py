@@ -17,6 +17,7 @@ from trustcast.store.events.id_cache import YearIds
 from trustcast.store.events.year_log import Matches, YearLog
 
 _EXACT = ("subject", "content", "timing")
+_NO_KEYS: Keys = np.empty(0, np.uint64)
 
 
 @dataclass
@@ -135,4 +136,4 @@ def _streamed_first(prints: Fingerprints, earlier: Matches) -> Flags:
 
 
 def _keys(tables: Sequence[pa.Table]) -> Keys:
-    return np.concatenate([table["key"].to_numpy() for table in tables])
+    return np.concatenate([table["key"].to_numpy() for table in tables if len(table)] or [_NO_KEYS])

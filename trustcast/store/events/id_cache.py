@@ -16,6 +16,12 @@ from trustcast.store.schema import of_year
 
 IDLE_SECONDS = 3600  # after which a year's ids are dropped
 MAX_KEYS = 2**26  # over all years; the least recently written are dropped first
+_blocks = tables.blocks.c
+_KEYS_SINCE = sa.select(_blocks.import_id.is_(None), _blocks.key_bytes).where(
+    _blocks.course == sa.bindparam("course"),
+    _blocks.year == sa.bindparam("year"),
+    _blocks.version > sa.bindparam("version"),
+)
 
 
 class YearIds:
@@ -39,14 +45,10 @@ class YearIds:
         if not rewritten <= self._version < version:
             self.clear()
         if self._version < version - 1:
-            stored = tables.blocks
-            unread = sa.select(stored.c.import_id.is_(None), stored.c.key_bytes).where(
-                of_year(stored, self._name), stored.c.version > self._version
-            )
-            rows = db.execute(unread).all()
+            rows = db.execute(_KEYS_SINCE, self._name._asdict() | {"version": self._version}).all()
             for streamed, keys in ((True, self.streamed), (False, self.imported)):
-                # A merged block also holds ids that are known already.
-                keys.admit(blocks.keys_of(b"".join(data for s, data in rows if s == streamed)))
+                if unread := b"".join(data for s, data in rows if s == streamed):
+                    keys.admit(blocks.keys_of(unread))  # a merged block also holds known ids
         self._version = version
 
     def has_same_content(self, db: sa.Connection, prints: repeats.Fingerprints) -> Flags:

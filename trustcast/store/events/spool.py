@@ -48,8 +48,10 @@ class Spool:
             yield Batch({name: Events(*parts)})
 
     def _hold(self, table: pa.Table, file: IO[bytes]) -> _Held:
+        if not len(table):
+            return table
         self._room -= table.nbytes
-        if self._room >= 0 or not len(table):
+        if self._room >= 0:
             return table
         start = file.tell()
         with pa.ipc.new_stream(file, table.schema) as stream:

@@ -35,6 +35,7 @@ SEALED = "its year closed long ago and takes no more events"
 ERASED = "its learner was erased"
 PAYLOAD_BYTES = 2**20
 _PARTS = ("records", "clicks", "prediction_events")  # in the order in which a batch offers them
+_CHECKED = pc.SetLookupOptions(pa.array(admission.CHECKED))
 
 
 @dataclass
@@ -116,22 +117,11 @@ class Transaction:
         new_blocks: list[dict[str, Any]] = []
         grown, followed = [], moodle_courses.followed_among(self.db, batch.years)
         for year in year_versions.advance(self.db, batch.years, self._now):
-            events = Events(*map(self._erased.drop, batch.years[year.name]))
-            self._refuse(year.name, ERASED, batch.years[year.name].size - events.size)
-            if year.sealed:
-                self._refuse(
-                    year.name, anonymised.REFUSED if year.anonymised else SEALED, events.size
-                )
-                continue
-            if year.name in followed:
-                size, events = events.size, moodle_events.less_doubled(events)
-                self._refuse(year.name, moodle_events.DOUBLED, size - events.size)
-            predictions = self._admitted_predictions(year.name, events.predictions)
-            offered = (self._admitted(year, events.records), events.clicks, predictions)
-            decision = self._decide(year, offered)
-            self._count(year.name, offered, decision)
-            new_blocks += self._blocks(year, offered, decision)
-            grown.append(_growth(year, offered, decision))
+            if offered := self._admitted(year, batch.years[year.name], year.name in followed):
+                decision = self._decide(year, offered)
+                added = self._count(year.name, offered, decision)
+                new_blocks += self._blocks(year, offered, decision)
+                grown.append(_growth(year, offered, decision, added))
         if new_blocks:
             self.db.execute(sa.insert(tables.blocks), new_blocks)
         year_versions.note(self.db, grown, self._now)
@@ -160,11 +150,25 @@ class Transaction:
             self._caught_up[year.name] = year.version
         return self._used[year.name]
 
-    def _admitted(self, year: YearVersion, records: pa.Table) -> pa.Table:
+    def _admitted(self, year: YearVersion, events: Events, followed: bool) -> Sequence[pa.Table]:
+        """A table for each of `_PARTS`, of the events that the year can take; none if sealed."""
+        if self._erased:
+            size, events = events.size, Events(*map(self._erased.drop, events))
+            self._refuse(year.name, ERASED, size - events.size)
+        if year.sealed:
+            self._refuse(year.name, anonymised.REFUSED if year.anonymised else SEALED, events.size)
+            return ()
+        if followed:
+            size, events = events.size, moodle_events.less_doubled(events)
+            self._refuse(year.name, moodle_events.DOUBLED, size - events.size)
+        predictions = self._admitted_predictions(year.name, events.predictions)
+        return self._admitted_records(year, events.records), events.clicks, predictions
+
+    def _admitted_records(self, year: YearVersion, records: pa.Table) -> pa.Table:
         """The records less those that the year cannot take, which are quarantined."""
         if not self._needs_checking(year, records):
             return records
-        stored = blocks.tables(self.db, year.name, "records")
+        stored = blocks.tables(self.db, year.name, "records") if year.events else ()
         context = [admission.of_types(each, *admission.CONTEXT) for each in stored]
         known = pa.concat_tables([records[:0], *(t.select(RECORDS.names) for t in context)])
         admitted, refused = admission.admit(year.name, known, records)
@@ -183,10 +187,11 @@ class Transaction:
         """A stream repeats the assessments that it implies in every batch."""
         if not len(records):
             return False
-        keys = records["key"].filter(pc.is_in(records["type"], pa.array(admission.CHECKED)))
-        if self.import_id or not len(keys):
-            return bool(len(keys))
-        return not self._known_ids(year).streamed.contains(keys.to_numpy()).all()
+        checked = pc.is_in(records["type"], options=_CHECKED)
+        if not any(chunk.true_count for chunk in checked.chunks):
+            return False
+        keys = records["key"].filter(checked).to_numpy()
+        return bool(self.import_id) or not self._known_ids(year).streamed.contains(keys).all()
 
     def _decide(self, year: YearVersion, offered: Sequence[pa.Table]) -> Decision:
         if self.import_id:
@@ -194,14 +199,18 @@ class Transaction:
             return deduplication.for_import(log, offered, self.import_id, year.version)
         return deduplication.for_stream(self.db, year.name, self._known_ids(year), offered)
 
-    def _count(self, name: YearId, offered: Sequence[pa.Table], decision: Decision) -> None:
+    def _count(self, name: YearId, offered: Sequence[pa.Table], decision: Decision) -> int:
+        """Returns how many events are new."""
         counts = np.bincount(decision.verdicts, minlength=len(Verdict)).tolist()
-        self.result.stored += counts[Verdict.NEW]
+        new: int = counts[Verdict.NEW]
+        self.result.stored += new
         self.result.corrected += counts[Verdict.CORRECTED]
         self.result.repeated += counts[Verdict.REPEATED]
-        rejected = repeats.rejected(name, offered, decision.verdicts, decision.corrected_by)
-        self.result.ignored.update(rejected.ignored)
-        self._quarantine(rejected.refused)
+        if new < len(decision.verdicts):
+            rejected = repeats.rejected(name, offered, decision.verdicts, decision.corrected_by)
+            self.result.ignored.update(rejected.ignored)
+            self._quarantine(rejected.refused)
+        return new
 
     def _blocks(
         self, year: YearVersion, offered: Sequence[pa.Table], decision: Decision
@@ -209,12 +218,11 @@ class Transaction:
         heading = year.name._asdict() | {"version": year.version, "import_id": self.import_id}
         flags = (repeats.split(each, offered) for each in (decision.keep, decision.active))
         for part, table, keep, active in zip(_PARTS, offered, *flags, strict=True):
-            if not keep.all():
-                table, active = table.filter(keep), active[keep]
-            for start in range(0, len(table), blocks.ROWS):
-                rows = slice(start, start + blocks.ROWS)
-                some = blocks.arrived(table[rows], self._now) if part == "records" else table[rows]
-                yield heading | blocks.contents(some, part, active[rows])
+            table, active = repeats.where(table, keep), active[keep]
+            for start in range(0, len(active), blocks.ROWS):
+                some = table.slice(start, blocks.ROWS)
+                some = blocks.arrived(some, self._now) if part == "records" else some
+                yield heading | blocks.contents(some, part, active[start : start + blocks.ROWS])
 
     def _refuse(self, name: YearId, reason: str, events: int) -> None:
         """Refuse events that must not be kept even in the quarantine."""
@@ -242,11 +250,13 @@ class Transaction:
             self.db.execute(sa.insert(tables.quarantine), rows)
 
 
-def _growth(year: YearVersion, offered: Sequence[pa.Table], decision: Decision) -> Growth:
-    counting = list(repeats.take(offered, np.flatnonzero(decision.active)))
+def _growth(
+    year: YearVersion, offered: Sequence[pa.Table], decision: Decision, added: int
+) -> Growth:
+    counting = list(map(repeats.where, offered, repeats.split(decision.active, offered)))
     return Growth(
         year.name,
-        events=int((decision.verdicts == Verdict.NEW).sum()),
+        events=added,
         records=bool(len(counting[0])),
         rewrites=bool(decision.changed),
         earliest=year_versions.earliest([*counting, *decision.changed], year.timezone),

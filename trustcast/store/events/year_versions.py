@@ -19,7 +19,10 @@ from trustcast.store.schema import UtcDateTime, of_year
 from trustcast.store.tables import blocks, years
 
 ALWAYS = datetime(limits.FIRST_YEAR, 1, 1, tzinfo=UTC)
-_COLUMNS = years.c["course", "year", "version", "rewritten", "sealed", "details", "anonymised_at"]
+_COLUMNS = years.c[
+    "course", "year", "version", "rewritten", "sealed", "details", "anonymised_at", "events"
+]
+_COURSE = pa.scalar("course")
 
 
 class YearVersion(NamedTuple):
@@ -29,6 +32,7 @@ class YearVersion(NamedTuple):
     sealed: bool
     timezone: str
     anonymised: bool
+    events: int
 
 
 class Growth(NamedTuple):
@@ -123,28 +127,24 @@ def earliest(tables: Iterable[pa.Table], timezone: str) -> datetime | None:
     """
     times = []
     for table in filter(len, tables):
-        if "type" in table.column_names and pc.index(table["type"], "course").as_py() >= 0:
+        has = table.schema.get_field_index
+        if has("type") >= 0 and pc.index(table["type"], _COURSE).as_py() >= 0:
             return ALWAYS
-        if "week" in table.column_names and table["week"].null_count < len(table):
+        if has("week") >= 0 and table["week"].null_count < len(table):
             return ALWAYS
-        on_wall_clock = pc.any(table["local"]).as_py()
-        first = pc.min(table["time"]).as_py()
-        times += [first.replace(tzinfo=ZoneInfo(timezone))] if on_wall_clock else []
-        times += (
-            [] if on_wall_clock and pc.all(table["local"]).as_py() else [first.replace(tzinfo=UTC)]
-        )
+        first, local = table["time"].to_numpy().min().item(), table["local"].chunks
+        if any(chunk.true_count for chunk in local):
+            times.append(first.replace(tzinfo=ZoneInfo(timezone)))
+        if any(chunk.false_count for chunk in local):
+            times.append(first.replace(tzinfo=UTC))
     return min(times, default=None)
 
 
-def _typed(row: sa.Row[Any]) -> YearVersion:
-    timezone = (row.details or {}).get("timezone", "UTC")
+def _typed(row: Sequence[Any]) -> YearVersion:
+    course, year, version, rewritten, sealed, details, anonymised_at, events = row
+    timezone = (details or {}).get("timezone", "UTC")
     return YearVersion(
-        YearId(row.course, row.year),
-        row.version,
-        row.rewritten,
-        row.sealed,
-        timezone,
-        bool(row.anonymised_at),
+        YearId(course, year), version, rewritten, sealed, timezone, bool(anonymised_at), events
     )
 
 
