@@ -20,7 +20,8 @@ Texts = NDArray[np.object_]
 
 def take_rows(table: NDArray[Any], rows: Ints | Flags) -> NDArray[Any]:
     """`table[rows]`, still stored by column."""
-    return table.T.take(np.flatnonzero(rows) if rows.dtype == bool else rows, axis=-1).T
+    chosen: NDArray[Any] = np.asarray(rows)
+    return table.T.take(chosen.nonzero()[0] if chosen.dtype == bool else chosen, axis=-1).T
 
 
 def accumulate(operation: np.ufunc, table: NDArray[Any]) -> None:

@@ -60,7 +60,9 @@ def _expected_day(current: FeedHistory, past: FeedHistory, feed: str) -> float:
 def _first_day(year: FeedHistory, feed: str) -> float:
     """When a year's feed began, in term days from a learner's start; infinite if it never did."""
     if feed == "activity":
-        first = np.where(year.visits[:, -1] > 0, (year.visits == 0).sum(axis=1) - 1, np.nan)
+        first = np.where(
+            year.visits.any(axis=1), (year.visits.cumsum(axis=1) == 0).sum(axis=1), np.nan
+        )
     elif feed == "marks":
         first = np.fmin.reduce(year.marked, axis=1, initial=np.nan)
     else:

@@ -2,10 +2,12 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from trustcast.arrays import Flags, Floats, Ints, Texts
+from trustcast.arrays import Flags, Floats, Ints, Texts, take_rows
 from trustcast.course.calendar import Calendar
 from trustcast.state.snapshot import LEAD, Snapshot
 
@@ -29,7 +31,7 @@ class FeedHistory:
     marked: Floats
     mark: Floats
     hidden: Flags  # it has a mark, which is not released
-    visits: Ints  # [learner, d]: on how many of the first d term days the learner was seen
+    visits: Flags  # [learner, term day]
     period: int  # for how many days the latest totals of activity were given at once
 
     @classmethod
@@ -38,28 +40,29 @@ class FeedHistory:
         if len(rows) > SAMPLE:
             rows = np.sort(np.random.default_rng(0).choice(rows, SAMPLE, replace=False))
         columns = np.flatnonzero(snapshot.share[rows].any(axis=0))
-        cells = np.ix_(rows, columns)
-        clicks = snapshot.activity[rows, LEAD:]
+
+        def cells(table: NDArray[Any]) -> NDArray[Any]:
+            return take_rows(table[:, columns], rows)
+
+        clicks = take_rows(snapshot.activity[:, LEAD:], rows)
         in_term = ~calendar.on_break(np.arange(clicks.shape[1], dtype=float))
-        visits = np.zeros((len(rows), in_term.sum() + 1), np.int16)
-        np.cumsum(clicks[:, in_term] > 0, axis=1, out=visits[:, 1:])
         moments = {
             "start": snapshot.start[rows],
             "end": snapshot.end[rows],
             "left": snapshot.left[rows],
             "submitted": snapshot.submitted[rows],
-            "due": snapshot.due[cells],
-            "handed_in": snapshot.handed_in[cells],
-            "marked": snapshot.marked[cells],
+            "due": cells(snapshot.due),
+            "handed_in": cells(snapshot.handed_in),
+            "marked": cells(snapshot.marked),
         }
         return cls(
             calendar,
             day=float(term_days(calendar, np.array(snapshot.day))),
             titles=snapshot.titles[columns],
-            share=snapshot.share[cells],
-            mark=snapshot.mark[cells],
-            hidden=snapshot.hidden[cells],
-            visits=visits,
+            share=cells(snapshot.share),
+            mark=cells(snapshot.mark),
+            hidden=cells(snapshot.hidden),
+            visits=(clicks > 0)[:, in_term],
             period=_period(clicks.sum(axis=0)),
             **{name: term_days(calendar, days) for name, days in moments.items()},
         )
@@ -76,17 +79,18 @@ class FeedHistory:
 
     def days_seen(self, first: float, last: float) -> Ints:
         """On how many term days from `first` up to `last` each learner was seen."""
-        low, high = (int(min(max(day, 0), self.visits.shape[1] - 1)) for day in (first, last))
-        return np.asarray(self.visits[:, high] - self.visits[:, low])
+        days = self.visits[:, int(max(first, 0)) : int(max(last, 0))]
+        return np.asarray(days.view(np.uint8).sum(axis=1, dtype=np.uint16))
 
     def average_before(self, day: float | Floats, least: float = 1e-9) -> Floats:
         """Each learner's mean of the marks given before `day`; NaN if they weigh under `least`."""
-        total, points = np.einsum("ij,kij->ki", self.marked < day, self._weighed)
+        known = (self.marked < day).astype(float)
+        total, points = (np.einsum("ij,ij->i", known, x) for x in (self.share, self._points))
         return np.asarray(points / np.where(total >= least, total, np.nan))
 
     @cached_property
-    def _weighed(self) -> Floats:
-        return np.stack([self.share, self.share * np.nan_to_num(self.mark)])
+    def _points(self) -> Floats:
+        return np.where(np.isnan(self.mark), 0, self.share * self.mark)
 
     def week_of(self, day: float) -> int:
         """The calendar week that holds a term day."""
@@ -103,8 +107,7 @@ def term_days(calendar: Calendar, days: Floats) -> Floats:
     >>> term_days(spring, np.array([6.0, 9, 15])).tolist()
     [6.0, 7.0, 8.0]
     """
-    holidays = _holidays(calendar)
-    if not len(holidays):
+    if not calendar.breaks or not len(holidays := _holidays(calendar)):
         return days
     edges = np.union1d(holidays, holidays + 1)
     return np.asarray(days - np.interp(days, edges, np.searchsorted(holidays, edges)))

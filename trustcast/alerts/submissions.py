@@ -66,4 +66,6 @@ def _outside_rush(lag: Floats, baseline: Baseline) -> Floats:
 
 def _usually_in(lag: Floats, baseline: Baseline) -> Floats:
     days = np.clip(lag + REACH, 0, 2 * REACH - 1).astype(int)
-    return np.asarray(baseline.handed_in[np.arange(lag.shape[1]), days])
+    return np.asarray(
+        baseline.handed_in.take(days.T + 2 * REACH * np.arange(lag.shape[1])[:, None]).T
+    )

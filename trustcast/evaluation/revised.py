@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from trustcast.results import WeeklyResult
-from trustcast.trust.weekly_predictions import WeeklyPredictions, keys
+from trustcast.trust.weekly_predictions import WeeklyPredictions, columns_of, keys
 from trustcast.trust.weekly_tallies import Beliefs, WeeklyTallies
 
 
@@ -24,5 +24,5 @@ def revise(
         # A learner was erased, so their share of the stored tallies cannot be subtracted.
         return WeeklyTallies.of([*weeks, current], beliefs)
     stored = last.memory["beliefs"]
-    before = Beliefs(keys(stored.learner), stored.filter(regex="^q_").to_numpy())
+    before = Beliefs(keys(stored["learner"]), columns_of(stored, "q_"))
     return last.state.tallies.revised(weeks, before, beliefs).followed_by(live)

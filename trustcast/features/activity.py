@@ -5,7 +5,7 @@ Holidays, and weeks in which nobody at all was seen, do not count as time passin
 
 import numpy as np
 
-from trustcast.arrays import Flags, Floats, Ints
+from trustcast.arrays import Flags, Floats, Ints, accumulate
 from trustcast.state import Snapshot
 from trustcast.state.snapshot import LEAD
 
@@ -20,7 +20,7 @@ _BUSY_DAY = 3  # visitors
 def extract(snapshot: Snapshot) -> dict[str, Floats]:
     counts = snapshot.activity[:, : snapshot.activity.shape[1] // 7 * 7]
     days = np.arange(counts.shape[1]) - LEAD
-    visited = counts > 0
+    visited = (counts > 0).view(np.uint8)
     open_days = ~snapshot.course.calendar.on_break(days.astype(float)) & _feed_is_up(visited)
     open_weeks = open_days.reshape(-1, 7).any(axis=1) | (days[::7] < 0)
     # Column w of each cumulative sum holds everything before the w-th open week.
@@ -33,35 +33,37 @@ def extract(snapshot: Snapshot) -> dict[str, Floats]:
 
     features: dict[str, Floats] = {name: np.zeros(len(counts)) for name in NAMES}
     for first_week in np.unique(first):
-        rows, ends = np.flatnonzero(first == first_week), first + (last - first_week)
-        peers = np.flatnonzero((first <= first_week) & began)
-        own, of_peers = (_windows(clicks, visits, group, ends[group]) for group in (rows, peers))
-        for name, values in own.items():
-            features[f"{name}_rank"][rows] = rank(values, of_peers[name])
-    quiet = (np.diff(clicks, axis=1) == 0) & (np.arange(last) >= first[:, None])
-    features["quiet_weeks"] = quiet.sum(axis=1) / np.maximum(last - first, 1)
+        rows = np.flatnonzero(first <= first_week)
+        ends = first[rows] + (last - first_week)
+        own, peers = np.flatnonzero(ends == last), np.flatnonzero(began[rows])
+        for name, values in _windows(clicks, visits, rows, ends).items():
+            features[f"{name}_rank"][rows[own]] = rank(values[own], values[peers])
+    quiet = (clicks[:, 1:] == clicks[:, :-1]) & (np.arange(last)[:, None] >= first).T
+    features["quiet_weeks"] = quiet.sum(axis=1, dtype=np.int16) / np.maximum(last - first, 1)
     features["idle"] = _idle(visited, open_days, snapshot.start)
     return features
 
 
-def _feed_is_up(visited: Flags) -> Flags:
+def _feed_is_up(visited: Ints) -> Flags:
     """The days on which anybody was seen. With few visitors, a day without any is no outage."""
-    visitors = visited.sum(axis=0)
+    visitors = visited.sum(axis=0, dtype=np.uint32)
     seen = np.asarray(visitors > 0)
     return seen if visitors.sum() >= _BUSY_DAY * seen.sum() else np.maximum.accumulate(seen)
 
 
-def _cumulative(daily: Floats | Flags, edges: Ints) -> Floats:
-    weekly = np.einsum("iwd->iw", daily.reshape(len(daily), daily.shape[1] // 7, 7), dtype="f4")
-    totals = np.zeros((len(daily), weekly.shape[1] + 1))
-    np.cumsum(weekly, axis=1, dtype=float, out=totals[:, 1:])
-    return totals[:, edges]
+def _cumulative(daily: Floats | Ints, edges: Ints) -> Floats:
+    weeks = daily.T.reshape(daily.shape[1] // 7, 7, len(daily))
+    totals = np.zeros((len(daily), len(weeks) + 1), order="F")
+    totals[:, 1:] = weeks.sum(axis=1, dtype=daily.dtype).T
+    accumulate(np.add, totals)
+    return totals if len(edges) == totals.shape[1] else totals[:, edges]
 
 
 def _windows(clicks: Floats, visits: Floats, rows: Ints, ends: Ints) -> dict[str, Floats]:
     def window(totals: Floats, weeks: int) -> Floats:
-        # Rounded, so that totals which were spread over days tie as they should.
-        return np.round(totals[rows, ends] - totals[rows, np.maximum(ends - weeks, 0)], 2)
+        cells = (each * len(totals) + rows for each in (ends, np.maximum(ends - weeks, 0)))
+        last, first = map(totals.ravel("F").take, cells)
+        return np.asarray((last - first).round(2))  # so that totals spread over days tie
 
     return {
         "week": window(clicks, 1),
@@ -79,10 +81,9 @@ def rank(values: Floats, peers: Floats) -> Floats:
     return ((below + 0.5) / (len(peers) + 1))[which]
 
 
-def _idle(visited: Flags, open_days: Flags, start: Floats) -> Floats:
+def _idle(visited: Ints, open_days: Flags, start: Floats) -> Floats:
     """Open days since the last visit or, with none, since a week before the learner's start."""
     open_days_from = np.append(np.cumsum(open_days[::-1])[::-1], 0)
-    backwards = np.hstack([np.ones((len(visited), 1), bool), visited])[:, ::-1]
-    after = visited.shape[1] - backwards.argmax(axis=1)
+    after = (visited * np.arange(1, visited.shape[1] + 1, dtype=np.uint16)).max(axis=1, initial=0)
     after = np.where(after > 0, after, np.clip(start + LEAD - 7, 0, visited.shape[1]).astype(int))
     return np.asarray(np.minimum(open_days_from[after], _MAX_IDLE_DAYS), float)

@@ -29,10 +29,10 @@ def _peer_rate(snapshot: Snapshot) -> Floats:
     """The share who handed each piece in, of those for whom it is due too, or is not yet either."""
     began = np.maximum(snapshot.start, snapshot.joined) < snapshot.day
     enrolled, is_due = began & np.isnan(snapshot.left), snapshot.due < snapshot.day
-    handed_in = ~np.isnan(snapshot.handed_in[enrolled])
+    handed_in = ~np.isnan(snapshot.handed_in)
     rates = [
         (handed_in & among).sum(axis=0) / np.maximum(among.sum(axis=0), 1)
-        for among in (is_due[enrolled], ~is_due[enrolled])
+        for among in (is_due & enrolled[:, None], ~is_due & enrolled[:, None])
     ]
     too_early = due_before_joining(snapshot, snapshot.due.T, snapshot.handed_in.T).T
     return np.asarray(np.where(is_due, *rates) * ~(snapshot.excused | too_early))
@@ -43,6 +43,7 @@ def _practice_gap(snapshot: Snapshot) -> Floats:
     mark = snapshot.mark[:, ~snapshot.share.any(axis=0)]
     marked = ~np.isnan(mark)
     count = marked.sum(axis=0) + _PRIOR_MARKS
-    gap = np.nan_to_num(mark - (np.nansum(mark, axis=0) + _PRIOR_MARKS * _USUAL_MARK) / count)
+    mean = (np.where(marked, mark, 0).sum(axis=0) + _PRIOR_MARKS * _USUAL_MARK) / count
+    gap = np.where(marked, mark - mean, 0)
     sd = np.sqrt(((gap**2).sum(axis=0) + _PRIOR_MARKS * _USUAL_SD**2) / count)
     return np.asarray((gap / np.maximum(sd, _LEAST_SD)).sum(axis=1) / (marked.sum(axis=1) + 1))

@@ -8,12 +8,13 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
-import pandas as pd
+import pyarrow as pa
 
 from trustcast.arrays import Floats
 from trustcast.models.estimator import OutcomeEstimator
 from trustcast.results import WeeklyResult, WorkEvidence
 from trustcast.state import Snapshot
+from trustcast.state.timeline import positions
 from trustcast.training import next_work
 
 _PERSISTENCE_SD = 0.25  # between years, in log-odds
@@ -75,7 +76,7 @@ def recalibrate(
 def _aligned(week: WeeklyResult, column: str, snapshot: Snapshot, observed: Floats) -> Floats:
     """Three rows: one of a week's forecasts, and the weight and the points observed since."""
     forecasts = week.memory["next_work"]
-    rows = pd.Index(snapshot.learners).get_indexer(pd.Index(forecasts.learner))
+    rows = positions(pa.array(forecasts["learner"], pa.string()), snapshot.learners)
     return np.vstack([forecasts[column].to_numpy()[rows >= 0], observed[rows[rows >= 0]].T])
 
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from trustcast.arrays import Floats, Ints
+from trustcast.arrays import Floats, Ints, take_rows
 from trustcast.features import NAMES, Features, habits, peers
 from trustcast.features.activity import rank
 from trustcast.features.table import column
@@ -34,14 +34,19 @@ _SOON_DAYS, _JUST_DAYS, _FAR_DAYS, _RECENT_DAYS = 21, 14, 70, 14
 def circumstances(snapshot: Snapshot, rows: Ints, day: float) -> Floats:
     """The CIRCUMSTANCES of some learners on a day, from what had happened before it."""
     days, length = day - snapshot.start[rows], 7 * snapshot.course.calendar.weeks
-    to_do = snapshot.share[rows] * ~(snapshot.handed_in[rows] < day)
-    due_in = snapshot.due[rows] - day
+    to_do = take_rows(snapshot.share, rows) * ~(take_rows(snapshot.handed_in, rows) < day)
+    due_in = take_rows(snapshot.due, rows) - day
     listed = (snapshot.joined < day) & ~(snapshot.left < np.minimum(snapshot.start, day))
     notice, today = snapshot.start - snapshot.joined, max(LEAD + int(day), 0)
     visits = snapshot.activity[:, max(today - _RECENT_DAYS, 0) : today] > 0
-    recent = np.einsum("id,d->i", visits, np.exp(np.arange(-visits.shape[1], 0) / 3))
-    before = (snapshot.activity[:, : min(LEAD, today)] > 0).sum(axis=1).astype(float)
-    return np.column_stack([
+    recent = (visits * np.exp(np.arange(-visits.shape[1], 0) / 3)).sum(axis=1)
+    before = (
+        (snapshot.activity[:, : min(LEAD, today)] > 0)
+        .view(np.uint8)
+        .sum(axis=1, dtype=np.uint8)
+        .astype(float)
+    )
+    return np.array([
         np.clip(days, 0, length),
         np.clip(days / length, 0, 1),
         length - days,
@@ -49,7 +54,7 @@ def circumstances(snapshot: Snapshot, rows: Ints, day: float) -> Floats:
         np.sqrt((to_do * ((due_in < 0) & (due_in >= -_JUST_DAYS))).sum(axis=1)),
         np.where((to_do > 0) & (due_in >= 0), due_in, _FAR_DAYS).min(axis=1, initial=_FAR_DAYS),
         *(rank(values[rows], values[listed]) for values in (notice, before, recent)),
-    ])  # fmt: skip
+    ]).T  # fmt: skip
 
 
 def design(features: Features, stage: Floats, forecast: Forecast, pass_share: float) -> Floats:

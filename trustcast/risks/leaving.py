@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from trustcast.arrays import Flags, Keys
+from trustcast.arrays import Flags, Ints
 from trustcast.results import WeeklyResult
 from trustcast.results.risks import LEAVE_WEEKS
 from trustcast.state import Snapshot
@@ -28,22 +28,34 @@ class LeaverCount(NamedTuple):
     baseline: float  # the expected count before this year's withdrawals corrected it
 
 
-def left_after(now: Snapshot, week: int) -> Flags:
-    """Who is known to have withdrawn within four weeks of a week's end."""
-    return now.withdrew(np.arange(len(now.learners)), 7 * week, 7 * (week + LEAVE_WEEKS))
+def left_after(now: Snapshot, week: int, rows: Ints | None = None) -> Flags:
+    """Who, of everyone or of some, is known to have withdrawn within four weeks of a week's end."""
+    rows = np.arange(len(now.learners)) if rows is None else rows
+    return now.withdrew(rows, 7 * week, 7 * (week + LEAVE_WEEKS))
 
 
-def how_many(learners: Keys, among: WeeklyPredictions) -> int:
-    return int(np.count_nonzero(among.rows(learners) >= 0))
+class Leavers:
+    """Those who have withdrawn at some time, whether or not they came back."""
+
+    def __init__(self, now: Snapshot) -> None:
+        ever = now.withdrew(np.arange(len(now.learners)), -np.inf, np.inf)
+        learners = keys(now.learners[ever])
+        order = learners.argsort()
+        self._now, self._rows, self._keys = now, np.flatnonzero(ever)[order], learners[order]
+
+    def after(self, week: int, among: WeeklyPredictions) -> int:
+        """How many of those predicted have `left_after` the week."""
+        left = left_after(self._now, week, self._rows)
+        return int(np.count_nonzero(among.rows(self._keys[left]) >= 0))
 
 
 def counts(runs: Sequence[WeeklyResult], now: Snapshot) -> list[LeaverCount]:
     """For each run that predicted leaving, after the first week."""
-    found, learners = [], keys(now.learners)
+    found, leavers = [], Leavers(now)
     for run in runs:
         if run.week > SETTLING_WEEKS and (live := run.live_risks.get("leave")):
             predicted = run.risks_indexed["leave"]
-            left = how_many(learners[left_after(now, run.week)], predicted)
+            left = leavers.after(run.week, predicted)
             expected = live["n"], live["n_high"], live["baseline"]
             found.append(LeaverCount(run.week, len(predicted.keys), left, *expected))
     return found

@@ -10,7 +10,7 @@ from trustcast.arrays import Flags, Floats, Keys
 from trustcast.results import WeeklyResult
 from trustcast.results.risks import LEAVE_WEEKS, RISK_TABLE, RISK_VALUES, RISK_VARIANCES, no_risks
 from trustcast.risks.beliefs import RiskBeliefs
-from trustcast.risks.leaving import how_many, left_after
+from trustcast.risks.leaving import Leavers, left_after
 from trustcast.state import Snapshot
 from trustcast.trust.indices import Z90, indices, wilson
 from trustcast.trust.intervals import intervals
@@ -80,17 +80,17 @@ def _predicted(weeks: Sequence[WeeklyResult], risk: str) -> Weeks:
 
 
 def _beliefs(learners: Keys, risk: Floats | Flags) -> Beliefs:
-    return Beliefs(learners, np.column_stack([risk, 1.0 - risk]))
+    return Beliefs(learners, np.array([risk, 1.0 - risk], float).T)
 
 
 def _realised_leaving(
     weeks: Weeks, earlier: Sequence[WeeklyResult], now: Snapshot, learners: Keys
 ) -> list[Columns]:
     published = {week: n for run in earlier for week, n in run.leavers.items()}
-    changed = {}
+    changed, leavers = {}, Leavers(now)
     for number, predicted in weeks.items():
-        left = left_after(now, number)
-        if how_many(learners[left], predicted) != published.get(number):
+        if leavers.after(number, predicted) != published.get(number):
+            left = left_after(now, number)
             changed[number] = WeeklyTallies.of([predicted], _beliefs(learners, left)).tally[0]
     if not changed:
         return []

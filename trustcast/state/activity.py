@@ -24,7 +24,7 @@ class Activity:
         days: int,
         timing: EventTiming,
     ) -> None:
-        self._counts = np.zeros((len(learners), LEAD + days), np.float32)
+        self._counts = np.zeros((len(learners), LEAD + days), np.float32, order="F")
         self._timing, index = timing, pd.Index(learners)
         conditional = [
             self._fold(pa.Table.from_batches([part]), index, timing)
@@ -42,10 +42,10 @@ class Activity:
         day, width = timing.day(clicks), self._counts.shape[1]
         known, targets = timing.known(clicks, day), timing.retractions.numbers(clicks)
         columns = _column(day)
-        cells, count = rows * width + columns, clicks["count"].to_numpy().astype(np.float32)
+        cells, count = columns * len(learners) + rows, clicks["count"].to_numpy().astype(np.float32)
         wanted = (rows >= 0) & (columns < width)
         plain = (known <= day) & (targets < 0)
-        np.add.at(self._counts.reshape(-1), cells[wanted & plain], count[wanted & plain])
+        np.add.at(self._counts.ravel("F"), cells[wanted & plain], count[wanted & plain])
         kept = wanted & ~plain
         return np.column_stack([cells[kept], count[kept], known[kept], targets[kept]])
 
@@ -75,8 +75,8 @@ class Activity:
         late = (known < day) & ~self._timing.taken_back(targets.astype(int), day)
         if not late.any() and not len(self._periods):
             return self._counts[:, :shown]
-        counts = self._counts.copy()
-        np.add.at(counts.reshape(-1), cells[late].astype(int), count[late].astype(np.float32))
+        counts = self._counts.copy("F")
+        np.add.at(counts.ravel("F"), cells[late].astype(int), count[late].astype(np.float32))
         self._spread_totals(counts, day)
         return counts[:, :shown]
 
@@ -88,10 +88,10 @@ class Activity:
         daily = np.nan_to_num(self._totals.numbers("count")[winners], nan=1) / days
         back = np.arange(days.sum()) - np.repeat(days.cumsum() - days, days)
         columns = _column(np.repeat(self._total_ends[winners], days) - 1 - back)
-        cells = np.repeat(self._total_rows[winners], days) * counts.shape[1] + columns
+        cells = columns * len(counts) + np.repeat(self._total_rows[winners], days)
         inside = columns < counts.shape[1]
         amounts = np.repeat(daily, days).astype(np.float32)
-        np.add.at(counts.reshape(-1), cells[inside], amounts[inside])
+        np.add.at(counts.ravel("F"), cells[inside], amounts[inside])
 
 
 def _column(day: Floats) -> Ints:

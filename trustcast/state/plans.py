@@ -111,7 +111,7 @@ class Plans:
         """By learner and assessment, before any extension. With no date, their scheduled end."""
         own = np.nan_to_num(self.assessments.line.numbers("due_day")[plan.events], nan=length)
         dues = self._dues[plan.events]
-        return np.where(np.isnan(dues), start[:, None] + own, dues)
+        return np.where(np.isnan(dues)[:, None], start + own[:, None], dues[:, None]).T
 
     def extend(self, due: Floats, plan: Plan, day: float, field: str, whose: Texts) -> None:
         """Apply to `due` the extensions by `learner` or by `group`. `whose` has each row's."""

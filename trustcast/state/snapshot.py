@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from trustcast.arrays import Flags, Floats, Ints, Texts
+from trustcast.arrays import Flags, Floats, Ints, Texts, take_rows
 from trustcast.course.definition import Course
 from trustcast.course.gradebook import Gradebook
 from trustcast.course.options import MissingWork
@@ -48,7 +48,8 @@ class Snapshot:
     """Rows are the n learners enrolled by `day`, withdrawn or not, in the order of their ids.
 
     Columns are the k assessments announced and not cancelled, or the c categories. Every moment is
-    in days since the course's start, and NaN where the thing has not happened.
+    in days since the course's start, and NaN where the thing has not happened. Tables are stored
+    by column.
     """
 
     name: YearId
@@ -195,7 +196,8 @@ class Snapshot:
     def only(self, rows: Ints | Flags) -> "Snapshot":
         """The same, for some of the learners."""
         names = (each.name for each in fields(self) if each.name not in _NOT_BY_LEARNER)
-        return replace(self, **{name: getattr(self, name)[rows] for name in names})
+        taken: dict[str, Any] = {name: take_rows(getattr(self, name), rows) for name in names}
+        return replace(self, **taken)
 
     def rewound(self, day: float) -> "Snapshot":
         """What had happened before an earlier day, with every correction made since.

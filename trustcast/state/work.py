@@ -50,7 +50,7 @@ class Work:
         return counting
 
     def cells(self, rows: Ints, columns: Ints) -> Ints:
-        return np.asarray(rows[:, None] * self._width + columns)
+        return np.asarray(rows * self._width + columns[:, None]).T
 
     def marks(self, counting: Flags, cells: Ints) -> Marks:
         """The latest override of each cell, or else its latest mark."""

@@ -11,7 +11,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from trustcast.arrays import Floats, Ints
+from trustcast.arrays import Floats, Ints, take_rows
 from trustcast.course import gradebook
 from trustcast.course.definition import Course
 from trustcast.course.options import CourseOptions
@@ -165,7 +165,7 @@ class CourseYear(Timetable):
             overridden=overrides.marked,
             override_hidden_until=hidden[:, count:],
             excused_category=overrides.excused,
-            activity=activity if len(rows) == len(activity) else activity[rows],
+            activity=activity if len(rows) == len(activity) else take_rows(activity, rows),
         )
 
     def _due(self, plan: Plan, day: float, rows: Ints, start: Floats) -> Floats:

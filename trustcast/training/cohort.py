@@ -85,7 +85,7 @@ class TrainingCohort:
         digest = hashlib.sha1(repr(plan).encode(), usedforsecurity=False)
         digest.update(self.attributes.to_csv().encode() if self.attributes.size else b"")
         for array in _arrays((self.usable, values)):
-            digest.update(np.ascontiguousarray(array).data)
+            digest.update(array.ravel("F").data)
         return digest.hexdigest()
 
 

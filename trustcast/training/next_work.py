@@ -26,7 +26,7 @@ def handed_in(later: Snapshot, day: float) -> Floats:
 def marks(later: Snapshot, day: float, until: float) -> Floats:
     """The weight marked between two days, and the points that it earned."""
     marked = (later.marked >= day) & (later.marked < until)
-    return _sums(later.share * marked, np.clip(np.nan_to_num(later.mark), 0, 1))
+    return _sums(later.share * marked, np.fmax(later.mark.clip(0, 1), 0))
 
 
 def _sums(weight: Floats, values: Floats | Flags) -> Floats:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from trustcast.arrays import Flags, Floats, Ints, expit
+from trustcast.arrays import Flags, Floats, Ints, expit, take_rows
 from trustcast.models.estimator import OutcomeEstimator
 from trustcast.models.examples import Examples
 from trustcast.models.logistic import posterior_mode
@@ -69,7 +69,7 @@ class _Rows:
                 stage[days == day] = inputs.circumstances(final, rows[days == day], day)
             for fold in np.unique(folds[own]):
                 part = folds[own] == fold
-                features, who, day = examples.features[own[part]], rows[part], days[part]
+                features, who, day = take_rows(examples.features, own[part]), rows[part], days[part]
                 forecast = models[fold].forecast(features)
                 parts.append((
                     own[part],

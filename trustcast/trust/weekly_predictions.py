@@ -22,8 +22,7 @@ class WeeklyPredictions:
 
     @classmethod
     def of(cls, predictions: Columns) -> "WeeklyPredictions":
-        names = (name for name in predictions if str(name).startswith("p_"))
-        probabilities = np.array([np.asarray(predictions[name]) for name in map(str, names)]).T
+        probabilities = columns_of(predictions, "p_")
         learners = pd.Index(keys(predictions["learner"]))
         return cls(learners, probabilities, probabilities.argmax(axis=1))
 
@@ -50,6 +49,12 @@ class WeeklyPredictions:
         learners = self.keys.to_numpy(np.uint64)
         order = learners.argsort()
         return np.append(learners[order], np.uint64(0)), np.append(order, -1)
+
+
+def columns_of(table: Columns, prefix: str) -> Floats:
+    """The columns whose names begin so, as one array."""
+    names = (name for name in map(str, table) if name.startswith(prefix))
+    return np.array([np.asarray(table[name]) for name in names]).T
 
 
 def keys(learners: Texts | pd.Series) -> Keys:
