@@ -8,8 +8,24 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperGroup, TyperOption
 
+_HELP_PANELS = {
+    "Try it": "demo simulate replay",
+    "Bring data in": "sync init rollover import publish quarantine",
+    "Run it": "serve status run consume schedule mail migrate backup restore",
+    "People and access": "user link adviser capacity token lti",
+    "Personal data": "learner access-log retention",
+    "Analyse": "audit compare study",
+}
+
 
 class _RootGroup(TyperGroup):
+    def list_commands(self, ctx: Any) -> list[str]:
+        """In the order of their panels, which this also assigns. Any others come last."""
+        panels = {name: panel for panel, names in _HELP_PANELS.items() for name in names.split()}
+        for name, command in self.commands.items():
+            command.rich_help_panel = panels.get(name)  # type: ignore[attr-defined]
+        return [name for name in panels | self.commands if name in self.commands]
+
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
         _refuse_repeated_options(self, ctx, args)
         return super().parse_args(ctx, args)
@@ -35,7 +51,9 @@ app = typer.Typer(
 Sources = Annotated[
     list[Path] | None,
     typer.Argument(
-        metavar="SOURCE...", exists=True, help="An OULAD zip or folder, or event files."
+        metavar="SOURCE...",
+        exists=True,
+        help="Course files, exports, event files or OULAD; or folders or zips of them.",
     ),
 ]
 SkipRefused = Annotated[

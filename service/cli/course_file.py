@@ -116,4 +116,6 @@ def _write(draft: "CourseDraft", out: Path | None) -> None:
     print(f"Wrote {out}, with {count} assessment{'s' * (count != 1)}.")
     for name, (mark, why) in sorted(draft.to_do.items(), key=lambda item: item[1][0], reverse=True):
         print(f"  {mark:<8}{name}: {why}")
-    print(f"Edit it, then try: trustcast import --dry-run {shlex.quote(str(out))}")
+    path = shlex.quote(str(out))
+    print(f"Edit it, then try: trustcast import --dry-run {path}")
+    print(f"To see how well the year is predicted: trustcast replay {path}")

@@ -1,6 +1,7 @@
 """Rules that hold for all commands, including those that are added later."""
 
 import os
+import re
 import stat
 from importlib import import_module
 from pkgutil import iter_modules
@@ -116,3 +117,11 @@ def test_files_that_name_learners_are_private_even_where_they_replace_a_public_o
     naming = [file for file in files if learner.encode() in file.read_bytes()]
     assert {"predictions.csv", "learner.json", "backup"} <= {file.name for file in naming}
     assert {stat.S_IMODE(file.stat().st_mode) for file in naming} == {0o600}
+
+
+def test_help_starts_with_the_demo_and_puts_every_command_under_a_heading():
+    text = run("--help").output
+    listed = re.findall(r"^│ ([a-z][a-z-]+) ", text, re.MULTILINE)
+    assert listed[0] == "demo"
+    assert sorted(listed) == sorted(path[0] for path, _ in commands() if len(path) == 1)
+    assert "─ Commands ─" not in text
