@@ -23,3 +23,10 @@ def test_every_path_and_link_leads_somewhere(page):
         target = page.parent / path if path else page
         assert target.exists(), path
         assert not anchor or anchor in anchors(target), f"{path}#{anchor}"
+
+
+def test_the_readme_lists_every_page_and_every_picture_is_shown():
+    index = (ROOT / "README.md").read_text().partition("## Manual")[2]
+    assert set(re.findall(r"\(docs/(.*?)\)", index)) == {page.name for page in PAGES[2:]}
+    shown = {name for page in PAGES for name in re.findall(r"images/([\w.]+)", page.read_text())}
+    assert shown == {picture.name for picture in (ROOT / "docs/images").iterdir()}
