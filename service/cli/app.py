@@ -24,7 +24,7 @@ class _RootGroup(TyperGroup):
         panels = {name: panel for panel, names in _HELP_PANELS.items() for name in names.split()}
         for name, command in self.commands.items():
             command.rich_help_panel = panels.get(name)  # type: ignore[attr-defined]
-        return [name for name in panels | self.commands if name in self.commands]
+        return [name for name in {**panels, **self.commands} if name in self.commands]
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
         _refuse_repeated_options(self, ctx, args)
