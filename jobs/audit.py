@@ -2,22 +2,24 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-
-import pandas as pd
+from typing import TYPE_CHECKING
 
 from consumers import tables
 from consumers.files.source_file import SourceFile
 from trustcast.errors import InputError
-from trustcast.evaluation import checks
 from trustcast.evaluation.columns import ColumnNames, Layout, is_header
-from trustcast.evaluation.predictions import Predictions
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from trustcast.evaluation.predictions import Predictions
 
 _WANTED = "a table of predictions, with columns such as predicted, p_pass and p_fail"
 
 
 def read(
     path: Path, names: ColumnNames | None = None, compared: Sequence[str] = ()
-) -> tuple[pd.DataFrame, Predictions]:
+) -> "tuple[pd.DataFrame, Predictions]":
     """Those of the `compared` columns that the file has, and the checked predictions.
 
     Learners are read only when there are columns to compare them by.
@@ -33,7 +35,12 @@ def read(
     numeric = {*layout.probabilities.values(), *(at for r, at in roles.items() if r == "week")}
     wanted = {table.header[at]: at for at in (*roles.values(), *extra.values(), *numeric)}
     repeating = [name for name, at in wanted.items() if at not in layout.probabilities.values()]
-    chunk = table.whole(wanted, labels=repeating)
+    chunks = table.chunks(wanted, labels=repeating, numbers=list(wanted.keys() - repeating))
+    import pandas as pd  # which takes as long as reading a million rows does meanwhile
+
+    from trustcast.evaluation import checks
+
+    chunk = table.joined(chunks, wanted)
     if not len(chunk):
         raise InputError(f"{table.name} has a header, but no predictions")
     columns = {

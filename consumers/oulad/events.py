@@ -28,6 +28,8 @@ _MAX_DAYS = 10**5
 
 
 def read(dataset: Dataset) -> Iterator[Batch]:
+    table = dataset.table("studentVle")
+    visits = table.chunks(table.named(*COLUMNS["studentVle"]), labels=COLUMNS["studentVle"])
     courses = dataset.whole("courses")
     starts = _starts(courses).astype("datetime64[D]").astype(str)
     weeks = _days(courses, "module_presentation_length") // 7
@@ -35,8 +37,7 @@ def read(dataset: Dataset) -> Iterator[Batch]:
     yield from _coursework(dataset)
     yield from _learners(dataset)
     yield _results(dataset, courses)
-    table = dataset.table("studentVle")
-    for chunk in table.chunks(table.named(*COLUMNS["studentVle"]), labels=COLUMNS["studentVle"]):
+    for chunk in visits:
         days, clicks = _days(chunk, "date"), chunk.numbers("sum_click")
         chunk.require(~np.isnan(clicks), "sum_click", "is not a number")
         yield _events("activity", chunk, days, learner=chunk.ids("id_student"), count=clicks)

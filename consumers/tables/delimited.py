@@ -3,10 +3,10 @@
 import csv
 import io
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Generator, Iterable, Iterator
 from contextlib import suppress
 from functools import cached_property
-from itertools import islice
+from itertools import chain, islice
 from typing import Any
 
 import numpy as np
@@ -15,13 +15,17 @@ import pyarrow.compute as pc
 from pyarrow import csv as arrow
 
 from consumers.files.source_file import BLOCK, SourceFile
+from consumers.tables import numbers
+from consumers.tables.ahead import ahead
 from consumers.tables.grid import CHUNK_ROWS, LABEL, NULLS, TOP_ROWS, CellSelection, gather
 from trustcast.arrays import Ints
 from trustcast.errors import InputError
 from trustcast.events.values import truths
 
 SEPARATORS = ",;\t|:"
-_BLOCK = 2**23
+_BLOCK, _BLOCKS_AHEAD = 2**23, 10
+# Cells, or None at the end, and the ragged rows that were met since the last block.
+_Block = tuple[pa.RecordBatch | None, dict[int, str]]
 
 
 def grids(file: SourceFile) -> Iterator["DelimitedGrid"]:
@@ -53,7 +57,10 @@ class DelimitedGrid:
         """Arrow needs a row below the header, and misses a quotation mark after a space."""
         bare = not any(self.top[wanted.header_row + 1 :]) and self._file.size < BLOCK
         spaced = f'{self._separator} "' in self._file.opening
-        return self._by_row(wanted) if bare or spaced else self._by_block(wanted)
+        if bare or spaced:
+            return self._by_row(wanted)
+        width = self._width(wanted.header_row)
+        return self._by_block(wanted, width, ahead(self._blocks(wanted, width), _BLOCKS_AHEAD))
 
     def _width(self, header_row: int) -> int:
         """The usual number of cells in a row: the header or the rows may end in empty ones."""
@@ -80,10 +87,14 @@ class DelimitedGrid:
             rows = enumerate(self._reader(iter(lambda: text.readline(_BLOCK), "")), 1)
             yield from gather(fitting(islice(rows, wanted.header_row + 1, None)), wanted.columns)
 
-    def _by_block(self, wanted: CellSelection) -> Iterator[tuple[pa.Table, Ints]]:
-        width, number = self._width(wanted.header_row), wanted.header_row + 2
-        ragged: dict[int, str] = {}
-        for cells in self._blocks(wanted, width, ragged):
+    def _by_block(
+        self, wanted: CellSelection, width: int, blocks: Iterable[_Block]
+    ) -> Iterator[tuple[pa.Table, Ints]]:
+        number, ragged = wanted.header_row + 2, dict[int, str]()
+        for cells, met in blocks:
+            ragged |= met
+            if cells is None:
+                break
             rows = np.arange(number, number + len(cells) + len(ragged))
             rows = rows[~np.isin(rows, list(ragged))][: len(cells)] if ragged else rows
             number = rows[-1] + 1 if len(rows) else number
@@ -94,9 +105,9 @@ class DelimitedGrid:
         for row, text in ragged.items():
             self._report_ragged(wanted, row, text, width)
 
-    def _blocks(self, wanted: CellSelection, width: int, ragged: dict[int, str]) -> Iterator[Any]:
+    def _blocks(self, wanted: CellSelection, width: int) -> Generator[_Block, None, None]:
         """Columns are named by position. Arrow may report ragged rows ahead of their block."""
-        lines = self._top[wanted.header_row][1]
+        lines, ragged = self._top[wanted.header_row][1], dict[int, str]()
         types = {str(width - 1): pa.string()} | {
             str(at): LABEL if name in wanted.labels else pa.string()
             for name, at in wanted.columns.items()
@@ -114,7 +125,10 @@ class DelimitedGrid:
         convert.null_values, convert.strings_can_be_null = list(NULLS), True
         with self._file.open() as stream:
             try:
-                yield from arrow.open_csv(stream, read, parse, convert)
+                reader = arrow.open_csv(stream, read, parse, convert)
+                for cells in chain(reader, [None]):
+                    met = {row: ragged.pop(row) for row in list(ragged)}
+                    yield None if cells is None else _with_numbers(cells, wanted), met
             except pa.ArrowInvalid as error:
                 if "straddl" not in str(error):
                     raise
@@ -135,9 +149,18 @@ class DelimitedGrid:
         return width > 2 and any(line.count(self._separator) >= width - 1 for line in later)
 
     def _check_quotes(self, last: pa.Array, rows: Ints, width: int) -> None:
+        if pa.types.is_floating(last.type):
+            return
         data = getattr(last, "dictionary", last).buffers()[2].to_pybytes()
         if b"\n" in data or b"\r" in data:
             last = last.cast(pa.string())
             for at in np.flatnonzero(truths(pc.match_substring_regex(last, "[\r\n]"))):
                 if self._holds_rows(last[at].as_py(), width):
                     raise InputError(f"{self.name}, row {rows[at]}: a quotation mark is not closed")
+
+
+def _with_numbers(cells: pa.RecordBatch, wanted: CellSelection) -> pa.RecordBatch:
+    for at in (str(wanted.columns[name]) for name in wanted.numbers):
+        with suppress(pa.ArrowInvalid):
+            cells = cells.set_column(cells.schema.get_field_index(at), at, numbers.cast(cells[at]))
+    return cells

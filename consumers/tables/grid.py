@@ -23,6 +23,7 @@ class CellSelection(NamedTuple):
     columns: Mapping[str, int]  # a name for each column's position
     labels: Sequence[str]  # those with few distinct values, which may come dictionary-encoded
     on_ragged: Callable[[int, str], None]  # called for each row that has too many or too few cells
+    numbers: Sequence[str] = ()  # those of which some rows may come as numbers already
 
 
 class Grid(Protocol):

@@ -1,7 +1,7 @@
 """A table whose header has been found."""
 
 import unicodedata
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -25,7 +25,7 @@ _MAX_RAGGED = 10_000
 
 @dataclass(frozen=True)
 class Chunk:
-    """Rows of a table. Cells are text as written, except from Parquet."""
+    """Rows of a table. Cells are text as written, except from Parquet or where asked otherwise."""
 
     source: str
     cells: pa.Table
@@ -122,12 +122,14 @@ class Table:
         columns: Mapping[str, int],
         *,
         labels: Sequence[str] = (),
+        numbers: Sequence[str] = (),
         ragged: list[Refusal] | None = None,
     ) -> Iterator[Chunk]:
-        """The rows that are not empty, some at a time.
+        """The rows that are not empty, some at a time. Reading may begin at once.
 
-        `labels` names columns with few distinct values. A row with too many or too few cells is
-        added to `misfits` if that is given, and is otherwise an error.
+        `labels` names columns with few distinct values, and `numbers` those whose spelling does not
+        matter. A row with too many or too few cells is added to `ragged` if that is given, and is
+        otherwise an error.
         """
 
         def on_ragged(row: int, text: str) -> None:
@@ -135,9 +137,11 @@ class Table:
                 raise InputError(f"{self.name}, row {row}: {RAGGED}")
             ragged.append(Refusal(f"{self.name}, row {row}", RAGGED, text.encode()))
 
-        for cells, rows in self._grid.fetch(
-            CellSelection(self._header_row, columns, labels, on_ragged)
-        ):
+        wanted = CellSelection(self._header_row, columns, labels, on_ragged, numbers)
+        return self._tidied(self._grid.fetch(wanted))
+
+    def _tidied(self, parts: Iterable[tuple[pa.Table, Ints]]) -> Iterator[Chunk]:
+        for cells, rows in parts:
             if len(empty := _empty(cells)):
                 kept = np.delete(np.arange(len(rows)), empty)
                 cells, rows = cells.take(kept), rows[kept]
@@ -155,17 +159,26 @@ class Table:
 
     def whole(self, columns: Mapping[str, int], *, labels: Sequence[str] = ()) -> Chunk:
         """All the rows, less the headers of further exports that were pasted below the first."""
-        chunks = [self._without_headers(c, columns) for c in self.chunks(columns, labels=labels)]
+        return self.joined(self.chunks(columns, labels=labels), columns)
+
+    def joined(self, parts: Iterable[Chunk], columns: Mapping[str, int]) -> Chunk:
+        """The `chunks` of some columns, as `whole` gives them."""
+        chunks = [self._without_headers(chunk, columns) for chunk in parts]
         if not chunks:
             nothing = pa.table(dict.fromkeys(columns, pa.array([], pa.string())))
             return Chunk(self.name, nothing, np.empty(0, int))
-        cells = pa.concat_tables(chunk.cells for chunk in chunks).unify_dictionaries()
+        # A column that came as numbers in only some chunks is text again.
+        fields = zip(*(chunk.cells.schema for chunk in chunks), strict=True)
+        schema = pa.schema(min(each, key=lambda field: field.type == "double") for each in fields)
+        cells = pa.concat_tables(chunk.cells.cast(schema) for chunk in chunks).unify_dictionaries()
         return Chunk(self.name, cells.combine_chunks(), np.concatenate([p.rows for p in chunks]))
 
     def _without_headers(self, chunk: Chunk, columns: Mapping[str, int]) -> Chunk:
         is_header = np.full(len(chunk), len(columns) > 1)
         for name, at in columns.items():
-            is_header &= values.truths(pc.equal(chunk.text(name), self.header[at]))
+            words = chunk.text(name)
+            same = values.truths(pc.equal(getattr(words, "dictionary", words), self.header[at]))
+            is_header &= same.any() and values.truths(pc.equal(words, self.header[at]))
             if not is_header.any():
                 return chunk
         return chunk.take(~is_header)

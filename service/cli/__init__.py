@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import os
 import signal
 import sys
 from importlib import import_module
@@ -14,11 +15,23 @@ from trustcast.errors import InputError
 def main() -> None:
     gc.set_threshold(100_000)  # events come by the million, and make no cycles
     atexit.register(gc.freeze)
-    for module in iter_modules(__path__):  # each registers its commands on `app`
-        import_module(f"{__name__}.{module.name}")
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # more would only spin: see `one_thread`
+    _register(sys.argv[1] if sys.argv[1:] else "")
     # Unwind, so that a consumer leaves its group and the demo removes its store.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:
         app()
     except (InputError, OSError) as error:
         sys.exit(f"Error: {error}")
+
+
+def _register(command: str) -> None:
+    """Each module puts its commands on `app`. The others are spared if one is a command's own."""
+    modules = [module.name for module in iter_modules(__path__)]
+    if command in modules:
+        import_module(f"{__name__}.{command}")
+        functions = [each.callback for each in app.registered_commands if not each.name]
+        if any(function and function.__name__ == command for function in functions):
+            return
+    for name in modules:
+        import_module(f"{__name__}.{name}")

@@ -63,9 +63,7 @@ def audit(
     Usual names such as `y_true`, `y_pred` and `y_pred_proba` are understood.
     """
     from jobs.audit import read
-    from service.presentation.spreadsheet import write_csv
     from trustcast.evaluation.columns import COMPARED, ColumnNames
-    from trustcast.evaluation.table import trust_table
 
     if (at_risk or by) and not out:
         raise typer.BadParameter("--at-risk and --by shape the report, so they need --out")
@@ -74,8 +72,11 @@ def audit(
     roles = {"predicted": predicted, "actual": actual, "week": week, "learner": learner}
     names = ColumnNames(roles, _by_class(probability or []))
     frame, predictions = read(file, names, [*COMPARED, *(by or [])] if out else [])
+    from trustcast.evaluation.table import trust_table  # pandas is loaded while the file is read
+
     table = trust_table(predictions)
     if out:
+        from service.presentation.spreadsheet import write_csv
         from service.report import audit_report
 
         report = audit_report(

@@ -33,8 +33,9 @@ def compare(
     from service.replay import choosing, reading
 
     chosen = settings.load()
+    source = reading.Source(sources, chosen)
     with (
-        reading.years(sources, chosen, model=DEFAULT_MODEL, skip_refused=skip_refused) as years,
+        source.years(model=DEFAULT_MODEL, skip_refused=skip_refused) as years,
         Console(stderr=True).status("Learning") as status,
     ):
         courses = choosing.courses(years, [course] if course else [])

@@ -55,7 +55,6 @@ def replay(
     """
     from service import settings
     from service.replay import choosing, reading
-    from service.replay.programs import ReplayedPrograms
     from service.replay.running import Replays
 
     if save and holdout is not None:
@@ -63,15 +62,18 @@ def replay(
     if course and every_course:
         raise typer.BadParameter("give --course or --all, not both")
     chosen = settings.load()
-    with reading.years(sources, chosen, model=model, skip_refused=skip_refused) as years:
+    source = reading.Source(sources, chosen)
+    with source.years(model=model, skip_refused=skip_refused) as years:
         courses = choosing.courses(years, course or (), every=every_course)
         names = choosing.years(years, courses, year, closed=holdout is not None)
         if every_course and not (sources or year or holdout):
-            names = sorted({*names, *choosing.begun(years, reading.synced_years(chosen))})
-        programs = ReplayedPrograms(chosen.every_program) if every_course else None
-        failures = Replays(chosen, out, holdout, save, programs, not sources, calls).run(
-            years, names
-        )
+            names = sorted({*names, *choosing.begun(years, source.synced_years())})
+        programs = None
+        if every_course:
+            from service.replay.programs import ReplayedPrograms
+
+            programs = ReplayedPrograms(chosen.every_program)
+        failures = Replays(source, out, holdout, save, programs, calls).run(years, names)
     if programs:
         programs.deliver(out)
     raise typer.Exit(int(failures > 0))

@@ -4,7 +4,10 @@ import sys
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from consumers.files import sources
 from service.presentation.wording import counted
@@ -16,41 +19,53 @@ from trustcast.model_names import MODEL_NAMES
 from trustcast.state import CourseYear
 from trustcast.state.in_memory import InMemoryYears
 
-
-@contextmanager
-def years(
-    paths: Sequence[Path] | None,
-    settings: Settings,
-    *,
-    model: str | None = None,
-    skip_refused: bool = False,
-) -> Iterator[Mapping[YearId, CourseYear]]:
-    """With `model` in place of each course's own. A refused row is an error unless skipped."""
-
-    def options(course: str) -> CourseOptions:
-        return settings.options(course).model_copy(update={"model": model} if model else {})
-
-    if paths:
-        named = {"model": model} if model and model not in MODEL_NAMES else {}
-        batches = sources.read(paths, settings.reading.model_copy(update=named), need_ids=False)
-        read = InMemoryYears(_accounted(batches, skip_refused), options)
-        list(_accounted([read.left_out], skip_refused))
-        yield read
-        return
-    from service.context import Context  # files are read sooner without the store's libraries
-    from trustcast.store.events.loading import StoredYears
-
-    with Context.open(settings).store.read() as db:
-        yield StoredYears(db, options)
-
-
-def synced_years(settings: Settings) -> set[YearId]:
-    """Those that are each a course in Moodle."""
+if TYPE_CHECKING:
     from service.context import Context
-    from trustcast.store.moodle import courses
 
-    with Context.open(settings).store.read() as db:
-        return set(courses.checked(db))
+
+@dataclass(frozen=True)
+class Source:
+    """Some files or, with none, the store."""
+
+    paths: Sequence[Path] | None
+    settings: Settings
+
+    @cached_property
+    def context(self) -> "Context":
+        """What was read from files may be saved in a store that does not exist yet."""
+        from service.context import Context  # files are read sooner without the store's libraries
+
+        return Context.open(self.settings, create=bool(self.paths))
+
+    @contextmanager
+    def years(
+        self, *, model: str | None = None, skip_refused: bool = False
+    ) -> Iterator[Mapping[YearId, CourseYear]]:
+        """With `model` in place of each course's own. A refused row is an error unless skipped."""
+
+        def options(course: str) -> CourseOptions:
+            own = self.settings.options(course)
+            return own.model_copy(update={"model": model} if model else {})
+
+        if self.paths:
+            named = {"model": model} if model and model not in MODEL_NAMES else {}
+            reading = self.settings.reading.model_copy(update=named)
+            batches = sources.read(self.paths, reading, need_ids=False)
+            read = InMemoryYears(_accounted(batches, skip_refused), options)
+            list(_accounted([read.left_out], skip_refused))
+            yield read
+            return
+        from trustcast.store.events.loading import StoredYears
+
+        with self.context.store.read() as db:
+            yield StoredYears(db, options)
+
+    def synced_years(self) -> set[YearId]:
+        """Those in the store that are each a course in Moodle."""
+        from trustcast.store.moodle import courses
+
+        with self.context.store.read() as db:
+            return set(courses.checked(db))
 
 
 def _accounted(batches: Iterable[Batch], skip_refused: bool) -> Iterator[Batch]:

@@ -4,7 +4,6 @@ import sys
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 from urllib.parse import quote
@@ -14,24 +13,22 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn
 
 from jobs.replay.run import Replay, Watcher, replay, replay_all
 from service.replay import files, summary
-from service.replay.programs import ReplayedPrograms
-from service.settings import Settings
+from service.replay.reading import Source
 from trustcast.errors import InputError
 from trustcast.events.batch import YearId
 from trustcast.state import CourseYear
 
 if TYPE_CHECKING:
-    from service.context import Context
+    from service.replay.programs import ReplayedPrograms
 
 
 @dataclass(frozen=True)
 class Replays:
-    settings: Settings
+    source: Source
     out: Path
     holdout: float | None
     save: bool
-    programs: ReplayedPrograms | None = None  # when every course is replayed
-    from_store: bool = False
+    programs: "ReplayedPrograms | None" = None  # when every course is replayed
     calls: int | None = None  # a week
 
     def run(self, years: Mapping[YearId, CourseYear], names: Sequence[YearId]) -> int:
@@ -48,7 +45,7 @@ class Replays:
                 )
             self._deliver(done, self.out)
             return 0
-        failures, cluster = 0, self.settings.dask_address
+        failures, cluster = 0, self.source.settings.dask_address
         with _bar("Courses") as watch:
             results = replay_all(
                 years, names, cluster, holdout=self.holdout, explain=self.save, calls=self.calls
@@ -65,8 +62,8 @@ class Replays:
         return failures
 
     def _deliver(self, done: Replay, folder: Path) -> None:
-        if self.from_store:
-            self._context.command_log.download("replay", done.year.name, done.year.learners)
+        if not self.source.paths:
+            self.source.context.command_log.download("replay", done.year.name, done.year.learners)
         names = files.write(done, folder)
         print(*summary.lines(done), f"Wrote {', '.join(names)} in {folder}", sep="\n")
         if self.programs:
@@ -75,18 +72,14 @@ class Replays:
             from jobs import facts
             from jobs.replay.saving import save
 
-            save(self._context.store, done)
-            self._context.command_log.record(
+            save(self.source.context.store, done)
+            self.source.context.command_log.record(
                 "change", "replay saved", done.year.name, done.year.learners
             )
-            facts.refresh(self._context.store, self.settings.options, only_predicted=True)
+            facts.refresh(
+                self.source.context.store, self.source.settings.options, only_predicted=True
+            )
             print("Saved in the store.")
-
-    @cached_property
-    def _context(self) -> "Context":
-        from service.context import Context
-
-        return Context.open(self.settings, create=True)
 
 
 def _folder(name: YearId) -> str:

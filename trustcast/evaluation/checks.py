@@ -53,18 +53,19 @@ def check(
     given = {role: labels(table[role]) for role in ("predicted", "actual") if table.has(role)}
     classes, probabilities, notes = _probabilities(table, given)
     numbers = {role: _class_numbers(table, role, column, classes) for role, column in given.items()}
+    unknown = np.broadcast_to(UNKNOWN, len(probabilities))
     if "predicted" in layout.roles:
-        predicted = numbers.get("predicted", np.full(len(probabilities), UNKNOWN))
+        predicted = numbers.get("predicted", unknown)
         table.refuse(predicted == UNKNOWN, lambda _: f"{table.heading('predicted')} is empty")
     else:
         predicted = probabilities.argmax(axis=1)
         notes.append("No column gives the predicted class, so it is the most probable one.")
-    actual = numbers.get("actual", np.full(len(predicted), UNKNOWN))
+    actual = numbers.get("actual", unknown)
     keys = pd.DataFrame(index=pd.RangeIndex(len(predicted)))
     for role in filter(table.has, ("course", "year")):
         keys[role] = _names(table, role)
     if table.has("week"):
-        keys["week"] = _weeks(table)
+        keys["week"] = pd.Series(_weeks(table), copy=False)
     if unused := table.layout.unused(also_used):
         advice = "" if "actual" in given else " If one has the true class, name it with --actual."
         notes.append(f"These columns are not used: {listed(map(repr, unused))}.{advice}")
@@ -175,9 +176,11 @@ def _names(table: _Table, role: str) -> pd.Categorical:
 
 def _weeks(table: _Table) -> Ints:
     weeks = table.numbers("week")
-    whole = (weeks == weeks.round()) & (weeks > -1e9) & (weeks < 1e9)
+    with np.errstate(invalid="ignore"):
+        numbers = weeks.astype(np.int64)
+    whole = (weeks == numbers) & (weeks > -1e9) & (weeks < 1e9)
     table.refuse(~whole, lambda row: f"{table.cell('week', row)}, not a whole number")
-    return weeks.astype(np.int64)
+    return numbers
 
 
 def _learners(table: _Table, keys: pd.DataFrame) -> Ints:

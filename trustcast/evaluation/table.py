@@ -78,10 +78,13 @@ def live(predictions: Predictions, by: Sequence[str]) -> pd.DataFrame:
 
 def _groups(predictions: Predictions, by: Sequence[str]) -> tuple[Ints, pd.DataFrame]:
     """The number of each row's group, and each group's keys, in order."""
-    group = np.zeros(len(predictions), np.int64)
+    group, count = np.zeros(len(predictions), np.int64), 1
     for name in by:
         codes = predictions.turn if name == "week" else predictions.keys[name].cat.codes.to_numpy()
-        group = pd.factorize(group * (int(codes.max()) + 1) + codes, sort=True)[0]
+        width = int(codes.max()) + 1
+        group, count = group * width + codes if count > 1 else codes.astype(np.int64), count * width
+        if count > width or name != "week":  # then some numbers may be unused
+            group = pd.factorize(group, sort=True)[0]
     member = np.zeros(group.max() + 1, int)
     member[group] = np.arange(len(group))
     if len(member) * len(predictions.classes) ** 2 > MOST_CELLS:

@@ -54,12 +54,17 @@ class YearId(NamedTuple):
 EVERY_YEAR = YearId("*", "*")
 
 
+def _empty(schema: pa.Schema) -> pa.Table:
+    """`schema.empty_table()` would load pandas, which a reader of files may not need yet."""
+    return pa.Table.from_arrays([pa.nulls(0, field.type) for field in schema], schema=schema)
+
+
 class Events(NamedTuple):
     """One year's events: plain clicks and predictions, which are most of them, and the others."""
 
-    clicks: pa.Table = CLICKS.empty_table()
-    records: pa.Table = RECORDS.empty_table()
-    predictions: pa.Table = PREDICTIONS.empty_table()
+    clicks: pa.Table = _empty(CLICKS)
+    records: pa.Table = _empty(RECORDS)
+    predictions: pa.Table = _empty(PREDICTIONS)
 
     @property
     def size(self) -> int:

@@ -94,7 +94,9 @@ class TypedColumns:
         column = self.columns.get(name)
         if column is None and name in self.raw:
             column = values.text(self.raw[name])
-        return self._none if column is None else truths(column.is_valid())
+        if column is None:
+            return self._none
+        return truths(column.is_valid()) if column.null_count else ~self._none
 
     @property
     def _none(self) -> Flags:
@@ -194,7 +196,8 @@ class TypedColumns:
         if name not in self.columns:
             return self._none
         words = pc.dictionary_encode(self.columns[name])
-        return truths(pc.equal(words.dictionary, word).take(words.indices))
+        same = pc.equal(words.dictionary, word)
+        return truths(same.take(words.indices)) if same.true_count else self._none
 
     def _check_required(self) -> None:
         for name in ("course", "year"):

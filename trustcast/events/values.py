@@ -130,4 +130,7 @@ def _each(column: pa.Array, read: Callable[[str], Any], kind: pa.DataType) -> pa
 
 def truths(column: pa.Array | pa.ChunkedArray) -> Flags:
     """Booleans with null as false."""
-    return np.asarray(pc.fill_null(column, False).to_numpy(zero_copy_only=False), bool)
+    if column.null_count == len(column):
+        return np.zeros(len(column), bool)
+    filled = pc.fill_null(column, False) if column.null_count else column
+    return np.asarray(filled.to_numpy(zero_copy_only=False), bool)
