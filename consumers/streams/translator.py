@@ -1,5 +1,6 @@
 """Statements as events of a course and year."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from datetime import date, timedelta
 
@@ -31,7 +32,7 @@ class Translator:
 
     def __init__(self, options: ReadingOptions, course_files: Sequence[CourseFile]) -> None:
         self._find_year = YearFinder(options, course_files).find
-        self._first_active: dict[tuple[YearId, str], str] = {}
+        self._first_active: defaultdict[YearId, dict[str, str]] = defaultdict(dict)
         self.implied = Implied()
 
     def translate(self, statement: Statement) -> Click | Event:
@@ -44,10 +45,10 @@ class Translator:
         if action.instructor and action.instructor != learner:
             self.implied.staff(name, action.instructor)
         if action.kind == "activity":
-            if time < self._first_active.get((name, learner), "never"):
+            if time < self._first_active[name].get(learner, "never"):
                 self._note_person(statement, year, time)
                 if not action.role_is_missing:
-                    self._first_active[name, learner] = time
+                    self._first_active[name][learner] = time
             return Click(statement.id, name, time, learner)
         self._note_person(statement, year, time)
         common = event("activity", name, time, id=statement.id, learner=learner)

@@ -34,9 +34,10 @@ class YearFinder:
         self._cache: dict[object, YearMatch] = {}
 
     def find(self, action: Action, day: date) -> YearMatch:
-        key = action.courses or action.activities, day, action.kind in _ENROLLING
+        ids, enrolling = action.courses or action.activities, action.kind in _ENROLLING
+        key = ids, day.toordinal(), enrolling  # a date is slow to hash
         if not (match := self._cache.get(key)):
-            match = self._cache[key] = self._search(*key, names_course=bool(action.courses))
+            match = self._cache[key] = self._search(ids, day, enrolling, bool(action.courses))
         return match
 
     def _search(

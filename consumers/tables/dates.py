@@ -145,8 +145,15 @@ def _with_clock(days: pa.Array, clocks: pa.Array) -> pa.Array:
 
 
 def _split(words: pa.Array) -> tuple[pa.Array, pa.Array]:
-    days, clocks = pc.extract_regex(words, _SPLIT).flatten()
-    return pc.dictionary_encode(days), pc.dictionary_encode(clocks)
+    """The days and the clocks. Most times differ only after the hour, so that is set aside."""
+    parts = pc.split_pattern(words, ":", max_splits=1)
+    timed = pc.greater(pc.list_value_length(parts), 1)
+    heads = pc.binary_join_element_wise(pc.list_element(parts, 0), pc.if_else(timed, ":00", ""), "")
+    hours = pc.dictionary_encode(heads)
+    days, clocks = pc.extract_regex(hours.dictionary, _SPLIT).flatten()
+    clocks = pc.replace_substring_regex(clocks, ":00$", ":").take(hours.indices)
+    clocks = pc.binary_join_element_wise(clocks, pc.binary_join(pc.list_slice(parts, 1), ""), "")
+    return pc.dictionary_encode(days).take(hours.indices), pc.dictionary_encode(clocks)
 
 
 def _pairs(days: Iterable[str]) -> Iterable[tuple[int, int, str]]:

@@ -1,5 +1,6 @@
 """`trustcast import`."""
 
+import sys
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -59,7 +60,7 @@ def import_files(
             sources or (),
             reading,
             dry_run=dry_run,
-            watch=_shown,
+            watch=_shown if sys.stderr.isatty() else iter,
             log=context.command_log,
         )
         print("Dry run: nothing was stored." if dry_run else f"Import {made}")

@@ -40,7 +40,8 @@ def given_ids(numbers: Keys) -> pa.Array:
 
 
 def _hash(words: pa.Array) -> Keys:
-    return pd.util.hash_array(words.to_numpy(zero_copy_only=False), categorize=False)
+    encoded = words.cast(pa.binary()).to_numpy(zero_copy_only=False)  # text would be encoded again
+    return pd.util.hash_array(encoded, categorize=False)
 
 
 class KeySet:
