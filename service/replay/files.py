@@ -1,5 +1,6 @@
 """The files that a replay writes."""
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict
 from pathlib import Path
 
@@ -28,14 +29,18 @@ def write(replay: Replay, folder: Path) -> list[str]:
         tables["missed.csv"] = missed
     if replay.calls:
         tables["calls.csv"] = calls
-    for name, table in tables.items():
-        frame = table(replay)
-        frame.insert(0, "course", replay.year.name.course)
-        frame.insert(1, "year", replay.year.name.year)
-        write_csv(frame, folder / name)
-    report = year_report(
-        replay.year, replay.weeks, replay.realised, replay.holdout, calls=replay.calls
-    )
+    with ThreadPoolExecutor(1) as thread:  # Arrow writes on another core, while the report is made
+        written = []
+        for name, table in tables.items():
+            frame = table(replay)
+            frame.insert(0, "course", replay.year.name.course)
+            frame.insert(1, "year", replay.year.name.year)
+            written.append(thread.submit(write_csv, frame, folder / name))
+        report = year_report(
+            replay.year, replay.weeks, replay.realised, replay.holdout, calls=replay.calls
+        )
+    for each in written:
+        each.result()
     (folder / REPORT).write_text(report, "utf-8")
     return [*tables, REPORT]
 
@@ -44,7 +49,7 @@ def predictions(replay: Replay) -> pd.DataFrame:
     probabilities = [f"p_{name}" for name in replay.year.grading.classes]
     columns = ["learner", "predicted", *probabilities, *PREDICTION_COLUMNS, "could_be"]
     columns += RISK_COLUMNS
-    rows = pd.concat([week.predictions[columns] for week in replay.weeks], ignore_index=True)
+    rows = pd.concat([week.predictions for week in replay.weeks], ignore_index=True)[columns]
     sizes = [len(week.predictions) for week in replay.weeks]
     rows.insert(0, "week", np.repeat([week.week for week in replay.weeks], sizes))
     later = {name: rows.pop(name) for name in ("could_be", *RISK_COLUMNS)}

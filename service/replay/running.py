@@ -8,9 +8,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 from urllib.parse import quote
 
-from rich.console import Console
-from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn
-
 from jobs.replay.run import Replay, Watcher, replay, replay_all
 from service.replay import files, summary
 from service.replay.reading import Source
@@ -89,6 +86,13 @@ def _folder(name: YearId) -> str:
 
 @contextmanager
 def _bar(title: str) -> Iterator[Watcher]:
+    """It is drawn only on a terminal."""
+    if not sys.stderr.isatty():
+        yield lambda done, total: None
+        return
+    from rich.console import Console
+    from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn
+
     columns = TextColumn("{task.description}", markup=False), BarColumn(), MofNCompleteColumn()
     console = Console(stderr=True)
     with Progress(*columns, console=console, redirect_stdout=sys.stdout.isatty()) as bar:

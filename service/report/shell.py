@@ -22,5 +22,5 @@ def page(kind: str, title: str, body: Markup) -> str:
     top = templates.get_template("shell.html").render(
         kind=kind, title=title, body=body, style=style, policy=POLICY, scripted=bool(needed)
     )
-    scripts = (f"<script>{path.read_text('utf-8')}</script>" for path in needed)
-    return "\n".join([top, *scripts, "</body>\n</html>\n"])
+    scripts = (x for path in needed for x in ("\n<script>", path.read_text("utf-8"), "</script>"))
+    return "".join([top, *scripts, "\n</body>\n</html>\n"])

@@ -10,7 +10,7 @@ from trustcast.errors import InputError
 from trustcast.evaluation.predictions import Predictions
 from trustcast.results import TRUST_KEYS, TRUST_VALUES
 from trustcast.trust import views
-from trustcast.trust.indices import indices, scopes
+from trustcast.trust.indices import scopes
 from trustcast.trust.intervals import intervals
 from trustcast.trust.tally import Tally, one_hot
 from trustcast.trust.weekly_tallies import WeeklyTallies
@@ -68,7 +68,7 @@ def live(predictions: Predictions, by: Sequence[str]) -> pd.DataFrame:
         tallies.append(Tally.of(probabilities, beliefs, predicted))
         variances.append(Tally.of(probabilities, beliefs * (1 - beliefs), predicted))
     weekly = WeeklyTallies(Tally.stack(tallies), Tally.stack(variances))
-    figures = indices(weekly.tally) | intervals(weekly, between_year_sd=0)
+    figures = intervals(weekly, between_year_sd=0)
     figures["n"] = figures["n"].round(9)  # a sum of beliefs that is whole should look it
     table = _keyed(
         views.rows(figures, range(len(keys)), 0, "live", predictions.classes), keys, predictions

@@ -143,4 +143,5 @@ def _cohort_mean(mark: Floats, weight: Floats) -> Floats:
 
 def _mean(values: Floats | Flags, weights: Floats | Flags, default: Floats | float) -> Floats:
     total = weights.sum(axis=0)
-    return np.where(total > 0, (values * weights).sum(axis=0) / (total + (total == 0)), default)
+    weighted = np.einsum("i...,i...->...", values, weights, dtype=float)
+    return np.where(total > 0, weighted / (total + (total == 0)), default)

@@ -15,7 +15,7 @@ from trustcast.programs.timeline import Timeline, pooled_error
 from trustcast.results.programs import PROGRAM_TABLE
 from trustcast.risks.views import count_interval
 from trustcast.suppression import PROGRAM_FLAGS
-from trustcast.trust.indices import indices, scopes, wilson
+from trustcast.trust.indices import scopes, wilson
 from trustcast.trust.intervals import intervals
 
 _WITHOUT_MIDDLE = records.merging(2).T
@@ -113,7 +113,7 @@ def _figures(sums: Floats, views: Floats, matrix: Floats) -> dict[str, Floats]:
     """Each is [row, scope]."""
     pooled, realised = Records(sums), (views == REALISED)[:, None]
     tallies = records.regrouped(pooled.tallies, matrix)
-    found = indices(tallies.tally) | intervals(tallies, pooled.sd)
+    found = intervals(tallies, pooled.sd)
     variance = tallies.variance.confusion.sum(axis=-1)
     low, high = count_interval(found["n"][:, 2:], variance, pooled.sd[:, None])
     learners = np.broadcast_to(pooled.learners[:, None], found["n"].shape)

@@ -98,7 +98,7 @@ def _realised_leaving(
 
 
 def _believed_rows(risk: str, weeks: Weeks, tallies: WeeklyTallies, sd: float) -> Columns:
-    figures = indices(tallies.tally) | intervals(tallies, sd)
+    figures = intervals(tallies, sd)
     rows = _rows(risk, list(weeks), tallies.tally, figures)
     variance = tallies.variance.confusion[:, 0].sum(axis=-1)
     sums = (tallies.variance.confusion[:, 0], tallies.variance.given, tallies.variance.squared)

@@ -10,7 +10,7 @@ from trustcast.trust.tally import Tally
 
 Z90 = 1.6448536269514722  # the normal quantile at 0.95
 _EMPTY = 1e-9  # the rounding error left in a tally after everyone is subtracted
-_normal_quantile = np.vectorize(NormalDist().inv_cdf, otypes=[float])
+_normal_quantile = np.frompyfunc(NormalDist().inv_cdf, 1, 1)
 
 
 def scopes(classes: Sequence[str]) -> list[str]:
@@ -35,23 +35,26 @@ def indices(tally: Tally) -> dict[str, Floats]:
 
     wrong = np.where(np.isnan(levels), 0, flagged - right)
     typical = _share(
-        (right + wrong * np.nan_to_num(levels)).sum(axis=-1), (right + wrong).sum(axis=-1)
+        (right + wrong * np.fmax(levels, 0)).sum(axis=-1), (right + wrong).sum(axis=-1)
     )
     with np.errstate(divide="ignore"):
         whole = 3 / (1 / overall + 1 / np.fmin.reduce(levels, axis=-1) + 1 / typical)
 
-    def by_scope(first: Floats, second: Floats, classes: Floats) -> Floats:
-        return np.concatenate([np.stack([first, second], axis=-1), classes], axis=-1)
-
-    none = np.full_like(n, np.nan)
     sizes = by_scope(n, n, members)
     found = {
         "n": np.where(sizes > _EMPTY, sizes, 0),
-        "accuracy": by_scope(accuracy, none, _share(right, members)),
-        "precision": by_scope(none, none, _share(right, flagged)),
+        "accuracy": by_scope(accuracy, np.nan, _share(right, members)),
+        "precision": by_scope(np.nan, np.nan, _share(right, flagged)),
         "level": by_scope(overall, whole, levels),
     }
     return found | {"margin": margin(found["accuracy"], found["level"], found["n"])}
+
+
+def by_scope(overall: Floats | float, whole: Floats | float, classes: Floats) -> Floats:
+    """A last axis for the `scopes`."""
+    values = np.empty((*classes.shape[:-1], 2 + classes.shape[-1]))
+    values[..., 0], values[..., 1], values[..., 2:] = overall, whole, classes
+    return values
 
 
 def prediction_level(right: Floats, class_level: Floats) -> Floats:
@@ -71,7 +74,7 @@ def margin(accuracy: Floats, level: Floats, n: Floats) -> Floats:
     """
     with np.errstate(divide="ignore", invalid="ignore"):
         spread = np.sqrt(accuracy * (1 - accuracy) / n)
-    z = _normal_quantile((1 + np.fmin(level, 1 - 1e-15)) / 2)
+    z = np.asarray(_normal_quantile((1 + np.fmin(level, 1 - 1e-15)) / 2), float)
     return np.where(np.isnan(level), np.nan, z * spread)
 
 
@@ -88,4 +91,4 @@ def wilson(share: Floats, n: Floats) -> tuple[Floats, Floats]:
 
 
 def _share(part: Floats, whole: Floats) -> Floats:
-    return np.clip(part / np.where(whole > _EMPTY, whole, np.nan), 0, 1)
+    return np.minimum(np.maximum(part / np.where(whole > _EMPTY, whole, np.nan), 0), 1)

@@ -8,14 +8,14 @@ off by δ, the mean moves by δ·ΣV·d / n; if they are off by δ·d, by δ·Σ
 import numpy as np
 
 from trustcast.arrays import Floats
-from trustcast.trust.indices import Z90, indices
+from trustcast.trust.indices import Z90, by_scope, indices
 from trustcast.trust.weekly_tallies import WeeklyTallies
 
 TILT = 2.0  # d runs over about half a unit, so a tilt as large as a shift has twice its slope
 
 
 def intervals(tallies: WeeklyTallies, between_year_sd: float | Floats) -> dict[str, Floats]:
-    """`accuracy_low`, `accuracy_high`, `level_low` and `level_high`, for each scope.
+    """The `indices`, with `accuracy_low`, `accuracy_high`, `level_low` and `level_high`.
 
     `between_year_sd` is the standard deviation of δ: one for all the weeks, or one for each.
     """
@@ -31,11 +31,11 @@ def intervals(tallies: WeeklyTallies, between_year_sd: float | Floats) -> dict[s
     overall = standard_error(variance, variance**2 / m) / np.maximum(found["n"][..., 0], 1e-9)
     global_index = np.hypot(_through_weakest(found["level"], levels), overall / 2)
     standard_errors = {
-        "accuracy": np.concatenate([np.stack([overall, overall], -1), recalls], -1),
-        "level": np.concatenate([np.stack([overall * (1 - 1 / m), global_index], -1), levels], -1),
+        "accuracy": by_scope(overall, overall, recalls),
+        "level": by_scope(overall * (1 - 1 / m), global_index, levels),
     }
-    return {
-        f"{name}_{side}": np.clip(found[name] + sign * Z90 * each, 0, 1)
+    return found | {
+        f"{name}_{side}": (found[name] + sign * Z90 * each).clip(0, 1)
         for name, each in standard_errors.items()
         for side, sign in (("low", -1), ("high", 1))
     }
@@ -61,7 +61,7 @@ def _members(tallies: WeeklyTallies) -> Floats:
 
 def _through_weakest(level: Floats, standard_errors: Floats) -> Floats:
     """The global index moves with its weakest class, by the slope of the harmonic mean."""
-    weakest = np.nan_to_num(level[..., 2:], nan=2).argmin(axis=-1)[..., None]
+    weakest = np.fmin(level[..., 2:], 2).argmin(axis=-1)[..., None]
     lowest, standard_error = (
         np.take_along_axis(x, weakest, -1)[..., 0] for x in (level[..., 2:], standard_errors)
     )

@@ -31,11 +31,7 @@ def believed_rows(
     """The revised rows of every week but the last, and the live ones of that."""
     expected_levels = np.full((len(weeks), len(expected)), np.nan)
     expected_levels[-1] = expected
-    figures = (
-        indices(tallies.tally)
-        | intervals(tallies, between_year_sd)
-        | {"expected_level": expected_levels}
-    )
+    figures = intervals(tallies, between_year_sd) | {"expected_level": expected_levels}
     return rows(figures, weeks, weeks[-1], ["revised"] * (len(weeks) - 1) + ["live"], classes)
 
 
