@@ -41,6 +41,7 @@ class University:
 
     folder: Path
     python: Sequence[str] = (sys.executable,)
+    is_release: bool = False  # which takes no official results, and keeps no fit
 
     def command(self, weeks_ago: int, *words: object) -> Cost:
         variables = {
@@ -52,6 +53,7 @@ class University:
     def receive(self, weeks_ago: int, copies: int = 1, *, with_past: bool = False) -> None:
         before = {} if with_past else _events(weeks_ago + 1)
         new = [event for key, event in _events(weeks_ago).items() if key not in before]
+        new = [event for event in new if not (self.is_release and "result" in event)]
         with (path := self.folder / "events.jsonl").open("wb") as file:
             for copy in range(copies):
                 renamed = (each | {"course": each["course"] + _suffix(copy)} for each in new)
@@ -63,7 +65,7 @@ class University:
             tables = db.execute("SELECT name FROM sqlite_master WHERE type = 'table'").fetchall()
             for (table,) in tables:
                 columns = [f'"{row[1]}"' for row in db.execute(f"PRAGMA table_info({table})")]
-                if '"course"' in columns and '"year"' in columns:
+                if {'"course"', '"year"'} <= set(columns) and not table.startswith("access_"):
                     others = ", ".join(each for each in columns if each not in ('"id"', '"course"'))
                     db.executemany(
                         f"INSERT INTO {table} (course, {others}) SELECT course || ?, {others} "
@@ -76,9 +78,9 @@ def _suffix(copy: int) -> str:
     return f"~{copy}" if copy else ""
 
 
-def ordinary_week(university: University, courses: int, *, keeps_fits: bool) -> Cost:
+def ordinary_week(university: University, courses: int) -> Cost:
     """Week 19, with that week's events newly stored. Copies lack a fit until they have run."""
-    copies = courses // DIFFERENT
+    copies, keeps_fits = courses // DIFFERENT, not university.is_release
     university.receive(1 + keeps_fits, with_past=True)
     university.command(1 + keeps_fits, "run")
     university.copy_courses(copies)
@@ -94,10 +96,10 @@ def ordinary_week(university: University, courses: int, *, keeps_fits: bool) -> 
 def measure(courses: int = 1000) -> Iterator[Row]:
     with tempfile.TemporaryDirectory() as folder:
         small, large, old, source = (Path(tempfile.mkdtemp(dir=folder)) for _ in range(4))
-        peer = University(old, release.unpack(source))
-        theirs = ordinary_week(peer, courses, keeps_fits=False)
-        few = ordinary_week(University(small), courses // 10, keeps_fits=True)
-        ours = ordinary_week(University(large), courses, keeps_fits=True)
+        peer = University(old, release.unpack(source), is_release=True)
+        theirs = ordinary_week(peer, courses)
+        few = ordinary_week(University(small), courses // 10)
+        ours = ordinary_week(University(large), courses)
     work = f"An ordinary week, {courses:,} courses"
     ratio = f"{theirs.processor / ours.processor:.1f}×"
     yield Row(work, _spelt(ours), f"0.1.0: {_spelt(theirs)}", ratio, "5×, 2 GiB")
