@@ -16,7 +16,7 @@ from trustcast.outside.watching import watch
 from trustcast.prediction.inference import Inference
 from trustcast.prediction.table import prediction_table
 from trustcast.prediction.training_record import training_record
-from trustcast.prediction.validation import Validation
+from trustcast.training.validation import Validation
 from trustcast.results import Realised, RunState, WeeklyResult
 from trustcast.risks import views as risk_views
 from trustcast.state import CourseYear
@@ -44,7 +44,7 @@ def step(
     # P: ask the course's model.
     output = registry.predictor(built_in(year.options.model))(inference.predictor_input)
     predictions = own = prediction_table(inference, output, explain=explain)
-    validation = Validation.of(output.held_out, year.grading)
+    validation = inference.validation(output.held_out)
     training = training_record(year.options.model, inference, output)
     received = receive(year, week, inference.snapshot.learners[inference.scored], earlier)
     memory = inference.memory() | {at_risk.ARTIFACT: at_risk.at_risk_table(inference, own)}

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Protocol
 
 import numpy as np
@@ -59,7 +60,12 @@ class PredictorInput:
     estimator: OutcomeEstimator  # recalibrated for this week
     forecast: Forecast  # its forecast for those learners
     estimator_rows: int  # how many examples it was trained on
-    past: HeldOut  # one example of each past learner at this point, predicted by the estimator
+    read_past: Callable[[], HeldOut]
+
+    @cached_property
+    def past(self) -> HeldOut:
+        """One example of each past learner at this point, predicted by the estimator."""
+        return self.read_past()
 
     @property
     def grading(self) -> Grading:
@@ -69,7 +75,7 @@ class PredictorInput:
 @dataclass(frozen=True)
 class PredictorOutput:
     predictions: Predictions  # a row for each learner scored
-    held_out: HeldOut
+    held_out: HeldOut | None  # None for the estimator's own forecast, which its fit has tested
     grade_function: GradeFunction  # what the contributions explain
     training_rows: int
     # What the fit depends on, apart from its code and the history. It enters the model's version.
@@ -85,7 +91,7 @@ def project(week: PredictorInput) -> PredictorOutput:
     estimator, forecast = week.estimator, week.forecast
     return PredictorOutput(
         predictions=Predictions(forecast.probabilities(week.grading), forecast.mean),
-        held_out=week.past,
+        held_out=None,
         grade_function=lambda features: estimator.forecast(features).mean,
         training_rows=week.estimator_rows,
         parameters=(estimator.persistence, estimator.marking),

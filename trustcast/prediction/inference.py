@@ -5,7 +5,7 @@ It never reads a predictor's output, so that a fault in a predictor cannot reach
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 import pandas as pd
@@ -17,7 +17,7 @@ from trustcast.features.table import column
 from trustcast.models import starter
 from trustcast.models.estimator import OutcomeEstimator
 from trustcast.models.forecast import Forecast
-from trustcast.models.interface import PredictorInput
+from trustcast.models.interface import HeldOut, PredictorInput
 from trustcast.prediction.recalibration import gather_evidence, recalibrate
 from trustcast.results import ExcludedYear, WeeklyResult, WorkEvidence
 from trustcast.risks.beliefs import RiskBeliefs
@@ -26,6 +26,7 @@ from trustcast.training.cohort import input_attributes
 from trustcast.training.dataset import progress
 from trustcast.training.history import History
 from trustcast.training.trained_model import TrainedModel, TrainingSet, train
+from trustcast.training.validation import Validation
 from trustcast.trust.between_year_variance import DILIGENCE_SD
 
 
@@ -103,16 +104,25 @@ class Inference:
         return RiskBeliefs.of(fit, self.snapshot, self.features, self.forecast, self.earlier)
 
     @cached_property
+    def _stages(self) -> Floats:
+        return progress(self.snapshot)[self.scored] if self.scored.any() else np.ones(1)
+
+    def validation(self, held_out: HeldOut | None) -> Validation:
+        """Of a predictor, from its output."""
+        if held_out is None:
+            return self.trained.fit.validation.at(self._stages)
+        return Validation.of(held_out, self.snapshot.course.grading)
+
+    @cached_property
     def predictor_input(self) -> PredictorInput:
-        stages = progress(self.snapshot)[self.scored]
         return PredictorInput(
             snapshot=self.snapshot,
             scored=self.scored,
             features=take_rows(self.features, self.scored),
             estimator=self.estimator,
             forecast=self.forecast[self.scored],
-            estimator_rows=len(self.trained.examples),
-            past=self.trained.held_out(stages if len(stages) else np.ones(1)),
+            estimator_rows=self.trained.fit.rows,
+            read_past=partial(self.trained.held_out, self._stages),
         )
 
     def memory(self) -> dict[str, pd.DataFrame]:

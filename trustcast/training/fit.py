@@ -8,6 +8,7 @@ from trustcast.models.estimator import OutcomeEstimator
 from trustcast.models.network import Network
 from trustcast.models.next_work import NextWorkModel
 from trustcast.risks.model import RiskFit
+from trustcast.training.validation import WeeklyValidation
 
 
 @dataclass(frozen=True)
@@ -19,6 +20,8 @@ class Fit:
     next_work: NextWorkModel
     between_year_sd: float  # how far off a whole year's beliefs tend to be, in log-odds
     risks: RiskFit
+    validation: WeeklyValidation
+    rows: int  # how many real examples it was trained on
 
     def on_starter(self, starter: tuple[Network, ...]) -> "Fit":
         """With these as the starter's networks. A fit is saved with none, as all share them."""

@@ -16,7 +16,7 @@ from trustcast.models import estimator
 from trustcast.models.code_version import code_version
 from trustcast.models.estimator import OutcomeEstimator
 from trustcast.models.examples import Examples
-from trustcast.models.interface import MIN_LEARNERS, HeldOut, Predictions
+from trustcast.models.interface import HeldOut, Predictions
 from trustcast.models.next_work import NextWorkModel
 from trustcast.models.starter import Starter, load
 from trustcast.risks.model import RiskStarter
@@ -25,6 +25,8 @@ from trustcast.training.cohort import TrainingCohort
 from trustcast.training.dataset import LazyExamples
 from trustcast.training.evidence import BORROW_BELOW, Evidence
 from trustcast.training.fit import Fit, FitCache
+from trustcast.training.stages import Stages
+from trustcast.training.validation import Validation, WeeklyValidation
 from trustcast.trust.between_year_variance import at_stages, between_year_sd, prior_sd
 
 ENSEMBLE_SIZE = 3
@@ -40,7 +42,7 @@ class TrainingSet:
     course: Course
     starter: Starter = field(default_factory=load)
 
-    @property
+    @cached_property
     def key(self) -> str:
         """Changes with the data and the code that a fit depends on."""
         digests = [cohort.digest for cohort in self.cohorts]
@@ -95,29 +97,18 @@ class TrainedModel:
     data: TrainingSet
     extractor: FeatureExtractor
     fit: Fit
-    examples: Examples | LazyExamples
-    folds: Ints
+    built: Examples | None = None  # not with a saved fit
+
+    @cached_property
+    def examples(self) -> Examples | LazyExamples:
+        return LazyExamples(self.data.cohorts, self.extractor) if self.built is None else self.built
 
     def held_out(self, progress: Floats) -> HeldOut:
         """Past learners as far into the course as `progress`, with out-of-fold predictions."""
-        rows = self._matching(progress)
-        examples, grading = self.examples[rows], self.data.course.grading
-        models, folds = self.fit.fold_models, self.folds[rows]
+        rows = Stages(self.examples, self.data.cohorts).matching(progress)
+        examples, folds = self.examples[rows], self.data.folds(self.examples)[rows]
+        models, grading = self.fit.fold_models, self.data.course.grading
         return HeldOut(examples, _out_of_fold(models, examples.features, folds, grading))
-
-    def _matching(self, progress: Floats) -> Ints:
-        """One row for each past learner and year, near one of the values of `progress`."""
-        if not len(self.examples):
-            return np.empty(0, int)
-        learner_year = self.examples.learner // 1024 + self.examples.year.astype(np.uint64)
-        target = np.sort(progress)[(learner_year % len(progress)).astype(int)]
-        distance = np.abs(self.examples.progress - target)
-        # Within half a week or, if too few examples are that near, the nearest few.
-        weeks = min(cohort.snapshot.course.calendar.weeks for cohort in self.data.cohorts)
-        nearest = np.partition(distance, min(MIN_LEARNERS, len(distance) - 1))[:MIN_LEARNERS]
-        near = np.flatnonzero(distance <= max(nearest.max(), 0.51 / weeks))
-        near = near[np.argsort(distance[near], kind="stable")]
-        return np.sort(near[np.unique(learner_year[near], return_index=True)[1]])
 
 
 @lru_cache(maxsize=4)
@@ -128,15 +119,12 @@ def train(data: TrainingSet, cache: FitCache | None = None) -> TrainedModel:
     saved = cache.load(data.key) if cache else None
     extractor = dataset.fit_extractor(data.cohorts)
     if saved:
-        rows = LazyExamples(data.cohorts, extractor)
-        return TrainedModel(
-            data, extractor, saved.on_starter(starter.starter), rows, data.folds(rows)
-        )
+        return TrainedModel(data, extractor, saved.on_starter(starter.starter))
     real, *augmented = dataset.build(data.cohorts, extractor, augment=True)
     fit = _fit(data, starter, real, augmented)
     if cache:
         cache.save(data.key, fit.on_starter(()))
-    return TrainedModel(data, extractor, fit, real, data.folds(real))
+    return TrainedModel(data, extractor, fit, real)
 
 
 def _fit(
@@ -145,7 +133,9 @@ def _fit(
     next_work = data.starter.part("next_work", NextWorkModel)
     risk_starter = data.starter.part("risks", RiskStarter)
     if not len(real):
-        return Fit(starter, (), next_work, data.prior_sd, risks.with_no_history(risk_starter))
+        untested = WeeklyValidation.of([Validation.untested(data.course.grading)])
+        risk_fit = risks.with_no_history(risk_starter)
+        return Fit(starter, (), next_work, data.prior_sd, risk_fit, untested, rows=0)
     examples = Examples.concatenate([real, *augmented])
     weights, folds = data.sample_weights(examples), data.folds(examples)
     fold_weights = [weights * np.where(folds == fold, 1e-12, 1) for fold in range(folds.max() + 1)]
@@ -164,7 +154,21 @@ def _fit(
     risk_fit = risks.fit(
         risk_starter, data.cohorts, data.evidence, real, weights, fold_models, folds
     )
-    return Fit(ensemble, tuple(fold_models), next_work, sd, risk_fit)
+    validation = _validation(data, fold_models, real, folds)
+    return Fit(ensemble, tuple(fold_models), next_work, sd, risk_fit, validation, len(real))
+
+
+def _validation(
+    data: TrainingSet, fold_models: Sequence[OutcomeEstimator], real: Examples, folds: Ints
+) -> WeeklyValidation:
+    grading, weeks = data.course.grading, data.course.calendar.weeks
+    predicted = _out_of_fold(fold_models, real.features, folds, grading)
+    stages, found = Stages(real, data.cohorts), []
+    for week in range(weeks + 1):
+        rows = stages.matching(np.array([week / weeks]))
+        some = Predictions(predicted.probabilities[rows], predicted.grade[rows])
+        found.append(Validation.against(some, real.average[rows], grading))
+    return WeeklyValidation.of(found)
 
 
 def _between_year_sd(

@@ -9,12 +9,11 @@ from trustcast import clock
 from trustcast.events.batch import YearId
 from trustcast.store.database import Store, upsert
 from trustcast.store.schema import of_year
-from trustcast.store.serialization import DocumentFormat
+from trustcast.store.packed import PackedFormat
 from trustcast.store.tables import fits
 from trustcast.training.fit import Fit
 
-# It needs no upgrades: the key changes with the source of `Fit`, so an older shape is never read.
-FORMAT = DocumentFormat("a fit", Fit)
+FORMAT = PackedFormat("a fit", Fit)
 KEPT_FOR = timedelta(days=60)
 
 
@@ -28,11 +27,11 @@ class StoredFits:
     def load(self, key: str) -> Fit | None:
         with self.store.read() as db:
             query = sa.select(fits.c.data).where(of_year(fits, self.name), fits.c.key == key)
-            document = db.scalar(query)
-        return None if document is None else FORMAT.load(document)
+            data = db.scalar(query)
+        return None if data is None else FORMAT.unpack(data)
 
     def save(self, key: str, fit: Fit) -> None:
-        row = {"key": key, "saved_at": clock.now(), "data": FORMAT.dump(fit)}
+        row = {"key": key, "saved_at": clock.now(), "data": FORMAT.pack(fit)}
         year = fits.c["course", "year"]
         expired = sa.select(*year).where(fits.c.saved_at < clock.now() - KEPT_FOR)
         with self.store.write() as db:

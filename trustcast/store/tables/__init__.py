@@ -32,7 +32,7 @@ from trustcast.store.tables.events import (
 )
 from trustcast.store.tables.facts import learner_facts, year_facts
 from trustcast.store.tables.forms import drafts, receipts
-from trustcast.store.tables.models import fits
+from trustcast.store.tables.models import fits, snapshots
 from trustcast.store.tables.moodle import (
     logged_accounts,
     moodle_courses,
@@ -131,6 +131,7 @@ __all__ = [
     "secrets",
     "sessions",
     "sign_in_attempts",
+    "snapshots",
     "staff_identities",
     "studies",
     "superseded_predictions",

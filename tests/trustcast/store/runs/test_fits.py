@@ -1,7 +1,8 @@
-import json
 import re
 from datetime import UTC, datetime, timedelta
 
+import msgspec
+import numpy as np
 import sqlalchemy as sa
 
 from jobs.weekly.scheduler import run_due
@@ -15,7 +16,7 @@ from trustcast.store import tables
 from trustcast.store.database import Store
 from trustcast.store.events.writer import EventWriter
 from trustcast.store.privacy.erasure import erase
-from trustcast.store.runs.fits import FORMAT, StoredFits
+from trustcast.store.runs.fits import StoredFits
 from trustcast.training.history import History
 from trustcast.training.trained_model import TrainingSet, train
 
@@ -64,7 +65,8 @@ def test_weekly_runs_share_a_fit_until_a_learner_that_it_was_trained_on_is_erase
 
 def test_a_saved_fit_has_no_text_and_the_same_size_however_many_learners_there_were():
     def skeleton(events):
-        return re.sub(r"-?\d[\d.e+-]*", "0", json.dumps(FORMAT.dump(fit_of(events))))
+        shapes = msgspec.json.encode(fit_of(events), enc_hook=lambda x: np.zeros_like(x).tolist())
+        return re.sub(r"-?\d[\d.e+-]*", "0", shapes.decode())
 
     half = [e for e in simulated() if e.get("learner", "0")[-1] in "02468"]
     assert skeleton(half) == skeleton(simulated())
