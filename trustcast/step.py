@@ -16,11 +16,11 @@ from trustcast.outside.watching import watch
 from trustcast.prediction.inference import Inference
 from trustcast.prediction.table import prediction_table
 from trustcast.prediction.training_record import training_record
-from trustcast.training.validation import Validation
 from trustcast.results import Realised, RunState, WeeklyResult
 from trustcast.risks import views as risk_views
 from trustcast.state import CourseYear
 from trustcast.training.history import History
+from trustcast.training.validation import Validation
 from trustcast.trust import views
 from trustcast.trust.weekly_predictions import WeeklyPredictions, keys
 from trustcast.trust.weekly_tallies import Beliefs

@@ -67,6 +67,12 @@ class Activity:
         periods["end"] = self._total_ends
         self._periods = periods.groupby(list(periods), dropna=False).ngroup().to_numpy()
 
+    def change_days(self) -> Floats:
+        """Days after which the counts of earlier days may change."""
+        _, _, known, targets = self._conditional.T
+        retractions = self._timing.retraction_days if (targets >= 0).any() else ()
+        return np.concatenate([known, retractions, self._totals.change_days()])
+
     def before(self, day: float) -> Floats:
         """Counts for the days before `day`, as known then. A total is spread over its days."""
         width = self._counts.shape[1]

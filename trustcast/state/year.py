@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable
 from datetime import UTC, datetime
+from functools import cached_property
 from typing import Any
 
 import msgspec
@@ -15,7 +16,7 @@ from trustcast.arrays import Floats, Ints, take_rows
 from trustcast.course import gradebook
 from trustcast.course.definition import Course
 from trustcast.course.options import CourseOptions
-from trustcast.course.scheme import Scheme
+from trustcast.course.scheme import NEVER, Scheme
 from trustcast.course.timetable import Timetable
 from trustcast.errors import InputError
 from trustcast.events.batch import TIME, YearId
@@ -67,7 +68,8 @@ class CourseYear(Timetable):
         self.course = Course.of(self.details)
         self.calendar, self.grading = self.course.calendar, self.course.grading
         timing = EventTiming(self.calendar, options.delay_hours, retractions)
-        self._read_learners(Timeline(of("enrolment"), timing), Timeline(of("withdrawal"), timing))
+        people = [Timeline(of(kind), timing) for kind in ("enrolment", "withdrawal")]
+        self._read_learners(*people)
         lines = [Timeline(of(kind), timing) for kind in ("assessment", "category", "extension")]
         self._backdate(*lines)
         self.plans = Plans(*lines)
@@ -76,6 +78,8 @@ class CourseYear(Timetable):
         days = 7 * self.weeks + options.grace_days
         self._activity = Activity(clicks, of("activity"), self.learners, days, timing)
         self.outside = OutsidePredictions(predictions, self.learners, timing)
+        self._timelines = (*people, *lines, self.work.line, self._outcomes)
+        self._last_snapshot: Snapshot | None = None
 
     def _read_learners(self, enrolments: Timeline, withdrawals: Timeline) -> None:
         self.enrolments = Enrolments(enrolments, withdrawals)
@@ -114,8 +118,24 @@ class CourseYear(Timetable):
         """With every event there is, however late."""
         return self.as_of(np.inf)
 
+    @cached_property
+    def settled_from(self) -> float:
+        """The day from which all snapshots are alike: its closing, or just after a later change."""
+        final = self.final()
+        hiding = (final.hidden_until, final.override_hidden_until, final.outcome_hidden_until)
+        events = (line.change_days() for line in self._timelines)
+        days = np.concatenate([*events, self._activity.change_days(), final.due, *hiding], None)
+        last = days[days < NEVER].max(initial=0)
+        return float(max(np.nextafter(last, np.inf), 7 * self.weeks + self.options.grace_days))
+
     def as_of(self, day: float) -> Snapshot:
         """What was known of everything that happened before `day`."""
+        last = self._last_snapshot
+        if not last or last.day != day:
+            last = self._last_snapshot = self._snapshot(day)
+        return last
+
+    def _snapshot(self, day: float) -> Snapshot:
         joined = self.enrolments.joined(day)
         rows = np.flatnonzero(~np.isnan(joined))
         start = self.enrolments.start(day)[rows]

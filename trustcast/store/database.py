@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from functools import cached_property, partial
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -54,7 +54,7 @@ class Store:
             raise
 
     def __reduce__(self) -> tuple[Callable[[str], "Store"], tuple[str]]:
-        return partial(Store, create=False), (self.url,)
+        return _reopened, (self.url,)
 
     def __str__(self) -> str:
         return address.shown(self.engine.url)
@@ -126,6 +126,12 @@ class Store:
                 settings = config.Config(attributes={"connection": db})
                 settings.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
                 command.upgrade(settings, "head")
+
+
+@lru_cache(maxsize=1)
+def _reopened(url: str) -> Store:
+    """One for all of a worker's tasks, so that they share connections and compiled statements."""
+    return Store(url, create=False)
 
 
 class NoStoreError(InputError):

@@ -1,6 +1,7 @@
 """What every table shares."""
 
 from datetime import UTC, datetime
+from functools import lru_cache
 from typing import Any
 
 import sqlalchemy as sa
@@ -60,6 +61,7 @@ def required(name: str, kind: Any, **more: Any) -> sa.Column[Any]:
     return sa.Column(name, kind, nullable=False, **more)
 
 
+@lru_cache(maxsize=256)  # building it costs as much as running a small query
 def of_year(table: sa.Table, name: YearId) -> sa.ColumnElement[bool]:
     return sa.and_(table.c.course == name.course, table.c.year == name.year)
 

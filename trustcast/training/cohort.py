@@ -11,6 +11,7 @@ import pandas as pd
 from trustcast.arrays import Flags, Keys
 from trustcast.events.batch import YearId
 from trustcast.state import CourseYear, Snapshot
+from trustcast.state.past_year import PastYear
 from trustcast.state.snapshot import LEAD
 from trustcast.training import outcomes
 from trustcast.trust.weekly_predictions import keys
@@ -29,15 +30,14 @@ class TrainingCohort:
     attributes: pd.DataFrame
 
     @classmethod
-    def of(cls, year: CourseYear, day: float, served: CourseYear) -> "TrainingCohort | None":
-        """The learners who had finished by `day`, except any who are still being predicted."""
-        snapshot = year.as_of(day)
-        predicted = (day - 7 < snapshot.end) & (year.name == served.name)
+    def of(cls, year: PastYear, snapshot: Snapshot, served: CourseYear) -> "TrainingCohort | None":
+        """The learners who had finished, except any who are still being predicted."""
+        predicted = (snapshot.day - 7 < snapshot.end) & (year.name == served.name)
         return cls.among(year, snapshot, snapshot.finished & ~predicted, served.options.inputs)
 
     @classmethod
     def among(
-        cls, year: CourseYear, snapshot: Snapshot, usable: Flags, inputs: tuple[str, ...]
+        cls, year: PastYear, snapshot: Snapshot, usable: Flags, inputs: tuple[str, ...]
     ) -> "TrainingCohort | None":
         # A learner who was never enrolled at the end of a week has no features.
         first_run = np.maximum(snapshot.start, snapshot.joined) // 7 * 7 + 7
@@ -98,7 +98,7 @@ def _arrays(value: object) -> Iterator[np.ndarray]:
             yield from _arrays(item)
 
 
-def input_attributes(year: CourseYear, snapshot: Snapshot, names: tuple[str, ...]) -> pd.DataFrame:
+def input_attributes(year: PastYear, snapshot: Snapshot, names: tuple[str, ...]) -> pd.DataFrame:
     """The named enrolment attributes of a snapshot's learners."""
     if not names:
         return pd.DataFrame(index=range(len(snapshot.learners)))

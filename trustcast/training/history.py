@@ -1,8 +1,8 @@
 """Whom a run may learn from: learners who had finished by then, in this course or another."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cached_property
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -14,12 +14,14 @@ from trustcast.events.batch import YearId
 from trustcast.models.interface import MIN_LEARNERS
 from trustcast.results import ExcludedYear
 from trustcast.state import CourseYear, Snapshot
+from trustcast.state.past_year import PastYear
 from trustcast.training import likeness
 from trustcast.training.cohort import TrainingCohort
 from trustcast.training.evidence import BORROW_BELOW
 from trustcast.training.fit import FitCache
 from trustcast.trust.weekly_predictions import keys
 
+_Year = TypeVar("_Year")
 MAX_YEARS = 5  # of its own
 MAX_BORROWED_YEARS, ENOUGH_BORROWED = 8, 3_000  # it borrows no more once it has that many learners
 
@@ -39,7 +41,7 @@ class History:
     def __init__(self, years: Mapping[YearId, CourseYear], fits: FitCache | None = None) -> None:
         self._years, self.fits = years, fits
         self._latest: dict[YearId, TrainingCohort] = {}
-        self._checkpoints: dict[tuple[YearId, float, tuple[str, ...]], TrainingCohort | None] = {}
+        self._lasting: dict[tuple[YearId, float, tuple[str, ...]], TrainingCohort | None] = {}
 
     def before(self, year: CourseYear, week: int) -> Selection:
         """What the run for `week` learns from: the course's latest years, and like courses'."""
@@ -56,14 +58,27 @@ class History:
         """The years that any run of `year` may learn from."""
         weeks = range(1, year.weeks + 1) if self.own(year, 1).learners < BORROW_BELOW else ()
         names = {name for week in weeks for name in self._shortlist(year, week)}
-        return [*self._own_years(year), *readable(self._years, sorted(names))]
+        own = [each.name for each in self._own_years(year)]
+        return list(readable(self._years, [*own, *sorted(names)]))
 
     def scored(self, snapshot: Snapshot) -> Flags:
         """Who is predicted this week."""
         return snapshot.active
 
-    def _own_years(self, served: CourseYear) -> list[CourseYear]:
-        names = (name for name in self._years if name.course == served.name.course)
+    def _names_in(self, course: str) -> list[YearId]:
+        if isinstance(self._years, likeness.Catalogue):
+            return self._years.names_in(course)
+        return [name for name in self._years if name.course == course]
+
+    def _past(self, name: YearId) -> PastYear:
+        return self._years[name]
+
+    def _lasting_snapshot(self, year: PastYear, day: float) -> Snapshot:
+        """One that later runs will ask for too."""
+        return year.as_of(day)
+
+    def _own_years(self, served: CourseYear) -> list[PastYear]:
+        names = self._names_in(served.name.course)
         return sorted(self._allowed(names), key=lambda year: year.calendar.start, reverse=True)
 
     def _borrowed(self, served: CourseYear, week: int) -> Selection:
@@ -84,11 +99,11 @@ class History:
             return self._years.courses()
         return {year.name: year.course for year in readable(self._years, self._years)}
 
-    def _allowed(self, names: Iterable[YearId]) -> Iterator[CourseYear]:
-        return (y for y in readable(self._years, names) if y.name.year not in y.options.leave_out)
+    def _allowed(self, names: Iterable[YearId]) -> Iterator[PastYear]:
+        return (y for y in _readable(self._past, names) if y.name.year not in y.options.leave_out)
 
     def _cohorts(
-        self, years: Iterable[CourseYear], served: CourseYear, week: int
+        self, years: Iterable[PastYear], served: CourseYear, week: int
     ) -> Iterator[TrainingCohort]:
         instant = served.calendar.week_end(week)
         cohorts = (self._cohort(year, year.calendar.day(instant), served) for year in years)
@@ -100,22 +115,31 @@ class History:
             self._latest[cohort.name] = cohort
         return self._latest[cohort.name]
 
-    def _cohort(self, year: CourseYear, day: float, served: CourseYear) -> TrainingCohort | None:
+    def _cohort(self, year: PastYear, day: float, served: CourseYear) -> TrainingCohort | None:
         """The year as of `day` or, if only a few results have changed since, as of a checkpoint.
 
         The checkpoints are its closing and the served year's first run. They avoid weekly refits.
         """
-        current = TrainingCohort.of(year, day, served)
+        if year.name != served.name and day >= year.settled_from:
+            day = year.settled_from
+            current = self._lasting_cohort(year, day, served)
+        else:
+            current = TrainingCohort.of(year, year.as_of(day), served)
         first_run = year.calendar.day(served.calendar.week_end(1))
         for checkpoint in sorted((first_run, 7 * year.weeks + year.options.grace_days)):
             if current and checkpoint < day and year.name != served.name:
-                key = (year.name, checkpoint, served.options.inputs)
-                if key not in self._checkpoints:
-                    self._checkpoints[key] = TrainingCohort.of(year, checkpoint, served)
-                earlier = self._checkpoints[key]
+                earlier = self._lasting_cohort(year, checkpoint, served)
                 if earlier and earlier.approximates(current):
                     return earlier
         return current
+
+    def _lasting_cohort(
+        self, year: PastYear, day: float, served: CourseYear
+    ) -> TrainingCohort | None:
+        key = (year.name, day, served.options.inputs)
+        if key not in self._lasting:
+            self._lasting[key] = TrainingCohort.of(year, self._lasting_snapshot(year, day), served)
+        return self._lasting[key]
 
 
 class Holdout(History):
@@ -161,9 +185,13 @@ def _select(cohorts: Iterable[TrainingCohort], years: int, enough: float = np.in
 
 def readable(years: Mapping[YearId, CourseYear], names: Iterable[YearId]) -> Iterator[CourseYear]:
     """Those of the years that can be read. The others are refused when they are run themselves."""
+    return _readable(years.__getitem__, names)
+
+
+def _readable(read: Callable[[YearId], _Year], names: Iterable[YearId]) -> Iterator[_Year]:
     for name in names:
         try:
-            year = years[name]
+            year = read(name)
         except InputError:
             continue
         yield year

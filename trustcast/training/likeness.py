@@ -4,7 +4,9 @@ A shortlist is drawn from the courses' definitions alone, so that a run does not
 school. The years on it are then read, and ranked by their plans and their learners too.
 """
 
+import heapq
 import math
+from collections import defaultdict
 from collections.abc import Mapping
 from datetime import datetime
 from typing import Protocol, runtime_checkable
@@ -25,17 +27,25 @@ class Catalogue(Protocol):
 
     def courses(self) -> Mapping[YearId, Course]: ...
 
+    def names_in(self, course: str) -> list[YearId]: ...
+
 
 def shortlist(
     name: YearId, served: Course, courses: Mapping[YearId, Course], instant: datetime
 ) -> list[YearId]:
     """The other courses' years that had ended by `instant` and are nearest, in that order."""
+    alike = defaultdict(list)  # a school's years share few definitions
+    for other, course in courses.items():
+        if other.course != name.course:
+            alike[course].append(other)
     ended = [
-        (course_distance(served, course), other)
-        for other, course in courses.items()
-        if other.course != name.course and course.calendar.has_ended(instant)
+        (apart, other)
+        for course, names in alike.items()
+        if course.calendar.has_ended(instant)
+        for apart in [course_distance(served, course)]
+        for other in names
     ]
-    return [other for _, other in sorted(ended)[:SHORTLIST]]
+    return [other for _, other in heapq.nsmallest(SHORTLIST, ended)]
 
 
 def course_distance(served: Course, other: Course) -> float:

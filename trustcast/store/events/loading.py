@@ -2,7 +2,9 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
+from functools import lru_cache
 
+import msgspec
 import pyarrow as pa
 import sqlalchemy as sa
 
@@ -14,6 +16,10 @@ from trustcast.state import CourseYear
 from trustcast.state.in_memory import OptionsFor
 from trustcast.store import tables
 from trustcast.store.events import blocks
+from trustcast.store.schema import of_year
+
+_years = tables.years.c
+_HELD = (_years.events > 0, ~of_year(tables.years, EVERY_YEAR))
 
 
 def load(
@@ -35,32 +41,46 @@ class StoredYears(Mapping[YearId, CourseYear]):
 
     def __init__(self, db: sa.Connection, options: OptionsFor) -> None:
         self._db, self._options = db, options
-        held = sa.select(*tables.years.c["course", "year"]).where(tables.years.c.events > 0)
-        self._names = {YearId(*row) for row in db.execute(held)} - {EVERY_YEAR}
+        self._names: dict[str, list[YearId]] = {}  # by course
         self._built: dict[YearId, CourseYear] = {}
 
     def __getitem__(self, name: YearId) -> CourseYear:
-        if name not in self._names:
+        if name not in self:
             raise KeyError(name)
         if name not in self._built:
             self._built[name] = load(self._db, name, self._options(name.course))
         return self._built[name]
 
+    def names_in(self, course: str) -> list[YearId]:
+        if course not in self._names:
+            self._names[course] = self._listed(_years.course == course)
+        return self._names[course]
+
     def courses(self) -> dict[YearId, Course]:
         """The years' definitions. Only a year that has never been summarised is read for that."""
-        years, found = tables.years.c, {}
-        unread = years.summary_version != years.records_version
-        for row in self._db.execute(sa.select(*years["course", "year", "details"], unread)):
-            if (name := YearId(row.course, row.year)) in self._names and (row.details or row[-1]):
-                with suppress(InputError):
-                    found[name] = Course.of(row.details) if row.details else self[name].course
+        details, found = sa.cast(_years.details, sa.Text), {}
+        known = details.is_not(None) | (_years.summary_version != _years.records_version)
+        query = sa.select(_years.course, _years.year, details).where(*_HELD, known)
+        for course, year, text in self._db.execute(query).all():
+            name = YearId(course, year)
+            with suppress(InputError):
+                found[name] = _course(text) if text else self[name].course
         return found
 
+    def _listed(self, *conditions: sa.ColumnElement[bool]) -> list[YearId]:
+        query = sa.select(*_years["course", "year"]).where(*_HELD, *conditions)
+        return sorted(YearId(*row) for row in self._db.execute(query))
+
     def __contains__(self, name: object) -> bool:
-        return name in self._names
+        return isinstance(name, tuple) and name in self.names_in(name[0])
 
     def __iter__(self) -> Iterator[YearId]:
-        return iter(sorted(self._names))
+        return iter(self._listed())
 
     def __len__(self) -> int:
-        return len(self._names)
+        return len(self._listed())
+
+
+@lru_cache(maxsize=10_000)
+def _course(details: str) -> Course:
+    return Course.of(msgspec.json.decode(details))

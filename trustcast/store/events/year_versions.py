@@ -16,7 +16,7 @@ from trustcast import limits
 from trustcast.events.batch import YearId
 from trustcast.store.database import upsert
 from trustcast.store.schema import UtcDateTime, of_year
-from trustcast.store.tables import blocks, years
+from trustcast.store.tables import blocks, snapshots, years
 
 ALWAYS = datetime(limits.FIRST_YEAR, 1, 1, tzinfo=UTC)
 _COLUMNS = years.c[
@@ -97,10 +97,12 @@ def note(db: sa.Connection, grown: Sequence[Growth], now: datetime) -> None:
 
 
 def rewrite(db: sa.Connection, name: YearId) -> int:
-    """Lock a year whose stored rows change, and return its new version."""
+    """Lock a year whose stored rows change, drop its snapshots, and return its new version."""
     change = dict.fromkeys(("version", "rewritten", "records_version"), years.c.version + 1)
     statement = sa.update(years).where(of_year(years, name)).values(change)
-    return int(db.execute(statement.returning(years.c.version)).scalar_one())
+    version = int(db.execute(statement.returning(years.c.version)).scalar_one())
+    db.execute(sa.delete(snapshots).where(of_year(snapshots, name)))
+    return version
 
 
 def touch(db: sa.Connection, name: YearId, since: datetime = ALWAYS) -> None:

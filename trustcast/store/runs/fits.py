@@ -8,8 +8,8 @@ import sqlalchemy as sa
 from trustcast import clock
 from trustcast.events.batch import YearId
 from trustcast.store.database import Store, upsert
-from trustcast.store.schema import of_year
 from trustcast.store.packed import PackedFormat
+from trustcast.store.schema import of_year
 from trustcast.store.tables import fits
 from trustcast.training.fit import Fit
 
