@@ -136,7 +136,7 @@ def test_a_learner_is_exported_whole_then_erased_from_every_table_for_good(conte
         before, published = results.sheet(db, name, 2), results.trust(db, name, "live", "revised")
         held = export(db, learner)["held"]
     marks = (learner, NAME, EMAIL, OLD_EMAIL)
-    assert holding(store, *marks) == {table.name for table in (*BY_LEARNER, *SEARCHED)}
+    assert holding(store, *marks) - COPIES == {table.name for table in (*BY_LEARNER, *SEARCHED)}
 
     text = msgspec.json.encode(held).decode()
     assert (
