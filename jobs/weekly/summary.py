@@ -1,9 +1,8 @@
 """Keeps each year's dates and its roster in step with its events, for the scheduler and pages."""
 
+from collections import deque
 from datetime import timedelta
 from typing import Any, Protocol
-
-import pandas as pd
 
 from trustcast import clock
 from trustcast.course.definition import Course
@@ -16,11 +15,13 @@ from trustcast.state import CourseYear
 from trustcast.state.in_memory import OptionsFor
 from trustcast.state.unused import unused
 from trustcast.store import summaries
-from trustcast.store.database import Store
+from trustcast.store.database import Connection, Store
 from trustcast.store.events import loading, year_versions
 from trustcast.store.summaries import RosterEntry, SummaryState
 
 _INSTANT = timedelta(milliseconds=1)  # so that an event dated now counts
+_YEARS_AT_ONCE, _LEARNERS_AT_ONCE = 50, 5_000
+_Roster = dict[str, RosterEntry]
 
 
 class Summarised(Protocol):
@@ -51,12 +52,16 @@ def refresh(store: Store, options: OptionsFor) -> None:
     _spread_retractions(store)
     with store.read() as db:
         states = [each for name, each in summaries.states(db).items() if name != EVERY_YEAR]
-    for state in states:
-        own = options(state.course)
-        known = state.events and state.details
-        expired = state.summary_expires_at and state.summary_expires_at <= clock.now()
-        if state.stale or expired or (known and timetable(state, own).closes_at != state.closes_at):
-            _summarise(store, state.name, own)
+    due = deque(sorted(each.name for each in states if _is_due(each, options(each.course))))
+    while due:
+        _summarise(store, due, options)
+
+
+def _is_due(state: SummaryState, options: CourseOptions) -> bool:
+    if state.stale or (state.summary_expires_at and state.summary_expires_at <= clock.now()):
+        return True
+    known = state.events and state.details
+    return bool(known and timetable(state, options).closes_at != state.closes_at)
 
 
 def _spread_retractions(store: Store) -> None:
@@ -73,19 +78,31 @@ def _spread_retractions(store: Store) -> None:
         summaries.save(db, everywhere, {})
 
 
-def _summarise(store: Store, name: YearId, options: CourseOptions) -> None:
+def _summarise(store: Store, due: deque[YearId], options: OptionsFor) -> None:
+    """Take some years from `due`, and save them in one transaction."""
+    read: list[tuple[SummaryState, dict[str, Any], _Roster, _Roster]] = []
+    learners = 0
     with store.read() as db:
-        state, before = summaries.state(db, name), summaries.roster_entries(db, name)
-        try:
-            year = loading.load(db, name, options, clicks=False)
-            today = year.calendar.day(clock.now() + _INSTANT)
-            summary = _summary(year, today, state)
-            entries = {} if state.anonymised_at else _roster(year, today)
-        except InputError as error:
-            summary, entries = dict.fromkeys(summaries.COLUMNS) | {"missing": str(error)}, {}
+        while due and len(read) < _YEARS_AT_ONCE and learners < _LEARNERS_AT_ONCE:
+            state = summaries.state(db, name := due.popleft())
+            summary, entries = _read(db, state, options(name.course))
+            read.append((state, summary, summaries.roster_entries(db, name), entries))
+            learners += len(entries)
     with store.write() as db:
-        if summaries.save(db, state, summary):
-            summaries.update_roster(db, name, before, entries)
+        for state, summary, before, entries in read:
+            if summaries.save(db, state, summary):
+                summaries.update_roster(db, state.name, before, entries)
+
+
+def _read(
+    db: Connection, state: SummaryState, options: CourseOptions
+) -> tuple[dict[str, Any], _Roster]:
+    try:
+        year = loading.load(db, state.name, options, clicks=False)
+        today = year.calendar.day(clock.now() + _INSTANT)
+        return _summary(year, today, state), {} if state.anonymised_at else _roster(year, today)
+    except InputError as error:
+        return dict.fromkeys(summaries.COLUMNS) | {"missing": str(error)}, {}
 
 
 def _summary(year: CourseYear, today: float, state: SummaryState) -> dict[str, Any]:
@@ -106,12 +123,9 @@ def _summary(year: CourseYear, today: float, state: SummaryState) -> dict[str, A
     }
 
 
-def _roster(year: CourseYear, today: float) -> dict[str, RosterEntry]:
-    people = year.enrolments.class_list(today)
-    cells = people.to_numpy(object, copy=True)
-    cells[pd.isna(cells)] = None
-    rows = zip(people.index.tolist(), cells.tolist(), strict=True)
+def _roster(year: CourseYear, today: float) -> _Roster:
+    people = year.enrolments.class_list(today).to_pydict()
     return {
         learner: RosterEntry(name, email and email.lower(), *rest)
-        for learner, (name, email, *rest) in rows
+        for learner, name, email, *rest in zip(*people.values(), strict=True)
     }

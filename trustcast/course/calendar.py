@@ -50,8 +50,8 @@ class Calendar:
 
     def days(self, times: Times, local: Flags) -> Floats:
         """Days since the start for UTC times and, where `local`, wall-clock ones."""
-        if self.timezone != "UTC" and len(times):
-            zoned = pd.DatetimeIndex(times).tz_localize(UTC).tz_convert(self.timezone)
+        if self.timezone != "UTC" and len(times) and not np.all(local):
+            zoned = pd.DatetimeIndex(times, tz=UTC).tz_convert(self.timezone)
             times = np.where(local, times, zoned.tz_localize(None).to_numpy())
         return np.asarray((times - np.datetime64(self.start, "us")) / DAY, float)
 

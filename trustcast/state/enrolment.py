@@ -5,6 +5,7 @@ from typing import NamedTuple
 import msgspec
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from trustcast import limits
@@ -97,7 +98,9 @@ class Enrolments:
 
     def details(self, day: float) -> pd.DataFrame:
         """The last `name`, `email` and `group` stated for each learner enrolled by `day`."""
-        return self._last_details(self.timeline.counting(day))
+        listed, details = self._last_details(self.timeline.counting(day))
+        index = pd.Index(self.learners[listed], dtype="str", name="learner")
+        return pd.DataFrame({n: pd.array(each, "str") for n, each in details.items()}, index)
 
     def attributes(self, day: float) -> pd.DataFrame:
         """The last value stated for each attribute of each learner enrolled by `day`."""
@@ -106,23 +109,30 @@ class Enrolments:
         index = pd.Index(events["learner"].to_pandas(), name="learner")
         return pd.DataFrame(stated, index).groupby("learner").last()
 
-    def class_list(self, day: float) -> pd.DataFrame:
+    def class_list(self, day: float) -> pa.Table:
         """`details` and `withdrawn` as of `day`. Those yet to join are listed as they will join."""
         line, size = self.timeline, len(self.learners)
         coming = line.counting(np.inf) & np.isnan(self.joined(day))[self._enrolled]
         coming &= line.day == earliest(self._enrolled, coming, size, line.day)[self._enrolled]
-        people = self._last_details(line.counting(day) | coming)
-        withdrawn = pd.Series(~np.isnan(self.withdrawals(day).left), self.learners)
-        return people.assign(withdrawn=withdrawn.reindex(people.index).to_numpy())
+        listed, details = self._last_details(line.counting(day) | coming)
+        withdrawn = ~np.isnan(self.withdrawals(day).left[listed])
+        learners = pa.array(self.learners[listed], pa.string())
+        return pa.table({"learner": learners, **details, "withdrawn": withdrawn})
 
     def next_change(self, day: float) -> float | None:
         """The first day from `day` on at which a dated event may change the class list."""
         days = np.r_[self.timeline.change_days(), self._withdrawals.change_days()]
         return float(days[days >= day].min()) if (days >= day).any() else None
 
-    def _last_details(self, rows: Flags) -> pd.DataFrame:
-        events = self.timeline.events.select(["learner", "name", "email", "group"]).filter(rows)
-        return pd.DataFrame(events.to_pandas().groupby("learner").last())
+    def _last_details(self, rows: Flags) -> tuple[Ints, dict[str, pa.ChunkedArray]]:
+        """The learners of some enrolments, and the last value that those state in each field."""
+        size, details = len(self.learners), {}
+        listed = np.flatnonzero(latest(self._enrolled, rows, size) >= 0)
+        for name in ("name", "email", "group"):
+            column = self.timeline.events[name]
+            last = latest(self._enrolled, rows & truths(column.is_valid()), size)[listed]
+            details[name] = column.take(pa.array(last, mask=last < 0))
+        return listed, details
 
     def _stray_starts(self) -> Flags:
         """The stated starts that are taken for typing slips, such as a wrong year."""

@@ -44,9 +44,10 @@ class Timeline:
         self, events: pa.Table, timing: EventTiming, ties: Iterable[str] = ("id",)
     ) -> None:
         instants = timing.calendar.instants(events["time"].to_numpy(), truths(events["local"]))
-        order = [(name, "ascending") for name in ("instant", *ties)]
-        events = events.append_column("instant", pa.array(instants))
-        self.events = taken(events, pc.sort_indices(events, order))
+        self.events = events.append_column("instant", pa.array(instants))
+        if len(events) > 1:
+            order = [(name, "ascending") for name in ("instant", *ties)]
+            self.events = taken(self.events, pc.sort_indices(self.events, order))
         self.calendar, self.day = timing.calendar, timing.day(self.events)
         self.known = timing.known(self.events, self.day)
         self._timing, self._targets = timing, [timing.retractions.numbers(self.events)]
@@ -78,8 +79,9 @@ class Timeline:
 
 def taken(events: pa.Table, rows: pa.Array | Ints) -> pa.Table:
     """Like `Table.take`, but it copies no column that is empty, as most are."""
+    rows, size = pa.array(rows), len(rows)
     columns = [
-        column[: len(rows)] if column.null_count == len(column) >= len(rows) else column.take(rows)
+        column.slice(0, size) if column.null_count == len(column) >= size else column.take(rows)
         for column in events.columns
     ]
     return pa.Table.from_arrays(columns, schema=events.schema)
@@ -95,6 +97,8 @@ def stated_days(column: pa.ChunkedArray, calendar: Calendar) -> Floats:
 
 def positions(column: pa.ChunkedArray | pa.Array, among: Texts) -> Ints:
     """Where each name stands in `among`; -1 if it is not there."""
+    if column.null_count == len(column):
+        return np.full(len(column), -1, np.int64)
     found = pc.index_in(column, pa.array(among, pa.string()))
     return np.asarray(pc.fill_null(found, -1).to_numpy(), np.int64)
 

@@ -32,6 +32,7 @@ from trustcast.state.timeline import EventTiming, Timeline, latest, pick, positi
 from trustcast.state.work import Marks, Work
 
 _ALWAYS = ("key", "id", "type", "time", "local", "received", "arrived", "detail")
+_TYPES = np.array(list(OWN_FIELDS), object)
 
 
 class UnknownCourseError(InputError):
@@ -58,10 +59,13 @@ class CourseYear(Timetable):
         last = pc.max(records["arrived"]).as_py()
         self.last_arrival: datetime | None = last and last.replace(tzinfo=UTC)  # in the store
 
+        names, kinds = records.column_names, positions(records["type"], _TYPES)
+
         def of(*types: str) -> pa.Table:
             fields = set(_ALWAYS).union(*map(OWN_FIELDS.__getitem__, types))
-            narrow = records.select([name for name in records.column_names if name in fields])
-            return narrow.filter(pc.is_in(records["type"], pa.array(types)))
+            narrow = records.select([name for name in names if name in fields])
+            wanted = np.array([kind in types for kind in _TYPES])[kinds]
+            return narrow.filter(wanted) if wanted.any() else narrow.slice(0, 0)
 
         retractions = Retractions(of("retraction"))
         self.details = course_details(name, of("course"), retractions)

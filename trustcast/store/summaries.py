@@ -74,22 +74,20 @@ def states(db: sa.Connection, names: Iterable[YearId] | None = None) -> dict[Yea
 
 
 def state(db: sa.Connection, name: YearId) -> SummaryState:
-    return _state(db.execute(_STATES.where(of_year(years, name))).one())
+    return _state(db.execute(_STATE, name._asdict()).one())
 
 
 def save(db: sa.Connection, read_at: SummaryState, summary: Mapping[str, Any]) -> bool:
     """Save some of COLUMNS, and `missing`. It does nothing, and returns False, if since `read_at`
     a learner was erased or another scheduler saved the year.
     """
-    unchanged = {"rewritten": read_at.rewritten, "summary_version": read_at.summary_version}
-    update = sa.update(years).filter_by(**read_at.name._asdict(), **unchanged)
+    unchanged = {f"old_{column}": getattr(read_at, column) for column in _UNCHANGED}
     values = {**summary, "summary_version": read_at.records_version}
-    return bool(db.execute(update.values(values)).rowcount)
+    return bool(db.execute(_SAVE, values | unchanged).rowcount)
 
 
 def roster_entries(db: sa.Connection, name: YearId) -> dict[str, RosterEntry]:
-    query = sa.select(*roster.c["learner", *RosterEntry._fields]).where(of_year(roster, name))
-    return {learner: RosterEntry(*rest) for learner, *rest in db.execute(query)}
+    return {learner: RosterEntry(*rest) for learner, *rest in db.execute(_ROSTER, name._asdict())}
 
 
 def update_roster(
@@ -102,8 +100,9 @@ def update_roster(
     if gone := [{"gone": learner} for learner in before.keys() - after.keys()]:
         one = (of_year(roster, name), roster.c.learner == sa.bindparam("gone"))
         db.execute(sa.delete(roster).where(*one), gone)
+    year = name._asdict()
     changed = [
-        name._asdict() | {"learner": learner} | entry._asdict()
+        {**year, "learner": learner, **entry._asdict()}
         for learner, entry in after.items()
         if before.get(learner) != entry
     ]
@@ -132,6 +131,11 @@ def retracted_from(db: sa.Connection, everywhere: SummaryState) -> set[YearId]:
 
 
 _STATES = sa.select(*(years.c[name] for name in SummaryState.__dataclass_fields__))
+_THIS_YEAR: dict[str, Any] = {column: sa.bindparam(column) for column in YearId._fields}
+_STATE = _STATES.filter_by(**_THIS_YEAR)
+_ROSTER = sa.select(*roster.c["learner", *RosterEntry._fields]).filter_by(**_THIS_YEAR)
+_UNCHANGED = ("course", "year", "rewritten", "summary_version")
+_SAVE = sa.update(years).where(*(years.c[n] == sa.bindparam(f"old_{n}") for n in _UNCHANGED))
 
 
 def _state(row: sa.Row[Any]) -> SummaryState:

@@ -68,7 +68,7 @@ def test_retracting_a_withdrawal_brings_the_learner_back():
 def test_the_class_list_follows_dated_changes_and_lists_those_yet_to_join():
     changes = [enrol(0, group="A"), enrol(20, group="B"), withdraw(30), enrol(50, "cy", group="C")]
     enrolments = year_of([*plan(), *changes, enrol(60, "cy", group="D")]).enrolments
-    lists = [enrolments.class_list(day) for day in (10, 25, 35)]
+    lists = [enrolments.class_list(day).to_pandas().set_index("learner") for day in (10, 25, 35)]
     ada = [(each.group["ada"], each.withdrawn["ada"]) for each in lists]
     assert ada == [("A", False), ("B", False), ("B", True)]
     assert lists[0].group["cy"] == "C"

@@ -23,6 +23,10 @@ _LEAST_ROWS = 100  # what a block costs beside its rows
 STORED = {
     part: pa.schema({"key": pa.uint64(), **stored.columns}) for part, stored in BLOCKS.items()
 }
+_IN_ORDER = blocks.c["version", "id"]
+_SIZES = sa.select(blocks.c.id, blocks.c.size).order_by(*_IN_ORDER)
+_WITH_IDS = sa.select(blocks).where(blocks.c.id.in_(sa.bindparam("ids"))).order_by(*_IN_ORDER)
+_NO_RECORDS = STORED["records"].empty_table()
 
 
 def contents(table: pa.Table, part: str, active: Flags) -> dict[str, Any]:
@@ -91,16 +95,13 @@ def in_groups(
     db: sa.Connection, *conditions: sa.ColumnElement[bool]
 ) -> Iterator[Sequence[sa.Row[Any]]]:
     """The blocks that meet the conditions, oldest first, in groups that fit in memory."""
-    listed = db.execute(
-        sa.select(blocks.c.id, blocks.c.size).where(*conditions).order_by("version", "id")
-    ).all()
+    listed = db.execute(_SIZES.where(*conditions)).all()
     wanted, rows = [], 0
     for number, size in listed:
         wanted.append(number)
         rows += size + _LEAST_ROWS
         if rows >= ROWS or number == listed[-1].id:
-            group = sa.select(blocks).where(blocks.c.id.in_(wanted))
-            yield db.execute(group.order_by("version", "id")).all()
+            yield db.execute(_WITH_IDS, {"ids": wanted}).all()
             wanted, rows = [], 0
 
 
@@ -134,4 +135,4 @@ def models(db: sa.Connection, name: YearId) -> set[str]:
 def records(db: sa.Connection, *names: YearId) -> pa.Table:
     """These years' records in one table, which may be empty."""
     parts = [table for name in names for table in tables(db, name, "records")]
-    return pa.concat_tables([STORED["records"].empty_table(), *parts])
+    return pa.concat_tables(parts or [_NO_RECORDS])
