@@ -82,7 +82,7 @@ def _remarks(name: YearId, state: overview.YearState, settings: Settings) -> Ite
     if year.anonymised_at:  # nothing about it can be acted on
         return
     if year.missing:
-        yield f"its events wait: {year.missing}" if not year.details else year.missing
+        yield f"its events wait: {year.missing}" if not year.has_course else year.missing
     if year.unsupported:
         yield year.unsupported
     if state.pending and state.pending.error:

@@ -4,18 +4,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from service.samples import Sample
 from service.settings import Settings
 from trustcast.store.database import Connection
 from trustcast.store.moodle import courses, progress
 from trustcast.store.moodle.records import SyncedCourse, SyncStatus
 
-HELP = {
-    "sync_last_success_timestamp_seconds": "When the last successful sync with Moodle began.",
-    "sync_failed": "1 while the last sync with Moodle has failed.",
-    "sync_stale": "1 while no sync has succeeded for four intervals, and at least two hours.",
-    "sync_courses": "Moodle courses that sync follows, by state.",
-}
 _STALE_INTERVALS, _STALE_LEAST = 4, timedelta(hours=2)
 
 
@@ -35,19 +28,6 @@ class SyncHealth:
         stale = not (status and status.succeeded_at) or now - status.succeeded_at > allowed
         return cls(status, courses.every(db, followed=True), stale)
 
-    def samples(self) -> Iterator[Sample]:
-        succeeded = self.status and self.status.succeeded_at
-        yield (
-            "sync_last_success_timestamp_seconds",
-            {},
-            succeeded.timestamp() if succeeded else None,
-        )
-        yield "sync_failed", {}, bool(self.status and self.status.error)
-        yield "sync_stale", {}, self.stale
-        states = [_state(each) for each in self.followed]
-        for state in ("read", "left_out", "problem", "totals_differ"):
-            yield "sync_courses", {"state": state}, states.count(state)
-
     def lines(self) -> Iterator[str]:
         succeeded = self.status and self.status.succeeded_at
         if succeeded:
@@ -62,16 +42,4 @@ class SyncHealth:
             if each.state.problem:
                 yield f"  {each.state.short_name}: {each.state.problem}"
             if (totals := each.state.totals) and totals.mismatches:
-                yield (
-                    f"  {each.state.short_name}: {totals.mismatches} of {totals.compared} totals "
-                    f"differ from Moodle's, by up to {totals.largest:.1f} points"
-                )
-
-
-def _state(course: SyncedCourse) -> str:
-    state = course.state
-    if state.problem:
-        return "problem"
-    if state.left_out:
-        return "left_out"
-    return "totals_differ" if state.totals and state.totals.mismatches else "read"
+                yield f"  {each.state.short_name}: {totals.difference}"

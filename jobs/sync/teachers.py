@@ -33,6 +33,6 @@ def refresh(store: Store, now: datetime) -> None:
                     names[email] = teacher.name
         changes = replace_grants(db, SOURCE, wanted, names=names)
         for email, grant in changes.given:
-            log.role_change(db, email, f"given {grant}")
+            log.grants_given(db, email, grant)
         for email, grant in changes.taken:
-            log.role_change(db, email, f"no longer given {grant}")
+            log.grants_taken(db, email, grant)

@@ -119,7 +119,8 @@ def courses(context: Current, exempt: Exempt) -> list[Year]:
     """Every year of every course, with its last run."""
     with context.store.read() as db:
         states, answers = overview.years(db).values(), acknowledgements.standing(db)
-    return [_year(state, exempt, answers) for state in states if state.year.events or state.run]
+        counts = overview.headcounts(db) if exempt else None
+    return [_year(state, counts, answers) for state in states if state.is_known]
 
 
 @router.get(f"{_YEAR}/trust", dependencies=_FIGURES, response_model=GenericAlias(list, Trust))
@@ -212,11 +213,14 @@ def _name(state: overview.YearState) -> YearId:
     return YearId(state.year.course, state.year.year)
 
 
-def _year(state: overview.YearState, exempt: bool, answers: Answers) -> Year:
+def _year(
+    state: overview.YearState, unmasked: Mapping[YearId, dict[str, int]] | None, answers: Answers
+) -> Year:
+    """`unmasked` holds every year's headcounts, for a token that is exempt."""
     summary, run = state.year, state.run
     training = run.training if run else None
-    counts: Mapping[str, int | None] = state.learners
-    if run and not exempt:
+    counts: Mapping[str, int | None] = (unmasked or {}).get(_name(state), {})
+    if run and unmasked is None:
         training, counts = shown_training(run.training, run.shown_counts), run.shown_counts.classes
     return Year(
         course=summary.course,

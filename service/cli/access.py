@@ -44,8 +44,8 @@ def add_user(
     context = Context.open(create=True)
     with context.store.write() as db:
         users.add(db, users.User(email, name, role, grants))
-        for what in (f"made {role}", *(f"given {grant}" for grant in grants)):
-            context.command_log.role_change(db, email, what)
+        context.command_log.role_change(db, email, f"made {role}")
+        context.command_log.grants_given(db, email, *grants)
         (stored,) = users.listed(db, email=email)
         empty = [grant for grant in grants if not users.reaches_anyone(db, grant)]
     print(stored)
@@ -82,10 +82,10 @@ def remove_user(
     with context.store.write() as db:
         if grants:
             users.take_back(db, email, grants)
+            context.command_log.grants_taken(db, email, *grants)
         else:
             users.remove(db, email)
-        for what in [f"no longer given {grant}" for grant in grants] or ["removed"]:
-            context.command_log.role_change(db, email, what)
+            context.command_log.role_change(db, email, "removed")
         left = users.listed(db, email=email)
     print(left[0] if left else f"Removed {email}")
 

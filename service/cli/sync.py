@@ -113,7 +113,4 @@ def _remarks(course: "SyncedCourse", dry_run: bool) -> Iterator[str]:
     if totals and totals.stale:
         yield "its totals were not compared, since Moodle has yet to regrade it"
     elif totals and totals.mismatches:
-        yield (
-            f"{totals.mismatches:,} of {totals.compared:,} totals differ from Moodle's, "
-            f"by up to {totals.largest:g} points"
-        )
+        yield totals.difference

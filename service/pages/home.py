@@ -21,8 +21,10 @@ router = new_router()
 def home(request: Request, context: Current, person: SignedIn, log: Log, query: Asked) -> Response:
     own = {enrolment.year for enrolment in person.enrolments}
     courses = {grant.course for grant in person.grants} | {name.course for name in own}
+    which = overview.Selection(courses=courses)
     with context.store.read() as db:
-        years = year_statuses(db, context, overview.Selection(courses=courses))
+        years = year_statuses(db, context, which) if courses else []
+        shares = overview.live_shares(db, which) if courses else {}
     attended = [year for year in years if year.name in own and _was_live(year)]
     if person.manages:
         return overview_page(request, context, query, attended)
@@ -30,7 +32,7 @@ def home(request: Request, context: Current, person: SignedIn, log: Log, query: 
         return redirect(year_link(attended[0].name, "me"))
     years = [year for year in years if person.teaches(year.name)]
     values = {
-        "current": worst_first([year for year in years if not year.over]),
+        "current": worst_first([year for year in years if not year.over], shares),
         "finished": [year for year in years if year.over],
         "attended": attended,
     }

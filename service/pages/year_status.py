@@ -1,6 +1,6 @@
 """Where each year stands: its last run, that run's figures, and what is wrong with it."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import timedelta
 from functools import cached_property
@@ -28,7 +28,7 @@ _LATE = timedelta(hours=2)
 class YearStatus:
     name: YearId
     state: overview.YearState
-    live: Sequence[overview.TrustFigures | overview.LiveShares]  # the last run's trust
+    live: Sequence[overview.TrustFigures]  # the last run's trust
     options: CourseOptions
     risks: dict[str, RiskRow] = field(default_factory=dict)  # the last run's live ones, by name
 
@@ -42,7 +42,7 @@ class YearStatus:
             if alert.kind == "trust_drop" and "model" not in alert.facts
         ]
 
-    @cached_property
+    @property
     def course(self) -> Course:
         return self.summary.definition
 
@@ -85,7 +85,7 @@ class YearStatus:
             return False
         return bool(self.summary.timetable(self.options).weeks_due(clock.now()))
 
-    @cached_property
+    @property
     def doubt(self) -> Doubt:
         return self.state.doubt
 
@@ -102,12 +102,14 @@ class YearStatus:
     @cached_property
     def figures(self) -> WeekFigures | None:
         """The last run's live view."""
-        if not (self.run and self.live and self.summary.details):
+        if not (self.run and self.live and self.summary.has_course):
             return None
         return WeekFigures.of(self.live, self.doubt, self.run.week)
 
 
-def worst_first(years: Sequence[YearStatus]) -> list[YearStatus]:
+def worst_first(
+    years: Sequence[YearStatus], shares: Mapping[YearId, overview.LiveShares]
+) -> list[YearStatus]:
     """By alerts, then by trouble, then by the lower of "found" and "flags right".
 
     A figure that is withheld counts as the median of the other courses', so it moves its course
@@ -115,40 +117,33 @@ def worst_first(years: Sequence[YearStatus]) -> list[YearStatus]:
     """
 
     def filled(figure: str) -> list[float]:
-        values: list[float | None] = [getattr(year.figures, figure, None) for year in years]
+        values: list[float | None] = [getattr(shares[year.name], figure) for year in years]
         middle = median([value for value in values if value is not None] or [0])
         return [middle if value is None else value for value in values]
 
-    shares = zip(filled("found"), filled("flags_right"), filled("right"), strict=True)
+    known = zip(filled("found"), filled("flags_right"), filled("right"), strict=True)
     ranks = {
         year.name: (-len(year.firing), not year.trouble, min(found, flags_right), right)
-        for year, (found, flags_right, right) in zip(years, shares, strict=True)
+        for year, (found, flags_right, right) in zip(years, known, strict=True)
     }
     return sorted(years, key=lambda year: ranks[year.name])
 
 
 def year_statuses(db: Connection, context: Context, which: overview.Selection) -> list[YearStatus]:
     """By course and year."""
-    trust, risks = overview.trust(db, which), overview.risks(db, which)
+    trust, risks = overview.live_trust(db, which), overview.risks(db, which)
+    years = brief_statuses(db, context, which)
+    for year in years:
+        year.live = trust[year.name]
+        year.risks = {row.scope: RiskRow(row) for row in risks[year.name] if row.view == "live"}
+    return years
+
+
+def brief_statuses(db: Connection, context: Context, which: overview.Selection) -> list[YearStatus]:
+    """The same with no figures."""
     return [
-        YearStatus(
-            name,
-            state,
-            [row for row in trust.get(name, []) if row.view == "live"],
-            context.settings.options(name.course),
-            {row.scope: RiskRow(row) for row in risks[name] if row.view == "live"},
-        )
+        YearStatus(name, state, [], context.settings.options(name.course))
         for name, state in overview.years(db, which).items()
-        if state.is_known
-    ]
-
-
-def brief_statuses(db: Connection, context: Context) -> list[YearStatus]:
-    """Every year, with no risks, and only the trust figures that `worst_first` reads."""
-    shares = overview.live_shares(db, overview.Selection(closing_after=clock.now()))
-    return [
-        YearStatus(name, state, shares.get(name, []), context.settings.options(name.course))
-        for name, state in overview.years(db).items()
         if state.is_known
     ]
 

@@ -18,6 +18,8 @@ class Doubt:
 
     @classmethod
     def of(cls, changes: Sequence[Alert], last_week: int) -> "Doubt":
+        if not changes:
+            return cls()
         return cls(
             frozenset(doubtful_weeks(changes, last_week)),
             frozenset(doubtful_weeks(changes, last_week, "trust_drop")),

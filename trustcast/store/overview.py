@@ -1,9 +1,12 @@
 """The present state of every year and of the service's queues, in a few queries."""
 
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, field, fields
 from datetime import datetime, timedelta
+from functools import cache, cached_property, lru_cache
+from itertools import groupby
+from operator import itemgetter
 from typing import Any, Literal, NamedTuple, TypeVar
 
 import msgspec
@@ -16,18 +19,33 @@ from trustcast.course.options import CourseOptions
 from trustcast.course.timetable import Timetable
 from trustcast.events.batch import EVERY_YEAR, YearId
 from trustcast.results import Alert, Training
-from trustcast.store import tables
+from trustcast.results.models import ModelRun
+from trustcast.results.risks import LEAVE_WEEKS, RISKS
+from trustcast.store import formats, tables
 from trustcast.store.events import counters
 from trustcast.store.events.writer import IngestResult
 from trustcast.store.outbox import PENDING
-from trustcast.store.runs import risks as stored_risks
 from trustcast.store.runs import shown
-from trustcast.store.schema import of_year
-from trustcast.suppression import ShownCounts
+from trustcast.store.runs.risks import CLOSING, RiskFigures
+from trustcast.store.schema import of_year, same
+from trustcast.suppression import RISK_FLAGS, ShownCounts
 
 Phase = Literal["unknown", "history", "upcoming", "running", "closing", "closed"]
-_Record = TypeVar("_Record")
 _years, _runs = tables.years, tables.runs
+_YEAR = YearId._fields
+_PENDING = ("waiting", "running", "failed", "no_feed")
+_Record = TypeVar("_Record")
+_published = _runs.alias("published")
+# Read from the end of the year's runs, so its cost does not grow with the weeks or other years.
+_LAST_WEEK = (
+    sa.select(_published.c.week)
+    .where(same(_published, _years, *_YEAR), _published.c.state == "published")
+    .order_by(_published.c.week.desc())
+    .limit(1)
+    .correlate(_years)
+    .scalar_subquery()
+)
+_IS_LAST_RUN = same(_runs, _years, *_YEAR) & (_runs.c.week == _LAST_WEEK)
 
 
 @dataclass(frozen=True)
@@ -37,20 +55,20 @@ class Selection:
     name: YearId | None = None
     courses: Collection[str] | None = None
     closing_after: datetime | None = None  # this also leaves out the years with no events
+    not_over_at: datetime | None = None  # those that are neither history nor closed by then
 
 
 EVERYTHING = Selection()
 
 
-@dataclass(frozen=True)
-class YearSummary:
-    """What the scheduler last read off a year's records. `details` is its `course` event."""
+class YearSummary(msgspec.Struct, frozen=True):
+    """What the scheduler last read off a year's records."""
 
     course: str
     year: str
     first_stored: datetime
     events: int
-    details: dict[str, Any] | None
+    details_json: str | None  # its `course` event
     weeks: int | None
     learners: int | None
     starts_at: datetime | None
@@ -59,27 +77,46 @@ class YearSummary:
     history: bool | None
     missing: str | None
     unsupported: str | None
-    anonymised_at: datetime | None = None
+    anonymised_at: datetime | None
+    realised_version: int | None  # of the records that its realised view is from
+
+    @property
+    def has_course(self) -> bool:
+        return self.details_json is not None
 
     @property
     def definition(self) -> Course:
         """Only for a year whose course is known."""
-        return Course.of(self.details or {})
+        return _course(self.details_json or "{}")
 
     def timetable(self, options: CourseOptions) -> Timetable:
         return Timetable(self.definition.calendar, self.weeks or 0, options)
 
 
-@dataclass(frozen=True)
-class PublishedRun:
+class PublishedRun(msgspec.Struct, frozen=True, dict=True):
+    """Its documents are decoded when they are asked for, since a list of years needs few."""
+
     week: int
     origin: str  # service or replay
     finished_at: datetime
     read_until: datetime
     seconds: float
-    training: Training
-    shown_counts: ShownCounts
-    firing: tuple[Alert, ...]  # as this run worded them
+    training_json: str
+    shown_counts_json: str
+    firing_json: str
+
+    @cached_property
+    def training(self) -> Training:
+        return formats.TRAINING.load(msgspec.json.decode(self.training_json))
+
+    @cached_property
+    def shown_counts(self) -> ShownCounts:
+        return formats.SHOWN_COUNTS.load(msgspec.json.decode(self.shown_counts_json))
+
+    @cached_property
+    def firing(self) -> tuple[Alert, ...]:
+        """As this run worded them."""
+        return formats.FIRING.load(msgspec.json.decode(self.firing_json))
 
 
 @dataclass(frozen=True)
@@ -89,8 +126,7 @@ class PendingRun:
     error: str | None
 
 
-@dataclass(frozen=True)
-class TrustFigures:
+class TrustFigures(msgspec.Struct, frozen=True):
     """One scope of one week in one view. None is undefined or withheld."""
 
     view: str
@@ -111,14 +147,29 @@ class TrustFigures:
     accuracy_withheld: bool
 
 
-class LiveShares(NamedTuple):
-    """Of TrustFigures, those that courses are ranked by."""
+class ModelFigures(msgspec.Struct, frozen=True):
+    """The same for one of several models. Sizes are left out: two models' differ by a few."""
 
+    model: str
     view: str
-    week: int
     scope: str
     accuracy: float | None
     precision: float | None
+    level: float | None
+    accuracy_low: float | None
+    accuracy_high: float | None
+    level_low: float | None
+    level_high: float | None
+    level_withheld: bool
+    accuracy_withheld: bool
+
+
+class LiveShares(NamedTuple):
+    """What courses are ranked by. None is undefined or withheld."""
+
+    found: float | None  # the worst class's accuracy
+    flags_right: float | None  # its precision
+    right: float | None  # the overall accuracy
 
 
 @dataclass
@@ -127,9 +178,6 @@ class YearState:
     run: PublishedRun | None = None  # the last one
     pending: PendingRun | None = None  # the first one
     changes: list[Alert] = field(default_factory=list)  # of its alerts, oldest first
-    learners: dict[str, int] = field(
-        default_factory=dict
-    )  # by class in the last run, none withheld
 
     @property
     def is_known(self) -> bool:
@@ -139,10 +187,11 @@ class YearState:
     @property
     def firing(self) -> list[Alert]:
         """The alerts that fire now, as worded now."""
-        worded = {(each.kind, each.scope): each for each in (self.run.firing if self.run else ())}
-        return [worded.get((each.kind, each.scope), each) for each in alerts.firing(self.changes)]
+        begun = alerts.firing(self.changes)
+        worded = {(x.kind, x.scope): x for x in self.run.firing} if begun and self.run else {}
+        return [worded.get((each.kind, each.scope), each) for each in begun]
 
-    @property
+    @cached_property
     def doubt(self) -> Doubt:
         return Doubt.of(self.changes, self.run.week if self.run else 0)
 
@@ -157,7 +206,7 @@ class YearState:
     def phase(self) -> Phase:
         """It is unknown while the year has no `course` event."""
         year, now = self.year, clock.now()
-        if not year.details:
+        if not year.has_course:
             return "unknown"
         if year.history:
             return "history"
@@ -198,23 +247,23 @@ class ImportSummary:
 
 def years(db: sa.Connection, selection: Selection = EVERYTHING) -> dict[YearId, YearState]:
     """By course and year."""
-    wanted = _conditions(selection)
-    summaries = _select(_years, YearSummary).where(*wanted).order_by("course", "year")
-    found = {_name(row): YearState(_typed(row, YearSummary)) for row in db.execute(summaries)}
-    last, first = _last_published(wanted), _first_pending(wanted)
-    for row in db.execute(_select(_runs, PublishedRun).join(last, _same(_runs, last, "week"))):
-        found[_name(row)].run = _typed(row, PublishedRun)
-    for row in db.execute(_select(_runs, PendingRun).join(first, _same(_runs, first, "week"))):
-        found[_name(row)].pending = _typed(row, PendingRun)
-    counts = tables.headcounts
-    keys = counts.c["course", "year", "predicted"]
-    summed = sa.select(*keys, sa.func.sum(counts.c.learners))
-    summed = summed.join(last, _same(counts, last, "week")).group_by(*keys)
-    for count in db.execute(summed):
-        found[YearId(count.course, count.year)].learners[count.predicted] = count[-1]
-    changes = _select(tables.alerts, Alert).join(_years, _same(tables.alerts, _years))
-    for row in db.execute(changes.where(*wanted).order_by(tables.alerts.c.id)):
-        found[_name(row)].changes.append(_typed(row, Alert))
+    wanted, names = _conditions(selection), YearSummary.__struct_fields__
+    documents = (sa.cast(x, sa.Text) for x in _runs.c["training", "shown_counts", "firing"])
+    run = (*_runs.c["week", "origin", "finished_at", "read_until", "seconds"], *documents)
+    details = sa.cast(_years.c.details, sa.Text)
+    summary = (details if name == "details_json" else _years.c[name] for name in names)
+    query = sa.select(*summary, *run).outerjoin_from(_years, _runs, _IS_LAST_RUN)
+    found = {}
+    for row in db.execute(query.where(*wanted).order_by(*_years.c[_YEAR])).all():
+        own, last = YearSummary(*row[: len(names)]), row[len(names) :]
+        published = None if last[0] is None else PublishedRun(*last)
+        found[YearId(own.course, own.year)] = YearState(own, published)
+    pending = _of_years(_runs, PendingRun, wanted).where(_runs.c.state.in_(_PENDING))
+    for row in db.execute(pending.order_by(_runs.c.week.desc())):
+        found[YearId(*row[:2])].pending = PendingRun(*row[2:])
+    changes = _of_years(tables.alerts, Alert, wanted).order_by(tables.alerts.c.id)
+    for row in db.execute(changes):
+        found[YearId(*row[:2])].changes.append(Alert(*row[2:]))
     return found
 
 
@@ -222,38 +271,69 @@ def year(db: sa.Connection, name: YearId) -> YearState | None:
     return years(db, Selection(name)).get(name)
 
 
+def finished(db: sa.Connection, now: datetime) -> list[YearId]:
+    """The known years that are history or closed, by name."""
+    known = (_years.c.events > 0) | _LAST_WEEK.is_not(None)
+    query = sa.select(*_years.c[_YEAR]).where(*_conditions(EVERYTHING), _is_over(now), known)
+    return [YearId(*row) for row in db.execute(query.order_by(*_YEAR)).all()]
+
+
+def headcounts(db: sa.Connection) -> dict[YearId, dict[str, int]]:
+    """The learners in each class in each year's last run, with none withheld."""
+    table = tables.headcounts
+    columns = (table.c.predicted, sa.func.sum(table.c.learners))
+    query = _in_last_run(table, same(table, _runs, "week"), columns, "predicted")
+    found = _by_year(db, EVERYTHING, _pair, query.group_by(*_years.c[_YEAR], table.c.predicted))
+    return {name: dict(own) for name, own in found.items()}
+
+
 def trust(db: sa.Connection, selection: Selection = EVERYTHING) -> dict[YearId, list[TrustFigures]]:
     """For each year: its last live week, the revised week that alerts judge, its realised end."""
-    table, last = tables.trust, _last_published(_conditions(selection))
-    weeks = {"live": _runs.c.week, "revised": _runs.c.judged_week, "realised": _runs.c.week}
-    joined = last.join(_runs, _same(_runs, last, "week")).join(table, _same(table, _runs))
-    figures = (shown.column(each.name) for each in fields(TrustFigures))
-    query = sa.select(table.c.course, table.c.year, *figures).select_from(joined)
-    found = defaultdict(list)
-    for view, week in weeks.items():
-        latest = (table.c.view == view, table.c.as_of_week == _runs.c.week, table.c.week == week)
-        for row in db.execute(query.where(*latest).order_by(table.c.position)):
-            found[_name(row)].append(_typed(row, TrustFigures))
-    return found
+    queries = (_trust_query(view) for view in ("live", "revised", "realised"))
+    return _by_year(db, selection, TrustFigures, *queries)
 
 
-def live_shares(db: sa.Connection, selection: Selection) -> dict[YearId, list[LiveShares]]:
-    """For each year's last week. It is far quicker than `trust` for many years."""
-    table, last = tables.trust, _last_published(_conditions(selection))
-    query = sa.select(table.c.course, table.c.year, *map(shown.column, LiveShares._fields))
-    query = query.join(last, _same(table, last, "week") & (table.c.as_of_week == last.c.week))
-    query = query.where(table.c.view == "live").order_by(table.c.position)
-    found = defaultdict(list)
-    for course, year, *figures in db.execute(query):
-        found[YearId(course, year)].append(LiveShares(*figures))
-    return found
+def live_trust(db: sa.Connection, selection: Selection) -> dict[YearId, list[TrustFigures]]:
+    return _by_year(db, selection, TrustFigures, _trust_query("live"))
 
 
-def risks(
-    db: sa.Connection, selection: Selection = EVERYTHING
-) -> dict[YearId, list[stored_risks.RiskFigures]]:
+def live_shares(db: sa.Connection, selection: Selection) -> dict[YearId, LiveShares]:
+    """For each year's last week."""
+    table, other = tables.trust, tables.trust.alias()
+    same_week = same(other, table, *_YEAR, "view", "as_of_week", "week")
+    worst = sa.select().where(same_week).order_by(other.c.position.desc()).limit(1).correlate(table)
+    columns = [
+        worst.add_columns(shown.column(name, other)).scalar_subquery()
+        for name in ("accuracy", "precision")
+    ]
+    overall = _in_view("live") & (table.c.scope == "overall")
+    query = _in_last_run(table, overall, [*columns, shown.column("accuracy")])
+    rows = db.execute(query.where(*_conditions(selection))).all()
+    return {YearId._make(row[:2]): LiveShares._make(row[2:]) for row in rows}
+
+
+def risks(db: sa.Connection, selection: Selection = EVERYTHING) -> dict[YearId, list[RiskFigures]]:
     """For each year: each risk's last week in each view."""
-    return stored_risks.latest(db, _last_published(_conditions(selection)))
+    found = _by_year(db, selection, RiskFigures, _risks_query())
+    for rows in found.values():
+        rows[:] = {(row.scope, row.view): row for row in rows}.values()
+    return found
+
+
+def model_runs(db: sa.Connection, selection: Selection) -> dict[YearId, list[tuple[str, ModelRun]]]:
+    """For each year's last week, by model."""
+    table = tables.model_runs
+    query = _in_last_run(table, same(table, _runs, "week"), table.c["model", "run"], "model")
+    return _by_year(db, selection, _pair, query)
+
+
+def model_trust(db: sa.Connection, selection: Selection) -> dict[YearId, list[ModelFigures]]:
+    """For each year's last week, live and realised."""
+    table, last = tables.model_trust, _runs.c.week
+    latest = table.c.view.in_(["live", "realised"]) & (table.c.as_of_week == last)
+    figures = (shown.column(name, table) for name in ModelFigures.__struct_fields__)
+    query = _in_last_run(table, latest & (table.c.week == last), figures)
+    return _by_year(db, selection, ModelFigures, query)
 
 
 def courses(db: sa.Connection) -> list[str]:
@@ -284,8 +364,8 @@ def queues(db: sa.Connection) -> Queues:
 
 def last_imports(db: sa.Connection, count: int) -> list[ImportSummary]:
     """Oldest first."""
-    newest = sa.select(tables.imports).order_by(tables.imports.c.id.desc()).limit(count)
-    return [_typed(row, ImportSummary) for row in reversed(db.execute(newest).all())]
+    newest = sa.select(*tables.imports.c[_names(ImportSummary)]).order_by(sa.desc("id"))
+    return [ImportSummary(*row) for row in reversed(db.execute(newest.limit(count)).all())]
 
 
 def ping(db: sa.Connection) -> None:
@@ -301,37 +381,85 @@ def _conditions(selection: Selection) -> list[sa.ColumnElement[bool]]:
         wanted.append(_years.c.course.in_(selection.courses))
     if selection.closing_after is not None:
         wanted += [_years.c.events > 0, _years.c.closes_at >= selection.closing_after]
+    if selection.not_over_at is not None:
+        wanted.append(~_is_over(selection.not_over_at))
     return wanted
 
 
-def _select(table: sa.Table, record: type) -> sa.Select[Any]:
+@lru_cache(maxsize=10_000)
+def _course(details_json: str) -> Course:
+    return Course.of(msgspec.json.decode(details_json))
+
+
+def _is_over(now: datetime) -> sa.ColumnElement[bool]:
+    """As `YearState.phase` has it. It is never null."""
+    closed = _years.c.closes_at.is_(None) | (_years.c.closes_at <= now)
+    return _years.c.details.is_not(None) & (_years.c.history.is_(True) | closed)
+
+
+def _names(record: type) -> tuple[str, ...]:
+    return tuple(each.name for each in fields(record))
+
+
+def _of_years(
+    table: sa.Table, record: type, wanted: list[sa.ColumnElement[bool]]
+) -> sa.Select[Any]:
     """The year's name, and a column for each field of a dataclass."""
-    names = dict.fromkeys([*YearId._fields, *(each.name for each in fields(record))])
-    return sa.select(*(table.c[name] for name in names))
+    query = sa.select(*table.c[*_YEAR, *_names(record)])
+    return query.join(_years, same(table, _years, *_YEAR)).where(*wanted)
 
 
-def _typed(row: sa.Row[Any], record: type[_Record]) -> _Record:
-    return msgspec.convert(row._mapping, record)
+def _in_last_run(
+    table: sa.Table, belongs: sa.ColumnElement[bool], columns: Iterable[Any], *order: str
+) -> sa.Select[Any]:
+    """Each year's name with the rows of a table that belong to its last run, or with nulls.
+
+    The joins are outer since SQLite then starts from the years, and scans no table of results.
+    """
+    query = sa.select(*_years.c[_YEAR], *columns).outerjoin_from(_years, _runs, _IS_LAST_RUN)
+    query = query.outerjoin(table, same(table, _years, *_YEAR) & belongs)
+    return query.order_by(*_years.c[_YEAR], *(table.c[name] for name in order))
 
 
-def _name(row: sa.Row[Any]) -> YearId:
-    return YearId(row.course, row.year)
+def _in_view(view: str) -> sa.ColumnElement[bool]:
+    table, week = tables.trust, _runs.c.judged_week if view == "revised" else _runs.c.week
+    return (table.c.view == view) & (table.c.as_of_week == _runs.c.week) & (table.c.week == week)
 
 
-def _last_published(wanted: list[sa.ColumnElement[bool]]) -> sa.Subquery:
-    return _one_week(sa.func.max(_runs.c.week), _runs.c.state == "published", *wanted)
+@cache
+def _trust_query(view: str) -> sa.Select[Any]:
+    figures = map(shown.column, TrustFigures.__struct_fields__)
+    return _in_last_run(tables.trust, _in_view(view), figures, "position")
 
 
-def _first_pending(wanted: list[sa.ColumnElement[bool]]) -> sa.Subquery:
-    pending = _runs.c.state.not_in(["published", "skipped"])
-    return _one_week(sa.func.min(_runs.c.week), pending, *wanted)
+@cache
+def _risks_query() -> sa.Select[Any]:
+    table, last = tables.risk_trust, _runs.c.week
+    # Both runs and both risks are spelt out, so that the index leads straight to the last weeks.
+    recent = (
+        table.c.run_week.in_([last, CLOSING])
+        & table.c.scope.in_(RISKS)
+        & (table.c.week >= last - LEAVE_WEEKS)
+        & ((table.c.run_week == last) | (table.c.week == last))
+    )
+    figures = (shown.column(name, table, RISK_FLAGS) for name in RiskFigures.__struct_fields__)
+    return _in_last_run(table, recent, figures, "week", "scope")
 
 
-def _one_week(week: sa.ColumnElement[int], *conditions: sa.ColumnElement[bool]) -> sa.Subquery:
-    keys = _runs.c["course", "year"]
-    chosen = sa.select(*keys, week.label("week")).join(_years, _same(_runs, _years))
-    return chosen.where(*conditions).group_by(*keys).subquery()
+def _by_year(
+    db: sa.Connection,
+    selection: Selection,
+    record: Callable[..., _Record],
+    *queries: sa.Select[Any],
+) -> dict[YearId, list[_Record]]:
+    """Run queries that `_in_last_run` made. A year with no rows gives an empty list."""
+    found, wanted = defaultdict[YearId, list[_Record]](list), _conditions(selection)
+    for query in queries:
+        rows: list[Any] = list(map(tuple, db.execute(query.where(*wanted)).all()))
+        for name, own in groupby(rows, itemgetter(0, 1)):
+            found[YearId(*name)] += [record(*row[2:]) for row in own if row[2] is not None]
+    return found
 
 
-def _same(one: sa.FromClause, other: sa.FromClause, *more: str) -> sa.ColumnElement[bool]:
-    return sa.and_(*(one.c[name] == other.c[name] for name in ("course", "year", *more)))
+def _pair(key: str, value: Any) -> tuple[str, Any]:
+    return key, value

@@ -117,7 +117,7 @@ def _by_learner(
     """Each learner's courses, the current and riskiest first; learners by their first course."""
     enrolments = roster.with_ids(db, learners)
     selection = overview.Selection(courses={each.year.course for each in enrolments})
-    years = {x.name: x for x in year_statuses(db, context, selection) if x.summary.details}
+    years = {x.name: x for x in year_statuses(db, context, selection) if x.summary.has_course}
     latest, found = predictions.latest(db, learners), defaultdict(list)
     served = {name: x.run.week for name, x in years.items() if x.run and x.outside_model}
     for (name, learner), risks in missed.of_learners(db, served, learners).items():

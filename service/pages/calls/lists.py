@@ -67,7 +67,7 @@ def course_page(
 ) -> Response:
     with context.store.read() as db:
         year = year_status(db, context, name)
-        if not year.summary.details:
+        if not year.summary.has_course:
             return redirect(year_link(name))
         values = CallList.read(db, person, name).values(db, context, pages)
         values["capacity"] = capacities.read(db).of_courses.get(name.course)

@@ -95,7 +95,7 @@ def report(context: Current, _: Manager, name: PathYear) -> Response:
 
 def _read(db: Connection, year: YearStatus, asked: str) -> CoursePage:
     trust = results.trust(db, year.name, *figures.VIEW_NAMES, withhold=True)
-    weeks = figures.by_week(figures.best_rows(trust), year.doubt) if year.summary.details else {}
+    weeks = figures.by_week(figures.best_rows(trust), year.doubt) if year.summary.has_course else {}
     named = {str(week): each for week, each in weeks.items()}
     if asked and asked not in named:
         known = f"This year has figures for {wording.weeks(weeks)}." if weeks else ""

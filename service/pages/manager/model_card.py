@@ -72,7 +72,7 @@ def model_card(request: Request, context: Current, person: Staff, name: PathYear
         "manager/model_card.html",
         **values,
         year=year,
-        classes=of_year.bounds(year.grading) if year.summary.details else None,
+        classes=of_year.bounds(year.grading) if year.summary.has_course else None,
         topics=[label for key, label in LABELS.items() if key != INPUTS],
         starter_credit=_starter_credit(year),
         release=version("trustcast"),
@@ -83,7 +83,7 @@ def model_card(request: Request, context: Current, person: Staff, name: PathYear
 
 
 def _measured(db: Connection, year: YearStatus) -> Measured | None:
-    if not (year.run and year.summary.details):
+    if not (year.run and year.summary.has_course):
         return None
     trust = results.trust(db, year.name, *figures.VIEW_NAMES, withhold=True)
     if not (weeks := figures.by_week(figures.best_rows(trust), year.doubt)):
@@ -112,7 +112,7 @@ def _last_checked(
     closed = [
         other
         for other in others
-        if other.over and other.run and other.summary.details and other.name != year.name
+        if other.over and other.run and other.summary.has_course and other.name != year.name
         if person.manages or person.teaches(other.name)
     ]
     closed.sort(key=lambda other: other.course.calendar.start, reverse=True)

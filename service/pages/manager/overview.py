@@ -10,6 +10,7 @@ from fastapi import Depends, HTTPException, Request, Response
 from service.answered_alerts import Answers
 from service.context import Context
 from service.pages.links import link
+from service.pages.manager.year_end import YearEnd
 from service.pages.program_rows import ProgramRow, program_rows
 from service.pages.rendering import render
 from service.pages.searching import folded, search_words
@@ -90,20 +91,25 @@ def overview_page(
     if (options := context.settings.every_program.get(chosen)) is None:
         raise HTTPException(404, "There is no such program.")
     with context.store.read() as db:
-        years = brief_statuses(db, context)
-        programs = program_rows(db, [year for year in years if not year.over])
+        not_over = overview.Selection(not_over_at=(now := clock.now()))
+        running, over = brief_statuses(db, context, not_over), overview.finished(db, now)
+        programs = program_rows(db, running)
         focus = next((each for each in programs if each.name == chosen), None)
         if chosen != SCHOOL:
-            years, programs = [year for year in years if options.has(year.name.course)], []
-        running = [year for year in years if not year.over]
-        found = [year for year in worst_first(running) if _matches(wanted, *year.name)]
+            running = [year for year in running if options.has(year.name.course)]
+            over, programs = [name for name in over if options.has(name.course)], []
+        ranked = worst_first(running, overview.live_shares(db, not_over))
+        found = [year for year in ranked if _matches(wanted, *year.name)]
         courses = _in_full(db, context, Paged.of(found, query.page, COURSES_PER_PAGE))
+        finished = groupby((name for name in over if _matches(wanted, *name)), lambda x: x.course)
+        by_course = [(course, list(names)) for course, names in finished]
+        past = Paged.of(by_course, query.past_page, COURSES_PER_PAGE)
+        shown = overview.years(db, overview.Selection(courses=[course for course, _ in past.rows]))
         foreseen = _foreseen_leaving(db, focus) if focus else None
+        year_end = YearEnd.read(db, focus) if focus and not focus.running else None
         answers = Answered(acknowledgements.standing(db))
     programs = [x for x in programs if x.is_current and x is not focus and _matches(wanted, x.name)]
     listed = Paged.of(programs, query.program_page, PROGRAMS_PER_PAGE)
-    finished = [year for year in years if year.over and _matches(wanted, *year.name)]
-    past = [(course, list(own)) for course, own in groupby(finished, lambda x: x.name.course)]
     return render(
         request,
         "manager/courses.html",
@@ -111,12 +117,14 @@ def overview_page(
         program=None if chosen == SCHOOL else chosen,
         focus=focus,
         foreseen=foreseen,
-        has_years=bool(years),
+        year_end=year_end,
+        has_years=bool(running or over),
         running=running,
         programs=listed,
         courses=courses,
         printed_courses=_PRINTED_ROWS - len(listed.rows),
-        past=Paged.of(past, query.past_page, COURSES_PER_PAGE),
+        past=past,
+        gaps_left={name for name, state in shown.items() if state.doubt.gap_unresolved},
         attended=attended,
         answers=answers,
         sparkline=sparkline,

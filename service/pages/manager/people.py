@@ -75,7 +75,7 @@ def give_group(
         if (grant := _offered(db).get(group)) is None:
             raise InputError("Choose one of the groups in the list.")
         users.give(db, _user(db, email).email, [grant])
-        log.role_change(db, email, f"given {grant}")
+        log.grants_given(db, email, grant)
     return redirect("/people")
 
 
@@ -112,7 +112,7 @@ def remove(
                 log.role_change(db, email, "removed")
             elif (grant := Grant(course, year, group)) in user.grants:
                 users.take_back(db, email, [grant])
-                log.role_change(db, email, f"no longer given {grant}")
+                log.grants_taken(db, email, grant)
     return redirect("/people")
 
 

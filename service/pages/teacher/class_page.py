@@ -34,7 +34,7 @@ def class_page(
 ) -> Response:
     with context.store.read() as db:
         year = year_status(db, context, name)
-        if not year.summary.details or year.summary.anonymised_at:
+        if not year.summary.has_course or year.summary.anonymised_at:
             return redirect(year_link(name))
         everyone = class_list.read(db, person, year)
         narrowed = class_list.narrowed(everyone, query)
@@ -70,7 +70,7 @@ def export(
 ) -> Response:
     with context.store.read() as db:
         year = year_status(db, context, name)
-        if not year.summary.details or year.summary.anonymised_at:
+        if not year.summary.has_course or year.summary.anonymised_at:
             return redirect(year_link(name))
         everyone = class_list.read(db, person, year)
         found = class_list.ordered(class_list.narrowed(everyone, query), query)

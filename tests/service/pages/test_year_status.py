@@ -9,7 +9,7 @@ def year(name, found=None, flags_right=None, right=None, alerts=0):
 
 
 def order(*years):
-    return [each.name for each in worst_first(years)]
+    return [each.name for each in worst_first(years, {x.name: x.figures for x in years})]
 
 
 def test_alerts_come_first_and_then_the_lower_of_found_and_flags_right():

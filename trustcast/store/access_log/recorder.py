@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from trustcast.events.batch import YearId
 from trustcast.store.access_log import entries, inbox
 from trustcast.store.access_log.entries import Action, Actor, Entry
+from trustcast.store.auth.users import Grant
 from trustcast.store.database import Connection, Store
 
 Learners = Iterable[str] | None  # None where the data cannot be put to particular learners
@@ -55,6 +56,14 @@ class Recorder:
     def role_change(self, db: Connection, account: str, what: str) -> None:
         """`account` is a member of staff's address, or a token's name."""
         entries.add(db, [Entry(self.actor, "role-change", what, account=account)])
+
+    def grants_given(self, db: Connection, account: str, *grants: Grant) -> None:
+        for grant in grants:
+            self.role_change(db, account, f"given {grant}")
+
+    def grants_taken(self, db: Connection, account: str, *grants: Grant) -> None:
+        for grant in grants:
+            self.role_change(db, account, f"no longer given {grant}")
 
     def _entry(self, action: Action, what: str, year: YearId | None, learners: Learners) -> Entry:
         return Entry(self.actor, action, what, year, None if learners is None else list(learners))

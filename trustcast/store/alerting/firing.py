@@ -1,7 +1,6 @@
 """Every alert that fires now, of courses, outside models and programs, in a few queries."""
 
 from collections.abc import Collection
-from typing import Any
 
 import sqlalchemy as sa
 
@@ -9,7 +8,7 @@ from trustcast import clock
 from trustcast.events.batch import YearId
 from trustcast.results.notices import CourseNotice, Notice, ProgramNotice
 from trustcast.store import overview
-from trustcast.store.tables import model_runs, programs, runs
+from trustcast.store.tables import programs
 
 
 def everywhere(db: sa.Connection, courses: Collection[str] | None = None) -> list[Notice]:
@@ -19,16 +18,17 @@ def everywhere(db: sa.Connection, courses: Collection[str] | None = None) -> lis
 
 def of_courses(db: sa.Connection, courses: Collection[str] | None = None) -> list[CourseNotice]:
     """Of the open years that the service publishes."""
-    states = overview.years(db, overview.Selection(courses=courses, closing_after=clock.now()))
+    which = overview.Selection(courses=courses, closing_after=clock.now())
+    states = overview.years(db, which)
     weeks = {
         name: state.run.week
         for name, state in states.items()
         if state.run and state.run.origin == "service" and not state.year.history
     }
     found = [CourseNotice(name, weeks[name], x) for name in weeks for x in states[name].firing]
-    for row in db.execute(_last_model_runs(courses)):
-        if (name := YearId(row.course, row.year)) in weeks and not row.run.served:
-            found += [CourseNotice(name, row.week, alert) for alert in row.run.firing]
+    for name, runs in overview.model_runs(db, which).items():
+        watched = [run for _, run in runs if not run.served and name in weeks]
+        found += [CourseNotice(name, weeks[name], alert) for run in watched for alert in run.firing]
     return found
 
 
@@ -43,12 +43,3 @@ def of_programs(db: sa.Connection) -> list[ProgramNotice]:
         for name, result in rows
         if result.firing
     ]
-
-
-def _last_model_runs(courses: Collection[str] | None) -> sa.Select[Any]:
-    year = runs.c["course", "year"]
-    last = sa.select(*year, sa.func.max(runs.c.week)).filter_by(state="published").group_by(*year)
-    if courses is not None:
-        last = last.where(runs.c.course.in_(courses))
-    query = sa.select(model_runs).order_by(*model_runs.primary_key)
-    return query.where(sa.tuple_(*model_runs.c["course", "year", "week"]).in_(last))

@@ -41,6 +41,13 @@ class Totals:
     largest: float  # in percentage points
     stale: bool  # Moodle has yet to regrade the course, so nothing was compared
 
+    @property
+    def difference(self) -> str:
+        return (
+            f"{self.mismatches:,} of {self.compared:,} totals differ from Moodle's, "
+            f"by up to {self.largest:g} points"
+        )
+
 
 @dataclass(frozen=True)
 class CourseState:

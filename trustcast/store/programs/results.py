@@ -87,6 +87,16 @@ def figures(
     return _figures(db, _select(withhold).where(*chosen))
 
 
+def judged_levels(db: sa.Connection) -> defaultdict[str, dict[str, float | None]]:
+    """By program and scope: the level that was given, live, in the week that its alert judges."""
+    table = program_trust.c
+    judged = (programs.c.program == table.program) & (programs.c.judged_week == table.week)
+    found = defaultdict[str, dict[str, float | None]](dict)
+    for row in db.execute(_select(True).join(programs, judged).where(table.view == "live")):
+        found[row.program][row.scope] = row.level
+    return found
+
+
 def expected_shares(db: sa.Connection, weeks: int) -> Shares:
     """Over the last weeks of each program, oldest first. A withheld week is left out."""
     table = program_trust.c
@@ -134,4 +144,6 @@ def _select(withhold: bool) -> sa.Select[Any]:
 
 
 def _figures(db: sa.Connection, query: sa.Select[Any]) -> list[ProgramFigures]:
-    return [msgspec.convert(row._mapping, ProgramFigures) for row in db.execute(query)]
+    names = list(map(str, query.selected_columns.keys()))
+    rows = [dict(zip(names, row, strict=True)) for row in db.execute(query).all()]
+    return msgspec.convert(rows, list[ProgramFigures])

@@ -2,8 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from datetime import datetime
+from dataclasses import replace
 from typing import Any
 
 import pandas as pd
@@ -16,18 +15,10 @@ from trustcast.results.models import MODEL_TRUST, ModelRun
 from trustcast.store import frames
 from trustcast.store.frames import Rows
 from trustcast.store.schema import of_year
-from trustcast.store.tables import model_runs, model_trust, runs, years
+from trustcast.store.tables import model_runs, model_trust
 
 Runs = dict[str, ModelRun]  # by model
 _FLAGS = ("level_withheld", "accuracy_withheld")
-
-
-@dataclass(frozen=True)
-class LatestWeek:
-    """The last run of each year that the service publishes, with its live and realised trust."""
-
-    runs: dict[YearId, Runs]
-    trust: pd.DataFrame  # with `course`, `year` and the flags; NaN is undefined or withheld
 
 
 def insert(db: sa.Connection, name: YearId, week: int, models: Runs, rows: pd.DataFrame) -> None:
@@ -75,27 +66,6 @@ def _trust_query(name: YearId, views: Sequence[str]) -> sa.Select[Any]:
     table = model_trust
     query = sa.select(*table.c[MODEL_TRUST]).where(of_year(table, name), table.c.view.in_(views))
     return query.order_by(table.c.view == "realised", table.c.as_of_week, table.c.position)
-
-
-def latest(db: sa.Connection, closing_after: datetime) -> LatestWeek:
-    last = (
-        sa.select(runs.c.course, runs.c.year, sa.func.max(runs.c.week).label("week"))
-        .join(years, (years.c.course == runs.c.course) & (years.c.year == runs.c.year))
-        .where(runs.c.state == "published", runs.c.origin == "service")
-        .where(years.c.closes_at >= closing_after)
-        .group_by(runs.c.course, runs.c.year)
-        .subquery()
-    )
-
-    def in_last_week(table: sa.Table) -> sa.Select[Any]:
-        return sa.select(table).join(last, sa.and_(*(table.c[c.name] == c for c in last.c)))
-
-    found: defaultdict[YearId, Runs] = defaultdict(dict)
-    for row in db.execute(in_last_week(model_runs)):
-        found[YearId(row.course, row.year)][row.model] = row.run
-    query = in_last_week(model_trust).where(model_trust.c.as_of_week == last.c.week)
-    views = query.where(model_trust.c.view.in_(["live", "realised"]))
-    return LatestWeek(dict(found), suppression.shown_model_trust(_frame(db, views)))
 
 
 def watched_alerts(db: sa.Connection, name: YearId, last_week: int) -> list[Alert]:

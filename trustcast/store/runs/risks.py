@@ -2,8 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Mapping
-from dataclasses import dataclass, fields
-from typing import Any
 
 import msgspec
 import pandas as pd
@@ -11,18 +9,16 @@ import sqlalchemy as sa
 
 from trustcast import suppression
 from trustcast.events.batch import YearId
-from trustcast.results.risks import LEAVE_WEEKS, RISK_TABLE, RISK_TOTALS, RISK_VALUES, standing
+from trustcast.results.risks import RISK_TABLE, RISK_TOTALS, RISK_VALUES, standing
 from trustcast.store import frames
 from trustcast.store.frames import Rows
-from trustcast.store.runs import shown
 from trustcast.store.schema import of_year
 from trustcast.store.tables import risk_trust
 
 CLOSING = 0  # in place of a run's week, for the rows that the year's closing published
 
 
-@dataclass(frozen=True)
-class RiskFigures:
+class RiskFigures(msgspec.Struct, frozen=True):
     """One risk in one week and view. None is undefined or withheld."""
 
     view: str
@@ -83,22 +79,3 @@ def shared_error(db: sa.Connection, name: YearId, week: int) -> float:
     """The standard deviation of the error that a run's risks of not passing share, in log-odds."""
     live = {"run_week": week, "week": week, "scope": "not_pass", **name._asdict()}
     return db.scalar(sa.select(risk_trust.c.sd).filter_by(**live)) or 0
-
-
-def latest(db: sa.Connection, last_runs: sa.Subquery) -> dict[YearId, list[RiskFigures]]:
-    """Each risk's last week in each view, for the years whose last `week` the subquery gives."""
-    rows, last = risk_trust.c, last_runs.c
-    same_year = (last.course == rows.course) & (last.year == rows.year)
-    figures = (_shown(each.name) for each in fields(RiskFigures))
-    query = sa.select(rows.course, rows.year, *figures).join(last_runs, same_year)
-    ran = (rows.run_week == last.week) & (rows.week >= last.week - LEAVE_WEEKS)
-    closed = (rows.run_week == CLOSING) & (rows.week == last.week)
-    found: defaultdict[YearId, dict[tuple[str, str], RiskFigures]] = defaultdict(dict)
-    for row in db.execute(query.where(ran | closed).order_by(rows.week, rows.scope)):
-        own = found[YearId(row.course, row.year)]
-        own[row.scope, row.view] = msgspec.convert(row._mapping, RiskFigures)
-    return defaultdict(list, {name: list(own.values()) for name, own in found.items()})
-
-
-def _shown(name: str) -> sa.ColumnElement[Any]:
-    return shown.column(name, risk_trust, suppression.RISK_FLAGS)

@@ -28,7 +28,7 @@ def counts(db: sa.Connection, name: YearId, week: int) -> ShownCounts:
 
 
 def column(
-    name: str, table: sa.Table = tables.trust, flags: Mapping[str, Collection[str]] = FLAGS
+    name: str, table: sa.FromClause = tables.trust, flags: Mapping[str, Collection[str]] = FLAGS
 ) -> sa.ColumnElement[Any]:
     """A column of a table of trust, null where it is withheld."""
     for flag, columns in flags.items():

@@ -1,6 +1,7 @@
 """The overview: a manager's weeks in Chromium, a large school, and one printed sheet."""
 
 import re
+from datetime import date, timedelta
 
 import pytest
 import sqlalchemy as sa
@@ -12,10 +13,12 @@ from service import tasks
 from service.app import create_app
 from service.pages.links import year_link
 from tests.support import axe, slow_site, visiting
-from tests.support.call_school import ART, PHYSICS, CallSchool
+from tests.support.call_school import ART, PHYSICS, START, CallSchool
 from tests.support.contacting import contact_some, copy_course
 from tests.support.process import HOST, free_port
+from trustcast.programs.options import SCHOOL
 from trustcast.store import tables
+from trustcast.store.programs import results
 from trustcast.store.programs.outlook import outlooks
 
 LONG = " with a name that goes on and on, far longer than any column is wide"
@@ -186,3 +189,9 @@ def test_once_the_courses_have_closed_it_says_so_first_and_shows_no_estimate(tmp
     shown = visiting.signed_in(create_app(school.context), manager).get("/").text
     assert shown.index("No course is running") < shown.index("The contacted and the others")
     assert set(re.findall(r'data-stratum-view="(\w+)"', shown)) == {"realised"}
+    week = date.fromisoformat(re.search(r'data-year-end="([\d-]+)"', shown)[1])
+    with school.store.read() as db:
+        (realised,) = results.figures(db, SCHOOL, "realised", week, scope="not_pass")
+    assert week == (START + timedelta(weeks=7, days=-1)).date()
+    assert f"data-not-passed>{realised.n:.0f}<" in shown
+    assert "That week, we expected" in shown

@@ -2,27 +2,33 @@
 
 from collections.abc import Iterator, Mapping
 
-import pandas as pd
-
-from service.samples import Sample
+from service.metrics.series import Figures, Sample
 from trustcast.events.batch import YearId
 from trustcast.model_names import MODEL_NAMES
 from trustcast.results.models import ALERT_SCOPES, ModelRun
-from trustcast.store.overview import YearState
-from trustcast.store.runs.models import LatestWeek
+from trustcast.store import overview
 from trustcast.suppression import shown_coverage
 
 _ESTIMATE = "The live view is Trustcast's estimate."
-_TRUST = {
-    "level": ("model_trust_level", f"How far a model can be trusted, from 0 to 1. {_ESTIMATE}"),
-    "level_low": ("model_trust_level_low", "Lower end of a model's level's 90% interval."),
-    "level_high": ("model_trust_level_high", "Upper end of a model's level's 90% interval."),
-    "accuracy": ("model_accuracy", f"Share that a model predicts correctly. {_ESTIMATE}"),
-    "accuracy_low": ("model_accuracy_low", "Lower end of a model's accuracy's 90% interval."),
-    "accuracy_high": ("model_accuracy_high", "Upper end of a model's accuracy's 90% interval."),
-    "precision": ("model_precision", "Share of those that a model puts in a class who end in it."),
-}
-HELP = dict(_TRUST.values()) | {
+TRUST = Figures(
+    ("course", "year"),
+    ("model", "scope", "view"),
+    {
+        "level": ("model_trust_level", f"How far a model can be trusted, from 0 to 1. {_ESTIMATE}"),
+        "level_low": ("model_trust_level_low", "Lower end of a model's level's 90% interval."),
+        "level_high": ("model_trust_level_high", "Upper end of a model's level's 90% interval."),
+        "accuracy": ("model_accuracy", f"Share that a model predicts correctly. {_ESTIMATE}"),
+        "accuracy_low": ("model_accuracy_low", "Lower end of a model's accuracy's 90% interval."),
+        "accuracy_high": ("model_accuracy_high", "Upper end of a model's accuracy's 90% interval."),
+        "precision": (
+            "model_precision",
+            "Share of those that a model puts in a class who end in it.",
+        ),
+    },
+    "model_withheld",
+    {"level_withheld": "level", "accuracy_withheld": "accuracy"},
+)
+HELP = TRUST.help | {
     "model_served": "1 for the model whose predictions people are shown, 0 for a watched one.",
     "model_coverage": "Share of the last run's learners that a model predicted.",
     "model_agreement": "How a model's predictions follow Trustcast's beliefs; 0 is chance.",
@@ -32,18 +38,12 @@ HELP = dict(_TRUST.values()) | {
 }
 
 
-def samples(latest: LatestWeek, states: Mapping[YearId, YearState]) -> Iterator[Sample]:
-    for name, runs in latest.runs.items():
-        closed = name in states and states[name].phase == "closed"
-        for model, run in runs.items():
-            yield from _run(name._asdict() | {"model": model}, run, closed)
-    for row in latest.trust.to_dict("records"):
-        labels = {name: row[name] for name in ("course", "year", "model", "scope", "view")}
-        for column, (metric, _) in _TRUST.items():
-            yield metric, labels, None if pd.isna(row[column]) else row[column]
-        for figure in ("level", "accuracy"):
-            if row[f"{figure}_withheld"]:
-                yield "model_withheld", labels | {"figure": figure}, 1
+def samples(
+    states: Mapping[YearId, overview.YearState], runs: Mapping[YearId, list[tuple[str, ModelRun]]]
+) -> Iterator[Sample]:
+    for name, state in states.items():
+        for model, run in runs[name]:
+            yield from _run(name._asdict() | {"model": model}, run, state.phase == "closed")
 
 
 def _run(labels: dict[str, str], run: ModelRun, closed: bool) -> Iterator[Sample]:

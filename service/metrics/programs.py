@@ -3,11 +3,10 @@
 from collections.abc import Iterator, Mapping
 from datetime import UTC, date, datetime, time
 
-from service.samples import Sample
+from service.metrics.series import Figures, Sample, Table, tabulated
 from trustcast.events.batch import YearId
 from trustcast.programs.records import CLASSES
 from trustcast.results.contacts import CALL_OUTCOMES
-from trustcast.results.programs import ProgramFigures
 from trustcast.store.database import Connection
 from trustcast.store.overview import YearState
 from trustcast.store.programs import results
@@ -57,22 +56,58 @@ _STRATUM = {
         "How many of a stratum were expected not to pass, at the time.",
     ),
 }
+_WHOLE = Figures(
+    ("program",),
+    ("scope", "view"),
+    _FIGURES,
+    "withheld",
+    {f"{figure}_withheld": figure for figure in ("level", "accuracy", "count")},
+)
+_PREDICTED = Figures(
+    ("program",), ("scope", "view"), {}, "withheld", {"predicted_withheld": "predicted"}
+)
+_STRATA = Figures(
+    ("program",),
+    ("stratum", "view"),
+    _STRATUM,
+    "stratum_withheld",
+    {flag: flag.removesuffix("_withheld") for flag in STRATUM_FLAGS},
+)
 HELP = {
     f"program_{name}": text
     for name, text in [*_FIGURES.values(), *_STRATUM.values(), *(_OTHERS | _OUTLOOK).items()]
 }
 
 
-def samples(db: Connection, since: date, years: Mapping[YearId, YearState]) -> Iterator[Sample]:
+def tables(db: Connection, since: date, years: Mapping[YearId, YearState]) -> Iterator[Table]:
     """Of the programs that have had a week since that date."""
+    shown = {
+        program: outlook
+        for program, outlook in outlooks(db).items()
+        if (week := outlook.state.result.week) and week >= since
+    }
+    rows = {(program,): each.state.figures for program, each in shown.items()}
+    live = {key: [x for x in own if x.view == "live"] for key, own in rows.items()}
+    strata = {(program,): each.contacts.trust for program, each in shown.items()}
+    for table in (
+        *_WHOLE.tables(rows),
+        *_PREDICTED.tables(live),
+        *_STRATA.tables(strata),
+        *tabulated(_samples(db, shown, years)),
+    ):
+        yield Table(table.labels, {f"program_{x}": each for x, each in table.values.items()})
+
+
+def _samples(
+    db: Connection, shown: Mapping[str, Outlook], years: Mapping[YearId, YearState]
+) -> Iterator[Sample]:
     doubted = {name.course for name, year in years.items() if _in_doubt(year)}
-    for program, outlook in outlooks(db).items():
+    given = results.judged_levels(db)
+    for program, outlook in shown.items():
         state = outlook.state
-        if state.result.week and state.result.week >= since:
-            given = results.figures(db, program, "live", state.result.judged_week)
-            in_doubt: Sample = "courses_in_doubt", {}, len(doubted & {*state.result.courses})
-            for name, labels, value in (*_program(state, given), in_doubt, *_outlook(outlook)):
-                yield f"program_{name}", {"program": program} | labels, value
+        in_doubt: Sample = "courses_in_doubt", {}, len(doubted & {*state.result.courses})
+        for name, labels, value in (*_program(state, given[program]), in_doubt, *_outlook(outlook)):
+            yield name, {"program": program} | labels, value
 
 
 def _in_doubt(year: YearState) -> bool:
@@ -95,18 +130,13 @@ def _outlook(outlook: Outlook) -> Iterator[Sample]:
     for row in outlook.contacts.trust:
         labels = {"stratum": row.stratum, "view": row.view}
         yield "stratum_week_timestamp_seconds", labels, _timestamp(row.week)
-        for column, (metric, _) in _STRATUM.items():
-            yield metric, labels, getattr(row, column)
-        for flag in STRATUM_FLAGS:
-            if getattr(row, flag):
-                yield "stratum_withheld", labels | {"figure": flag.removesuffix("_withheld")}, 1
 
 
 def _timestamp(sunday: date) -> float:
     return datetime.combine(sunday, time(), UTC).timestamp()
 
 
-def _program(state: results.ProgramState, given: list[ProgramFigures]) -> Iterator[Sample]:
+def _program(state: results.ProgramState, given: Mapping[str, float | None]) -> Iterator[Sample]:
     drop = state.result.firing
     for scope in CLASSES:
         firing = bool(drop and scope in drop.classes)
@@ -116,21 +146,9 @@ def _program(state: results.ProgramState, given: list[ProgramFigures]) -> Iterat
         yield "courses", {}, overall.courses
         yield "learners", {}, overall.learners
     for row in state.figures:
-        yield from _figures(row)
-    for row in given:
-        if state.figure("revised", row.scope):
-            yield "trust_expected_level", {"scope": row.scope, "view": "revised"}, row.level
-
-
-def _figures(row: ProgramFigures) -> Iterator[Sample]:
-    labels = {"scope": row.scope, "view": row.view}
-    yield "week_timestamp_seconds", labels, _timestamp(row.week)
-    for column, (metric, _) in _FIGURES.items():
-        yield metric, labels, getattr(row, column)
-    figures = ["level", "accuracy", "count"]
-    if row.view == "live":
-        yield "predicted", {"scope": row.scope}, row.predicted
-        figures.append("predicted")
-    for figure in figures:
-        if getattr(row, f"{figure}_withheld"):
-            yield "withheld", labels | {"figure": figure}, 1
+        yield "week_timestamp_seconds", {"scope": row.scope, "view": row.view}, _timestamp(row.week)
+        if row.view == "live":
+            yield "predicted", {"scope": row.scope}, row.predicted
+        if row.view == "revised":
+            labels = {"scope": row.scope, "view": "revised"}
+            yield "trust_expected_level", labels, given.get(row.scope)

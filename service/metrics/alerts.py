@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from datetime import datetime
 
-from service.samples import Sample
+from service.metrics.series import Sample
 from trustcast.store.alerting import acknowledgements
 from trustcast.store.database import Connection
 
