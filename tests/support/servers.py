@@ -85,8 +85,9 @@ def browser():
     """Playwright's `Browser`. Its event loop holds the thread, so it ends with the module."""
     from playwright.sync_api import sync_playwright
 
-    names = ("chromium", "chromium-browser", "google-chrome")
-    program = or_skip(find_program, *names, install="Debian's chromium")
+    # The first draws no window around the page, which halves the cost.
+    names = ("chromium-headless-shell", "chromium", "chromium-browser", "google-chrome")
+    program = or_skip(find_program, *names, install="Debian's chromium-headless-shell")
     with sync_playwright() as playwright:
         chromium = playwright.chromium.launch(executable_path=program, args=QUIET_BROWSER)
         yield chromium
