@@ -5,6 +5,7 @@ import tarfile
 import tomllib
 from collections import defaultdict
 from contextlib import ExitStack
+from functools import cache
 from pathlib import Path
 
 import pytest
@@ -50,6 +51,7 @@ WORKLOADS = ("Deployment", "Job")
 OPERATORS_KINDS = {"PrometheusRule", "ServiceMonitor"}  # the validator has no schema for them
 
 
+@cache
 def render(*values):
     return output("helm", "template", "school", CHART, *IMAGE, *values)
 

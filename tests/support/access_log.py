@@ -67,7 +67,13 @@ class Audit:
     def _rows(self):
         with self.store.read() as db:
             return {
-                table: {(row._mapping.get("learner"), repr(row)) for row in db.execute(query)}
+                table: set() if table is tables.learner_facts else _rows_of(db, table)
                 for table in (*BY_LEARNER, tables.users, tables.grants)
-                for query in [sa.select(table).where(table is not tables.learner_facts)]
             }
+
+
+def _rows_of(db, table):
+    """Each row after its learner, as the driver gives it: converting values is slow."""
+    learner = "learner" if "learner" in table.c else "NULL"
+    rows = db.exec_driver_sql(f'SELECT {learner}, * FROM "{table.name}"').all()
+    return {(row[0], repr(tuple(row))) for row in rows}

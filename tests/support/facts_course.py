@@ -8,9 +8,12 @@ from dataclasses import dataclass, field
 from datetime import datetime, time, timedelta
 from zoneinfo import ZoneInfo
 
+import pytest
+
 from jobs.weekly.scheduler import run_due
+from service.app import create_app
 from service.pages.links import learner_link, year_link
-from tests.support import events, page_school, study_school, visiting
+from tests.support import events, page_school, stores, study_school, visiting
 from trustcast.events.batch import YearId
 
 NAME = YearId("made", "now")
@@ -46,7 +49,30 @@ class Course:
 
     @classmethod
     def opened(cls, folders, monkeypatch, **details):
-        course = cls(page_school.opened(folders), monkeypatch)
+        return cls._begun(page_school.opened(folders), monkeypatch, **details)
+
+    @classmethod
+    def copy(cls, folders, monkeypatch, write):
+        """A copy of the course as `write(course)` leaves it, which is called only once."""
+        url = f"sqlite:///{folders.mktemp('copy')}/trustcast.db"
+        name, stored = stores.copy(url, cls._fill, write)
+        context = study_school.opened(url)
+        school = page_school.School(context, name, create_app(context))
+        course = cls(school, monkeypatch, list(stored), len(stored))
+        course.set_clock(TODAY + 0.4)
+        return course
+
+    @classmethod
+    def _fill(cls, url, write):
+        with pytest.MonkeyPatch.context() as monkeypatch:
+            write(
+                course := cls._begun(page_school.staffed(*study_school.copy_to(url)), monkeypatch)
+            )
+        return course.school.name, course.events
+
+    @classmethod
+    def _begun(cls, school, monkeypatch, **details):
+        course = cls(school, monkeypatch)
         course.add("course", start=str(START), weeks=12, timezone=ZONE.key, **details)
         course.set_clock(TODAY + 0.4)
         return course
@@ -56,7 +82,8 @@ class Course:
         self.now, self.staff = at(day), self.school.visit("administrator")
 
     def add(self, kind, day=-1, **fields):
-        self.events.append(events.event(kind, **NAME._asdict(), time=at(day).isoformat(), **fields))
+        own = {"id": f"made-{len(self.events):06}", "time": at(day).isoformat(), **NAME._asdict()}
+        self.events.append(events.event(kind, **own | fields))
         return self.events[-1]
 
     def store(self):

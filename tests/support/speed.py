@@ -12,13 +12,7 @@ from tests.support import sharing
 
 MEMORY_DISK, ROOM_NEEDED = "/dev/shm", 4 * 2**30
 # Workers and the processes that tests start inherit these.
-VARIABLES = {
-    "OMP_NUM_THREADS": "1",
-    "OPENBLAS_NUM_THREADS": "1",
-    # glibc would hand each large array back to the kernel, and fault its pages in again.
-    "MALLOC_MMAP_THRESHOLD_": str(2**25),
-    "MALLOC_TRIM_THRESHOLD_": str(2**27),
-}
+VARIABLES = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
 # These start first, so that no worker is left alone with one of them at the end.
 LONGEST_FILES = (
     "tests/service/test_chaos.py",

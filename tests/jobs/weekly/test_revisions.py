@@ -4,11 +4,13 @@ import random
 from datetime import UTC, datetime, timedelta
 from functools import cache
 
+import msgspec
 import pytest
 
 from jobs.replay.run import replay
 from jobs.simulator.years import school
 from jobs.weekly import scheduler
+from tests.support import stores
 from tests.support.comparing import assert_same_weeks
 from tests.support.events import batch_of
 from tests.support.running import queues
@@ -23,31 +25,30 @@ from trustcast.store.privacy.erasure import erase
 from trustcast.store.privacy.export import export as export_learner
 from trustcast.store.runs import notified, results, revisions
 
-MONDAY = datetime(2026, 11, 16, 7, tzinfo=UTC)  # just after week 8 has come due
+MONDAY = datetime(2026, 11, 16, 7, tzinfo=UTC)  # just after week 5 has come due
 HOUR, WEEK = timedelta(hours=1), timedelta(weeks=1)
 NAME = YearId("physics", "2026")
 PLAN = ("course", "assessment", "enrolment")
 
 
 @cache
-def simulated(fault=None):
-    """Last year's events and this year's, up to the end of week 10."""
-    size = {"courses": 1, "learners": 120, "weeks": 12, "past_years": 1, "week": 10}
-    batches = school(now=MONDAY + 2 * WEEK, fault=fault, fault_week=4, **size)
-    events = [event for batch in batches for event in export.events(batch)]
-    return [[each for each in events if each["year"] == year] for year in ("2025", "2026")]
+def simulated(year, learners, fault=None):
+    """A year of eight weeks. In the present one, seven have ended."""
+    size = {"courses": 1, "learners": learners, "weeks": 8, "past_years": 1, "week": 7}
+    batches = school(now=MONDAY + 2 * WEEK, fault=fault, fault_week=2, **size)
+    return [each for batch in batches for each in export.events(batch) if each["year"] == year]
 
 
 def past():
-    return simulated()[0]
+    return simulated("2025", 120)
 
 
-def present(*types, weeks=(-9, 8), fault=None):
+def present(*types, weeks=(-9, 5), fault=None):
     """This year's events of some types, after the end of one week and up to that of another."""
-    first, last = (f"{MONDAY + (week - 8) * WEEK:%F}" for week in weeks)
+    first, last = (f"{MONDAY + (week - 5) * WEEK:%F}" for week in weeks)
     return [
         each
-        for each in simulated(fault)[1]
+        for each in simulated("2026", 40, fault)
         if first <= each["time"] < last and each["type"] in (types or [each["type"]])
     ]
 
@@ -109,13 +110,31 @@ class Service:
         return queues(self.store).unsent
 
     def assert_clean(self, *parts):
-        clean = replay(InMemoryYears(map(batch_of, parts)), NAME, now=self.now)
-        assert_same_weeks(self.weeks, clean.weeks)
+        assert_same_weeks(self.weeks, replayed(msgspec.json.encode(parts), self.now))
+
+
+@cache
+def replayed(parts, now):
+    return replay(InMemoryYears(map(batch_of, msgspec.json.decode(parts))), NAME, now=now).weeks
 
 
 @pytest.fixture
 def service(store, monkeypatch):
     return Service(store, monkeypatch)
+
+
+def _run_to_week_five(url):
+    with pytest.MonkeyPatch.context() as monkeypatch:
+        Service(stores.opened(url), monkeypatch).load(past(), present())
+
+
+@pytest.fixture
+def running(database_url, monkeypatch):
+    """A service that has imported the past year, and then the present one."""
+    stores.copy(database_url, _run_to_week_five)
+    service = Service(stores.opened(database_url), monkeypatch)
+    yield service
+    service.store.engine.dispose()
 
 
 def test_a_roster_imported_before_the_marks_waits_for_them(service):
@@ -136,7 +155,7 @@ def test_after_seven_days_it_runs_with_a_gap_and_the_marks_still_mend_every_week
     service.tick()
     assert {alert.scope for alert in service.weeks[-1].firing} >= {"marks", "activity"}
     service.load(work())
-    assert service.lines == ["physics 2026: ran weeks 1 to 8 again, because late data arrived"]
+    assert service.lines == ["physics 2026: ran weeks 1 to 5 again, because late data arrived"]
     service.assert_clean(past(), present())
     assert (service.mails, service.read(revisions.rerun_while_frozen)) == (2, [])
 
@@ -161,7 +180,6 @@ def test_a_year_that_ran_on_the_starter_ends_as_a_clean_import_once_its_past_arr
 
 
 def test_a_bare_roster_with_no_past_waits_and_then_runs_with_a_gap_and_flags_nobody(service):
-    service.wait(-WEEK)
     service.load(present(*PLAN))
     assert service.weeks == [] and "waits for marks" in service.lines[0]
     service.tick(force=False, lease_seconds=0)
@@ -170,53 +188,53 @@ def test_a_bare_roster_with_no_past_waits_and_then_runs_with_a_gap_and_flags_nob
     service.tick()
     assert [(each.kind, each.scope) for each in service.weeks[-1].firing] == [("data_gap", "marks")]
     assert "high_risk" not in set(service.weeks[-1].predictions.predicted)
-    service.load(work())
-    service.assert_clean(present())
+    service.load(work(weeks=(-9, 6)))
+    service.assert_clean(present(weeks=(-9, 6)))
 
 
-@pytest.mark.parametrize("start", ["2026-01-19", "2026-08-24", "2026-10-19", "2027-09-21"])
+@pytest.mark.parametrize("start", ["2026-01-19", "2026-09-21", "2026-10-26", "2027-10-12"])
 @pytest.mark.parametrize("undone", [True, False])
-def test_a_mistyped_start_leaves_no_trace_once_undone_or_corrected(service, start, undone):
-    service.load(past(), present(), [course(start=start)])
+def test_a_mistyped_start_leaves_no_trace_once_undone_or_corrected(running, start, undone):
+    running.load([course(start=start)])
     if undone:
-        service.undo()
+        running.undo()
     else:
-        service.load([course(time="2026-11-16T08:30:00")])
-    service.assert_clean(past(), present())
-    assert service.read(results.realised) is None
-    service.wait(WEEK)
-    service.load(present(weeks=(8, 9)))
-    assert service.lines == ["physics 2026: published week 9"]
+        running.load([course(time="2026-11-16T08:30:00")])
+    running.assert_clean(past(), present())
+    assert running.read(results.realised) is None
+    running.wait(WEEK)
+    running.load(present(weeks=(5, 6)))
+    assert running.lines == ["physics 2026: published week 6"]
 
 
-def test_a_start_moved_later_withdraws_the_weeks_that_no_longer_exist(service):
-    service.load(past(), present(), [course(start="2026-10-05")])
-    service.assert_clean(past(), present(), [course(start="2026-10-05")])
-    [revision] = service.read(revisions.published)
+def test_a_start_moved_later_withdraws_the_weeks_that_no_longer_exist(running):
+    running.load([course(start="2026-10-26")])
+    running.assert_clean(past(), present(), [course(start="2026-10-26")])
+    [revision] = running.read(revisions.published)
     assert (revision.cause, revision.published_at, revision.withdrawn_from) == (
         "calendar",
         MONDAY,
-        7,
+        4,
     )
 
 
 def test_monday_s_export_reaches_its_week_and_leaves_the_frozen_ones(service):
     service.wait(-WEEK)
-    service.load(past(), present(weeks=(-9, 7)))
+    service.load(past(), present(weeks=(-9, 4)))
     service.wait(WEEK)
     service.tick()
     before = service.weeks
     service.wait(3 * HOUR)
-    service.load(present(weeks=(7, 8)))
-    assert service.lines == ["physics 2026: ran week 8 again, because late data arrived"]
+    service.load(present(weeks=(4, 5)))
+    assert service.lines == ["physics 2026: ran week 5 again, because late data arrived"]
     service.assert_clean(past(), present())
-    assert_same_weeks(service.weeks[:7], before[:7])
+    assert_same_weeks(service.weeks[:4], before[:4])
 
 
 def test_late_data_that_move_nobody_and_events_on_time_revise_nothing(service):
     late = present("activity")[0]
     service.load(past(), [each for each in present() if each is not late], [late])
-    service.load(present(weeks=(8, 9)))
+    service.load(present(weeks=(5, 6)))
     assert (service.lines, service.read(revisions.published)) == ([], [])
     assert service.read(overview.year).pending is None
 
@@ -232,25 +250,24 @@ def test_the_scheduler_lets_late_data_gather_and_waits_for_the_topic(service):
     service.assert_clean(past(), present())
 
 
-def test_an_undone_import_s_predictions_are_replaced_in_frozen_weeks_too(service):
+def test_an_undone_import_s_predictions_are_replaced_in_frozen_weeks_too(running):
     strangers = [
         each | {"id": f"x{each['id']}", "learner": f"x{each['learner']}"}
-        for each in present("enrolment")[:30]
+        for each in present("enrolment")[:15]
     ]
-    wrong = service.load(past(), present(), strangers)
-    service.wait(WEEK)
-    service.load(present(weeks=(8, 9)))
-    service.undo(wrong)
-    service.assert_clean(past(), present(weeks=(-9, 9)))
-    assert service.read(revisions.rerun_while_frozen) == list(range(1, 9))
+    wrong = running.load(strangers)
+    running.wait(WEEK)
+    running.load(present(weeks=(5, 6)))
+    running.undo(wrong)
+    running.assert_clean(past(), present(weeks=(-9, 6)))
+    assert running.read(revisions.rerun_while_frozen) == list(range(1, 6))
 
 
-def test_an_undo_runs_again_only_the_weeks_that_read_the_import(service):
-    service.load(past(), present())
-    service.wait(WEEK)
-    service.load(present(weeks=(8, 9)))
-    service.undo()
-    assert service.lines == ["physics 2026: ran week 9 again, because an import was undone"]
+def test_an_undo_runs_again_only_the_weeks_that_read_the_import(running):
+    running.wait(WEEK)
+    running.load(present(weeks=(5, 6)))
+    running.undo()
+    assert running.lines == ["physics 2026: ran week 6 again, because an import was undone"]
 
 
 def test_undoing_the_marks_waits_for_the_right_ones_and_undoing_all_withdraws_all(service):
@@ -259,8 +276,8 @@ def test_undoing_the_marks_waits_for_the_right_ones_and_undoing_all_withdraws_al
     service.tick()
     service.undo()
     assert service.weeks == []
-    service.load(work(weeks=(-9, 9)))
-    service.assert_clean(past(), present(*PLAN), work(weeks=(-9, 9)))
+    service.load(work(weeks=(-9, 6)))
+    service.assert_clean(past(), present(*PLAN), work(weeks=(-9, 6)))
     for _ in range(2):
         service.undo()
     state = service.read(overview.year)
@@ -275,14 +292,14 @@ def test_undoing_a_past_year_runs_again_the_weeks_that_learnt_from_it(service):
 
 
 @pytest.mark.parametrize("classes", [{"good": 12, "fair": 8, "poor": 0}, {"pass": 10, "fail": 0}])
-def test_other_classes_are_run_at_once(service, classes):
-    service.load(past(), present(), [course(classes=classes)])
-    assert set(service.read(overview.year).learners) == set(classes)
-    service.assert_clean(past(), present(), [course(classes=classes)])
+def test_other_classes_are_run_at_once(running, classes):
+    running.load([course(classes=classes)])
+    assert set(running.read(overview.year).learners) == set(classes)
+    running.assert_clean(past(), present(), [course(classes=classes)])
 
 
 def test_a_closed_year_whose_classes_change_is_run_and_closed_again(service):
-    service.load(past(), present(weeks=(-9, 10)))
+    service.load(past(), present(weeks=(-9, 7)))
     service.wait(20 * WEEK)
     service.load([course(classes={"pass": 10, "fail": 0})])
     assert set(service.read(results.realised).outcomes.actual) == {"pass", "fail"}
@@ -290,15 +307,14 @@ def test_a_closed_year_whose_classes_change_is_run_and_closed_again(service):
     assert len(set(service.read(results.realised).trust.scope)) == 2 + 3
 
 
-def test_a_holiday_touches_the_weeks_from_its_own_on(service):
-    service.load(past(), present())
-    service.wait(WEEK)
-    service.load(present(weeks=(8, 9)))
-    known = present("course")[0]["breaks"]
-    service.load([course(breaks=[*known, ["2027-01-04", "2027-01-05"]])])
-    assert service.lines == []
-    service.load([course(breaks=[*known, ["2026-11-03", "2026-11-04"]], time="2026-11-17")])
-    assert "ran weeks 7 to 9 again, because" in service.lines[0]
+def test_a_holiday_touches_the_weeks_from_its_own_on(running):
+    running.wait(WEEK)
+    running.load(present(weeks=(5, 6)))
+    known = present("course")[0].get("breaks", [])
+    running.load([course(breaks=[*known, ["2026-12-01", "2026-12-02"]])])
+    assert running.lines == []
+    running.load([course(breaks=[*known, ["2026-11-03", "2026-11-04"]], time="2026-11-17")])
+    assert "ran weeks 4 to 6 again, because" in running.lines[0]
 
 
 def test_an_alert_that_still_fires_keeps_its_identity_and_one_that_goes_is_mailed_once(service):
@@ -312,17 +328,16 @@ def test_an_alert_that_still_fires_keeps_its_identity_and_one_that_goes_is_maile
     assert (service.read(notified.identities), service.mails) == ({}, 2)
 
 
-def test_replaced_predictions_are_kept_exported_and_erased(service):
-    service.load(past(), present())
-    service.redo(8)
-    learner = service.weeks[-1].predictions.learner[0]
+def test_replaced_predictions_are_kept_exported_and_erased(running):
+    running.redo(5)
+    learner = running.weeks[-1].predictions.learner[0]
 
     def kept():
-        sheets = service.read(lambda db, _: export_learner(db, learner))["held"]["sheets"]
+        sheets = running.read(lambda db, _: export_learner(db, learner))["held"]["sheets"]
         return [each["week"] for each in sheets if "replaced_by_revision" in each]
 
-    assert kept() == [8]
-    erase(service.writer, [learner])
+    assert kept() == [5]
+    erase(running.writer, [learner])
     assert kept() == []
 
 
@@ -336,8 +351,8 @@ def _pieces(rng, events, count):
 @pytest.mark.parametrize("seed", range(3))
 def test_after_a_final_redo_any_history_of_imports_and_undos_equals_a_clean_run(service, seed):
     rng, standing = random.Random(seed), {}
-    pieces = _pieces(rng, work(weeks=(-9, 10)), 3)
-    pieces += [present("mark", fault="wrong_scale"), [course(start="2026-09-07")]]
+    pieces = _pieces(rng, work(weeks=(-9, 7)), 3)
+    pieces += [present("mark", fault="wrong_scale"), [course(start="2026-09-28")]]
     pieces += [[course(classes={"pass": 10, "fail": 0})], pieces[0] + pieces[1]]
     basis = present(*PLAN) + work()[::4]
     service.load(past(), basis)
@@ -356,7 +371,7 @@ def test_after_a_final_redo_any_history_of_imports_and_undos_equals_a_clean_run(
 @pytest.mark.parametrize("seed", range(3))
 def test_late_data_never_change_a_frozen_week(service, seed):
     rng = random.Random(seed)
-    first, *late = _pieces(rng, work(weeks=(-9, 10)), 5)
+    first, *late = _pieces(rng, work(weeks=(-9, 7)), 5)
     service.wait(-WEEK)
     service.load(past(), present(*PLAN) + first)
     frozen = []

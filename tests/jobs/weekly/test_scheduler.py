@@ -31,7 +31,7 @@ def options(_):
 
 @cache
 def small(**changes):
-    usual = {"courses": 1, "learners": 150, "weeks": 12, "past_years": 1, "fault": None, "week": 4}
+    usual = {"courses": 1, "learners": 50, "weeks": 12, "past_years": 1, "fault": None, "week": 4}
     return list(school(now=NOW, **usual | changes))
 
 
@@ -79,7 +79,7 @@ def test_a_late_event_counts_from_the_next_run_and_rewrites_no_week(store):
 
 
 def test_two_replicas_that_tick_at_once_give_one_run_and_one_mail_on_the_present_state(store):
-    fill(store, small(learners=300, fault="wrong_scale", week=9))
+    fill(store, small(learners=60, fault="wrong_scale", week=9))
     with ThreadPoolExecutor(2) as pool:
         both = list(pool.map(lambda _: published(store).get(PHYSICS, []), range(2)))
     assert sorted(both[0] + both[1]) == list(range(1, 10))
@@ -88,7 +88,7 @@ def test_two_replicas_that_tick_at_once_give_one_run_and_one_mail_on_the_present
 
 
 def test_no_mail_is_queued_where_alertmanager_sends_them(store):
-    fill(store, small(learners=300, fault="wrong_scale", week=9))
+    fill(store, small(learners=60, fault="wrong_scale", week=9))
     published(store, mail=MailConfig(by_email=False))
     assert any(week.alerts for week in weeks(store))
     assert queues(store).unsent == 0

@@ -8,6 +8,7 @@ from prometheus_client.parser import text_string_to_metric_families
 from jobs.simulator.years import school
 from service import status, tasks
 from service.app import create_app
+from tests.support import stores
 from tests.support.events import click, clicks_in, plan
 from tests.support.process import find_program
 from tests.support.running import TOKEN, context_of
@@ -31,11 +32,18 @@ def client(context):
     return TestClient(create_app(context))
 
 
-@pytest.fixture
-def three_weeks(context):
+def _run_three_weeks(url):
+    context = context_of(url)
     for batch in school(courses=1, learners=200, weeks=12, past_years=1, fault=None, week=3):
         context.writer.append(batch)
     tasks.run_due(context, NOW)
+
+
+@pytest.fixture
+def three_weeks(database_url, monkeypatch):
+    """A test names it before `client`."""
+    monkeypatch.setenv("TRUSTCAST_NOW", NOW.isoformat())
+    stores.copy(database_url, _run_three_weeks)
 
 
 def series(client, name, **labels):
@@ -68,7 +76,7 @@ def test_a_body_past_the_limit_is_refused_even_if_it_does_not_state_its_length(c
     assert client.post("/api/events", content=pieces, headers=KEY).status_code == 413
 
 
-def test_anything_about_a_learner_needs_a_token(client, three_weeks):
+def test_anything_about_a_learner_needs_a_token(three_weeks, client):
     assert client.get(f"{YEAR}/predictions").status_code == 401
     rows = client.get(f"{YEAR}/predictions", headers=KEY).json()
     assert {row["week"] for row in rows} == {3}
@@ -87,7 +95,7 @@ def test_anything_about_a_learner_needs_a_token(client, three_weeks):
     assert client.get("/api/courses/latin/2026/trust").status_code == 404
 
 
-def test_metrics_show_the_last_run_and_pass_promtool(client, three_weeks):
+def test_metrics_show_the_last_run_and_pass_promtool(three_weeks, client):
     live = client.get(f"{YEAR}/trust?view=live", headers=KEY).json()
     [level] = [row["level"] for row in live if (row["week"], row["scope"]) == (3, "high_risk")]
     assert series(client, "trust_level", view="live", scope="high_risk") == [pytest.approx(level)]
@@ -101,7 +109,7 @@ def test_metrics_show_the_last_run_and_pass_promtool(client, three_weeks):
 
 
 def test_a_missed_run_shows_and_a_year_s_series_go_once_it_is_long_closed(
-    client, three_weeks, monkeypatch
+    three_weeks, client, monkeypatch
 ):
     assert series(client, "run_overdue_seconds") == [0]
     monkeypatch.setenv("TRUSTCAST_NOW", (NOW + timedelta(weeks=1)).isoformat())

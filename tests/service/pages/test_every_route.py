@@ -204,8 +204,8 @@ def refused(response, route):
 
 def row_counts(school):
     with school.context.store.read() as db:
-        count = sa.select(sa.func.count())
-        return [db.scalar(count.select_from(table)) for table in metadata.sorted_tables]
+        counts = ", ".join(f'(SELECT count(*) FROM "{name}")' for name in metadata.tables)
+        return db.exec_driver_sql(f"SELECT {counts}").one()
 
 
 def numbers(text):

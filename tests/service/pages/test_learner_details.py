@@ -30,9 +30,8 @@ def give(course, learner, test, score, day, *, submitted=True):
         course.add("mark", day, score=score, out_of=20, **work)
 
 
-def planned(folders, monkeypatch, tests=10, *, feeds=True, **details):
+def planned(course, tests=10, *, feeds=True):
     """Ada has marks on the five tests that are past, Bob has done nothing, and Cy awaits marks."""
-    course = Course.opened(folders, monkeypatch, **details)
     for n, weight in enumerate(WEIGHTS[:tests], 1):
         due = str(START + timedelta(days=8 * n))
         course.add("assessment", assessment=f"t{n}", weight=weight, due=due)
@@ -52,7 +51,7 @@ def planned(folders, monkeypatch, tests=10, *, feeds=True, **details):
 
 @pytest.fixture
 def course(tmp_path_factory, monkeypatch):
-    return planned(tmp_path_factory, monkeypatch)
+    return Course.copy(tmp_path_factory, monkeypatch, planned)
 
 
 def marks_needed(page):
@@ -115,7 +114,7 @@ def test_nothing_absent_is_praised_and_work_that_waits_is_said_to(course):
 def test_a_course_with_only_a_gradebook_says_nothing_of_activity_or_timing(
     tmp_path_factory, monkeypatch
 ):
-    course = planned(tmp_path_factory, monkeypatch, feeds=False)
+    course = planned(Course.opened(tmp_path_factory, monkeypatch), feeds=False)
     for key in ("bars", "force", "sentences", "importance", "peers"):
         assert not re.search(r"(?i)timing|\blate\b|busier|active on", text(course.page("ada", key)))
     assert "Last visit No activity data" in text(course.page("ada"))
@@ -126,7 +125,8 @@ def test_a_course_with_only_a_gradebook_says_nothing_of_activity_or_timing(
 def test_the_table_and_the_card_share_one_scheme_with_unannounced_work(
     tmp_path_factory, monkeypatch
 ):
-    page = planned(tmp_path_factory, monkeypatch, tests=6, total_weight=13).page("ada")
+    course = Course.opened(tmp_path_factory, monkeypatch, total_weight=13)
+    page = planned(course, tests=6).page("ada")
     assert table_rows(page, "work")[-1] == ["Not yet announced", "", "38%", ""]
     assert marks_needed(page) == ["13.9", "6.5"]
 

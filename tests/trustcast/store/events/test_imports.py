@@ -1,5 +1,6 @@
 """Imports, corrections and undoing, against a plain model of the same rules."""
 
+import functools
 import random
 import re
 import threading
@@ -123,6 +124,7 @@ def _value(event):
     return event.get("score", event.get("count"))
 
 
+@functools.cache
 def _key(identity):
     return ids.keys(check_each([mark(1, 1, id=identity)]).years[NAME].records["id"].chunk(0))[
         0
