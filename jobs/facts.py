@@ -189,7 +189,7 @@ def _predictions(
     cohorts = _unchanged_cohorts(db, name, target)
     index = PredictionIndex(sources.predictions(db, name, after=max(cohorts, default=0)))
     shared = reading.year(db, name)
-    ids = sorted(roster.table(db, name).learner.tolist())
+    ids = sorted(roster.groups(db, name))
     enrolled = reading.each_learner(db, name, ids[:: len(ids) // MEDIAN_SAMPLE + 1], own=True)
     learners = (facts for _, facts in enrolled if facts.started)
     medians = MedianFacts.of(learners, shared.date(shared.day)) if shared else None

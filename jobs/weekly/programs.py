@@ -20,6 +20,7 @@ from trustcast.store.runs import queue
 
 log = logging.getLogger(__name__)
 KEPT_WEEKS = 52
+_SAVED_AT_ONCE = 50  # years; other writers wait meanwhile
 _PATIENCE = timedelta(days=1)  # with a run that is due and has not begun
 
 
@@ -85,6 +86,6 @@ class Pooling:
         )
 
     def _cache(self, fresh: list[CourseTallies], fingerprints: Mapping[YearId, str]) -> None:
-        for each in fresh:
+        for first in range(0, len(fresh), _SAVED_AT_ONCE):
             with self.store.write() as db:
-                inputs.save(db, each, fingerprints[each.name])
+                inputs.save(db, fresh[first : first + _SAVED_AT_ONCE], fingerprints)

@@ -1,16 +1,21 @@
 """A year's predictions, rearranged so that one learner's can be read without everyone's."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from datetime import date
+from itertools import islice
 from statistics import median
 from typing import Any
 
 import msgspec
 import numpy as np
-import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
+from trustcast.arrays import Floats
 from trustcast.facts.learner import LearnerFacts
 from trustcast.limits import MIN_CELL_SIZE
+from trustcast.trust.weekly_predictions import Columns
 
 _AT_ONCE = 2000  # learners converted to Python values at a time
 
@@ -41,11 +46,13 @@ class CohortSummary(msgspec.Struct, frozen=True):
         return sum(self.predicted.values())
 
     @classmethod
-    def of(cls, rows: pd.DataFrame) -> "CohortSummary":
-        sizes = rows.filter(regex="^why_(?!base$)").abs().mean().fillna(0)
+    def of(cls, rows: Columns) -> "CohortSummary":
+        topics = [name for name in map(str, rows) if name.startswith("why_") and name != "why_base"]
+        sizes = np.abs(np.array([rows[name] for name in topics], float), dtype=float)
+        means = (np.nansum(each) / max(np.isfinite(each).sum(), 1) for each in sizes)
         return cls(
-            {str(name): int(count) for name, count in rows.predicted.value_counts().items()},
-            {str(name).removeprefix("why_"): float(size) for name, size in sizes.items()},
+            dict(Counter(np.asarray(rows["predicted"]).tolist()).most_common()),
+            {x.removeprefix("why_"): float(mean) for x, mean in zip(topics, means, strict=True)},
         )
 
 
@@ -75,47 +82,63 @@ def compared(facts: LearnerFacts) -> tuple[Any, Any, Any]:
     return facts.average, facts.count("marked", "waiting"), recent_days
 
 
-def leave_ranks(rows: pd.DataFrame) -> "pd.Series[float]":
+def leave_ranks(rows: Columns) -> Floats:
     """Each learner's rank for leaving in one week's predictions; 1 is the most likely."""
-    risks = rows.reindex(columns=["risk_leave"]).risk_leave  # a week may have been run with none
-    return risks.astype(float).rank(method="min", ascending=False)
+    if "risk_leave" not in rows:  # a week may have been run with none
+        return np.full(len(rows["learner"]), np.nan)
+    order = -np.asarray(rows["risk_leave"], float)
+    return np.where(np.isnan(order), np.nan, np.sort(order).searchsorted(order) + 1)
 
 
 class PredictionIndex:
     """Built from each week's table of predictions, latest first, one table in memory at a time."""
 
-    def __init__(self, weeks: Iterable[tuple[int, pd.DataFrame]], only: str | None = None) -> None:
+    def __init__(self, weeks: Iterable[tuple[int, pa.Table]], only: str | None = None) -> None:
         self.cohorts: dict[int, CohortSummary] = {}
-        self._numbers = pd.Index([], dtype=str)
-        self._latest: list[pd.DataFrame] = []
-        self._history: list[pd.DataFrame] = []
-        for week, rows in weeks:
-            self.cohorts[week] = CohortSummary.of(rows)
-            ranked = rows.assign(leave_rank=leave_ranks(rows))
-            self._add(week, ranked if only is None else ranked[ranked.learner == only])
+        self._learners = pa.array([], pa.string())  # each one's place here is their number
+        self._latest: list[pa.Table] = []
+        self._history: list[tuple[np.ndarray, ...]] = []
+        for week, table in weeks:
+            columns = dict(zip(table.column_names, table.columns, strict=True))
+            self.cohorts[week] = CohortSummary.of(columns)
+            ranked = table.append_column("leave_rank", pa.array(leave_ranks(columns)))
+            self._add(
+                week,
+                ranked.filter(pc.equal(table["learner"], only)) if only is not None else ranked,
+            )
 
-    def _add(self, week: int, rows: pd.DataFrame) -> None:
-        new = rows[self._numbers.get_indexer(pd.Index(rows.learner)) < 0]
-        self._latest.append(new)
-        self._numbers = self._numbers.append(pd.Index(new.learner))
-        short = rows.assign(week=week, hidden_marks=rows.get("hidden_marks", ""))[
-            list(WeekPrediction.__struct_fields__)
-        ]
-        short = short.round({"grade_low": 3, "grade_high": 3})  # these are only drawn
-        self._history.append(short.assign(number=self._numbers.get_indexer(pd.Index(rows.learner))))
+    def _add(self, week: int, rows: pa.Table) -> None:
+        learners = rows["learner"].cast(pa.string()).combine_chunks()
+        is_new = pc.invert(pc.is_in(learners, self._learners))
+        self._latest.append(rows if is_new.true_count == len(rows) else rows.filter(is_new))
+        self._learners = pa.concat_arrays([self._learners, learners.filter(is_new)])
+        classes = pc.dictionary_encode(rows["predicted"].combine_chunks())
+        hidden = "hidden_marks" in rows.column_names
+        self._history.append(
+            (
+                pc.index_in(learners, self._learners).to_numpy(),
+                np.full(len(rows), week),
+                np.array(classes.dictionary.to_pylist(), object)[classes.indices.to_numpy()],
+                rows["grade"].to_numpy(),
+                rows["grade_low"].to_numpy().round(3),  # these two are only drawn
+                rows["grade_high"].to_numpy().round(3),
+                rows["trust"].to_numpy(),
+                rows["hidden_marks"].to_numpy() if hidden else np.full(len(rows), "", object),
+            )
+        )
 
     def __iter__(self) -> Iterator[tuple[str, LearnerPredictions]]:
-        if self._numbers.empty:
+        if not len(self._learners):
             return
-        history = pd.concat(reversed(self._history)).sort_values("number", kind="stable")
-        starts = history.pop("number").to_numpy().searchsorted(np.arange(len(self._numbers) + 1))
-        columns, number = [column.to_numpy() for _, column in history.items()], 0
-        for table in self._latest:
-            names = table.columns.tolist()
-            for first in range(0, len(table), _AT_ONCE):
-                for values in table[first : first + _AT_ONCE].to_numpy(object).tolist():
-                    row = dict(zip(names, values, strict=True))
-                    own = slice(starts[number], starts[number + 1])
-                    weeks = list(map(WeekPrediction, *(each[own].tolist() for each in columns)))
-                    yield row["learner"], LearnerPredictions(weeks, row)
-                    number += 1
+        numbers, *columns = map(np.concatenate, zip(*reversed(self._history), strict=True))
+        order = np.argsort(numbers, kind="stable")
+        starts, number = numbers[order].searchsorted(np.arange(len(self._learners) + 1)), 0
+        for batch in (each for table in self._latest for each in table.to_batches(_AT_ONCE)):
+            bounds = starts[number : number + len(batch) + 1]
+            own = order[bounds[0] : bounds[-1]]
+            weeks = map(WeekPrediction, *(each[own].tolist() for each in columns))
+            values = (each.to_numpy(zero_copy_only=False).tolist() for each in batch.columns)
+            names, number = batch.schema.names, number + len(batch)
+            for count, *cells in zip(np.diff(bounds).tolist(), *values, strict=True):
+                row = dict(zip(names, cells, strict=True))
+                yield row["learner"], LearnerPredictions(list(islice(weeks, count)), row)

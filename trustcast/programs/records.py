@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 
@@ -78,6 +79,7 @@ class Records:
         return self.values[..., 43:]
 
 
+@cache
 def merging(classes: int) -> Floats:
     """The matrix that takes a course's classes to the three CLASSES.
 

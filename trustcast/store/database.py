@@ -1,9 +1,9 @@
 """Opening a store, bringing it up to date, and its transactions."""
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from functools import cached_property, lru_cache
+from functools import cache, cached_property, lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -177,6 +177,19 @@ def lock(db: sa.Connection, name: str, *, shared: bool = False) -> None:
 def upsert(db: sa.Connection, table: sa.Table) -> sqlite.Insert | postgresql.Insert:
     """An insert that takes `on_conflict_do_nothing` and `on_conflict_do_update`."""
     return sqlite.insert(table) if db.dialect.name == "sqlite" else postgresql.insert(table)
+
+
+def put(db: sa.Connection, table: sa.Table, rows: Sequence[Mapping[str, Any]]) -> None:
+    """Insert rows that name the same columns, or set those columns where a row is there already."""
+    if rows:
+        db.execute(_put_statement(db.dialect.name, table, tuple(rows[0])), rows)
+
+
+@cache
+def _put_statement(dialect: str, table: sa.Table, columns: tuple[str, ...]) -> sa.Insert:
+    insert = sqlite.insert(table) if dialect == "sqlite" else postgresql.insert(table)
+    new = {name: insert.excluded[name] for name in columns if not table.c[name].primary_key}
+    return insert.on_conflict_do_update(index_elements=table.primary_key, set_=new)
 
 
 def _engine(url: sa.URL, create: bool) -> sa.Engine:

@@ -20,6 +20,15 @@ def of(rows: Rows, columns: Sequence[str], floats: Collection[str]) -> pd.DataFr
     )
 
 
+def columns(rows: Rows, names: Sequence[str], floats: Collection[str]) -> dict[str, np.ndarray]:
+    """The same as plain arrays."""
+    values = zip(*rows, strict=True) if rows else [()] * len(names)
+    return {
+        name: np.array(each, float if name in floats else None)
+        for name, each in zip(names, values, strict=True)
+    }
+
+
 def records(key: Mapping[str, Any], *frames: pd.DataFrame) -> list[dict[str, Any]]:
     """The frames side by side, with `key` in each row and None for NaN."""
     names = [name for frame in frames for name in frame.columns.tolist()]

@@ -11,7 +11,7 @@ import sqlalchemy as sa
 from trustcast.events.batch import YearId
 from trustcast.facts.predictions import LearnerPredictions, YearPredictions
 from trustcast.facts.records import LearnerRecord, YearRecord
-from trustcast.store.database import upsert
+from trustcast.store.database import put
 from trustcast.store.schema import of_year
 from trustcast.store.tables import learner_facts, year_facts, years
 
@@ -93,9 +93,9 @@ class Part(Generic[_OfYear, _OfLearner]):
         if update is None:
             return
         key = name._asdict() | {"part": self.name}
-        _put(db, year_facts, [key | {"progress": update.progress, "data": update.year}])
+        put(db, year_facts, [key | {"progress": update.progress, "data": update.year}])
         for some in chunks(update.learners.items()):
-            _put(db, learner_facts, [key | {"learner": who, "data": data} for who, data in some])
+            put(db, learner_facts, [key | {"learner": who, "data": data} for who, data in some])
 
     def _of(self, table: sa.Table, name: YearId) -> tuple[sa.ColumnElement[bool], ...]:
         return of_year(table, name), table.c.part == self.name
@@ -114,12 +114,6 @@ def all_progress(db: sa.Connection) -> dict[tuple[YearId, str], Progress]:
         (YearId(row.course, row.year), row.part): msgspec.convert(row.progress, Progress)
         for row in rows
     }
-
-
-def _put(db: sa.Connection, table: sa.Table, rows: list[dict[str, Any]]) -> None:
-    insert = upsert(db, table)
-    new = {each.name: insert.excluded[each.name] for each in table.c if not each.primary_key}
-    db.execute(insert.on_conflict_do_update(index_elements=table.primary_key, set_=new), rows)
 
 
 def _text(table: sa.Table) -> sa.ColumnElement[str]:

@@ -72,12 +72,12 @@ def runs_stamps(
 
 def predictions(
     db: sa.Connection, name: YearId, only_week: int | None = None, after: int = 0
-) -> Iterator[tuple[int, pd.DataFrame]]:
+) -> Iterator[tuple[int, pa.Table]]:
     """Each published week and its predictions, latest first."""
     query = _published(name, _runs.c.week).where(_runs.c.week > after)
     weeks = db.scalars(query.order_by(_runs.c.week.desc())).all()
     for week in weeks:
-        if only_week in (None, week) and (rows := results.sheet(db, name, week)) is not None:
+        if only_week in (None, week) and (rows := results.artifact(db, name, week)) is not None:
             yield week, rows
 
 

@@ -11,17 +11,30 @@ import sqlalchemy as sa
 
 from trustcast.course.definition import Course
 from trustcast.events.batch import YearId
-from trustcast.programs.course_tallies import CourseTallies, Published, Run
+from trustcast.programs.course_tallies import RISK_FIGURES, CourseTallies, Published, Run, Table
 from trustcast.results import TRUST_KEYS
 from trustcast.store import frames
-from trustcast.store.database import upsert
+from trustcast.store.database import put
 from trustcast.store.formats import COURSE_TALLIES
-from trustcast.store.runs import risks
 from trustcast.store.runs.provenance import BY_SERVICE
+from trustcast.store.runs.risks import CLOSING
 from trustcast.store.schema import of_year
-from trustcast.store.tables import course_tallies, revisions, runs, trust, years
+from trustcast.store.tables import course_tallies, revisions, risk_trust, runs, trust, years
+from trustcast.suppression import FLAGS, RISK_FLAGS
 
 _ARRAYS = [each.name for each in fields(CourseTallies) if each.name != "name"]
+
+
+def _rows_needed(table: sa.Table, *columns: str) -> sa.Select[Any]:
+    own = (table.c[each] == sa.bindparam(each) for each in YearId._fields)
+    needed = (table.c.view != "revised") | (table.c.as_of_week == sa.bindparam("last_week"))
+    return sa.select(*table.c[*TRUST_KEYS, *columns]).where(*own, needed)
+
+
+_TRUST = _rows_needed(trust, "accuracy_low", *FLAGS).order_by(trust.c.week, trust.c.position)
+_RISKS = _rows_needed(risk_trust, *RISK_FIGURES, *RISK_FLAGS).order_by(
+    risk_trust.c.run_week == CLOSING, risk_trust.c.run_week
+)
 
 
 def fingerprints(db: sa.Connection, ended_after: datetime) -> dict[YearId, str]:
@@ -64,19 +77,31 @@ def read(db: sa.Connection, name: YearId) -> CourseTallies:
         of_year(runs, name), *BY_SERVICE
     )
     found = [Run(*row) for row in db.execute(query.order_by(runs.c.week))]
-    columns = (*TRUST_KEYS, "n", "precision", "accuracy_low")
-    needed = (trust.c.view != "revised") | (trust.c.as_of_week == found[-1].week)
-    query = sa.select(*trust.c[columns]).where(of_year(trust, name), needed)
-    rows = db.execute(query.order_by(trust.c.week, trust.c.position)).all()
-    figures = frames.of(rows, columns, columns[-3:])
-    published = Published(found, figures, risks.table(db, name), realised)
+    last = found[-1].week
+    published = Published(
+        found,
+        _table(db, _TRUST, name, last),
+        _table(db, _RISKS, name, last),
+        realised,
+    )
     return CourseTallies.of(name, Course.of(details).calendar, weeks, published)
 
 
-def save(db: sa.Connection, tallies: CourseTallies, fingerprint: str) -> None:
-    values = {"fingerprint": fingerprint, "data": _pack(tallies)}
-    insert = upsert(db, course_tallies).values(tallies.name._asdict() | values)
-    db.execute(insert.on_conflict_do_update(index_elements=YearId._fields, set_=values))
+def _table(db: sa.Connection, query: sa.Select[Any], name: YearId, last_week: int) -> Table:
+    columns = query.selected_columns
+    rows = db.execute(query, name._asdict() | {"last_week": last_week}).all()
+    floats = [each.name for each in columns if isinstance(each.type, sa.Float)]
+    return frames.columns(rows, columns.keys(), floats)
+
+
+def save(
+    db: sa.Connection, courses: Collection[CourseTallies], fingerprints: Mapping[YearId, str]
+) -> None:
+    rows = [
+        each.name._asdict() | {"fingerprint": fingerprints[each.name], "data": _pack(each)}
+        for each in sorted(courses, key=lambda each: each.name)
+    ]
+    put(db, course_tallies, rows)
 
 
 def keep_only(db: sa.Connection, names: Collection[YearId]) -> None:

@@ -7,7 +7,7 @@ import sqlalchemy as sa
 
 from trustcast import clock
 from trustcast.events.batch import YearId
-from trustcast.store.database import Store, upsert
+from trustcast.store.database import Store, put
 from trustcast.store.packed import PackedFormat
 from trustcast.store.schema import of_year
 from trustcast.store.tables import fits
@@ -35,8 +35,7 @@ class StoredFits:
         year = fits.c["course", "year"]
         expired = sa.select(*year).where(fits.c.saved_at < clock.now() - KEPT_FOR)
         with self.store.write() as db:
-            insert = upsert(db, fits).values(self.name._asdict() | row)
-            db.execute(insert.on_conflict_do_update(index_elements=YearId._fields, set_=row))
+            put(db, fits, [self.name._asdict() | row])
             # Rows that another run has locked are skipped, so that two runs cannot deadlock.
             unlocked = expired.with_for_update(skip_locked=True)
             db.execute(sa.delete(fits).where(sa.tuple_(*year).in_(unlocked)))

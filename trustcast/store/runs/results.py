@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import sqlalchemy as sa
 
 from trustcast import clock, suppression
@@ -22,7 +23,7 @@ from trustcast.results import (
 )
 from trustcast.results.models import MODEL_TRUST
 from trustcast.store import frames, tables
-from trustcast.store.database import upsert
+from trustcast.store.database import put
 from trustcast.store.formats import ARTIFACTS
 from trustcast.store.frames import Rows
 from trustcast.store.runs import models, risks, shown
@@ -58,8 +59,7 @@ def publish(
         "run_state": week.state,
         "firing": week.firing,
     }
-    insert = upsert(db, tables.runs).values(key | run)
-    db.execute(insert.on_conflict_do_update(index_elements=list(key), set_=run))
+    put(db, tables.runs, [key | run])
     sheets = {"predictions": week.predictions, **week.memory}
     _insert(db, tables.run_artifacts, key, [_artifact(*each) for each in sheets.items()])
     counts = [{"predicted": c, "tenth": tenth, "learners": n} for (c, tenth), n in cells.items()]
@@ -181,6 +181,19 @@ def last_run(db: sa.Connection, name: YearId) -> sa.Row[Any] | None:
     return db.execute(published.order_by(runs.c.week.desc()).limit(1)).first()
 
 
+def artifact(
+    db: sa.Connection,
+    name: YearId,
+    week: int,
+    title: str = "predictions",
+    columns: Sequence[str] | None = None,
+) -> pa.Table | None:
+    artifacts = tables.run_artifacts
+    one = (of_year(artifacts, name), artifacts.c.week == week, artifacts.c.name == title)
+    data = db.scalar(sa.select(artifacts.c.data).where(*one))
+    return None if data is None else ARTIFACTS[title].unpack(data, columns)
+
+
 def sheet(
     db: sa.Connection,
     name: YearId,
@@ -188,10 +201,9 @@ def sheet(
     title: str = "predictions",
     columns: Sequence[str] | None = None,
 ) -> pd.DataFrame | None:
-    artifacts = tables.run_artifacts
-    one = (of_year(artifacts, name), artifacts.c.week == week, artifacts.c.name == title)
-    data = db.scalar(sa.select(artifacts.c.data).where(*one))
-    return None if data is None else ARTIFACTS[title].unpack_frame(data, columns)
+    """An artifact as a data frame."""
+    table = artifact(db, name, week, title, columns)
+    return None if table is None else table.to_pandas(use_threads=False)
 
 
 def add_sheet(db: sa.Connection, name: YearId, week: int, title: str, frame: pd.DataFrame) -> None:
