@@ -27,12 +27,14 @@ from trustcast.training.evidence import BORROW_BELOW
 from trustcast.training.likeness import shortlist
 
 FEED_WAIT = timedelta(days=7)  # for a feed that is wholly absent from a first run
+_QUEUED_AT_ONCE = 50  # years; other writers wait meanwhile
 
 
 @dataclass(frozen=True)
 class Task:
     name: YearId
     details: dict[str, Any] | None  # the `course` event that it was planned under
+    closed: bool  # whether its realised view may be due
     inputs: str | None = None  # a digest of all that could end its wait for a feed
 
 
@@ -74,7 +76,7 @@ class Planner:
             self._request_for_definition(year)
             self._drop_outdated(year)
             self._queue_revision(year)
-            self._queue_weeks(year, gate)
+        self._queue_weeks(years, gate)
         return years, gate
 
     def held_for_sync(self, years: Mapping[YearId, ScheduledYear], gate: SyncGate) -> list[YearId]:
@@ -179,17 +181,23 @@ class Planner:
             with self.store.write() as db:
                 queue.add_revision(db, year.name, self.now, delay)
 
-    def _queue_weeks(self, year: ScheduledYear, gate: SyncGate) -> None:
-        options, last = self.options(year.name.course), year.current.week if year.current else 0
+    def _queue_weeks(self, years: Mapping[YearId, ScheduledYear], gate: SyncGate) -> None:
+        owed = [(name, due) for name in sorted(years) if (due := self._unqueued(years[name], gate))]
+        for first in range(0, len(owed), _QUEUED_AT_ONCE):
+            with self.store.write() as db:
+                for name, due in owed[first : first + _QUEUED_AT_ONCE]:
+                    year = years[name]
+                    first_run = not year.current or year.current.week < year.ever_published
+                    queue.add(db, name, due, self.now + FEED_WAIT if first_run else None)
+
+    def _unqueued(self, year: ScheduledYear, gate: SyncGate) -> dict[int, datetime]:
+        """The weeks to queue, and when each is due."""
         queued = {run.week for run in year.open_runs}
         new = [
-            week for week in self._owed(year) if week not in queued and gate.has_read(year, week)
+            each for each in self._owed(year) if each not in queued and gate.has_read(year, each)
         ]
-        if new and (dates := timetable(year, options)):
-            first_run = not year.current or last < year.ever_published
-            with self.store.write() as db:
-                due = {week: dates.due_at(week) for week in new}
-                queue.add(db, year.name, due, self.now + FEED_WAIT if first_run else None)
+        dates = timetable(year, self.options(year.name.course)) if new else None
+        return {week: dates.due_at(week) for week in new} if dates else {}
 
     def tasks(
         self, years: Mapping[YearId, ScheduledYear], gate: SyncGate, *, force: bool
@@ -209,9 +217,9 @@ class Planner:
                     if all(run.blocked_on == inputs for run in ready):
                         blocked.append(ready[0])
                     else:
-                        tasks.append(Task(name, year.details, inputs))
+                        tasks.append(Task(name, year.details, year.is_closed(self.now), inputs))
                 elif year.current and not waiting[name] and year.to_close(self.now):
-                    tasks.append(Task(name, year.details))
+                    tasks.append(Task(name, year.details, closed=True))
         return tasks, blocked
 
     def _inputs(self, year: ScheduledYear, ready: list[OpenRun], lenders: str) -> str:

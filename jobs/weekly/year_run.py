@@ -50,7 +50,8 @@ class YearRun:
                 self._revise(task, outcome)
             if weeks and not outcome.withdrawn:
                 self._run(task, weeks, outcome)
-            self._close(name, outcome)
+            if task.closed:
+                self._close(name, outcome)
         except _StaleError:
             outcome.interrupted = True
             with self.store.write() as db:
@@ -95,7 +96,7 @@ class YearRun:
 
     def _run(self, task: Task, weeks: Sequence[OpenRun], outcome: Outcome) -> None:
         with self.store.read() as db:
-            inputs, earlier = self._inputs(db, task), results.weeks(db, task.name)
+            inputs, earlier = self._inputs(db, task), results.weeks(db, task.name, on_demand=True)
             outcome.message = self._awaited_feeds(inputs, weeks)
             for run in () if outcome.message else weeks:
                 if earlier and earlier[-1].week >= run.week:
@@ -137,7 +138,7 @@ class YearRun:
         """Only once no week is owed, so that there is one e-mail, on the present state."""
         year, options = schedule.years(db, name)[name], self._options(name.course)
         week = year.current.week if year.current else 0
-        over = year.history or (year.closes_at and year.closes_at <= self.now)
+        over = year.history or year.is_closed(self.now)
         if not over and week >= len(planning.due_weeks(year, options, self.now)):
             notify(db, name, week or year.ever_published, options, self.mail)
 

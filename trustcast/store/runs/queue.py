@@ -20,8 +20,8 @@ from trustcast.store.tables import runs, years
 
 REVISION = 0  # the week under which a year's pending revisions are queued, ahead of its real weeks
 EndOffsets = Mapping[str, Mapping[str, int]]  # by topic and partition
-# Older versions left a week `skipped` when they had nothing to learn from.
-_OPEN = runs.c.state.not_in(["published", "skipped"])
+# 0.1.0 left a week as `no_history`, and later `skipped`, when it had nothing to learn from.
+_OPEN = runs.c.state.in_(["waiting", "running", "failed", "no_feed", "no_history"])
 
 
 class OpenRun(NamedTuple):

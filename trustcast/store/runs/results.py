@@ -1,9 +1,10 @@
 """What runs have published: writing a week whole, and reading weeks back."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import asdict, replace
 from datetime import datetime
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ import sqlalchemy as sa
 
 from trustcast import clock, suppression
 from trustcast.alerts import ended_with_year
+from trustcast.calls import at_risk
 from trustcast.events.batch import YearId
 from trustcast.results import (
     TRUST_GUIDES,
@@ -32,6 +34,7 @@ from trustcast.store.schema import of_year
 
 _FIGURES = (*TRUST_VALUES, *TRUST_GUIDES)
 _BELIEVED = ("live", "revised")
+_OF_FEW_WEEKS = ("beliefs", "next_work", at_risk.ARTIFACT)  # a step reads the last week's at most
 
 
 def publish(
@@ -109,22 +112,23 @@ def forget(db: sa.Connection, name: YearId, first_week: int = 0, up_to: int = 2*
     db.execute(sa.update(tables.years).where(of_year(tables.years, name)).values(cleared))
 
 
-def weeks(db: sa.Connection, name: YearId) -> list[WeeklyResult]:
-    """Every published week of a year as the step returned it, less its explanations."""
-    runs, artifacts = tables.runs, tables.run_artifacts
-    predictions, memory = {}, defaultdict[int, dict[str, bytes]](dict)
-    query = sa.select(*artifacts.c["week", "name", "data"]).execution_options(yield_per=10)
-    for week, title, data in db.execute(
-        query.where(of_year(artifacts, name), artifacts.c.week > 0)
-    ):
-        if title == "predictions":
-            predictions[week] = ARTIFACTS[title].unpack(data, _unexplained)
-        else:
-            memory[week][title] = data
-    figures = _by_run(db.execute(_trust_query(name, _BELIEVED)), TRUST_COLUMNS)
-    risk_rows, model_runs = risks.rows_by_run(db, name), models.by_week(db, name)
+def weeks(db: sa.Connection, name: YearId, *, on_demand: bool = False) -> list[WeeklyResult]:
+    """Every published week of a year as the step returned it, less its explanations.
+
+    With `on_demand` far less is read, and the weeks last only as long as the connection.
+    """
+
+    def by_week(read: Callable[..., Mapping[int, Rows]]) -> Callable[[int], Rows]:
+        return (
+            (lambda week: read(db, name, week)[week]) if on_demand else read(db, name).__getitem__
+        )
+
+    predictions, memory = _artifacts(db, name, _OF_FEW_WEEKS if on_demand else ())
+    figures, risk_rows = by_week(_believed_rows), by_week(risks.rows_by_run)
+    unrevised, model_runs = risks.rows_by_run(db, name, revised=False), models.by_week(db, name)
     model_trust = _by_run(models.rows(db, name, *_BELIEVED) if model_runs else (), MODEL_TRUST)
     changes = [alert for alert in alerts(db, name) if not alert.ended_with_year]
+    runs = tables.runs
     documents = (sa.cast(each, sa.Text) for each in runs.c["training", "run_state", "firing"])
     published = sa.select(runs.c.week, runs.c.judged_week, *documents).order_by(runs.c.week)
     published = published.where(of_year(runs, name), runs.c.state == "published")
@@ -137,14 +141,40 @@ def weeks(db: sa.Connection, name: YearId) -> list[WeeklyResult]:
             WeekRows(
                 texts,
                 predictions[week],
+                unrevised[week],
                 memory[week],
-                figures[week],
-                risk_rows[week],
+                partial(figures, week),
+                partial(risk_rows, week),
                 model_trust[week],
             ),
         )
         for week, judged_week, *texts in db.execute(published)
     ]
+
+
+def _artifacts(
+    db: sa.Connection, name: YearId, unread: Sequence[str]
+) -> tuple[dict[int, pa.Table], Mapping[int, Mapping[str, Callable[[], pa.Table]]]]:
+    """Each week's predictions, and a function for each table of its memory."""
+    columns, predictions = tables.run_artifacts.c, {}
+    memory = defaultdict[int, dict[str, Callable[[], pa.Table]]](dict)
+    wanted = sa.case((columns.name.not_in(unread), columns.data))
+    query = sa.select(columns.week, columns.name, wanted).where(columns.week > 0)
+    query = query.where(of_year(tables.run_artifacts, name)).execution_options(yield_per=10)
+    for week, title, data in db.execute(query):
+        if title == "predictions":
+            predictions[week] = ARTIFACTS[title].unpack(data, _unexplained)
+        elif data is None:
+            memory[week][title] = partial(artifact, db, name, week, title)
+        else:
+            memory[week][title] = partial(ARTIFACTS[title].unpack, data)
+    return predictions, memory
+
+
+def _believed_rows(db: sa.Connection, name: YearId, *run_weeks: int) -> Mapping[int, Rows]:
+    query = _trust_query(name, _BELIEVED)
+    query = query.where(tables.trust.c.as_of_week.in_(run_weeks)) if run_weeks else query
+    return _by_run(db.execute(query).all(), TRUST_COLUMNS)
 
 
 def _by_run(rows: Iterable[Sequence[Any]], columns: Sequence[str]) -> Mapping[int, Rows]:

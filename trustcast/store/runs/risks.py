@@ -52,16 +52,20 @@ def forget(db: sa.Connection, name: YearId, first_week: int = 0, up_to: int = 0)
     db.execute(sa.delete(risk_trust).where(of_year(risk_trust, name), gone))
 
 
-def rows_by_run(db: sa.Connection, name: YearId, *run_weeks: int) -> Mapping[int, Rows]:
+def rows_by_run(
+    db: sa.Connection, name: YearId, *run_weeks: int, revised: bool = True
+) -> Mapping[int, Rows]:
     """The rows of each run, or of some, oldest first and with nothing withheld."""
     week = risk_trust.c.run_week
     query = sa.select(week, *risk_trust.c[RISK_TABLE]).where(of_year(risk_trust, name))
     if run_weeks:
         query = query.where(week.in_(run_weeks))
+    if not revised:
+        query = query.where(risk_trust.c.view != "revised")
     realised = risk_trust.c.view == "realised"
     order = (week == CLOSING, week, risk_trust.c.scope.desc(), realised, risk_trust.c.week)
     found = defaultdict(list)
-    for row in db.execute(query.order_by(*order)):
+    for row in db.execute(query.order_by(*order)).all():
         found[row[0]].append(row[1:])
     return found
 

@@ -44,10 +44,12 @@ class ScheduledYear:
     def course(self) -> Course | None:
         return Course.of(self.details) if self.details else None
 
+    def is_closed(self, now: datetime) -> bool:
+        return self.closes_at is not None and self.closes_at <= now
+
     def to_close(self, now: datetime) -> bool:
         """Whether its realised view is due, or older than its records."""
-        closed = self.closes_at is not None and self.closes_at <= now
-        return closed and self.realised_version != self.records_version
+        return self.is_closed(now) and self.realised_version != self.records_version
 
 
 def years(db: sa.Connection, name: YearId | None = None) -> dict[YearId, ScheduledYear]:

@@ -1,6 +1,6 @@
 """A published week that decodes each of its parts when first asked: a step reads few of them."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -15,7 +15,7 @@ from trustcast.results.models import MODEL_TRUST, ModelRun
 from trustcast.results.risks import RISK_TABLE
 from trustcast.results.weekly import WeeklyResult
 from trustcast.store import frames
-from trustcast.store.formats import ARTIFACTS, FIRING, RUN_STATE, TRAINING
+from trustcast.store.formats import FIRING, RUN_STATE, TRAINING
 from trustcast.store.frames import Rows
 from trustcast.store.runs import risks
 
@@ -24,13 +24,14 @@ TRUST_COLUMNS = (*TRUST_KEYS, *TRUST_VALUES, *TRUST_GUIDES)
 
 @dataclass(frozen=True)
 class WeekRows:
-    """All that is stored of a week. It needs no connection."""
+    """All that is stored of a week. The functions give what a step reads of few weeks."""
 
     documents: Sequence[str]  # the JSON of its training, state and firing alerts
     predictions: pa.Table
-    memory: Mapping[str, bytes]
-    trust: Rows
-    risks: Rows
+    unrevised_risks: Rows
+    memory: Mapping[str, Callable[[], pa.Table]]
+    trust: Callable[[], Rows]
+    risks: Callable[[], Rows]
     model_trust: Rows
 
 
@@ -65,16 +66,16 @@ class StoredWeek(WeeklyResult):
 
     @cached_property
     def predictions(self) -> pd.DataFrame:
-        frame: pd.DataFrame = self._rows.predictions.to_pandas()
+        frame: pd.DataFrame = self._rows.predictions.to_pandas(use_threads=False)
         return frame
 
     @cached_property
     def trust(self) -> pd.DataFrame:
-        return frames.of(self._rows.trust, TRUST_COLUMNS, (*TRUST_VALUES, *TRUST_GUIDES))
+        return frames.of(self._rows.trust(), TRUST_COLUMNS, (*TRUST_VALUES, *TRUST_GUIDES))
 
     @cached_property
     def risks(self) -> pd.DataFrame:
-        return risks.frame(self._rows.risks)
+        return risks.frame(self._rows.risks())
 
     @cached_property
     def model_trust(self) -> pd.DataFrame:
@@ -86,28 +87,26 @@ class StoredWeek(WeeklyResult):
 
     @cached_property
     def _risk_rows(self) -> list[dict[str, Any]]:
-        view = RISK_TABLE.index("view")
         return [
             {
                 name: np.nan if value is None else value
                 for name, value in zip(RISK_TABLE, row, strict=True)
             }
-            for row in self._rows.risks
-            if row[view] != "revised"
+            for row in self._rows.unrevised_risks
         ]
 
 
 class _Memory(Mapping[str, pd.DataFrame]):
-    def __init__(self, packed: Mapping[str, bytes]) -> None:
-        self._packed, self._frames = packed, dict[str, pd.DataFrame]()
+    def __init__(self, tables: Mapping[str, Callable[[], pa.Table]]) -> None:
+        self._tables, self._frames = tables, dict[str, pd.DataFrame]()
 
     def __getitem__(self, name: str) -> pd.DataFrame:
         if name not in self._frames:
-            self._frames[name] = ARTIFACTS[name].unpack_frame(self._packed[name])
+            self._frames[name] = self._tables[name]().to_pandas(use_threads=False)
         return self._frames[name]
 
     def __iter__(self) -> Iterator[str]:
-        return iter(self._packed)
+        return iter(self._tables)
 
     def __len__(self) -> int:
-        return len(self._packed)
+        return len(self._tables)
