@@ -5,6 +5,7 @@ import logging
 from collections import defaultdict
 from collections.abc import Iterator
 from datetime import datetime, timedelta
+from itertools import chain
 
 import numpy as np
 import pandas as pd
@@ -20,7 +21,7 @@ from consumers.exports.roster import NameIndex
 from consumers.exports.validation import checked, in_utc
 from consumers.exports.versions import Versions
 from trustcast.arrays import Flags
-from trustcast.events.batch import Batch, LoggedAccount
+from trustcast.events.batch import Batch, LoggedAccount, Newcomer
 
 PREFIX = "moodle-"
 _STUDENT_ROLE = "5"  # on a site with Moodle's standard roles
@@ -109,6 +110,12 @@ class Leavers:
             for user, learner, name in rows[["user", "learner", "name"]].to_numpy():
                 accounts.append(LoggedAccount(year, PREFIX + user, learner, folded(name)))
         return accounts
+
+    def newcomers(self) -> list[Newcomer]:
+        """Any of them may be someone who was erased under a `moodle-` id."""
+        year, stored = self._course_file.name, set(self._stored.learner.tolist())
+        listed = (rows[["learner", "name"]].dropna().to_numpy().tolist() for rows in self._rosters)
+        return [Newcomer(year, n, folded(name)) for n, name in chain(*listed) if n not in stored]
 
     def _replaced(self) -> dict[str, list[tuple[str, str]]]:
         """The stored `moodle-` ids that no longer count, each with who they may be, and a name."""

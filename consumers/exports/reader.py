@@ -88,7 +88,7 @@ class ExportReader:
         yield from unlisted.retractions()
         yield from self._gradebooks(books, rosters, logs.evidence(logged, facts, self._course_file))
         yield from unlisted.events()
-        yield Batch(accounts=unlisted.accounts(logged))
+        yield Batch(accounts=unlisted.accounts(logged), newcomers=unlisted.newcomers())
         lists = [each for each in exports if isinstance(each, Participants)]
         yield from groups.events(lists, self._course_file, self._versions)
 

@@ -22,7 +22,7 @@ _READ_ERRORS = (
     csv.Error, EOFError, lzma.LZMAError, NotImplementedError, OSError, pa.ArrowException,
     zipfile.BadZipFile, zlib.error,
 )  # fmt: skip
-_DATA = (".csv", ".tsv", ".xlsx", ".xls", ".ods", ".parquet", ".json", ".jsonl", ".ndjson")
+_DATA = (".csv", ".tsv", ".xlsx", ".xls", ".xlsb", ".ods", ".parquet", ".json", ".jsonl", ".ndjson")
 _WORKBOOK_MEMBERS = {"xl/workbook.xml", "xl/workbook.bin", "content.xml"}
 
 

@@ -15,8 +15,7 @@ from trustcast.arrays import Ints
 
 
 def sheets(file: SourceFile) -> Iterator["WorksheetGrid"]:
-    if file.head.startswith(b"PK"):
-        workbook_size.check(file)
+    workbook_size.check(file)
     with file.open() as stream:
         try:
             book = CalamineWorkbook.from_filelike(stream)

@@ -1,5 +1,6 @@
 """What sources and messages hold, as plain values."""
 
+import struct
 import zipfile
 from collections import Counter
 
@@ -104,4 +105,76 @@ def open_document(path, rows):
         archive.writestr(
             "content.xml", f'<all><table:table table:name="S">{body}</table:table></all>'
         )
+    return path
+
+
+def old_excel(path, texts, cells):
+    """An .xls file. Each cell is a row, a column and the position of its text."""
+
+    def record(kind, data=b""):
+        return struct.pack("<HH", kind, len(data)) + data
+
+    def begin(kind):
+        return record(0x809, struct.pack("<HH12x", 0x600, kind))
+
+    spelt = b"".join(struct.pack("<HB", len(text), 0) + text.encode() for text in texts)
+    shared = record(0xFC, struct.pack("<II", len(cells), len(texts)) + spelt)
+    head = begin(5) + record(0x42, struct.pack("<H", 1200)) + record(0xE0, bytes(20))
+    start = len(head) + 13 + len(shared) + 4
+    stream = head + record(0x85, struct.pack("<IHBB", start, 0, 1, 0) + b"S") + shared + record(10)
+    stream += begin(16) + b"".join(record(0xFD, struct.pack("<HH2xI", *each)) for each in cells)
+    path.write_bytes(_compound_file(stream + record(10)))
+    return path
+
+
+def _compound_file(stream):
+    """The sectors hold the stream, the directory, and then the table that chains them."""
+    count, end, free = max(-(-len(stream) // 512), 8), -2, -1
+    tables = count // 127 + 1
+    chains = [*range(1, count), end, end, *[-3] * tables]
+
+    def entry(name, kind, child, first, size):
+        named = (name.encode("utf-16-le"), 2 * len(name) + 2)
+        return struct.pack("<64sHBB3i36xiI4x", *named, kind, 1, free, free, child, first, size)
+
+    def numbers(values, size):
+        return struct.pack(f"<{size}i", *values, *[free] * (size - len(values)))
+
+    header = bytes.fromhex("d0cf11e0a1b11ae1") + struct.pack(
+        "<16x5H10x2i4x5i", 62, 3, 0xFFFE, 9, 6, tables, count, 4096, end, 0, end, 0
+    )
+    directory = entry("Root Entry", 5, 1, end, 0) + entry("Workbook", 2, free, 0, 512 * count)
+    parts = (stream.ljust(512 * count, b"\0"), directory.ljust(512, b"\0"))
+    own = numbers(range(count + 1, count + 1 + tables), 109)
+    return b"".join([header, own, *parts, numbers(chains, 128 * tables)])
+
+
+def binary_excel(path, texts, cells):
+    """The same as an .xlsb file."""
+
+    def number(value):
+        return bytes([value]) if value < 128 else bytes([value & 127 | 128]) + number(value >> 7)
+
+    def record(kind, data=b""):
+        return number(kind) + number(len(data)) + data
+
+    def wide(text):
+        return struct.pack("<I", len(text)) + text.encode("utf-16-le")
+
+    filled = b"".join(
+        record(0, struct.pack("<I21x", row)) + record(7, struct.pack("<I4xI", column, text))
+        for row, column, text in cells
+    )
+    link = '<Relationship Id="r" Type="worksheet" Target="worksheets/sheet1.bin"/>'
+    sheets = record(156, bytes(8) + wide("r") + wide("S")) + record(144) + record(157)
+    shared = [record(159, struct.pack("<II", len(cells), len(texts)))]
+    parts = {
+        "xl/workbook.bin": sheets + record(132),
+        "xl/_rels/workbook.bin.rels": f"<Relationships>{link}</Relationships>",
+        "xl/sharedStrings.bin": b"".join(shared + [record(19, b"\0" + wide(t)) for t in texts]),
+        "xl/worksheets/sheet1.bin": record(148, bytes(16)) + record(145) + filled + record(146),
+    }
+    with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, content in parts.items():
+            archive.writestr(name, content)
     return path

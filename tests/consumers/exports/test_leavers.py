@@ -158,6 +158,32 @@ def test_either_of_their_two_ids_exports_and_erases_both(course, how, erased):
     assert holding(course.writer.store, "Byron", "byron", "moodle-70") == set()
 
 
+@pytest.mark.parametrize("later", ["gradebook", "log", "course file", "other course"])
+def test_one_erased_before_their_own_id_was_known_does_not_return_under_it(course, later):
+    course.load(active_only(5), left_in(3, "suspended"))
+    erase(course.writer, ["moodle-70"])
+    if later == "course file":
+        course.file.write_text('moodle_ids = { 70 = "7" }\n' + course.file.read_text())
+        course.load(active_only(6), left_in(3, "suspended"))
+    elif later == "other course":
+        in_another_course(course, gradebook(6, ada="active"), log(click(1)))
+    else:
+        for week in (6, 7):
+            logs = [left_in(3, "suspended")] * (later == "log")
+            course.load(gradebook(week, ada="suspended"), *logs)
+    assert learners(course) == LISTED
+    assert holding(course.writer.store, "Byron", "byron", "moodle-70") == set()
+
+
+def test_a_log_tells_a_new_namesake_from_one_who_was_erased(course):
+    course.load(gradebook(5), left_in(3))
+    erase(course.writer, ["moodle-70"])
+    course.file.write_text('moodle_ids = { 70 = "", 71 = "7" }\n' + course.file.read_text())
+    course.load(gradebook(6, ada="active"), log(click(1), click(6, (ADA[0], 71))))
+    course.load(gradebook(7, ada="active"))
+    assert learners(course) == {*LISTED, "7"}
+
+
 def test_a_namesake_or_another_sites_user_is_not_taken_for_them(course):
     course.load(gradebook(5), left_in(3))
     namesake = log(change(0, "enrolled"), click(1), change(3, "unenrolled"), click(6, (ADA[0], 71)))

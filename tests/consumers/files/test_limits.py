@@ -10,7 +10,7 @@ import pyarrow as pa
 import pytest
 from pyarrow import parquet
 
-from tests.support.reading import course_file, open_document
+from tests.support.reading import binary_excel, course_file, old_excel, open_document, read
 from trustcast import limits
 
 CAPPED = """
@@ -79,7 +79,39 @@ def repeated_in_many_rows(path):
     course_file(path.parent, mapping, name=path.name)
 
 
+def nested(name, column):
+    def make(path):
+        table = pa.table(
+            {each: ["x"] for each in ("type", "course", "year", "time")} | {name: column()}
+        )
+        parquet.write_table(table, path, store_schema=False, dictionary_pagesize_limit=2**24)
+
+    return make
+
+
+def long_texts():
+    texts = pa.DictionaryArray.from_arrays(pa.repeat(0, 100_000), ["x" * 100_000])
+    return pa.StructArray.from_arrays([pa.ListArray.from_arrays([0, len(texts)], texts)], ["a"])
+
+
+def long_list():
+    return pa.ListArray.from_arrays([0, 2**23], pa.repeat(True, 2**23))
+
+
+SHARED = ["x" * 8000], [(row, column, 0) for row in range(700) for column in range(100)]
 PAST_A_LIMIT = {
+    "shared.xls": (lambda path: old_excel(path, *SHARED), "more than 512 MiB of text"),
+    "shared.xlsb": (lambda path: binary_excel(path, *SHARED), "more than 512 MiB of text"),
+    "corner.xls": (
+        lambda path: old_excel(path, ["x"], [(0, 0, 0), (65535, 65535, 0)]),
+        "it is damaged",
+    ),
+    "corner.xlsb": (
+        lambda path: binary_excel(path, ["x"], [(0, 0, 0), (10**6, 16000, 0)]),
+        "spans more than",
+    ),
+    "nested.parquet": (nested("attributes", long_texts), "texts are far too long"),
+    "list.parquet": (nested("breaks", long_list), "lists are far too long"),
     "shared.xlsx": (shared_string, "more than 512 MiB of text"),
     "shared.ods": (lambda path: open_document(path, [(["x" * 32_000], 10**5)]), "MiB of text"),
     "many.toml": (repeated_in_many_rows, "texts are far too long"),
@@ -115,3 +147,33 @@ def answers(tmp_path_factory):
 @pytest.mark.parametrize("name", PAST_A_LIMIT)
 def test_it_is_refused_for_its_size(answers, name):
     assert PAST_A_LIMIT[name][1] in answers[name]
+
+
+@pytest.mark.parametrize("make", [old_excel, binary_excel])
+def test_a_binary_workbook_within_the_limits_is_read(tmp_path, make):
+    texts = [
+        "type",
+        "course",
+        "year",
+        "time",
+        "learner",
+        "activity",
+        "art",
+        "2026",
+        "2026-10-05",
+        "ada",
+    ]
+    cells = [(*divmod(number, 5), number) for number in range(10)]
+    assert read(make(tmp_path / "e.xls", texts, cells)).of("activity", "learner") == ["ada"]
+
+
+def test_nested_columns_are_read_whole_across_groups_of_rows(tmp_path):
+    common = {"type": "enrolment", "course": "art", "year": "2026", "time": "2026-10-05"}
+    stated = [{"town": f"t{n}", "clubs": [f"c{n}"], "marks": [("a", "b")]} for n in range(5)]
+    texts = pa.string()
+    kind = pa.struct({"town": texts, "clubs": pa.list_(texts), "marks": pa.map_(texts, texts)})
+    table = pa.Table.from_pylist([common | {"learner": str(n)} for n in range(5)])
+    table = table.append_column("attributes", pa.array(stated, kind))
+    parquet.write_table(table, tmp_path / "e.parquet", row_group_size=2)
+    found = read(tmp_path / "e.parquet").of("enrolment", "attributes")
+    assert found == [each | {"marks": {"a": "b"}} for each in stated]

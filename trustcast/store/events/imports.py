@@ -85,10 +85,12 @@ def _write(
             raise StaleReadError(f"{' '.join(name)} changed while its files were read: try again")
     begun = sa.insert(imports).values(at=clock.now(), sources=sources)
     transaction.import_id = number = db.scalar(begun.returning(imports.c.id))
+    transaction.returning = returning = aliases.returning(db, spool.accounts, spool.newcomers)
     for batch in spool.batches():
         moodle_courses.refuse_calendars(db, batch)
         transaction.append(batch)
-    aliases.note(db, spool.accounts, [year.name for year in years if not year.sealed])
+    accounts = [a for a in spool.accounts if a.learner not in returning.get(a.year, ())]
+    aliases.note(db, accounts, [year.name for year in years if not year.sealed])
     result = transaction.result
     if dry_run:
         raise _DryRunOver(result)

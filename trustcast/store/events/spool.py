@@ -8,7 +8,7 @@ from typing import IO, TypeAlias
 
 import pyarrow as pa
 
-from trustcast.events.batch import Batch, Events, LoggedAccount, Refusal, YearId
+from trustcast.events.batch import Batch, Events, LoggedAccount, Newcomer, Refusal, YearId
 
 MEMORY_BYTES = 2**28  # tables beyond this are written to a temporary file, and mapped back
 _Held: TypeAlias = pa.Table | slice
@@ -18,6 +18,7 @@ class Spool:
     def __init__(self, batches: Iterable[Batch], memory_bytes: int = MEMORY_BYTES) -> None:
         self._room = memory_bytes
         self.accounts: list[LoggedAccount] = []
+        self.newcomers: list[Newcomer] = []
         self._ignored: Counter[str] = Counter()
         self._refused: list[_Held] = []
         self._years: defaultdict[YearId, list[list[_Held]]] = defaultdict(list)
@@ -25,6 +26,7 @@ class Spool:
             for batch in batches:
                 self._ignored.update(batch.ignored)
                 self.accounts += batch.accounts
+                self.newcomers += batch.newcomers
                 for name, events in batch.years.items():
                     self._years[name].append([self._hold(table, file) for table in events])
                 if batch.refused:

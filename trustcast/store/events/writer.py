@@ -2,7 +2,7 @@
 
 import threading
 from collections import Counter
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -28,11 +28,20 @@ from trustcast.store.events.year_versions import Growth, YearVersion
 from trustcast.store.moodle import courses as moodle_courses
 from trustcast.store.moodle import events as moodle_events
 from trustcast.store.privacy import anonymised
-from trustcast.store.privacy.tombstones import ConcurrentErasureError, Tombstones
+from trustcast.store.privacy.tombstones import (
+    ConcurrentErasureError,
+    Tombstones,
+    stated_learner,
+    without,
+)
 
 T = TypeVar("T")
 SEALED = "its year closed long ago and takes no more events"
 ERASED = "its learner was erased"
+RETURNING = (
+    "its learner was erased under a `moodle-` id. If this is a namesake, import the log too, "
+    "and say whose both accounts are under [moodle_ids] in the course file"
+)
 PAYLOAD_BYTES = 2**20
 _PARTS = ("records", "clicks", "prediction_events")  # in the order in which a batch offers them
 _CHECKED = pc.SetLookupOptions(pa.array(admission.CHECKED))
@@ -107,6 +116,7 @@ class Transaction:
         self.db, self._cache, self._used = db, cache, used
         self.result = IngestResult()
         self.import_id: int | None = None
+        self.returning: Mapping[YearId, Collection[str]] = {}  # erased under other ids
         self.before_commit: Callable[[], None] = lambda: None  # raises to roll back
         self._now = clock.now()
         self._caught_up: dict[YearId, int] = {}
@@ -155,6 +165,9 @@ class Transaction:
         if self._erased:
             size, events = events.size, Events(*map(self._erased.drop, events))
             self._refuse(year.name, ERASED, size - events.size)
+        if gone := self.returning.get(year.name):
+            size, events = events.size, Events(*(without(table, gone) for table in events))
+            self._refuse(year.name, RETURNING, size - events.size)
         if year.sealed:
             self._refuse(year.name, anonymised.REFUSED if year.anonymised else SEALED, events.size)
             return ()
@@ -232,6 +245,8 @@ class Transaction:
 
     def _may_keep(self, payload: bytes) -> bool:
         if self._anonymised and anonymised.stated_year(payload) in self._anonymised:
+            return False
+        if any(stated_learner(payload) in gone for gone in self.returning.values()):
             return False
         return not self._erased.named_in(payload)
 

@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterable
 
 import sqlalchemy as sa
 
-from trustcast.events.batch import LoggedAccount, YearId
+from trustcast.events.batch import LoggedAccount, Newcomer, YearId
 from trustcast.store import tables
 from trustcast.store.database import upsert
 from trustcast.store.events import blocks
@@ -73,6 +73,43 @@ def with_other_ids(db: sa.Connection, learners: Collection[str]) -> set[str]:
         query = sa.select(_table.c[wanted]).where(_table.c[given].in_(learners), ~strangers)
         found.update(db.scalars(query))
     return found
+
+
+def clues(db: sa.Connection, learners: Collection[str]) -> set[str]:
+    """What to keep hashes of, when these are erased, to know them later under their own ids."""
+    unplaced = sa.select(*_table.c["course", "year", "alias", "name"]).where(
+        _table.c.alias.in_(learners), _table.c.alias == _table.c.learner
+    )
+    found = set()
+    for course, year, alias, name in db.execute(unplaced).all():
+        found.add(_clue(alias, name))
+        # With a namesake in the year, the name alone does not tell them apart.
+        if not any(n == name and other != alias for other, _, n in _rows(db, YearId(course, year))):
+            found.add(_clue(course, year, name))
+    return found
+
+
+def returning(
+    db: sa.Connection, accounts: Collection[LoggedAccount], newcomers: Collection[Newcomer]
+) -> dict[YearId, set[str]]:
+    """In each year, the own ids of those who were erased under an alias alone.
+
+    They have its account or, where no log gives them another, are new to its year with its name.
+    """
+    found = defaultdict[YearId, set[str]](set)
+    if (accounts or newcomers) and (erased := Tombstones(db)):
+        for each in accounts:
+            if _clue(each.alias, each.name) in erased and each.learner not in erased:
+                found[each.year].add(each.learner)
+        placed = {(each.year, each.learner) for each in accounts if not each.guessed}
+        for year, learner, name in newcomers:
+            if (year, learner) not in placed and _clue(*year, name) in erased:
+                found[year].add(learner)
+    return dict(found)
+
+
+def _clue(*words: str) -> str:
+    return "\0".join(words)  # no id holds this character
 
 
 def _rows(db: sa.Connection, year: YearId) -> set[tuple[str, ...]]:

@@ -55,7 +55,7 @@ def erase(
     with store.write() as db:
         for learner in learners:
             tombstones.remember(db, learner)
-        for account in members.aliases(db, learners):
+        for account in (*members.aliases(db, learners), *aliases.clues(db, learners)):
             tombstones.remember(db, account)
         if log:
             log.erase(db, "all that is held", None, learners)

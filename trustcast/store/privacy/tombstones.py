@@ -1,6 +1,7 @@
 """Learners who were erased, known only by a keyed hash, so that their events are refused."""
 
 import re
+from collections.abc import Collection
 
 import msgspec
 import pyarrow as pa
@@ -39,15 +40,21 @@ class Tombstones:
         """The events that are not about an erased learner."""
         if not self._digests or not events.num_rows:
             return events
-        learners = events["learner"].cast(pa.string())
-        gone = [each for each in pc.unique(learners).drop_null().to_pylist() if each in self]
-        return events.filter(pc.invert(pc.is_in(learners, pa.array(gone)))) if gone else events
+        learners = pc.unique(events["learner"].cast(pa.string())).drop_null().to_pylist()
+        return without(events, [each for each in learners if each in self])
 
     def named_in(self, payload: bytes) -> bool:
         if not self._digests:
             return False
         stated = stated_learner(payload)
         return any(word in self for word in ([stated] if stated else words(payload)))
+
+
+def without(events: pa.Table, learners: Collection[str]) -> pa.Table:
+    if not learners:
+        return events
+    theirs = pc.is_in(events["learner"].cast(pa.string()), pa.array(list(learners)))
+    return events.filter(pc.invert(theirs))
 
 
 class _Event(msgspec.Struct):
