@@ -10,7 +10,7 @@ from trustcast.features import LABELS
 from trustcast.features.table import column
 from trustcast.prediction.inference import Inference
 from trustcast.prediction.reference import reference_features
-from trustcast.prediction.risk_reasons import risk_reasons
+from trustcast.prediction.risk_reasons import estimator_values, risk_reasons
 
 MOST = 2
 NO_REASON = "No single reason stands out"
@@ -22,7 +22,8 @@ def main_reasons(inference: Inference, learners: Sequence[str]) -> list[str]:
     if not learners:
         return []
     rows = pd.Index(inference.snapshot.learners).get_indexer(pd.Index(learners))
-    added = risk_reasons(inference, reference_features(inference), rows)
+    base, values = estimator_values(inference, reference_features(inference), rows)
+    added = risk_reasons(inference, base, values)
     facts, found = _Facts(inference), []
     for place, row in enumerate(rows.tolist()):
         points = {topic: added[f"reason_not_pass_{topic}"][place] for topic in facts.topics}

@@ -75,8 +75,9 @@ class PredictorInput:
 @dataclass(frozen=True)
 class PredictorOutput:
     predictions: Predictions  # a row for each learner scored
-    held_out: HeldOut | None  # None for the estimator's own forecast, which its fit has tested
-    grade_function: GradeFunction  # what the contributions explain
+    # These two are None for the estimator's own forecast, which is tested and explained anyway.
+    held_out: HeldOut | None
+    grade_function: GradeFunction | None  # what the contributions explain
     training_rows: int
     # What the fit depends on, apart from its code and the history. It enters the model's version.
     parameters: tuple[float, ...]
@@ -92,7 +93,7 @@ def project(week: PredictorInput) -> PredictorOutput:
     return PredictorOutput(
         predictions=Predictions(forecast.probabilities(week.grading), forecast.mean),
         held_out=None,
-        grade_function=lambda features: estimator.forecast(features).mean,
+        grade_function=None,
         training_rows=week.estimator_rows,
         parameters=(estimator.persistence, estimator.marking),
     )

@@ -1,5 +1,6 @@
 """Why a model gives a learner their grade: the exact Shapley value of each group of features."""
 
+from functools import cache
 from math import comb
 
 import numpy as np
@@ -16,9 +17,17 @@ _BATCH_ROWS = 4096
 def contributions(
     grade: GradeFunction, features: Features, reference: Floats, scale: float
 ) -> dict[str, Floats]:
+    groups = np.array(list(feature_groups(features.shape[1]).values()))
+    return contribution_columns(
+        features, *shapley_values(grade, features, reference, groups), scale
+    )
+
+
+def contribution_columns(
+    features: Features, base: Floats, values: Floats, scale: float
+) -> dict[str, Floats]:
     """The `why_` and `value_` columns. `why_base`, the reference's grade, and the rest add up."""
     groups = feature_groups(features.shape[1])
-    base, values = shapley_values(grade, features, reference, np.array(list(groups.values())))
     return (
         {f"why_{name}": scale * value for name, value in zip(groups, values.T, strict=True)}
         | {"why_base": scale * base}
@@ -26,6 +35,7 @@ def contributions(
     )
 
 
+@cache
 def feature_groups(width: int) -> dict[str, Flags]:
     """Which columns of a table of features are each topic's."""
     inputs = width - len(NAMES)

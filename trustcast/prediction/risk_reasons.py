@@ -8,23 +8,26 @@ from trustcast.prediction.inference import Inference
 from trustcast.results.risks import RISKS
 from trustcast.risks import inputs
 
+GRADE = len(RISKS)  # its place among the outputs
 
-def risk_reasons(
+
+def estimator_values(
     inference: Inference, reference: Floats, only: Ints | None = None
-) -> dict[str, Floats]:
-    """The `reason_<risk>_<topic>` columns, which add up from `reason_<risk>_base` to the risk.
+) -> tuple[Floats, Floats]:
+    """`shapley_values` of the RISKS and of the estimator's grade, which rest on one forecast.
 
     They have a row for each learner who is scored, or for `only` some rows of the snapshot.
     """
     rows, beliefs, width = inference.scored, inference.risks, len(reference)
     stage, pass_share = beliefs.stage[rows], inference.snapshot.course.pass_share
 
-    def risks(table: Floats) -> Floats:
+    def outputs(table: Floats) -> Floats:
         features = table[:, :width]
         forecast = inference.estimator.forecast(features)
         design = inputs.design(features, table[:, width:], forecast, pass_share)
         log_odds = inference.trained.fit.risks.log_odds(design, table[:, width + inputs.PROGRESS])
-        return np.asarray(expit(log_odds + np.array([0, beliefs.leave_shift])))
+        risks = expit(log_odds + np.array([0, beliefs.leave_shift]))
+        return np.column_stack([risks, forecast.mean])
 
     groups = feature_groups(width)
     topics = np.array(list(inputs.CIRCUMSTANCES.values()))
@@ -32,7 +35,12 @@ def risk_reasons(
     typical = np.median(stage, axis=0) if len(stage) else np.zeros(stage.shape[1])
     explained = rows if only is None else only
     table = np.hstack([inference.features[explained], beliefs.stage[explained]])
-    base, values = shapley_values(risks, table, np.r_[reference, typical], np.array(columns))
+    return shapley_values(outputs, table, np.r_[reference, typical], np.array(columns))
+
+
+def risk_reasons(inference: Inference, base: Floats, values: Floats) -> dict[str, Floats]:
+    """The `reason_<risk>_<topic>` columns, which add up from `reason_<risk>_base` to the risk."""
+    groups = feature_groups(inference.features.shape[1])
     return {
         f"reason_{risk}_{topic}": each[:, number]
         for number, risk in enumerate(RISKS)

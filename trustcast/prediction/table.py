@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 
 from trustcast.arrays import Flags, Floats, Ints, Texts
-from trustcast.models.interface import PredictorOutput
-from trustcast.prediction.contributions import contributions
+from trustcast.models.interface import GradeFunction, PredictorOutput
+from trustcast.prediction.contributions import contribution_columns, contributions
 from trustcast.prediction.inference import Inference
 from trustcast.prediction.reference import reference_features
-from trustcast.prediction.risk_reasons import risk_reasons
+from trustcast.prediction.risk_reasons import GRADE, estimator_values, risk_reasons
 
 COVERAGE = 0.9  # how often a set of classes, or an interval of grades, holds the truth
 _ALWAYS_INCLUDED = 0.35  # a class that is believed this likely is in the set
@@ -40,11 +40,20 @@ def prediction_table(
     if (hidden := inference.snapshot.hidden_labels()) is not None:
         columns["hidden_marks"] = pd.Series(hidden[rows], dtype=str)
     if explain:
-        features, reference = inference.features[rows], reference_features(inference)
-        columns |= contributions(output.grade_function, features, reference, grading.scale)
-        columns |= risk_reasons(inference, reference)
+        columns |= _explanations(inference, output.grade_function)
         columns |= {"earned": forecast.earned * grading.scale, "open_share": forecast.open_share}
     return pd.DataFrame(columns)
+
+
+def _explanations(inference: Inference, grade: GradeFunction | None) -> dict[str, Floats]:
+    features, reference = inference.features[inference.scored], reference_features(inference)
+    base, values = estimator_values(inference, reference)
+    scale = inference.snapshot.course.grading.scale
+    if grade is None:
+        why = contribution_columns(features, base[..., GRADE], values[..., GRADE], scale)
+    else:
+        why = contributions(grade, features, reference, scale)
+    return why | risk_reasons(inference, base, values)
 
 
 def class_columns(probabilities: Floats, beliefs: Floats, classes: Sequence[str]) -> dict[str, Any]:
