@@ -4,6 +4,7 @@ A table has many rows and few columns, so it is stored by column: NumPy is sever
 along its long side.
 """
 
+from collections.abc import Iterator
 from itertools import pairwise
 from typing import Any
 
@@ -16,12 +17,18 @@ Flags = NDArray[np.bool_]
 Keys = NDArray[np.uint64]
 Times = NDArray[np.datetime64]
 Texts = NDArray[np.object_]
+_BLOCK_ROWS = 4096
 
 
 def take_rows(table: NDArray[Any], rows: Ints | Flags) -> NDArray[Any]:
     """`table[rows]`, still stored by column."""
     chosen: NDArray[Any] = np.asarray(rows)
     return table.T.take(chosen.nonzero()[0] if chosen.dtype == bool else chosen, axis=-1).T
+
+
+def blocks(count: int) -> Iterator[slice]:
+    """That many rows in parts, each small enough for its tables to stay in the cache."""
+    return (slice(start, start + _BLOCK_ROWS) for start in range(0, count, _BLOCK_ROWS))
 
 
 def accumulate(operation: np.ufunc, table: NDArray[Any]) -> None:

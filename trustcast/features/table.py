@@ -31,8 +31,8 @@ def towards_usual_peers(features: Features, share: float) -> Features:
     return features
 
 
-def without_peers(features: Features) -> Features:
+def without_peers(features: Features, *, copy: bool = True) -> Features:
     """With 0 for the features of the whole class, as a model fitted on one school must see them."""
-    features = features.copy("F")
+    features = features.copy("F") if copy else features
     features[:, _PEERS] = 0
     return features

@@ -7,12 +7,13 @@ outputs are the log-odds at a few knots of t, and the height of a step at the le
 The starter's networks are the same for every course. A course's own learn a correction to them.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
-from trustcast.arrays import Floats, Ints, accumulate
+from trustcast.arrays import Floats, Ints, accumulate, blocks
 from trustcast.features import Features
 from trustcast.features.table import column, earned, open_share, towards_usual_peers, without_peers
 from trustcast.models import absence, network
@@ -25,7 +26,6 @@ OUTPUTS = len(_KNOTS) + 1
 # In this module's own tables, t is the first axis and the learners are the last.
 _GRID = RATES[:-1, None].astype(np.float32)
 _BASIS = np.hstack([np.interp(_GRID, _KNOTS, row) for row in np.eye(len(_KNOTS))], dtype="f4")
-_BLOCK_ROWS = 4096
 _STEP_WIDTH = 0.2
 # Handing in more work makes low rates less likely, but does little for high ones, which need marks.
 _PERSISTENCE = np.interp(_GRID, _KNOTS, (1, 1, 1, 0.6, 0.2, 0))
@@ -62,6 +62,10 @@ class OutcomeEstimator:
         accumulate(np.minimum, survival.T)
         return Forecast(earned(features), open_share(features), survival.T).scaled(self.marking)
 
+    def rough_forecast(self, features: Features) -> Forecast:
+        """In single precision, for the many rows that a fit reads."""
+        return self.forecast(features, self.outputs(features.astype(np.float32)))
+
 
 def train_starter(
     examples: Examples, sample_weights: Floats, weight_decay: float, steps: int
@@ -71,45 +75,46 @@ def train_starter(
     share = ((_rates(examples)[is_open] > _GRID).sum(axis=1) + 1) / (is_open.sum() + 2)
     base_log_odds = np.log(share / (1 - share)).astype(np.float32)
     loss, weights = (
-        cross_entropy_gradient(examples, base_log_odds),
-        _if_open(examples, sample_weights),
+        cross_entropy_gradient([examples], base_log_odds),
+        _if_open([examples], sample_weights),
     )
     networks = network.train(examples.features, weights, OUTPUTS, loss, weight_decay, steps)
     return OutcomeEstimator(tuple(networks), base_log_odds)
 
 
 def train_corrections(
-    starter: OutcomeEstimator, examples: Examples, sample_weights: Floats
+    starter: OutcomeEstimator, sets: Sequence[Examples], sample_weights: Floats
 ) -> list[network.Network]:
-    """A network for each row of weights on the examples, which learns the starter's errors."""
-    loss = cross_entropy_gradient(examples, starter.base_log_odds.astype(np.float32))
-    features = examples.features.astype(np.float32, order="F")
-    blocks = (features[at : at + _BLOCK_ROWS] for at in range(0, len(features), _BLOCK_ROWS))
-    offsets = np.ascontiguousarray(np.concatenate([starter.outputs(each) for each in blocks]))
-    learners = len(pd.unique(examples.learner))
+    """A network for each row of weights on all the examples. It learns the starter's errors."""
+    loss = cross_entropy_gradient(sets, starter.base_log_odds.astype(np.float32))
+    features = np.concatenate([each.features for each in sets], dtype=np.float32)
+    offsets = np.empty((len(features), OUTPUTS), np.float32)
+    for rows in blocks(len(features)):
+        offsets[rows] = starter.outputs(features[rows])
+    learners = len(pd.unique(np.concatenate([each.learner for each in sets])))
     return network.train(
-        without_peers(features),
-        _if_open(examples, sample_weights),
+        without_peers(features, copy=False),
+        _if_open(sets, sample_weights),
         OUTPUTS,
         lambda outputs, rows: loss(outputs + offsets.take(rows, axis=0).mT, rows),
         weight_decay=min(16 / np.sqrt(learners) + 160 / learners, 8),  # few learners overfit
     )
 
 
-def _if_open(examples: Examples, sample_weights: Floats) -> Floats:
-    return sample_weights * np.where(open_share(examples.features) > 0, 1, 1e-9)
+def _if_open(sets: Sequence[Examples], sample_weights: Floats) -> Floats:
+    is_open = np.concatenate([open_share(each.features) > 0 for each in sets])
+    return sample_weights * np.where(is_open, 1, 1e-9)
 
 
-def cross_entropy_gradient(examples: Examples, base_log_odds: Floats) -> network.LossGradient:
+def cross_entropy_gradient(sets: Sequence[Examples], base_log_odds: Floats) -> network.LossGradient:
     """The loss is the sum over t of the cross-entropy of P(rate > t)."""
-    marks_and_rates = np.column_stack([column(examples.features, "mark"), _rates(examples)])
-    marks_and_rates, base = marks_and_rates.astype(np.float32), base_log_odds[:, None]
+    all_marks = np.concatenate([column(each.features, "mark") for each in sets], dtype=np.float32)
+    all_rates, base = np.concatenate([*map(_rates, sets)], dtype=np.float32), base_log_odds[:, None]
 
     def gradient(outputs: Floats, rows: Ints) -> Floats:
-        marks, rates = np.moveaxis(marks_and_rates.take(rows, axis=0), -1, 0).copy()
-        steps = _step(marks)
+        steps = _step(all_marks.take(rows))
         error = _survival(outputs, steps, base)
-        error -= rates[..., None, :] > _GRID
+        error -= all_rates.take(rows)[..., None, :] > _GRID
         d_step = np.einsum("...ti,...ti->...i", error, steps)[..., None, :]
         return np.concatenate([_BASIS.T @ error, d_step], axis=-2)
 

@@ -15,12 +15,12 @@ def posterior_mode(
     design: Floats, labels: Flags | Floats, weights: Floats, mean: Floats, precision: Floats
 ) -> Floats:
     """By Newton's method, in steps too short to overshoot. Labels may be shares."""
-    found = mean
+    found, rough = mean, design.astype(np.float32)  # precise enough for the curvature
     with one_thread():
         for _ in range(_NEWTON_STEPS):
             risk = expit(design @ found)
             gradient = (weights * (labels - risk)) @ design - precision @ (found - mean)
-            scaled = design * np.sqrt(weights * risk * (1 - risk))[:, None]
+            scaled = rough * np.sqrt(weights * risk * (1 - risk), dtype=np.float32)[:, None]
             step = np.linalg.solve(scaled.T @ scaled + precision, gradient)
             moved = float(np.sqrt(np.mean((design @ step) ** 2)))
             found = found + step / max(moved, 1)

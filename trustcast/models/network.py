@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from trustcast.arrays import Floats, Ints
+from trustcast.arrays import Floats, Ints, blocks
 from trustcast.models.threads import one_thread
 
 HIDDEN_UNITS = 48
@@ -66,9 +66,8 @@ def train(
     low, high, centre, std = np.transpose([_range_and_scale(each) for each in features.T])
     count, width = len(sample_weights), features.shape[1]
     inputs = np.ones((len(features), width + 1), np.float32)
-    for start in range(0, len(features), 8 * _BLOCK_ROWS):
-        rows = slice(start, start + 8 * _BLOCK_ROWS)
-        inputs[rows, :-1] = (features[rows].clip(low, high) - centre) / std
+    for rows in blocks(len(features)):
+        inputs[rows, :-1] = (features[rows].clip(low, high) - centre) * (1 / std)
     steps = steps or min(max(len(features) // 30, MIN_STEPS), MAX_STEPS)
     batches = np.stack([_batches(row, steps, rng) for row in sample_weights], axis=1)
 

@@ -29,7 +29,7 @@ class NextWorkModel:
     ) -> "NextWorkModel":
         rows = slice(None, None, len(examples) // _MAX_ROWS + 1)
         features = np.asfortranarray(examples.features[rows])
-        design = _design_matrix(estimator.forecast(features), features)
+        design = _design_matrix(estimator.rough_forecast(features), features)
         weighted = examples.next_work[rows] * sample_weights[rows, None, None]
         handed_in, marks = weighted.transpose(1, 2, 0)
         return cls(_regress(design[:, :-1], *handed_in), _regress(design, *marks))

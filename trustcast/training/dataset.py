@@ -35,11 +35,12 @@ def build(
     """
     if not cohorts:
         return [Examples.none(len(NAMES))]
-    numbered = (
-        [replace(part, year=part.year + number) for part in _of_cohort(cohort, extractor, augment)]
+    weeks = [
+        [replace(part, year=part.year + number) for part in parts]
         for number, cohort in enumerate(cohorts)
-    )
-    return [Examples.concatenate(parts) for parts in zip(*numbered, strict=True)]
+        for parts in _of_cohort(cohort, extractor, augment)
+    ]
+    return [Examples.concatenate(parts) for parts in zip(*weeks, strict=True)]
 
 
 def progress(snapshot: Snapshot) -> Floats:
@@ -51,14 +52,13 @@ def progress(snapshot: Snapshot) -> Floats:
 @lru_cache(maxsize=MAX_YEARS + MAX_BORROWED_YEARS)
 def _of_cohort(
     cohort: TrainingCohort, extractor: FeatureExtractor, augment: bool
-) -> list[Examples]:
+) -> list[list[Examples]]:
     final, inputs = cohort.snapshot, extractor.encoder.encode(cohort.attributes)
     rng = np.random.default_rng(len(final.learners))
-    weeks = (
+    return [
         _of_week(cohort, extractor, inputs, week, [reweighted(final, rng)] if augment else [])
         for week in _weeks(cohort)
-    )
-    return [Examples.concatenate(parts) for parts in zip(*weeks, strict=True)]
+    ]
 
 
 def _weeks(cohort: TrainingCohort) -> range:

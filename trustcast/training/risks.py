@@ -70,7 +70,7 @@ class _Rows:
             for fold in np.unique(folds[own]):
                 part = folds[own] == fold
                 features, who, day = take_rows(examples.features, own[part]), rows[part], days[part]
-                forecast = models[fold].forecast(features)
+                forecast = models[fold].rough_forecast(features)
                 parts.append((
                     own[part],
                     inputs.design(features, stage[part], forecast, final.course.pass_share),

@@ -7,7 +7,7 @@ from functools import cached_property, lru_cache
 
 import numpy as np
 
-from trustcast.arrays import Floats, Ints
+from trustcast.arrays import Floats, Ints, blocks, take_rows
 from trustcast.course.definition import Course
 from trustcast.course.grading import Grading
 from trustcast.features import Features
@@ -136,33 +136,30 @@ def _fit(
         untested = WeeklyValidation.of([Validation.untested(data.course.grading)])
         risk_fit = risks.with_no_history(risk_starter)
         return Fit(starter, (), next_work, data.prior_sd, risk_fit, untested, rows=0)
-    examples = Examples.concatenate([real, *augmented])
-    weights, folds = data.sample_weights(examples), data.folds(examples)
+    weights, folds, sets = data.sample_weights(real), data.folds(real), [real, *augmented]
     fold_weights = [weights * np.where(folds == fold, 1e-12, 1) for fold in range(folds.max() + 1)]
-    all_weights = np.array([weights] * ENSEMBLE_SIZE + fold_weights)
+    # Each set has the same learners in the same weeks.
+    all_weights = np.tile([weights] * ENSEMBLE_SIZE + fold_weights, len(sets))
     shrinkage, takeover = data.evidence.shrinkage, data.evidence.takeover
     faded = replace(starter, takeover=takeover)
-    networks = estimator.train_corrections(faded, examples, all_weights)
+    networks = estimator.train_corrections(faded, sets, all_weights)
 
     shrunk = replace(starter, shrinkage=shrinkage, takeover=shrinkage * takeover)
     ensemble = replace(shrunk, networks=tuple(networks[:ENSEMBLE_SIZE]))
     fold_models = [replace(shrunk, networks=(each,)) for each in networks[ENSEMBLE_SIZE:]]
-    folds, weights = folds[: len(real)], weights[: len(real)]
     next_work = next_work.towards(NextWorkModel.fit(ensemble, real, weights), shrinkage)
 
-    sd = _between_year_sd(data, fold_models, real, folds) if data.folds_by_year else data.prior_sd
+    predicted = _out_of_fold(fold_models, real.features, folds, data.course.grading)
+    sd = _between_year_sd(data, predicted, real) if data.folds_by_year else data.prior_sd
     risk_fit = risks.fit(
         risk_starter, data.cohorts, data.evidence, real, weights, fold_models, folds
     )
-    validation = _validation(data, fold_models, real, folds)
+    validation = _validation(data, predicted, real)
     return Fit(ensemble, tuple(fold_models), next_work, sd, risk_fit, validation, len(real))
 
 
-def _validation(
-    data: TrainingSet, fold_models: Sequence[OutcomeEstimator], real: Examples, folds: Ints
-) -> WeeklyValidation:
+def _validation(data: TrainingSet, predicted: Predictions, real: Examples) -> WeeklyValidation:
     grading, weeks = data.course.grading, data.course.calendar.weeks
-    predicted = _out_of_fold(fold_models, real.features, folds, grading)
     stages, found = Stages(real, data.cohorts), []
     for week in range(weeks + 1):
         rows = stages.matching(np.array([week / weeks]))
@@ -171,14 +168,11 @@ def _validation(
     return WeeklyValidation.of(found)
 
 
-def _between_year_sd(
-    data: TrainingSet, fold_models: Sequence[OutcomeEstimator], real: Examples, folds: Ints
-) -> float:
-    rows, grading = at_stages(real.progress, real.year), data.course.grading
-    some = real[rows]
-    probabilities = _out_of_fold(fold_models, some.features, folds[rows], grading).probabilities
+def _between_year_sd(data: TrainingSet, predicted: Predictions, real: Examples) -> float:
+    rows = at_stages(real.progress, real.year)
+    probabilities, classes = predicted.probabilities[rows], real.classes(data.course.grading)[rows]
     return between_year_sd(
-        probabilities, some.classes(grading), some.progress, some.year, data.prior_sd
+        probabilities, classes, real.progress[rows], real.year[rows], data.prior_sd
     )
 
 
@@ -188,7 +182,8 @@ def _out_of_fold(
     """Each row predicted by the model that was trained without its fold."""
     probabilities, grade = np.empty((len(folds), len(grading.classes))), np.empty(len(folds))
     for fold, model in enumerate(fold_models):
-        rows = folds == fold
-        forecast = model.forecast(features[rows])
-        probabilities[rows], grade[rows] = forecast.probabilities(grading), forecast.mean
+        own = np.flatnonzero(folds == fold)
+        for rows in map(own.__getitem__, blocks(len(own))):
+            forecast = model.rough_forecast(take_rows(features, rows))
+            probabilities[rows], grade[rows] = forecast.probabilities(grading), forecast.mean
     return Predictions(probabilities, grade)

@@ -27,7 +27,7 @@ def test_the_gradient_is_that_of_the_served_forecasts_log_loss_by_finite_differe
         survival = model.forecast(features).survival[:, :-1]
         return -np.log(np.where(rate[:, None] > RATES[:-1], survival, 1 - survival)).sum()
 
-    loss = estimator.cross_entropy_gradient(examples, base)
+    loss = estimator.cross_entropy_gradient([examples], base)
     gradients = network.gradients(parameters, np.c_[features, np.ones(ROWS)], np.arange(ROWS), loss)
     for array, gradient in zip(parameters, gradients, strict=True):
         differences = np.empty_like(array)
