@@ -1,7 +1,7 @@
 """The application that commands register on, and the arguments that they share."""
 
+import os
 from collections import Counter
-from importlib.metadata import version
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -61,8 +61,15 @@ SkipRefused = Annotated[
 ]
 
 
+def share_memory() -> None:
+    """Lets NumPy reuse what Arrow frees once a file is read. Call it before Arrow is loaded."""
+    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
+
+
 def _print_version(asked: bool) -> None:
     if asked:
+        from importlib.metadata import version
+
         print(f"trustcast {version('trustcast')}")
         raise typer.Exit
 

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from service.cli.app import SkipRefused, Sources, app
+from service.cli.app import SkipRefused, Sources, app, share_memory
 from trustcast import limits, model_names
 
 _MODELS = (
@@ -53,6 +53,7 @@ def replay(
 
     With no SOURCE, it reads the store.
     """
+    share_memory()
     from service import settings
     from service.replay import choosing, reading
     from service.replay.running import Replays

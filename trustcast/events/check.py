@@ -1,7 +1,6 @@
 """Validation, which every event passes: a raw table goes in, a checked batch comes out."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from functools import cache, partial
 from itertools import accumulate
 from typing import Any
 
@@ -79,7 +78,7 @@ def _by_year(
 ) -> list[pa.Table]:
     """A table for each year. They are slices of one, which costs far less than building each."""
     own = numbers[rows]
-    whole = _table(columns, rows[np.argsort(own, kind="stable")], empty)
+    whole = _table(columns, rows[np.argsort(own, kind="stable")] if years > 1 else rows, empty)
     sizes = np.bincount(own, minlength=years).tolist()
     starts = accumulate(sizes, initial=0)
     return [whole.slice(at, size) if size else empty for at, size in zip(starts, sizes)]  # noqa: B905
@@ -90,15 +89,15 @@ def _table(columns: dict[str, pa.Array], rows: Ints, empty: pa.Table) -> pa.Tabl
         return empty
     schema = empty.schema
     together = (np.diff(rows) == 1).all()
-    arrays, nulls = [], cache(partial(pa.nulls, len(rows)))  # absent columns share their memory
+    arrays, nulls = [], pa.nulls(len(rows), pa.struct(schema))  # its fields share their memory
     for field in schema:
         column = columns.get(field.name)
         if column is None:
-            column = nulls(field.type)
+            column = nulls.field(field.name)
         else:
             column = column.slice(rows[0], len(rows)) if together else column.take(rows)
             column = column.cast(field.type)
         if field.name == "count" and schema == CLICKS:
-            column = pc.fill_null(column, 1)
+            column = pc.fill_null(column, 1) if column.null_count else column
         arrays.append(column)
     return pa.Table.from_arrays(arrays, schema=schema)

@@ -15,6 +15,7 @@ IDLE = ("idle",)
 NAMES = (*RECENT, *OVERALL, *IDLE)
 _MAX_IDLE_DAYS = 70
 _BUSY_DAY = 3  # visitors
+_BYTE_DAYS = 255  # days that one byte can number, which is quickest
 
 
 def extract(snapshot: Snapshot) -> dict[str, Floats]:
@@ -84,6 +85,10 @@ def rank(values: Floats, peers: Floats) -> Floats:
 def _idle(visited: Ints, open_days: Flags, start: Floats) -> Floats:
     """Open days since the last visit or, with none, since a week before the learner's start."""
     open_days_from = np.append(np.cumsum(open_days[::-1])[::-1], 0)
-    after = (visited * np.arange(1, visited.shape[1] + 1, dtype=np.uint16)).max(axis=1, initial=0)
+    after = np.zeros(len(visited), int)
+    for first in range(0, visited.shape[1], _BYTE_DAYS):
+        some = visited[:, first : first + _BYTE_DAYS]
+        last = (some * np.arange(1, some.shape[1] + 1, dtype=np.uint8)).max(axis=1)
+        after = np.where(last > 0, last + np.int64(first), after)
     after = np.where(after > 0, after, np.clip(start + LEAD - 7, 0, visited.shape[1]).astype(int))
     return np.asarray(np.minimum(open_days_from[after], _MAX_IDLE_DAYS), float)

@@ -7,7 +7,7 @@ from trustcast.features import activity, habits, peers, work
 
 Features = Floats  # the columns NAMES, then those of the course's own inputs; never NaN
 NAMES = (*work.NAMES, *habits.NAMES, *activity.NAMES, *peers.NAMES)
-_PEERS = slice(len(NAMES) - len(peers.NAMES), len(NAMES))
+PEERS = slice(len(NAMES) - len(peers.NAMES), len(NAMES))
 
 
 def column(features: Features, name: str) -> Floats:
@@ -31,8 +31,8 @@ def towards_usual_peers(features: Features, share: float) -> Features:
     return features
 
 
-def without_peers(features: Features, *, copy: bool = True) -> Features:
+def without_peers(features: Features) -> Features:
     """With 0 for the features of the whole class, as a model fitted on one school must see them."""
-    features = features.copy("F") if copy else features
-    features[:, _PEERS] = 0
+    features = features.copy("F")
+    features[:, PEERS] = 0
     return features

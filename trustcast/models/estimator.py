@@ -15,7 +15,7 @@ import pandas as pd
 
 from trustcast.arrays import Floats, Ints, accumulate, blocks
 from trustcast.features import Features
-from trustcast.features.table import column, earned, open_share, towards_usual_peers, without_peers
+from trustcast.features.table import PEERS, column, earned, open_share, towards_usual_peers
 from trustcast.models import absence, network
 from trustcast.models.examples import Examples
 from trustcast.models.forecast import RATES, Forecast
@@ -78,7 +78,7 @@ def train_starter(
         cross_entropy_gradient([examples], base_log_odds),
         _if_open([examples], sample_weights),
     )
-    networks = network.train(examples.features, weights, OUTPUTS, loss, weight_decay, steps)
+    networks = network.train([examples.features], weights, OUTPUTS, loss, weight_decay, steps)
     return OutcomeEstimator(tuple(networks), base_log_odds)
 
 
@@ -87,17 +87,16 @@ def train_corrections(
 ) -> list[network.Network]:
     """A network for each row of weights on all the examples. It learns the starter's errors."""
     loss = cross_entropy_gradient(sets, starter.base_log_odds.astype(np.float32))
-    features = np.concatenate([each.features for each in sets], dtype=np.float32)
-    offsets = np.empty((len(features), OUTPUTS), np.float32)
-    for rows in blocks(len(features)):
-        offsets[rows] = starter.outputs(features[rows])
+    parts = [each.features[rows] for each in sets for rows in blocks(len(each))]
+    offsets = np.concatenate([starter.outputs(part.astype(np.float32)).copy("C") for part in parts])
     learners = len(pd.unique(np.concatenate([each.learner for each in sets])))
     return network.train(
-        without_peers(features, copy=False),
+        parts,
         _if_open(sets, sample_weights),
         OUTPUTS,
         lambda outputs, rows: loss(outputs + offsets.take(rows, axis=0).mT, rows),
         weight_decay=min(16 / np.sqrt(learners) + 160 / learners, 8),  # few learners overfit
+        unread=PEERS,
     )
 
 

@@ -54,21 +54,27 @@ def mean(networks: Sequence[Network], features: Floats) -> Floats:
 
 
 def train(
-    features: Floats,
+    parts: Sequence[Floats],
     sample_weights: Floats,
     outputs: int,
     loss: LossGradient,
     weight_decay: float,
     steps: int | None = None,
+    unread: slice = slice(0),
 ) -> list[Network]:
-    """One network for each row of `sample_weights`, which says how often it sees each example."""
+    """One network for each row of `sample_weights`, which says how often it sees each example.
+
+    The features come in `parts`, one below the other. Their `unread` columns count as 0.
+    """
     rng = np.random.default_rng(0)
-    low, high, centre, std = np.transpose([_range_and_scale(each) for each in features.T])
-    count, width = len(sample_weights), features.shape[1]
-    inputs = np.ones((len(features), width + 1), np.float32)
-    for rows in blocks(len(features)):
-        inputs[rows, :-1] = (features[rows].clip(low, high) - centre) * (1 / std)
-    steps = steps or min(max(len(features) // 30, MIN_STEPS), MAX_STEPS)
+    features = [part[rows] for part in parts for rows in blocks(len(part))]
+    low, high, centre, std = _range_and_scale(features, unread)
+    count, width = len(sample_weights), len(centre)
+    inputs, start = np.empty((sample_weights.shape[1], width + 1), np.float32), 0
+    for block in features:
+        rows, start = slice(start, start + len(block)), start + len(block)
+        inputs[rows, :-1], inputs[rows, -1] = (block.clip(low, high) - centre) * (1 / std), 1
+    steps = steps or min(max(len(inputs) // 30, MIN_STEPS), MAX_STEPS)
     batches = np.stack([_batches(row, steps, rng) for row in sample_weights], axis=1)
 
     hidden_layers = np.zeros((count, width + 1, HIDDEN_UNITS), np.float32)
@@ -86,10 +92,16 @@ def train(
     return networks
 
 
-def _range_and_scale(values: Floats) -> tuple[float, float, float, float]:
-    values = values.astype(float)
-    centre, std = values.mean(), values.std() + 0.05
-    return max(values.min(), centre - 4 * std), min(values.max(), centre + 4 * std), centre, std
+def _range_and_scale(features: Sequence[Floats], unread: slice) -> tuple[Floats, ...]:
+    """Each column's lowest and highest value without outliers, its mean, and its spread."""
+    count = sum(map(len, features))
+    centre = np.sum([each.sum(axis=0) for each in features], axis=0) / count
+    variance = np.sum([((each - centre) ** 2).sum(axis=0) for each in features], axis=0) / count
+    low = np.min([each.min(axis=0) for each in features], axis=0)
+    high = np.max([each.max(axis=0) for each in features], axis=0)
+    low[unread] = high[unread] = centre[unread] = variance[unread] = 0
+    std = np.sqrt(variance) + 0.05
+    return np.maximum(low, centre - 4 * std), np.minimum(high, centre + 4 * std), centre, std
 
 
 def gradients(

@@ -25,7 +25,9 @@ class Scaling:
     def __call__(self, design: Floats) -> Floats:
         """Standardised, with outliers clipped, after a column of ones."""
         scaled = np.ones((design.shape[1] + 1, len(design))).T
-        np.clip((design - self.mean) / self.std, -_MAX_DEVIATION, _MAX_DEVIATION, out=scaled[:, 1:])
+        rest = np.subtract(design, self.mean, out=scaled[:, 1:])
+        rest /= self.std
+        rest.clip(-_MAX_DEVIATION, _MAX_DEVIATION, out=rest)
         return scaled
 
 
