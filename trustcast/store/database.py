@@ -18,6 +18,7 @@ from trustcast.store import address
 Connection = sa.Connection  # code outside the store only passes it on
 APPLICATION_NAME = "trustcast"  # how PostgreSQL lists our connections
 MIGRATIONS = Path(__file__).with_name("migrations")
+UNFINISHED_RESTORE = "unfinished_restore"  # a table that exists only then
 _WAIT_SECONDS = 60
 _LOCKS = {
     "migrate": 0x7C01,
@@ -34,13 +35,17 @@ _LOCKS = {
 class Store:
     """A database with Trustcast's tables. It can be pickled, and prints with no password."""
 
-    def __init__(self, url: str, *, create: bool = True, migrate: bool = True) -> None:
+    def __init__(
+        self, url: str, *, create: bool = True, migrate: bool = True, restoring: bool = False
+    ) -> None:
         """Without `create`, a missing store is an error. Without `migrate`, it is not changed."""
         self.url = url
         self.engine = _engine(address.parse(url), create)
         self._side_file = Path(f"{self.engine.url.database}-inbox").absolute()
         try:
-            version = self._version()
+            if not restoring:
+                self._require_whole()
+            version = self.version()
             self.is_new = version is None
             if self.is_new and not create:
                 raise NoStoreError(str(self))
@@ -106,14 +111,23 @@ class Store:
         return side
 
     def is_current(self) -> bool:
-        return self._version() == versions()[-1]
+        return self.version() == versions()[-1]
 
-    def _version(self) -> str | None:
+    def version(self) -> str | None:
         with self.read() as db:
             if not sa.inspect(db).has_table("alembic_version"):
                 return None
             version: str | None = db.scalar(sa.text("SELECT version_num FROM alembic_version"))
             return version
+
+    def _require_whole(self) -> None:
+        """Half restored, it may hold learners who were erased and tokens that were revoked."""
+        with self.read() as db:
+            if sa.inspect(db).has_table(UNFINISHED_RESTORE):
+                raise InputError(
+                    f"The store {self} is being restored. If that was cut short, "
+                    "run `trustcast restore` again."
+                )
 
     def _migrate(self, version: str | None) -> None:
         if version and version not in versions():

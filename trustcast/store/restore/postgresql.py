@@ -1,4 +1,8 @@
-"""Restores a PostgreSQL store in place, and puts the replaced one back if a later step fails."""
+"""Restores a PostgreSQL store in place, and puts the replaced one back if a later step fails.
+
+That takes several transactions. Until the last, a table marks the store as unfit for use, and says
+how to put the replaced one back if the process is killed.
+"""
 
 import re
 import time
@@ -10,7 +14,7 @@ import sqlalchemy as sa
 from trustcast.errors import InputError
 from trustcast.store import postgres_tools
 from trustcast.store.backup import back_up
-from trustcast.store.database import APPLICATION_NAME, Store, versions
+from trustcast.store.database import APPLICATION_NAME, UNFINISHED_RESTORE, Store, versions
 from trustcast.store.restore.carryover import Carryover
 from trustcast.store.schema import metadata
 
@@ -28,6 +32,9 @@ _PRIVILEGES = sa.text("""
     FROM information_schema.table_privileges
     WHERE table_schema = current_schema() AND grantee <> grantor
 """)
+_UNFINISHED = sa.Table(
+    UNFINISHED_RESTORE, sa.MetaData(), sa.Column("kept", sa.Text), sa.Column("privileges", sa.JSON)
+)
 
 
 def restore(url: sa.URL, backup: Path, kept_suffix: str) -> list[str]:
@@ -35,24 +42,24 @@ def restore(url: sa.URL, backup: Path, kept_suffix: str) -> list[str]:
     kept = Path(re.sub(r"[^\w.-]", "_", url.database or "trustcast") + kept_suffix).absolute()
     with TemporaryDirectory(prefix="trustcast-restore-") as folder:
         script = _checked_script(backup, Path(folder, "backup.sql"))
-        target = Store(address, migrate=False)
+        target = Store(address, migrate=False, restoring=True)
         try:
             _require_unused(target)
-            if not target.is_new:
+            _put_back(target, Path(folder))
+            if has_store := target.version() is not None:
                 back_up(target, kept)
-            privileges = _privileges(target)
             carryover = Carryover(address)
-            _load(target, script)
+            _begin(target, kept if has_store else None)
             try:
-                report = _finish(address, carryover)
+                _load(target, script)
+                report = _carry_over(address, carryover)
             except BaseException:
-                _load(target, None if target.is_new else _script(kept, script))
+                _put_back(target, Path(folder))
                 raise
-            finally:
-                _grant(target, privileges)
+            _end(target)
         finally:
             target.engine.dispose()
-    return report if target.is_new else [*report, f"The replaced store is kept as {kept}."]
+    return [*report, f"The replaced store is kept as {kept}."] if has_store else report
 
 
 def _checked_script(backup: Path, script: Path) -> Path:
@@ -96,22 +103,40 @@ def _load(target: Store, script: Path | None) -> None:
     postgres_tools.run_on(target, "psql", *strict, quiet, *steps)
 
 
-def _finish(address: str, carryover: Carryover) -> list[str]:
-    restored = Store(address, create=False)
+def _carry_over(address: str, carryover: Carryover) -> list[str]:
+    restored = Store(address, create=False, restoring=True)
     try:
         return carryover.apply(restored)
     finally:
         restored.engine.dispose()
 
 
-def _privileges(target: Store) -> list[tuple[str, str]]:
-    """Other roles' rights, such as Grafana's: each table or view, and its GRANT statement."""
-    with target.read() as db:
-        return [(table, statement) for table, statement in db.execute(_PRIVILEGES)]
-
-
-def _grant(target: Store, privileges: list[tuple[str, str]]) -> None:
+def _begin(target: Store, kept: Path | None) -> None:
+    """Note other roles' rights, such as Grafana's: each table or view, and its GRANT statement."""
     with target.write() as db:
-        for table, statement in privileges:
+        privileges = [tuple(row) for row in db.execute(_PRIVILEGES)]
+        _UNFINISHED.create(db)
+        db.execute(sa.insert(_UNFINISHED).values(kept=kept and str(kept), privileges=privileges))
+
+
+def _end(target: Store) -> None:
+    with target.write() as db:
+        for table, statement in db.execute(sa.select(_UNFINISHED.c.privileges)).scalar_one():
             if sa.inspect(db).has_table(table):
                 db.exec_driver_sql(statement.replace("%", "%%"))
+        _UNFINISHED.drop(db)
+
+
+def _put_back(target: Store, folder: Path) -> None:
+    """Undo a restore that is unfinished, if there is one."""
+    with target.read() as db:
+        if not sa.inspect(db).has_table(UNFINISHED_RESTORE):
+            return
+        kept = db.scalar(sa.select(_UNFINISHED.c.kept))
+    if kept and not Path(kept).exists():
+        raise InputError(
+            f"An earlier restore was cut short, and the store that it replaced is not at {kept}. "
+            "Put that file back. If it is lost, restore into an empty database."
+        )
+    _load(target, _script(Path(kept), folder / "replaced.sql") if kept else None)
+    _end(target)

@@ -3,6 +3,8 @@
 import gc
 import sqlite3
 import stat
+import subprocess
+import sys
 from contextlib import closing
 from pathlib import Path
 
@@ -51,13 +53,17 @@ def school(no_store, released, database_url):
     return no_store
 
 
-def restore(school, file):
-    """Close the connections of the service and of earlier commands, as their exit would."""
+def close_connections(school):
+    """Those of the service and of earlier commands, as their exit would."""
     if "app" in vars(school):
         vars(school).pop("app").state.context.store.engine.dispose()
     for each in gc.get_objects():
         if type(each) is sa.Engine:
             each.dispose()
+
+
+def restore(school, file):
+    close_connections(school)
     return school.command("restore", file)
 
 
@@ -214,3 +220,31 @@ def test_grafana_can_still_read_its_views(school, backup, postgres, database_url
         assert reader.execute("SELECT * FROM dashboard_years").fetchall()
         with pytest.raises(psycopg.errors.InsufficientPrivilege):
             reader.execute("SELECT * FROM roster")
+
+
+@only_postgresql
+def test_a_restore_that_is_killed_leaves_no_store_to_serve_and_can_be_run_again(
+    school, backup, keys, postgres, database_url
+):
+    erased = keys["exported"][1]
+    school.command("learner", "erase", erased, "--yes")
+    close_connections(school)
+    killed_once_loaded = (
+        "import os; from service import cli; from trustcast.store.restore import carryover; "
+        "carryover.Carryover.apply = lambda *_: os.kill(os.getpid(), 9); cli.main()"
+    )
+    with grafana.reader(postgres, database_url) as reader:
+        command = [sys.executable, "-c", killed_once_loaded, "restore", backup]
+        assert subprocess.run(command).returncode == -9
+        with pytest.raises(InputError, match="run `trustcast restore` again"):
+            Store(database_url)
+        (kept,) = Path().glob("*.replaced-*")
+        kept.rename("elsewhere")
+        with pytest.raises(InputError, match=f"is not at .*{kept.name}"):
+            restore(school, backup)
+        Path("elsewhere").rename(kept)
+
+        assert "erased again: 1" in restore(school, backup)
+        assert reader.execute("SELECT * FROM dashboard_years").fetchall()
+    with pytest.raises(InputError, match="holds nothing"):
+        school.export(erased)
