@@ -25,6 +25,7 @@ from trustcast.store.notes import Note
 from trustcast.store.runs import results, risks
 
 _CONTACTS_READ = timedelta(weeks=RESTING_WEEKS + 3)  # a list may be drawn late in its week
+LONGEST_WAIT = timedelta(minutes=30)  # for other courses' runs
 
 
 class _Drawn(NamedTuple):
@@ -35,12 +36,16 @@ class _Drawn(NamedTuple):
     risks: dict[Any, dict[Any, float]]  # by learner
 
 
-def refresh(store: Store) -> None:
-    """If another process draws meanwhile, this one starts again from what that one wrote."""
+def refresh(store: Store, *, settled: bool = True) -> None:
+    """If another process draws meanwhile, this one starts again from what that one wrote.
+
+    Lists share learners and tutors, and the first drawn would have first pick. So until the week's
+    runs have `settled`, a list waits for the others.
+    """
     while True:
         with store.read() as db:
             school = _School(db)
-            drawn = list(school.draw())
+            drawn = list(school.draw(settled=settled))
         ended = school.current.keys() - school.runs.keys()
         if not (drawn or ended):
             return
@@ -63,10 +68,11 @@ class _School:
         self.runs = {name: run for name, run in self.published.items() if run.running}
         self._tutors, self._capacities = tutors.of_years(db, self.runs), capacities.read(db)
 
-    def draw(self) -> Iterator[_Drawn]:
+    def draw(self, *, settled: bool) -> Iterator[_Drawn]:
         bases = {name: self._basis(name) for name in self.runs}
         due = [x for x in bases if x not in self.current or self.current[x].basis != bases[x]]
-        if not due:
+        since = clock.now() - LONGEST_WAIT
+        if not due or (not settled and all(self.runs[x].finished_at > since for x in due)):
             return
         pools, chosen = [self._pool(name) for name in due], defaultdict(list)
         for call in self._select(pools):

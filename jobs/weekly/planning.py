@@ -86,6 +86,12 @@ class Planner:
             if not all(gate.has_read(year, week) for week in self._owed(year)[-1:])
         ]
 
+    def awaits_sync(self, years: Mapping[YearId, ScheduledYear], gate: SyncGate) -> bool:
+        synced = (years[name] for name in gate.read_until if name in years)
+        return any(
+            gate.awaits_sync(each, week) for each in synced for week in self._owed(each)[-1:]
+        )
+
     def _owed(self, year: ScheduledYear) -> range:
         due = due_weeks(year, self.options(year.name.course), self.now)
         return due[year.current.week if year.current else 0 :]

@@ -53,17 +53,18 @@ def run_due(
 ) -> list[Outcome]:
     """Run every revision and week that is due and whose events are in. No year stops another."""
     setup = setup or Setup()
-    outcomes = latest = _one_pass(store, options, now, setup)
+    latest, awaits_sync = _one_pass(store, options, now, setup)
+    outcomes = latest
     for _ in range(_MORE_PASSES):
         if again := {each.name for each in latest if each.withdrawn or each.interrupted}:
-            latest = _one_pass(store, options, now, setup, again)
+            latest, awaits_sync = _one_pass(store, options, now, setup, again)
             outcomes = outcomes + latest
     with store.read() as db:  # first, so that the lists and the programs have all that it published
-        settled = setup.force or not pending.run_under_way(db)
+        settled = setup.force or not (awaits_sync or pending.run_under_way(db))
     facts.refresh(store, options)
     try:
         first_lists.prepare(store, options)
-        calls.refresh(store)
+        calls.refresh(store, settled=settled)
     except Exception as error:
         log.error("The lists of calls are not current: %s", errors.describe(error))
     Pooling(store, setup.programs, options, setup.mail, now).refresh(force=setup.force)
@@ -77,7 +78,8 @@ def run_due(
 
 def _one_pass(
     store: Store, options: OptionsFor, now: datetime, setup: Setup, only: set[YearId] | None = None
-) -> list[Outcome]:
+) -> tuple[list[Outcome], bool]:
+    """Also returns whether other weeks are due, and will be queued after the next sync."""
     summary.refresh(store, options)
     topic = setup.topic.name if setup.topic else None
     planner = Planner(store, options, now, topic, setup.lease_seconds, setup.syncs)
@@ -98,7 +100,7 @@ def _one_pass(
         outcomes += [Outcome(run.name, message=run.error) for run in blocked]
         held = planner.held_for_sync(years, gate)
         outcomes += [Outcome(name, message=sync_gate.WAITING) for name in held]
-    return outcomes
+    return outcomes, planner.awaits_sync(years, gate)
 
 
 def _note_offsets(store: Store, topic: Topic | None) -> None:

@@ -16,6 +16,7 @@ WAITING = "its run waits for a sync with Moodle made after the week ended"
 class SyncGate:
     # For each year that is synced, up to when it is read whole. None while a sync is part-way.
     read_until: Mapping[YearId, datetime | None] = field(default_factory=dict)
+    synced_at: datetime | None = None  # when the last sync that succeeded began
 
     @classmethod
     def read(cls, db: Connection, now: datetime, *, configured: bool) -> "SyncGate":
@@ -27,11 +28,18 @@ class SyncGate:
             {
                 name: checked if checked and finished and checked <= finished else None
                 for name, checked in courses.checked(db).items()
-            }
+            },
+            finished,
         )
 
     def is_part_way(self, name: YearId) -> bool:
         return name in self.read_until and self.read_until[name] is None
+
+    def awaits_sync(self, year: ScheduledYear, week: int) -> bool:
+        """Whether the week is held back, and no sync has yet had the chance to read it."""
+        if self.has_read(year, week) or not year.course:
+            return False
+        return not self.synced_at or self.synced_at < year.course.calendar.week_end(week)
 
     def has_read(self, year: ScheduledYear, week: int) -> bool:
         if year.name not in self.read_until or not year.course:

@@ -6,6 +6,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 from fastapi.testclient import TestClient
 
+from jobs.simulator.years import school
 from service import status, tasks
 from service.app import create_app
 from tests.support import visiting
@@ -18,6 +19,7 @@ from trustcast.errors import InputError
 from trustcast.events.batch import YearId
 from trustcast.store.auth import users
 from trustcast.store.auth.users import Grant
+from trustcast.store.calls import lists
 from trustcast.store.runs import results
 
 QUIZ, NESTED = YearId("QUIZ", "2024"), YearId("NESTED", "2024")
@@ -111,6 +113,23 @@ def test_a_week_waits_for_a_sync_made_after_it_ended(context):
     assert last_week(context) == 2
     sync(context)
     assert run(context)[QUIZ].published == [3]
+
+
+def test_the_lists_of_calls_wait_for_the_courses_that_a_sync_is_yet_to_bring(context):
+    def listed(when):
+        with at(when):
+            tasks.run_due(context, when)
+        with context.store.read() as db:
+            return {name: each.week for name, each in lists.current(db).items()}
+
+    sync(context, END_OF_WEEK_3 - HOUR)
+    assert listed(END_OF_WEEK_3 - HOUR) == {QUIZ: 2, NESTED: 2}
+    due = END_OF_WEEK_3 + 7 * HOUR
+    for batch in school(courses=1, learners=30, weeks=8, week=3, past_years=0, now=due):
+        context.writer.append(batch)
+    assert listed(due) == {QUIZ: 2, NESTED: 2}
+    sync(context, due)
+    assert list(listed(due).values()) == [3, 3, 3]
 
 
 def test_a_first_sync_that_stops_part_way_publishes_nothing_and_shows(site, context, capsys):

@@ -8,10 +8,12 @@ import sqlalchemy as sa
 
 from jobs import calls
 from jobs.weekly.redo import request_redo
-from tests.support.call_school import ART, PHYSICS, WEEKS, CallSchool
+from jobs.weekly.scheduler import Setup, run_due
+from tests.support.call_school import ART, PHYSICS, START, WEEKS, CallSchool
 from trustcast.store.auth import users
 from trustcast.store.calls import counts, entries
 from trustcast.store.calls.workloads import follow_ups_due, workloads
+from trustcast.store.runs import queue
 
 
 @pytest.fixture
@@ -151,3 +153,30 @@ def test_finding_nothing_to_draw_takes_the_same_queries_for_any_number_of_course
     few = queries()
     school.add_course(ART).run()
     assert queries() == few and not any("INSERT" in each or "UPDATE" in each for each in few)
+
+
+@pytest.mark.parametrize("other_run_ends", [True, False])
+def test_a_list_waits_a_while_for_the_runs_of_other_courses(
+    school, tmp_path, monkeypatch, other_run_ends
+):
+    def tick():
+        run_due(school.store, school.context.settings.options, school.now, Setup(force=False))
+
+    together = CallSchool(f"sqlite:///{tmp_path}/together.db", monkeypatch)
+    together.add_course().add_course(ART).run(1)
+    school.add_course().add_course(ART).set_clock(1)
+    with school.store.write() as db:  # another scheduler has it
+        queue.add(db, ART, {1: START + timedelta(weeks=1, hours=4)})  # 06:00 in Paris
+        db.execute(sa.text("UPDATE runs SET state = 'running', held_until = 1e12"))
+    tick()
+    assert not school.listed()
+
+    if other_run_ends:
+        with school.store.write() as db:
+            queue.release(db, ART)
+        tick()
+        assert school.listed() == together.listed()
+    else:
+        school.set_clock(1, day=1 / 47)
+        tick()
+        assert {entry.who.year for entry in school.entries()} == {PHYSICS}
