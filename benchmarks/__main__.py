@@ -4,7 +4,17 @@ import sys
 from compileall import compile_dir
 from importlib import import_module
 
-NAMES = ("replay", "streaming", "imports", "audit", "growth", "correction", "scrape", "moodle")
+NAMES = (
+    "university",
+    "replay",
+    "streaming",
+    "imports",
+    "audit",
+    "growth",
+    "correction",
+    "scrape",
+    "moodle",
+)
 
 if __name__ == "__main__":
     if unknown := set(sys.argv[1:]).difference(NAMES):

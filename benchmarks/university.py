@@ -7,12 +7,12 @@ import sqlite3
 import sys
 import tempfile
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ProcessPoolExecutor
 from contextlib import closing
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
-from functools import cache
+from itertools import product
 from pathlib import Path
-from typing import Any
 
 import msgspec
 
@@ -26,13 +26,17 @@ DIFFERENT = 20  # courses. The others are copies, as running each one's 17 earli
 _COMMAND = ("-c", "from service.cli import main; main()")
 
 
-@cache
-def _events(weeks_ago: int) -> dict[str, dict[str, Any]]:
-    """By course, year and id. The simulator counts weeks back from `now`."""
-    now = NOW - timedelta(weeks=weeks_ago)
-    batches = school(courses=DIFFERENT, learners=60, fault=None, now=now, week=19 - weeks_ago)
-    events = (event for batch in batches for event in export.events(batch))
-    return {f"{event['course']} {event['year']} {event['id']}": event for event in events}
+def _write_events(folder: Path) -> None:
+    """`N.jsonl` has what came in the week that ended N weeks ago; the earliest, all before too."""
+    seen = set[tuple[str, ...]]()
+    for ago in (2, 1, 0):
+        now = NOW - timedelta(weeks=ago)
+        batches = school(courses=DIFFERENT, learners=60, fault=None, now=now, week=19 - ago)
+        with (folder / f"{ago}.jsonl").open("wb") as file:
+            for event in (event for batch in batches for event in export.events(batch)):
+                if (key := (event["course"], event["year"], event["id"])) not in seen:
+                    seen.add(key)
+                    file.write(msgspec.json.encode(event) + b"\n")
 
 
 @dataclass(frozen=True)
@@ -40,6 +44,7 @@ class University:
     """A store, and the version of Trustcast that keeps it."""
 
     folder: Path
+    events: Path
     python: Sequence[str] = (sys.executable,)
     is_release: bool = False  # which takes no official results, and keeps no fit
 
@@ -50,15 +55,15 @@ class University:
         }
         return run(*self.python, *_COMMAND, *words, **variables)
 
-    def receive(self, weeks_ago: int, copies: int = 1, *, with_past: bool = False) -> None:
-        before = {} if with_past else _events(weeks_ago + 1)
-        new = [event for key, event in _events(weeks_ago).items() if key not in before]
-        new = [event for event in new if not (self.is_release and "result" in event)]
+    def receive(self, *weeks_ago: int, copies: int = 1) -> None:
         with (path := self.folder / "events.jsonl").open("wb") as file:
-            for copy in range(copies):
-                renamed = (each | {"course": each["course"] + _suffix(copy)} for each in new)
-                file.write(msgspec.json.Encoder().encode_lines(renamed))
-        self.command(weeks_ago, "import", path)
+            for ago, copy in product(weeks_ago, range(copies)):
+                with (self.events / f"{ago}.jsonl").open("rb") as lines:
+                    for event in map(msgspec.json.decode, lines):
+                        event["course"] += _suffix(copy)
+                        if not (self.is_release and "result" in event):
+                            file.write(msgspec.json.encode(event) + b"\n")
+        self.command(weeks_ago[-1], "import", path)
 
     def copy_courses(self, copies: int) -> None:
         with closing(sqlite3.connect(self.folder / "store.db")) as db, db:
@@ -81,13 +86,13 @@ def _suffix(copy: int) -> str:
 def ordinary_week(university: University, courses: int) -> Cost:
     """Week 19, with that week's events newly stored. Copies lack a fit until they have run."""
     copies, keeps_fits = courses // DIFFERENT, not university.is_release
-    university.receive(1 + keeps_fits, with_past=True)
+    university.receive(*((2,) if keeps_fits else (2, 1)))
     university.command(1 + keeps_fits, "run")
     university.copy_courses(copies)
     if keeps_fits:
-        university.receive(1, copies)
+        university.receive(1, copies=copies)
         university.command(1, "run")
-    university.receive(0, copies)
+    university.receive(0, copies=copies)
     cost = university.command(0, "run")
     assert cost.printed.count("published week 19") == courses, cost.printed[-1000:]
     return cost
@@ -96,10 +101,12 @@ def ordinary_week(university: University, courses: int) -> Cost:
 def measure(courses: int = 1000) -> Iterator[Row]:
     with tempfile.TemporaryDirectory() as folder:
         small, large, old, source = (Path(tempfile.mkdtemp(dir=folder)) for _ in range(4))
-        peer = University(old, release.unpack(source), is_release=True)
+        with ProcessPoolExecutor(1) as apart:  # a child's peak memory would count this process's
+            apart.submit(_write_events, events := Path(folder)).result()
+        peer = University(old, events, release.unpack(source), is_release=True)
         theirs = ordinary_week(peer, courses)
-        few = ordinary_week(University(small), courses // 10)
-        ours = ordinary_week(University(large), courses)
+        few = ordinary_week(University(small, events), courses // 10)
+        ours = ordinary_week(University(large, events), courses)
     work = f"An ordinary week, {courses:,} courses"
     ratio = f"{theirs.processor / ours.processor:.1f}×"
     yield Row(work, _spelt(ours), f"0.1.0: {_spelt(theirs)}", ratio, "5×, 2 GiB")

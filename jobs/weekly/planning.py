@@ -19,6 +19,7 @@ from trustcast.events.batch import YearId
 from trustcast.models.code_version import code_version
 from trustcast.state.in_memory import OptionsFor
 from trustcast.store.database import Store
+from trustcast.store.events.year_versions import ALWAYS
 from trustcast.store.runs import provenance, queue, results, revisions, schedule
 from trustcast.store.runs.queue import REVISION, OpenRun
 from trustcast.store.runs.revisions import Cause
@@ -117,16 +118,18 @@ class Planner:
         for year in years.values():
             by_course[year.name.course].append(year)
         would_borrow = cache(partial(self._would_borrow, years))
-        for year in years.values():
-            if not year.changed_from:
-                continue
+        changed = {name: year.changed_from for name, year in years.items() if year.changed_from}
+        open_until = self._open_until(years) if changed else {}
+        latest = max(open_until.values(), default=ALWAYS)
+        for name, since in changed.items():
+            year = years[name]
             lends = _has_ended(year, self.now)
             readers = self._readers(year, years, by_course[year.name.course]) if lends else [year]
-            if lends and any(self._is_late(year.changed_from, each) for each in years.values()):
+            if lends and since < latest:
                 readers += would_borrow()[year.name]
             if any(run.state == "running" for each in readers for run in each.open_runs):
                 continue  # a run under way may not have seen the change
-            late = [each for each in readers if self._is_late(year.changed_from, each)]
+            late = [each for each in readers if since < open_until.get(each.name, ALWAYS)]
             for reader in late:
                 self._request(reader, "late_data", reader.current.week if reader.current else 1)
             if late or lends:
@@ -157,11 +160,14 @@ class Planner:
                         found[lender].append(year)
         return found
 
-    def _is_late(self, since: datetime, year: ScheduledYear) -> bool:
-        options = self.options(year.name.course)
-        if not (year.course and year.current and accepts_late_data(year, options, self.now)):
-            return False
-        return since < year.course.calendar.week_end(year.current.week)
+    def _open_until(self, years: Mapping[YearId, ScheduledYear]) -> dict[YearId, datetime]:
+        """For each year that accepts late data, the moment before which they are late."""
+        return {
+            name: year.course.calendar.week_end(year.current.week)
+            for name, year in years.items()
+            if year.course and year.current
+            if accepts_late_data(year, self.options(name.course), self.now)
+        }
 
     def _drop_outdated(self, year: ScheduledYear) -> None:
         """Open runs follow a change of the year's dates, of `delay_hours` or of the topic."""

@@ -2,7 +2,7 @@
 
 from datetime import UTC, datetime
 from functools import lru_cache
-from typing import Any
+from typing import Any, cast
 
 import sqlalchemy as sa
 
@@ -59,6 +59,10 @@ def year_columns(primary_key: bool = False) -> list[sa.Column[str]]:
 
 def required(name: str, kind: Any, **more: Any) -> sa.Column[Any]:
     return sa.Column(name, kind, nullable=False, **more)
+
+
+# For a statement that is built once, and run with a year's fields as its parameters.
+YEAR = YearId(*map(cast(Any, sa.bindparam), YearId._fields))
 
 
 @lru_cache(maxsize=256)  # building it costs as much as running a small query

@@ -86,10 +86,15 @@ def note(db: sa.Connection, grown: Sequence[Growth], now: datetime) -> None:
     ]
     if rows:
         this = (years.c.course == sa.bindparam("c"), years.c.year == sa.bindparam("y"))
+        since = sa.bindparam("since", type_=UtcDateTime)
+        after_closing = years.c.closes_at <= since
         changes = {
             "events": years.c.events + sa.bindparam("added"),
             "last_stored": now,
-            "changed_from": _changed_from(sa.bindparam("since", type_=UtcDateTime)),
+            "changed_from": _changed_from(since),
+            "clicks_version": sa.case(
+                (after_closing, years.c.clicks_version), else_=years.c.version
+            ),
             "records_version": _new_version_if("records", years.c.records_version),
             "rewritten": _new_version_if("rewrites", years.c.rewritten),
         }

@@ -18,7 +18,7 @@ from trustcast.store.database import put
 from trustcast.store.formats import COURSE_TALLIES
 from trustcast.store.runs.provenance import BY_SERVICE
 from trustcast.store.runs.risks import CLOSING
-from trustcast.store.schema import of_year
+from trustcast.store.schema import YEAR, of_year
 from trustcast.store.tables import course_tallies, revisions, risk_trust, runs, trust, years
 from trustcast.suppression import FLAGS, RISK_FLAGS
 
@@ -26,9 +26,8 @@ _ARRAYS = [each.name for each in fields(CourseTallies) if each.name != "name"]
 
 
 def _rows_needed(table: sa.Table, *columns: str) -> sa.Select[Any]:
-    own = (table.c[each] == sa.bindparam(each) for each in YearId._fields)
     needed = (table.c.view != "revised") | (table.c.as_of_week == sa.bindparam("last_week"))
-    return sa.select(*table.c[*TRUST_KEYS, *columns]).where(*own, needed)
+    return sa.select(*table.c[*TRUST_KEYS, *columns]).where(of_year(table, YEAR), needed)
 
 
 _TRUST = _rows_needed(trust, "accuracy_low", *FLAGS).order_by(trust.c.week, trust.c.position)

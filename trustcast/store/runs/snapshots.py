@@ -17,10 +17,15 @@ from trustcast.state import CourseYear, Snapshot
 from trustcast.store.database import Store, upsert
 from trustcast.store.events import year_versions
 from trustcast.store.packed import PackedFormat
-from trustcast.store.schema import of_year
+from trustcast.store.schema import YEAR, of_year
 from trustcast.store.tables import snapshots, years
 
 _MAX_BYTES = 2**28  # of a snapshot's activity; PostgreSQL takes no value over 1 GiB
+_VERSIONS = (
+    sa.select(*years.c["first_stored", "closes_at", "records_version", "clicks_version"])
+    .where(of_year(years, YEAR) | of_year(years, EVERY_YEAR))
+    .order_by(years.c.course)
+)
 
 
 @dataclass(frozen=True)
@@ -82,7 +87,6 @@ class SavedYear:
 
 
 def _key(db: sa.Connection, name: YearId, options: CourseOptions) -> str:
-    versions = sa.select(*years.c["course", "first_stored", "version"]).order_by(years.c.course)
-    stored = db.execute(versions.where(of_year(years, name) | of_year(years, EVERY_YEAR))).all()
+    stored = db.execute(_VERSIONS, name._asdict()).all()
     settings = (options.delay_hours, options.grace_days, options.missing_work)
     return hashlib.sha256(repr((code_version(__name__), stored, settings)).encode()).hexdigest()

@@ -15,6 +15,7 @@ years = sa.Table(
     required("version", sa.BigInteger, default=0),  # rises with every write to its blocks
     required("rewritten", sa.BigInteger, default=0),  # the version that last changed old blocks
     required("records_version", sa.BigInteger, default=0),  # ... that last changed its records
+    required("clicks_version", sa.BigInteger, server_default="0"),  # ... from before `closes_at`
     sa.Column("changed_from", UtcDateTime),  # the earliest event written since runs last looked
     required("sealed", sa.Boolean, default=False),  # its ids are dropped, so it takes no events
     sa.Column("anonymised_at", UtcDateTime),  # it is then sealed too

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 import sqlalchemy as sa
 
+from jobs.weekly import summary
 from jobs.weekly.scheduler import run_due
 from tests.support.decoded_store import holding
 from tests.support.events import batch_of
@@ -57,6 +58,7 @@ def test_a_past_year_is_read_once_and_then_comes_back_the_same(store, writer):
 @pytest.mark.parametrize("kind", ["mark", "activity"])
 @pytest.mark.parametrize("change", ["addition", "retraction", "retraction in every year"])
 def test_it_is_read_again_after_any_change(store, writer, kind, change):
+    summary.refresh(store, lambda _: USUAL)
     before, _ = settled(store)
     event = of_past(kind)
     where = {"id": "late", "course": PAST.course, "year": PAST.year, "time": "2026-05-01T00:00Z"}
@@ -72,6 +74,14 @@ def test_it_is_read_again_after_any_change(store, writer, kind, change):
     assert not settled(store)[1]
     with store.read() as db:
         assert db.scalar(sa.select(sa.func.count()).select_from(tables.snapshots)) == 1
+
+
+def test_a_visit_to_a_year_that_has_closed_leaves_its_snapshot_standing(store, writer):
+    summary.refresh(store, lambda _: USUAL)
+    settled(store)
+    visit = of_past("activity") | {"id": "looking back", "time": "2026-05-01T00:00Z"}
+    assert not writer.append(batch_of([visit])).refused
+    assert not settled(store)[1]
 
 
 def test_it_is_read_again_under_other_settings(store, writer):
