@@ -1,6 +1,7 @@
 """Keeps the facts that pages show in step with events and runs, reading only what is new."""
 
 import logging
+import random
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
@@ -77,7 +78,9 @@ def refresh(store: Store, options: OptionsFor, *, only_predicted: bool = False) 
     """Bring every summarised year up to date. A year that fails does not stop the others."""
     with store.read() as db:
         years, done = _sources(db, options), parts.all_progress(db)
-    for name, year in years.items():
+    # Each caller takes the courses in an order of its own, so that several share the work.
+    places = {name.course: random.random() for name in years}
+    for name, year in sorted(years.items(), key=lambda each: places[each[0].course]):
         for part, update in _UPDATES.items():
             postponed = part is PREDICTIONS and year.runs and year.runs.running
             if postponed or (only_predicted and not year.runs):
