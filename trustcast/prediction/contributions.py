@@ -61,20 +61,22 @@ def shapley_values(
     count = len(groups)
     members = (np.arange(2**count)[:, None] >> np.arange(count) & 1).astype(bool)
     outputs = function(reference[None]).shape[1:]
-    own_columns, results = members @ groups, np.empty((len(features), len(members), *outputs))
+    is_own, columns = (members @ groups).T.astype(int), np.arange(len(reference))[:, None]
     batch = _BATCH_ROWS // len(members)
+    results = np.empty((len(members), len(features), *outputs))
     for start in range(0, len(features), batch):
-        mixed = np.where(own_columns, features[start : start + batch, None], reference)
-        flat = function(mixed.reshape(-1, len(reference)))
-        results[start : start + batch] = flat.reshape(-1, len(members), *outputs)
+        own = features[start : start + batch].T
+        either = np.stack([np.broadcast_to(reference[:, None], own.shape), own], axis=1)
+        flat = function(either[columns, is_own].reshape(len(reference), -1).T)
+        results[:, start : start + batch] = flat.reshape(len(members), -1, *outputs)
 
-    values = np.empty((len(features), count, *outputs))
+    values = np.empty((count, *results.shape[1:]))
     for group in range(count):
         without = np.flatnonzero(~members[:, group])
         weights = [1 / (count * comb(count - 1, size)) for size in members[without].sum(axis=1)]
-        gains = results[:, without + 2**group] - results[:, without]
-        values[:, group] = (gains.swapaxes(1, -1) * weights).sum(axis=-1)
-    return results[:, 0], values
+        gains = results[without + 2**group] - results[without]
+        values[group] = np.einsum("c,c...->...", weights, gains)
+    return results[0], values.swapaxes(0, 1)
 
 
 def _value(features: Features, group: str) -> Floats:

@@ -82,7 +82,7 @@ def design(features: Features, stage: Floats, forecast: Forecast, pass_share: fl
         early * notice, early * head_start,
         first_days * barely_seen, first_days * (idle >= days), np.exp(-days / 28) * (idle >= days),
     ]  # fmt: skip
-    return np.vstack([features[:, _OWN].T, *columns]).T
+    return np.array([*(features[:, at] for at in _OWN), *columns]).T
 
 
 def _log_odds(probability: Floats) -> Floats:

@@ -30,6 +30,15 @@ class Scaling:
         rest.clip(-_MAX_DEVIATION, _MAX_DEVIATION, out=rest)
         return scaled
 
+    def times(self, design: Floats, weights: Floats) -> Floats:
+        """`self(design) @ weights`, with the standardisation folded into the weights."""
+        reach, slopes = _MAX_DEVIATION * self.std, weights[1:] / self.std[:, None]
+        with one_thread():
+            intercepts = weights[0] - self.mean @ slopes
+            return np.asarray(
+                design.clip(self.mean - reach, self.mean + reach) @ slopes + intercepts
+            )
+
 
 @dataclass(frozen=True)
 class RiskStarter:
@@ -55,8 +64,7 @@ class RiskFit:
 
     def log_odds(self, design: Floats, progress: Floats) -> Floats:
         """A column for not passing, and one for leaving."""
-        with one_thread():
-            found = self.scaling(design) @ np.column_stack([self.not_pass, self.leave])
+        found = self.scaling.times(design, np.column_stack([self.not_pass, self.leave]))
         found[:, 0] += _OTHER_SCHOOL_SHIFT * self._unknown(progress)
         floor = _EXAM_FLOOR * self._unknown_exam(progress)
         found[:, 0] = np.log((np.exp(found[:, 0]) + floor) / (1 - floor))
