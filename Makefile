@@ -34,6 +34,7 @@ $(VENV)/.product: pyproject.toml requirements.txt
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Python 3.11 or later is needed: try make PYTHON=python3.11")'
 	test -x $(BIN)/pip || $(PYTHON) -m venv $(VENV)
 	$(BIN)/pip install --quiet --disable-pip-version-check -c requirements.txt -e .
+	$(BIN)/python -m compileall -q trustcast consumers jobs service  # pip does so only for a wheel
 	@touch $@
 
 $(VENV)/.tools: $(VENV)/.product requirements-dev.txt
