@@ -20,7 +20,7 @@ def note(draft: CourseDraft, books: list[GradebookExport], logged: list[Activity
     actions = pd.concat(log.actions for log in logged)
     people = book.people.reset_index(drop=True).dropna(subset="name")
     names = people.name.map(folded)
-    shared = names.duplicated(keep=False) | names.map(lambda name: len(users[name]) > 1)
+    shared = names.duplicated(keep=False) | names.isin([n for n in users if len(users[n]) > 1])
     guessed, open_names = dict[str, str](), []
     for name, rows in people[shared].groupby(names):
         accounts = sorted(users[str(name)], key=int)

@@ -23,6 +23,7 @@ def recognises(header: list[str]) -> bool:
 
 
 def read(table: Table, order: DateOrder | None) -> Iterator[Batch]:
+    table.refuse_rows_above()
     ragged: list[Refusal] = []
     columns = table.named(*sorted(FIELDS))
     spread = "model" in columns and "probabilities" not in columns

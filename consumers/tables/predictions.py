@@ -27,6 +27,7 @@ def read(table: Table, model: str, year: YearId | None) -> Iterator[Batch]:
 
     A row's id is made of its model, week and learner, so that a later file corrects it.
     """
+    table.refuse_rows_above()
     roles = Layout.of(table.header, ColumnNames()).roles
     columns = {name: roles[name] for name in (*_NEEDED, *YearId._fields) if name in roles}
     columns |= table.named("model")

@@ -102,6 +102,16 @@ class Table:
         self._grid, self._header_row = grid, header_row
         self.header = [cell.strip() for cell in grid.top[header_row]]
 
+    def refuse_rows_above(self) -> None:
+        """Sorting a sheet with its header leaves rows above that, which would pass for a title."""
+        filled = [sum(bool(cell.strip()) for cell in row) for row in self._grid.top]
+        above, below = filled[: self._header_row][-2:], filled[self._header_row + 1 :]
+        if len(above) == 2 and min(above) >= max(min(filter(None, below), default=0), 3):
+            raise InputError(
+                f"{self.name} has rows of data above its header, in row {self._header_row + 1}: "
+                "move the header to the top"
+            )
+
     def columns(self, names: Mapping[str, Sequence[str]]) -> dict[str, int]:
         """For each name, the position of the first of its headings that the table has, if any."""
         found = {}

@@ -13,6 +13,8 @@ from consumers.tables import workbook_size
 from consumers.tables.grid import TOP_ROWS, CellSelection, gather
 from trustcast.arrays import Ints
 
+_PANIC = "PanicException"  # of Rust code; it is no Exception, and cannot be imported
+
 
 def sheets(file: SourceFile) -> Iterator["WorksheetGrid"]:
     workbook_size.check(file)
@@ -21,9 +23,12 @@ def sheets(file: SourceFile) -> Iterator["WorksheetGrid"]:
             book = CalamineWorkbook.from_filelike(stream)
             shown = [s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
             found = [book.get_sheet_by_name(name, load_merged_cells=False) for name in shown]
-        except CalamineError as error:
+        except BaseException as error:
+            if not isinstance(error, CalamineError) and type(error).__name__ != _PANIC:
+                raise
+            cause = error if isinstance(error, CalamineError) else "it is damaged"
             raise source_file.UnknownFormatError(
-                f"{file} cannot be read as a workbook: {error}"
+                f"{file} cannot be read as a workbook: {cause}"
             ) from None
     for sheet in found:
         if sheet.height:

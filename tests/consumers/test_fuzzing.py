@@ -3,7 +3,6 @@
 import copy
 import csv
 import io
-import os
 import tomllib
 import zipfile
 from contextlib import suppress
@@ -21,15 +20,14 @@ from consumers.exports.parsed import DateHints
 from consumers.files import source_file
 from tests.support import platforms
 from tests.support.events import NAME, click, mark, plan
+from tests.support.fuzzing import AWKWARD, EXAMPLES
 from tests.support.oulad import SIMULATED, folder_of
 from tests.support.platforms import TEACHER, as_csv, logged
 from tests.support.reading import course_file, jsonl, read, received, write
 from trustcast.errors import InputError
 from trustcast.state.in_memory import InMemoryYears
 
-fuzzing = settings(
-    max_examples=int(os.environ.get("FUZZ_EXAMPLES", 12)), suppress_health_check=list(HealthCheck)
-)
+fuzzing = settings(max_examples=EXAMPLES, suppress_health_check=list(HealthCheck))
 ADA = ("Ada Byron", 70)
 ATTEMPT = {"id": "urn:try", "assignee": "urn:ada", "assignable": {"id": "urn:essay", "name": "E"}}
 CLICKS = [
@@ -78,12 +76,6 @@ TABLES = {
     "marks": "Student,Test,Mark,Date\n7,Quiz: Final,5,23/09/2026\n8,Quiz: Final,6,\n",
     "activity": "User,Day,Clicks\n7,2026-09-23,5\n8,2026-09-24,1\n",
 }
-AWKWARD = [
-    "", " ", "-", "0", "-1", "1e400", "nan", "1,250", "7,5", "9" * 30, "50 %", "1/0", "\0", '"',
-    "\n", "=1+1", "x" * 600, "31/02/26", "01/02/03", "0000-00-00", "9999-12-31", "5 May", "²",
-    "0001-01-01T00:00+23:00", "1790000000", "2026-09-23T25:00", "Ada Byron", "Guest user", "type",
-    "mark", "*", "{}", "٣",
-]  # fmt: skip
 words = st.sampled_from(AWKWARD) | st.text(max_size=8)
 scalars = words | st.none() | st.booleans() | st.integers() | st.floats()
 values = st.recursive(

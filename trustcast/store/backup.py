@@ -8,6 +8,7 @@ from trustcast.errors import InputError
 from trustcast.private_files import open_private
 from trustcast.store import postgres_tools
 from trustcast.store.database import Store
+from trustcast.store.restore import checksum
 
 
 def back_up(store: Store, file: Path) -> None:
@@ -31,3 +32,4 @@ def _copy(store: Store, file: Path) -> None:
             db.exec_driver_sql("VACUUM INTO ?", (str(file.absolute()),))
     except sa.exc.DatabaseError as error:
         raise InputError(f"Cannot copy the store {store} to {file}: {error.orig}") from None
+    checksum.stamp(file)

@@ -32,8 +32,8 @@ def grade_items(tables: Mapping[str, pd.DataFrame], *, with_scales: bool) -> pd.
     own = categories.reindex(items.iteminstance.where(is_total, 0)).set_axis(items.index)
     parent_id = own.parent.where(is_total, items.categoryid).fillna(0).astype(int)
     parent = categories.reindex(parent_id).set_axis(items.index)
-    modules = tables["modules"].drop_duplicates("item").set_index("item").reindex(items.id)
-    modules = modules.set_axis(items.index)
+    modules = tables["modules"].sort_values("module_id").drop_duplicates("item").set_index("item")
+    modules = modules.reindex(items.id).set_axis(items.index)
     due = modules.completionexpected.fillna(0)
     for module in DUE_COLUMNS:
         stated = items.iteminstance.map(tables[module].set_index("id").due)
@@ -54,7 +54,10 @@ def grade_items(tables: Mapping[str, pd.DataFrame], *, with_scales: bool) -> pd.
         due=due.astype(int),
     ).join(own[["aggregation", "keephigh", "droplow", "aggregateonlygraded", "fullname"]])
     is_work = ~is_total & counted & (items.grademax > items.grademin) & (items.grademax > 0)
-    return items[is_work | (is_total & own.aggregation.notna())].reset_index(drop=True)
+    items = items[is_work | (is_total & own.aggregation.notna())]
+    # Two requests at once can give a category or a course a second total. The first is kept.
+    later = items.sort_values("id").duplicated(["course_id", "name"]).reindex(items.index)
+    return items[~later].reset_index(drop=True)
 
 
 def _longest_hidden(*stated: "pd.Series[Any]") -> "pd.Series[int]":

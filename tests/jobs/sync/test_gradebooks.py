@@ -57,6 +57,16 @@ def left(follower, learner, course="SIMPLE"):
     return of(follower.year(course).final(), learner, "left")
 
 
+def test_a_second_total_for_the_course_is_passed_over(site, follower, follow):
+    follower.sync()
+    site.run(
+        "CREATE TEMP TABLE twin AS SELECT * FROM mdl_grade_items WHERE itemtype = 'course'",
+        "UPDATE twin SET id = id + 10000",
+        "INSERT INTO mdl_grade_items SELECT * FROM twin",
+    )
+    assert as_one_sync_would_leave_it(follower, follow)
+
+
 def test_an_edited_gradebook_replaces_the_old_one(moodle, follow):
     site = moodle("NESTED")
     follower = follow(site)

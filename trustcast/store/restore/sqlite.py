@@ -12,6 +12,7 @@ import sqlalchemy as sa
 from trustcast.errors import InputError
 from trustcast.private_files import open_private
 from trustcast.store.database import NoStoreError, Store
+from trustcast.store.restore import checksum
 from trustcast.store.restore.carryover import Carryover
 
 SIGNATURE = b"SQLite format 3\0"
@@ -50,10 +51,12 @@ def _checked_copy(backup: Path, staged: Path) -> Store:
         if (file := Path(f"{backup}{ending}")).exists():
             with file.open("rb") as source, open_private(Path(f"{staged}{ending}")) as copy:
                 shutil.copyfileobj(source, copy)
+    if checksum.is_wrong(staged):
+        raise InputError("It is damaged: its content does not match its checksum")
     try:
         with closing(sqlite3.connect(staged)) as db:
             (verdict,) = db.execute("PRAGMA integrity_check(1)").fetchone()
-    except sqlite3.DatabaseError as error:
+    except (sqlite3.DatabaseError, UnicodeError) as error:
         verdict = str(error)
     if verdict != "ok":
         raise InputError(f"It is damaged: {verdict}")
