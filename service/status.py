@@ -2,8 +2,7 @@
 
 from collections.abc import Iterator
 
-from rich.console import Console
-from rich.table import Table
+from rich.cells import cell_len
 
 from jobs.weekly import summary
 from jobs.weekly.outcome import in_words
@@ -19,6 +18,7 @@ from trustcast.store.alerting import pending
 from trustcast.store.runs import revisions
 from trustcast.store.runs.queue import REVISION
 
+_TEXT_COLUMNS = 3  # the others are aligned to the right
 _LAST_IMPORTS = 10
 _LAST_REJECTED = 10
 _FIRST_CLASHES = 20
@@ -37,10 +37,9 @@ def show(context: Context) -> None:
     if shown := [each for ids in list(clashes.values())[:_FIRST_CLASHES] for each in ids]:
         context.command_log.view("shared addresses", None, shown)
     years = {name: state for name, state in years.items() if state.year.events or state.run}
-    console = Console(markup=False, highlight=False, emoji=False)
     print(f"Store: {context.store}")
     if years:
-        console.print(_table(years))
+        print(*_table(years), sep="\n")
     else:
         print("No events are stored. Start with `trustcast import FILE` or `trustcast sync`.")
     for name, state in years.items():
@@ -60,21 +59,21 @@ def show(context: Context) -> None:
         print(line)
 
 
-def _table(years: dict[YearId, overview.YearState]) -> Table:
-    table = Table("Course", "Year", "State", box=None, pad_edge=False)
-    for title in ("Learners", "Events", "Last run", "Alerts"):
-        table.add_column(title, justify="right")
+def _table(years: dict[YearId, overview.YearState]) -> Iterator[str]:
+    """Padded here, since Rich takes a second for a university's years, and cuts long names."""
+    rows = [("Course", "Year", "State", "Learners", "Events", "Last run", "Alerts")]
     for name, state in years.items():
         year, run = state.year, state.run
-        table.add_row(
-            *name,
-            "anonymised" if year.anonymised_at else state.phase,
-            f"{year.learners or 0:,}",
-            f"{year.events:,}",
-            f"week {run.week} of {year.weeks}" if run else "none",
-            str(len(state.firing)),
-        )
-    return table
+        phase = "anonymised" if year.anonymised_at else state.phase
+        counts = f"{year.learners or 0:,}", f"{year.events:,}"
+        last = f"week {run.week} of {year.weeks}" if run else "none"
+        rows.append((*name, phase, *counts, last, str(len(state.firing))))
+    columns = []
+    for place, cells in enumerate(zip(*rows, strict=True)):
+        width = max(map(cell_len, cells))
+        gaps = {cell: " " * (width - cell_len(cell)) for cell in set(cells)}
+        columns.append([x + gaps[x] if place < _TEXT_COLUMNS else gaps[x] + x for x in cells])
+    return map("  ".join, zip(*columns, strict=True))
 
 
 def _remarks(name: YearId, state: overview.YearState, settings: Settings) -> Iterator[str]:
