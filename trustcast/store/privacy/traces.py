@@ -46,6 +46,7 @@ SEARCHED = (
     tables.acknowledgements,
     tables.access_lists,
 )
+_BYTES_AT_ONCE = 2**25
 Test = Callable[[pa.ChunkedArray], pa.Array]
 
 
@@ -63,7 +64,7 @@ class Packed(NamedTuple):
 
 
 class Traces:
-    """Go through `events` first: it finds addresses that the learners have had.
+    """Go through `events` first: it finds their years, and the addresses that they have had.
 
     With `years`, only their blocks and artifacts are searched.
     """
@@ -73,6 +74,7 @@ class Traces:
     ) -> None:
         self._db, self._learners = db, set(learners)
         self.years = None if years is None else sorted(years)
+        self._ids, self._with_events = pa.array(self._learners, pa.string()), set[YearId]()
         listed = sa.select(tables.roster.c.email).where(tables.roster.c.learner.in_(learners))
         self.emails: set[str] = set(filter(None, db.scalars(listed)))
         named = listed.with_only_columns(tables.roster.c.name)
@@ -87,20 +89,21 @@ class Traces:
             if block.row.part == "records":
                 self.emails.update(pc.utf8_lower(own["email"]).drop_null().to_pylist())
                 self._names.update(own["name"].drop_null().to_pylist())
+            self._with_events.add(block.year)
             yield block
         for year, own_keys in keys.items():
             records = (of_year(tables.blocks, year), tables.blocks.c.part == "records")
             yield from self._blocks("target", _names_one_of(own_keys), *records)
 
     def artifacts(self) -> Iterator[Packed]:
+        years = self._may_have_artifacts()
         for table in (tables.run_artifacts, tables.superseded_predictions):
-            keys = sa.select(*table.primary_key).where(self._in_years(table))
-            for key in self._db.execute(keys).mappings().all():
-                row = self._db.execute(sa.select(table).filter_by(**key)).one()
-                stored = formats.ARTIFACTS[row.name]
-                theirs = _rows_where(stored.unpack(row.data, ["learner"]), self._is_theirs)
-                if theirs is not None:
-                    yield Packed(table, row, stored.unpack(row.data), theirs)
+            for year in years:
+                for row in self._each_artifact(table, year):
+                    stored = formats.ARTIFACTS[row.name]
+                    theirs = _rows_where(stored.unpack(row.data, ["learner"]), self._is_theirs)
+                    if theirs is not None:
+                        yield Packed(table, row, stored.unpack(row.data), theirs)
 
     def in_table(self, table: sa.Table) -> sa.ColumnElement[bool]:
         """The condition for their rows in a table of BY_LEARNER."""
@@ -132,12 +135,35 @@ class Traces:
         waiting = self._db.execute(sa.select(tables.outbox).where(sessions.UNSENT_LINK))
         return [mail for mail in waiting if self.emails.intersection(mail.recipients)]
 
+    def _may_have_artifacts(self) -> list[YearId]:
+        """A year's runs know only the learners of its events, unless events have since been taken
+        out, or the runs are a saved replay.
+        """
+        if self.years is not None:
+            return self.years
+        runs, query = tables.runs, sa.select(*tables.years.c["course", "year", "rewritten"])
+        replays = sa.select(*runs.c["course", "year"]).filter_by(origin="replay").distinct()
+        wanted = self._with_events | set(map(YearId._make, self._db.execute(replays)))
+        rewritten = {YearId(course, year): at for course, year, at in self._db.execute(query)}
+        return sorted(name for name, at in rewritten.items() if at or name in wanted)
+
+    def _each_artifact(self, table: sa.Table, year: YearId) -> Iterator[sa.Row[Any]]:
+        """A few weeks at a time, so that a large year's are not all in memory."""
+        own = of_year(table, year)
+        sizes = sa.select(table.c.week, sa.func.sum(sa.func.length(table.c.data))).where(own)
+        weeks = self._db.execute(sizes.group_by(table.c.week).order_by(table.c.week)).all()
+        at_once = max(_BYTES_AT_ONCE // max((size for _, size in weeks), default=1), 1)
+        for first in range(0, len(weeks), at_once):
+            some = table.c.week.in_([week for week, _ in weeks[first : first + at_once]])
+            query = sa.select(table).where(own, some).order_by(*table.primary_key)
+            yield from self._db.execute(query).all()
+
     def _in_years(self, table: sa.Table) -> sa.ColumnElement[bool]:
         names = sa.tuple_(table.c.course, table.c.year)
         return sa.true() if self.years is None else names.in_(self.years)
 
     def _is_theirs(self, learners: pa.ChunkedArray) -> pa.Array:
-        return pc.is_in(learners.cast(pa.string()), pa.array(self._learners, pa.string()))
+        return pc.is_in(learners.cast(pa.string()), self._ids)
 
     def _blocks(self, column: str, test: Test, *which: sa.ColumnElement[bool]) -> Iterator[Packed]:
         for row in blocks.each(self._db, *which):
