@@ -4,7 +4,7 @@ from typing import Any
 
 from service.explanations.case import Case
 from service.explanations.explanation import Explanation
-from trustcast.facts.learner import WorkState
+from trustcast.facts.standings import WorkState
 
 _INCLUDED: dict[WorkState, str] = {
     "waiting": "work that waits for its mark",

@@ -1,6 +1,7 @@
 """A search that ignores case, accents, apostrophes and word order."""
 
 import re
+from collections.abc import Sequence
 
 from anyascii import anyascii
 
@@ -18,3 +19,9 @@ def folded(text: str) -> str:
     'soren lukasz oneill'
     """
     return anyascii(text).lower().translate(_PUNCTUATION)
+
+
+def has_words(wanted: Sequence[str], *names: str) -> bool:
+    """Whether the names hold all of `search_words`."""
+    text = folded(" ".join(names)) if wanted else ""
+    return all(word in text for word in wanted)

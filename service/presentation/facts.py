@@ -6,7 +6,8 @@ from typing import Literal, NamedTuple
 
 from service.presentation import wording
 from trustcast.facts import LearnerFacts
-from trustcast.facts.learner import RECENT_DAYS, Visits, WorkState
+from trustcast.facts.learner import RECENT_DAYS, Visits
+from trustcast.facts.standings import WorkState
 
 NO_ACTIVITY_DATA = "no activity data"
 WORK_STATES: dict[WorkState, str] = {
@@ -50,8 +51,14 @@ def of_topic(topic: str, facts: LearnerFacts | None) -> TopicFact:
 
 def knows_timing(facts: LearnerFacts) -> bool:
     """False where work was handed in, but only the time of its marking is on record."""
-    timed = any(item.late is not None for item in facts.work)
-    return timed or ("submission" in facts.year.record.feeds and not _handed_in(facts))
+    return facts.timing[0] > 0 or (
+        "submission" in facts.year.record.feeds and not _handed_in(facts)
+    )
+
+
+def lacks_activity(facts: LearnerFacts) -> bool:
+    """Whether the course is known to have no data for VISIT_TOPICS."""
+    return facts.year.has_clicks is not None and facts.visits is None
 
 
 def _handed_in(facts: LearnerFacts) -> int:
@@ -85,12 +92,12 @@ def _work(facts: LearnerFacts) -> TopicFact:
 
 
 def _timing(facts: LearnerFacts) -> TopicFact:
-    timed = [item.late for item in facts.work if item.late is not None]
+    timed, late = facts.timing
     if not timed:
         return TopicFact("not known" if _handed_in(facts) else "nothing handed in", "absent")
-    if not (late := sum(timed)):
+    if not late:
         return TopicFact("none handed in late", "good")
-    return TopicFact(f"{late} of {len(timed)} late", "bad" if 2 * late >= len(timed) else "plain")
+    return TopicFact(f"{late} of {timed} late", "bad" if 2 * late >= timed else "plain")
 
 
 def _from_visits(
@@ -98,7 +105,7 @@ def _from_visits(
 ) -> Callable[[LearnerFacts], TopicFact]:
     def topic(facts: LearnerFacts) -> TopicFact:
         if facts.visits is None:
-            return TopicFact("" if facts.year.has_clicks is None else NO_ACTIVITY_DATA, "absent")
+            return TopicFact(NO_ACTIVITY_DATA if lacks_activity(facts) else "", "absent")
         if facts.visits.last is None:
             return TopicFact("never visited", "bad" if facts.started else "absent")
         return words(facts, facts.visits, facts.visits.last)
@@ -133,14 +140,12 @@ def _last_visit(facts: LearnerFacts, visits: Visits, last: tuple[date, date]) ->
     return TopicFact(text, "bad" if days > _RARE_DAYS else "good" if days <= 1 else "plain")
 
 
+VISIT_TOPICS = {"recent_activity": _recent, "activity": _overall, "idle": _last_visit}
 _TOPICS: dict[str, Callable[[LearnerFacts], TopicFact]] = {
     "marks": _marks,
     "handed_in": _work,
     "lateness": _timing,
-    "recent_activity": _from_visits(_recent),
-    "activity": _from_visits(_overall),
-    "idle": _from_visits(_last_visit),
-}
+} | {topic: _from_visits(words) for topic, words in VISIT_TOPICS.items()}
 
 
 def no_prediction(facts: LearnerFacts | None, outside_model: str | None = None) -> str:

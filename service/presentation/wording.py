@@ -3,7 +3,11 @@
 import math
 from collections.abc import Iterable
 from datetime import date
+from functools import lru_cache
 
+import numpy as np
+
+from trustcast.arrays import Floats
 from trustcast.course.grading import Grading
 
 TOO_FEW = "too few learners"
@@ -54,11 +58,20 @@ def round_within_class(points: float, grading: Grading, digits: int | None = Non
     return nearest if grading.class_of(nearest) == grading.class_of(points) else other
 
 
+def each_within_class(points: Floats, grading: Grading, digits: int) -> Floats:
+    """`round_within_class` of many. NaN stays."""
+    rounded = np.array([round(each, digits) for each in points.tolist()], float)
+    for place in np.flatnonzero(grading.classify(rounded) != grading.classify(points)):
+        rounded[place] = round_within_class(float(points[place]), grading, digits)
+    return rounded
+
+
 def classed_grade(points: float, grading: Grading) -> str:
     """Such as "39.9" for 39.96, where a class begins at 40."""
     return grade(round_within_class(points, grading), grading.scale)
 
 
+@lru_cache(maxsize=4096)
 def day(when: date) -> str:
     """Such as "3 Oct 2026"."""
     return f"{when.day} {when:%b %Y}"

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date, datetime
 from functools import cached_property
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,21 +14,13 @@ from trustcast.course.definition import Course
 from trustcast.course.gradebook import Gradebook
 from trustcast.course.scheme import ROOT
 from trustcast.facts.records import LearnerRecord, WorkRecord, YearRecord
-from trustcast.facts.standings import Standings
+from trustcast.facts.standings import STATES, Standings, WorkState
 
 HIDDEN_TITLE = "Not yet shown"
 RECENT_DAYS = 28
 PLAN_SLACK_DAYS = 21  # a plan whose last work is due earlier than this before the end is partial
 _NEGLIGIBLE = 1e-9
 _CANDIDATES = 1024  # marks that are tried at once, in the search for the one needed
-
-# "no_mark" is past its date in a course that records no submissions: it may be missing or waiting.
-# "left_out" is work of a closed year for which nobody has a mark.
-# "not_taken" is extra credit that is past its date.
-WorkState = Literal[
-    "marked", "waiting", "missing", "no_mark", "due_today", "to_come", "before_start", "excused",
-    "left_out", "not_taken",
-]  # fmt: skip
 
 
 class WorkItem(NamedTuple):
@@ -85,7 +77,9 @@ class YearFacts:
     ) -> dict[str, "LearnerFacts"]:
         """With `own`, as they may see them: with nothing that rests on a hidden mark."""
         together = list(records.values())
-        standings = Standings(self.record, together, self.day, closed=self.closed, own=own)
+        standings = Standings(
+            self.record, together, self.day, self.length, closed=self.closed, own=own
+        )
         return {
             learner: LearnerFacts(self, record, visits.get(learner, ()), standings, row)
             for row, (learner, record) in enumerate(records.items())
@@ -128,7 +122,13 @@ class LearnerFacts:
         return [self._item(column, shares[column]) for column in columns]
 
     def count(self, *states: WorkState) -> int:
-        return sum(map(self._states.count, states))
+        counts = self.standings.counts
+        return sum([counts[state][self.row] for state in states])
+
+    @property
+    def timing(self) -> tuple[int, int]:
+        """How many pieces of work were handed in at a known time, and how many of those late."""
+        return self.standings.timing[self.row]
 
     @property
     def stated_totals(self) -> list[tuple[str, float | None]]:
@@ -254,10 +254,6 @@ class LearnerFacts:
     def _gradebook(self) -> Gradebook:
         return self.standings.gradebook(self._unannounced_weight)
 
-    @cached_property
-    def _states(self) -> list[WorkState]:
-        return list(map(self._state, range(len(self._pieces))))
-
     @property
     def _mark_days(self) -> list[float]:
         """The days on which their marks are released."""
@@ -292,36 +288,13 @@ class LearnerFacts:
         name = self.year.record.scheme.nodes[column].name
         return HIDDEN_TITLE if hidden and self.standings.own else name
 
-    def _deadline(self, piece: WorkRecord) -> float:
-        """A date with no time lasts until that day ends."""
-        return piece.due + 1 if piece.due % 1 == 0 and piece.due != self._end else piece.due
-
     def _item(self, column: int, share: float) -> WorkItem:
-        piece, state, mark, late = self._pieces[column], self._states[column], None, None
+        piece, cell = self._pieces[column], (self.row, column)
+        state, mark = STATES[self.standings.states[cell]], None
         if state == "marked" and piece.mark is not None:
             mark = piece.mark * self._scale
-        timed = state != "excused" and piece.due >= self.record.start
-        if piece.submitted is not None and timed and self._happened(piece.submitted):
-            late = piece.submitted > self._deadline(piece)
+        late = bool(self.standings.late[cell]) if self.standings.timed[cell] else None
         due = None if piece.due == self._end else self.year.date(piece.due)
         extra = bool(self.year.record.scheme.optional[column])
         hidden = self._happened(piece.marked) and piece.is_hidden(self.year.day)
         return WorkItem(self._title(column), share, due, state, mark, late, extra, hidden)
-
-    def _state(self, column: int) -> WorkState:
-        piece, year = self._pieces[column], self.year
-        if self._happened(piece.marked):
-            if self.standings.own and piece.is_hidden(year.day):
-                return "waiting"
-            return "excused" if piece.excused else "marked"
-        if year.closed and year.record.graded and column in year.record.unmarked:
-            return "left_out"
-        if self._happened(piece.submitted):
-            return "waiting"
-        if piece.due < self.record.start:
-            return "before_start"
-        if (deadline := self._deadline(piece)) > year.day:
-            return "due_today" if math.ceil(deadline) - 1 == math.floor(year.day) else "to_come"
-        if year.record.scheme.optional[column]:
-            return "not_taken"
-        return "missing" if "submission" in year.record.feeds else "no_mark"

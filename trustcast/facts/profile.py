@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import chain
 
 import numpy as np
 import pandas as pd
@@ -9,7 +10,6 @@ import pandas as pd
 from trustcast.arrays import Flags
 from trustcast.course.definition import Course
 from trustcast.events.batch import YearId
-from trustcast.facts.records import LearnerRecord
 from trustcast.state import CourseYear
 from trustcast.state.snapshot import LEAD
 
@@ -38,13 +38,17 @@ class YearProfile:
 
 
 def active_weeks(
-    records: Mapping[str, LearnerRecord], visits: Mapping[str, Sequence[int]], weeks: int
+    periods: Mapping[str, Sequence[tuple[int, int]]],
+    visits: Mapping[str, Sequence[int]],
+    weeks: int,
 ) -> Flags:
-    """`YearProfile.active`, from what is stored."""
-    active = np.zeros((len(records), weeks), bool)
-    for row, (learner, record) in enumerate(records.items()):
-        visited = np.array(visits.get(learner, ()), int) // 7
-        active[row, visited[(visited >= 0) & (visited < weeks)]] = True
-        for first, last in record.periods:
+    """`YearProfile.active`, from what is stored. `periods` has every learner."""
+    active, days = np.zeros((len(periods), weeks), bool), [visits.get(x, ()) for x in periods]
+    visited = np.fromiter(chain.from_iterable(days), np.int32) // 7
+    rows = np.repeat(np.arange(len(days), dtype=np.int32), list(map(len, days)))
+    inside = (visited >= 0) & (visited < weeks)
+    active[rows[inside], visited[inside]] = True
+    for row, own in enumerate(periods.values()):
+        for first, last in own:
             active[row, max(first // 7, 0) : max(last // 7 + 1, 0)] = True
     return active

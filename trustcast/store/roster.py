@@ -81,5 +81,5 @@ def lock_learner(db: sa.Connection, name: YearId, learner: str) -> None:
 
 
 def enrolment(row: sa.Row[Any]) -> Enrolment:
-    year = YearId(row.course, row.year)
-    return Enrolment(year, row.learner, row.name, row.email, row.group, row.withdrawn)
+    """Of a row that begins with the roster's columns."""
+    return Enrolment(YearId._make(row[:2]), *row[2 : len(roster.c)])

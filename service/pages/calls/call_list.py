@@ -15,7 +15,7 @@ from service.calls import rows
 from service.calls.recording import follow_up_range
 from service.calls.viewer import Viewer
 from service.context import Context
-from service.pages.year_status import year_statuses
+from service.pages.year_status import brief_statuses
 from trustcast import clock
 from trustcast.calls import selection
 from trustcast.events.batch import YearId
@@ -81,7 +81,7 @@ class CallList:
         follow_ups, recorded = self._follow_ups(db), self._also_recorded(db)
         named = {x.who.year for x in self.entries} | {x.who.year for x in follow_ups + recorded}
         courses = {name.course for name in named} | self._own_courses
-        statuses = year_statuses(db, context, overview.Selection(self.year, courses))
+        statuses = brief_statuses(db, context, overview.Selection(self.year, courses))
         years = {year.name: year for year in statuses}
         listing = [x for x in statuses if x.name in named or self.viewer.person.teaches(x.name)]
         running = [year for year in listing if year.phase == "running"]

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from itertools import groupby
-from typing import Annotated, Generic, TypeVar
+from typing import Annotated
 
 from fastapi import Depends, HTTPException, Request, Response
 
@@ -11,9 +11,10 @@ from service.answered_alerts import Answers
 from service.context import Context
 from service.pages.links import link
 from service.pages.manager.year_end import YearEnd
+from service.pages.paging import Paged
 from service.pages.program_rows import ProgramRow, program_rows
 from service.pages.rendering import render
-from service.pages.searching import folded, search_words
+from service.pages.searching import has_words, search_words
 from service.pages.year_status import YearStatus, brief_statuses, worst_first, year_statuses
 from service.presentation.sparkline import sparkline
 from trustcast import clock
@@ -25,7 +26,6 @@ from trustcast.store.alerting import acknowledgements
 from trustcast.store.database import Connection
 from trustcast.store.programs import results
 
-Row = TypeVar("Row")
 PROGRAMS_PER_PAGE, COURSES_PER_PAGE = 12, 25
 _PRINTED_ROWS = 17  # of programs and courses together, which is what fits one sheet
 
@@ -44,25 +44,6 @@ class OverviewQuery:
 
 
 Asked = Annotated[OverviewQuery, Depends()]
-
-
-@dataclass(frozen=True)
-class Paged(Generic[Row]):
-    rows: Sequence[Row]
-    number: int
-    first: int  # how many come before it
-    total: int
-
-    @classmethod
-    def of(cls, rows: Sequence[Row], number: int, size: int) -> "Paged[Row]":
-        """A number past either end gives the page at that end."""
-        number = max(min(number, -(-len(rows) // size)), 1)
-        first = (number - 1) * size
-        return cls(rows[first : first + size], number, first, len(rows))
-
-    @property
-    def last(self) -> int:
-        return self.first + len(self.rows)
 
 
 @dataclass(frozen=True)
@@ -99,16 +80,18 @@ def overview_page(
             running = [year for year in running if options.has(year.name.course)]
             over, programs = [name for name in over if options.has(name.course)], []
         ranked = worst_first(running, overview.live_shares(db, not_over))
-        found = [year for year in ranked if _matches(wanted, *year.name)]
+        found = [year for year in ranked if has_words(wanted, *year.name)]
         courses = _in_full(db, context, Paged.of(found, query.page, COURSES_PER_PAGE))
-        finished = groupby((name for name in over if _matches(wanted, *name)), lambda x: x.course)
+        finished = groupby((name for name in over if has_words(wanted, *name)), lambda x: x.course)
         by_course = [(course, list(names)) for course, names in finished]
         past = Paged.of(by_course, query.past_page, COURSES_PER_PAGE)
         shown = overview.years(db, overview.Selection(courses=[course for course, _ in past.rows]))
         foreseen = _foreseen_leaving(db, focus) if focus else None
         year_end = YearEnd.read(db, focus) if focus and not focus.running else None
         answers = Answered(acknowledgements.standing(db))
-    programs = [x for x in programs if x.is_current and x is not focus and _matches(wanted, x.name)]
+    programs = [
+        x for x in programs if x.is_current and x is not focus and has_words(wanted, x.name)
+    ]
     listed = Paged.of(programs, query.program_page, PROGRAMS_PER_PAGE)
     return render(
         request,
@@ -142,8 +125,3 @@ def _foreseen_leaving(db: Connection, program: ProgramRow) -> ProgramFigures | N
     left = program.outlook.state.figure("realised", "leave")
     rows = results.figures(db, program.name, "live", left.week, scope="leave") if left else []
     return next(iter(rows), None)
-
-
-def _matches(wanted: Sequence[str], *names: str) -> bool:
-    text = folded(" ".join(names)) if wanted else ""
-    return all(word in text for word in wanted)

@@ -1,6 +1,7 @@
 """The administrator's page: who has access, and to what."""
 
 import json
+from dataclasses import asdict, dataclass
 from itertools import groupby
 from typing import Annotated
 
@@ -11,8 +12,11 @@ from service.access.recording import Log
 from service.access.roles import Administrator
 from service.dependencies import Current
 from service.forms.submission import Confirmed
+from service.pages.links import link
+from service.pages.paging import Paged
 from service.pages.rendering import redirect, render
 from service.pages.routing import new_router
+from service.pages.searching import has_words, search_words
 from trustcast.errors import InputError
 from trustcast.store import overview
 from trustcast.store.auth import tokens, users
@@ -20,6 +24,7 @@ from trustcast.store.auth.users import Grant, StaffRole, User
 from trustcast.store.database import Connection
 
 router = new_router()
+PEOPLE_PER_PAGE, OFFERED_COURSES = 50, 50
 Text = Annotated[str, Form(max_length=512)]
 Role = Annotated[StaffRole, Form()]
 
@@ -34,21 +39,50 @@ async def _real_administrator(person: Administrator) -> Person:
 Changing = Annotated[Person, Depends(_real_administrator)]
 
 
+@dataclass(frozen=True)
+class PeopleQuery:
+    search: str = ""
+    course: str = ""  # narrows the groups that are offered
+    page: int = 1
+
+    def link(self, **changes: object) -> str:
+        return link("/people", **asdict(self) | changes)
+
+
 @router.get("/people")
-def people_page(request: Request, context: Current, person: Administrator) -> Response:
+def people_page(
+    request: Request,
+    context: Current,
+    person: Administrator,
+    query: Annotated[PeopleQuery, Depends()],
+) -> Response:
+    wanted, of_course = search_words(query.search), search_words(query.course)
     with context.store.read() as db:
         staff = users.listed(db) if person.email else []
         made = tokens.listed(db) if person.email else []
-        empty = {g for user in staff for g in user.grants if not users.reaches_anyone(db, g)}
-        offered = groupby(_offered(db).items(), lambda choice: choice[1].course)
+        found = [user for user in staff if has_words(wanted, *_known_by(user))]
+        shown = Paged.of(found, query.page, PEOPLE_PER_PAGE)
+        grants = {grant for user in shown.rows for grant in user.grants}
+        reaching = users.possible_grants(db, {grant.course for grant in grants})
+        courses = [course for course in overview.courses(db) if has_words(of_course, course)]
+        choices = _offered(db, courses[:OFFERED_COURSES])
+    offered = groupby(choices.items(), lambda choice: choice[1].course)
     return render(
         request,
         "manager/people.html",
-        users=staff,
+        query=query,
+        searchable=len(staff) > PEOPLE_PER_PAGE or len(courses) > OFFERED_COURSES,
+        users=shown,
+        takers=[user for user in found if user.role != "administrator"],
         tokens=made,
         offered=[(course, list(choices)) for course, choices in offered],
-        empty=empty,
+        courses=len(courses),
+        empty=grants - reaching,
     )
+
+
+def _known_by(user: User) -> tuple[str, ...]:
+    return user.email, user.name or "", user.role, *(grant.course for grant in user.grants)
 
 
 @router.post("/people/add")
@@ -72,7 +106,8 @@ def give_group(
     context: Current, _: Changing, log: Log, email: Text, group: Annotated[str, Form()]
 ) -> Response:
     with context.store.write() as db:
-        if (grant := _offered(db).get(group)) is None:
+        named = [course for course in overview.courses(db) if json.dumps(course) in group]
+        if (grant := _offered(db, named).get(group)) is None:
             raise InputError("Choose one of the groups in the list.")
         users.give(db, _user(db, email).email, [grant])
         log.grants_given(db, email, grant)
@@ -116,9 +151,9 @@ def remove(
     return redirect("/people")
 
 
-def _offered(db: Connection) -> dict[str, Grant]:
+def _offered(db: Connection, courses: list[str]) -> dict[str, Grant]:
     """What can be given, by its value in the form."""
-    grants = {*map(Grant, overview.courses(db)), *users.possible_grants(db)}
+    grants = {*map(Grant, courses), *users.possible_grants(db, courses)}
     return {json.dumps(grant): grant for grant in sorted(grants)}
 
 

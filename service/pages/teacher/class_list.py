@@ -9,7 +9,7 @@ from pydantic import BaseModel, Field
 
 from service.access.people import Person
 from service.explanations import risks
-from service.pages.searching import folded, search_words
+from service.pages.searching import folded, has_words, search_words
 from service.pages.year_status import YearStatus
 from trustcast.facts.predictions import leave_ranks
 from trustcast.features import LABELS
@@ -125,8 +125,7 @@ def narrowed(table: pd.DataFrame, query: ListQuery) -> pd.DataFrame:
 def matches(search: str, enrolments: Iterable[Enrolment]) -> bool:
     """The same search, for one learner."""
     known = (text for who in enrolments for text in (who.learner, who.name, who.email) if text)
-    text = folded(" ".join(known))
-    return all(word in text for word in search_words(search))
+    return has_words(search_words(search), *known)
 
 
 def ordered(table: pd.DataFrame, query: ListQuery) -> pd.DataFrame:

@@ -1,7 +1,7 @@
 """Staff, their roles, and the groups that they teach."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Literal, NamedTuple, get_args
 
 import sqlalchemy as sa
@@ -75,9 +75,10 @@ def reaches_anyone(db: sa.Connection, grant: Grant) -> bool:
     return db.scalar(sa.select(roster.c.learner).filter_by(**stated).limit(1)) is not None
 
 
-def possible_grants(db: sa.Connection) -> set[Grant]:
-    """Every grant that reaches somebody."""
-    groups = db.execute(sa.select(*roster.c["course", "year", "group"]).distinct())
+def possible_grants(db: sa.Connection, courses: Collection[str]) -> set[Grant]:
+    """Every grant in these courses that reaches somebody."""
+    query = sa.select(*roster.c["course", "year", "group"]).where(roster.c.course.in_(courses))
+    groups = db.execute(query.distinct())
     return {
         Grant(row.course, year, group)
         for row in groups

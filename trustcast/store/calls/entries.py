@@ -1,6 +1,6 @@
 """The calls on the current lists, and what has become of each."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
@@ -14,6 +14,7 @@ from trustcast.alerts.doubt import Cause
 from trustcast.calls import selection
 from trustcast.calls.contacts import Outcome
 from trustcast.events.batch import YearId
+from trustcast.results.risks import RISK_COLUMNS
 from trustcast.risks.views import count_interval
 from trustcast.store import roster
 from trustcast.store.calls import contacts
@@ -111,19 +112,23 @@ def _read(db: sa.Connection, *conditions: sa.ColumnElement[bool]) -> list[Entry]
     rows = db.execute(query.where(*conditions)).all()
     made = contacts.of_learners(db, {row.learner for row in rows})
     width = len(enrolments.c)
-    return _by_urgency(
+    found = [
         Entry(roster.enrolment(row), *row[width:], contacts=made[row.learner])  # type: ignore[misc]
         for row in rows
+    ]
+    return _by_urgency(found)
+
+
+def _by_urgency(entries: list[Entry]) -> list[Entry]:
+    not_pass, leave = (np.array([x.risks[name] for x in entries]) for name in RISK_COLUMNS)
+    priorities = selection.priority(
+        not_pass, leave, np.array([x.kind == "unanswered" for x in entries])
     )
-
-
-def _by_urgency(entries: Iterable[Entry]) -> list[Entry]:
-    def key(entry: Entry) -> tuple[bool, float, str]:
-        risks = entry.risks["risk_not_pass"], entry.risks["risk_leave"]
-        priority = float(selection.priority(*risks, entry.kind == "unanswered"))
-        return entry.kind == "gone", -priority, entry.who.learner
-
-    return sorted(entries, key=key)
+    keys = [
+        (x.kind == "gone", -priority, x.who.learner)
+        for x, priority in zip(entries, priorities.tolist(), strict=True)
+    ]
+    return [entries[place] for place in sorted(range(len(entries)), key=keys.__getitem__)]
 
 
 def take(db: sa.Connection, entry: Entry, caller: str) -> bool:

@@ -71,7 +71,8 @@ class Part(Generic[_OfYear, _OfLearner]):
         query = query.where(*self._of(learner_facts, name))
         some = (query.where(learner_facts.c.learner.in_(each)) for each in chunks(learners or ()))
         queries = [query] if learners is None else some
-        return {learner: decode(text) for each in queries for learner, text in db.execute(each)}
+        batches = (rows for each in queries for rows in db.execute(each).partitions(_AT_ONCE))
+        return {learner: decode(text) for rows in batches for learner, text in rows}
 
     def save(
         self,

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from datetime import datetime
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import msgspec
 import pandas as pd
@@ -17,7 +17,8 @@ from trustcast.facts.records import YearRecord
 from trustcast.store import summaries
 from trustcast.store.facts import sources
 from trustcast.store.facts.parts import PREDICTIONS, RECORDS, VISITS, Part, chunks
-from trustcast.store.tables import years
+from trustcast.store.schema import of_year
+from trustcast.store.tables import roster, years
 
 PAST_YEARS = 3
 
@@ -29,6 +30,11 @@ class PastYear(NamedTuple):
 
 class _Average(msgspec.Struct):
     average: float
+
+
+class _Profiled(msgspec.Struct, gc=False):
+    periods: list[tuple[int, int]]
+    attributes: dict[str, Any]
 
 
 def year(db: sa.Connection, name: YearId) -> YearFacts | None:
@@ -101,10 +107,12 @@ def predictions(
 def profile(db: sa.Connection, name: YearId, weeks: int) -> YearProfile | None:
     if (shared := year(db, name)) is None or shared.has_clicks is None:
         return None
-    records, roster = RECORDS.of_learners(db, name), summaries.roster_entries(db, name)
+    records = Part(RECORDS.name, YearRecord, _Profiled).of_learners(db, name)
     attributes = pd.DataFrame([each.attributes for each in records.values()], list(records))
-    groups = pd.Series({learner: entry.group for learner, entry in roster.items()}, dtype=str)
-    active = active_weeks(records, VISITS.of_learners(db, name), weeks)
+    enrolled = sa.select(*roster.c["learner", "group"]).where(of_year(roster, name))
+    groups = pd.Series(dict(db.execute(enrolled).tuples().all()), dtype=str)
+    periods = {learner: each.periods for learner, each in records.items()}
+    active = active_weeks(periods, VISITS.of_learners(db, name), weeks)
     unsupported = shared.record.scheme.unsupported
     return YearProfile(name, shared.course, weeks, attributes, groups, active, unsupported)
 

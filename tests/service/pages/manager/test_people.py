@@ -1,5 +1,6 @@
 import html
 import json
+import re
 
 import pytest
 
@@ -65,3 +66,20 @@ def test_no_access_is_taken_away_unconfirmed_or_from_oneself(school, action):
     for fields in (own, {"email": "manager@staff.example"}):
         assert client.send_form(f"/people/{action}", role="teacher", **fields).status_code == 400
     assert staff(school) == before
+
+
+def test_a_large_staff_is_paged_and_searched(school):
+    with school.context.store.write() as db:
+        for number in range(60):
+            users.add(db, users.User(f"t{number:02}@staff.example", f"Zoë {number:02}", "teacher"))
+    client = school.visit("administrator")
+
+    def listed(**query):
+        return re.findall(r"Zoë (\d+)<small>", client.get("/people", params=query).text)
+
+    assert len(listed()) < 50
+    assert listed() + listed(page=2) == [f"{number:02}" for number in range(60)]
+    assert listed(search="07 zoe") == ["07"]
+    offer = html.escape(group(school, "group-3")).replace("&quot;", "&#34;")
+    assert offer in client.get("/people", params={"course": school.name.course}).text
+    assert offer not in client.get("/people", params={"course": "no such"}).text
