@@ -11,8 +11,7 @@ NAMES = (
     "imports",
     "audit",
     "growth",
-    "correction",
-    "scrape",
+    "many_courses",
     "moodle",
 )
 

@@ -10,64 +10,59 @@ import msgspec
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from benchmarks.measuring import TRUSTCAST, Row, run, seconds
+from benchmarks import visiting
+from benchmarks.measuring import TRUSTCAST, Row, run
 from jobs.simulator.years import school
-from service.app import create_app
-from service.context import Context
-from tests.support.visiting import add_user, signed_in
 from trustcast.events import export
-from trustcast.events.batch import YearId
-from trustcast.store.privacy import consent
-from trustcast.store.runs import results
+from trustcast.store.auth import users
+from trustcast.store.database import Store
 
 NOW = datetime(2026, 11, 18, 12, tzinfo=UTC)
-NAME = YearId("physics", "2026")
-COURSE = "/courses/physics/2026"
+WEEK = 4  # every earlier week must be run first, and costs as much as the one that is timed
+COURSE, HEAD = "/courses/physics/2026", "head@school.example"
 PAGES = {
-    "all courses": "/",
     "course": COURSE,
     "class": f"{COURSE}/learners",
     "class as CSV": f"{COURSE}/learners.csv",
     "one learner": f"{COURSE}/learners/{{learner}}",
-    "learner's own": f"{COURSE}/me",
     "year report": f"{COURSE}/report",
 }
-Costs = dict[str, tuple[float, float]]  # seconds and MiB
+Costs = dict[str, tuple[float, float]]  # processor seconds and MiB
 
 
-def measure() -> Iterator[Row]:
-    usual, small, large = map(_costs, (2_500, 10_000, 100_000))
-    yield Row("Page: class, 2,500 learners", f"{usual['Page: class'][0]:.2f} s", "", "", "instant")
+def measure(learners: int = 100_000) -> Iterator[Row]:
+    small, large = map(_costs, (learners // 10, learners))
     for work in small:
         spelt = [f"{time:.2f} s, {memory:,.0f} MiB" for time, memory in (large[work], small[work])]
-        time, memory = (big / little for big, little in zip(large[work], small[work], strict=True))
-        ratio = f"{time:.1f}× the time, {memory:.1f}× the memory"
-        yield Row(
-            f"{work}, 100,000 learners", spelt[0], f"10,000: {spelt[1]}", ratio, "≤ 12×, 4 GiB"
-        )
+        ratio = f"{large[work][0] / small[work][0]:.1f}× the time"
+        target = "about 1×" if work == "Page: one learner" else "≤ 12×, 4 GiB"
+        beside = f"{learners // 10:,}: {spelt[1]}"
+        yield Row(f"{work}, {learners:,} learners", spelt[0], beside, ratio, target)
 
 
 def _costs(learners: int) -> Costs:
-    """One course with a past year, in week 19 of its running one. Each step is a process."""
+    """One course with a past year. Each step is a process; a page's memory is what it adds."""
     with tempfile.TemporaryDirectory() as folder:
-        variables = {
-            "TRUSTCAST_DATABASE_URL": f"sqlite:///{folder}/store.db",
-            "TRUSTCAST_NOW": NOW.isoformat(),
-            "TRUSTCAST_DEFAULTS__LEARNER_PAGE": "true",
-        }
-        run(sys.executable, "-m", __name__, "write", learners, folder)
-        costs = {"Import": run(TRUSTCAST, "import", f"{folder}/events", **variables)[:2]}
+        url = f"sqlite:///{folder}/store.db"
+        variables = {"TRUSTCAST_DATABASE_URL": url, "TRUSTCAST_NOW": NOW.isoformat()}
+        run(sys.executable, "-m", "benchmarks.growth", learners, folder)
+        commands = {"Import": run(TRUSTCAST, "import", f"{folder}/events", **variables)}
         run(TRUSTCAST, "run", "--as-of", (NOW - timedelta(weeks=1)).isoformat(), **variables)
-        costs["One weekly run"] = run(TRUSTCAST, "run", **variables)[:2]
+        commands["One weekly run"] = run(TRUSTCAST, "run", **variables)
+        costs = {work: (cost.processor, cost.mebibytes) for work, cost in commands.items()}
+        with Store(url).write() as db:
+            users.add(db, users.User(HEAD, None, "administrator"))
+            learner = db.exec_driver_sql("SELECT min(learner) FROM calls").scalar_one()
         for title, path in PAGES.items():
-            cost = run(sys.executable, "-m", __name__, "visit", path, **variables)
-            costs[f"Page: {title}"] = float(cost.printed), cost.mebibytes
+            costs[f"Page: {title}"] = visiting.cost(path.format(learner=learner), HEAD, **variables)
     return costs
 
 
 def _write(learners: str, folder: str) -> None:
     (events := Path(folder, "events")).mkdir()
-    batches = school(courses=1, learners=int(learners), past_years=1, fault=None, now=NOW)
+    batches = school(
+        courses=1, learners=int(learners), past_years=1, fault=None, now=NOW, week=WEEK
+    )
     for number, batch in enumerate(batches):
         table = pa.concat_tables(export.tables(batch), promote_options="permissive")
         names = ["attributes" if name == "detail" else name for name in table.column_names]
@@ -78,20 +73,5 @@ def _write(learners: str, folder: str) -> None:
             pq.write_table(table.rename_columns(names), events / f"{number:04}.parquet")
 
 
-def _visit(path: str) -> None:
-    context = Context.open(create=True)
-    with context.store.read() as db:
-        first = results.sheet(db, NAME, 19, columns=["learner"])
-    assert first is not None
-    app, learner = create_app(context), first.learner.iloc[0]
-    if path.endswith("/me"):
-        visitor = signed_in(app, learner=learner)
-        with context.store.write() as db:
-            consent.give(db, NAME, learner)
-    else:
-        visitor = signed_in(app, add_user(context, "head@school.example", "administrator"))
-    print(seconds(lambda: visitor.get(path.format(learner=learner)).raise_for_status(), 3))
-
-
 if __name__ == "__main__":
-    {"write": _write, "visit": _visit}[sys.argv[1]](*sys.argv[2:])
+    _write(*sys.argv[1:])

@@ -26,7 +26,7 @@ DIFFERENT = 20  # courses. The others are copies, as running each one's 17 earli
 _COMMAND = ("-c", "from service.cli import main; main()")
 
 
-def _write_events(folder: Path) -> None:
+def write_events(folder: Path) -> None:
     """`N.jsonl` has what came in the week that ended N weeks ago; the earliest, all before too."""
     seen = set[tuple[str, ...]]()
     for ago in (2, 1, 0):
@@ -102,7 +102,7 @@ def measure(courses: int = 1000) -> Iterator[Row]:
     with tempfile.TemporaryDirectory() as folder:
         small, large, old, source = (Path(tempfile.mkdtemp(dir=folder)) for _ in range(4))
         with ProcessPoolExecutor(1) as apart:  # a child's peak memory would count this process's
-            apart.submit(_write_events, events := Path(folder)).result()
+            apart.submit(write_events, events := Path(folder)).result()
         peer = University(old, events, release.unpack(source), is_release=True)
         theirs = ordinary_week(peer, courses)
         few = ordinary_week(University(small, events), courses // 10)
