@@ -184,7 +184,10 @@ def test_a_table_that_was_sorted_with_its_header_is_refused(tmp_path):
 
 def test_a_workbook_that_makes_its_library_panic_is_refused(tmp_path):
     path = binary_excel(tmp_path / "e.xlsb", ["type"], [(0, 0, 0)])
-    with zipfile.ZipFile(path, "a") as archive, pytest.warns(UserWarning, match="Duplicate"):
-        archive.writestr("xl/sharedStrings.bin", b"\x9f\x01\x00")
+    with zipfile.ZipFile(path) as archive:
+        parts = {name: archive.read(name) for name in archive.namelist()}
+    with zipfile.ZipFile(path, "w") as archive:
+        for name, content in parts.items():
+            archive.writestr(name, content.replace(b"\x9f\x01\x08", b"\x9f\x01\x00"))
     with pytest.raises(InputError, match="it is damaged"):
         read(path)
