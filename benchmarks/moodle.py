@@ -1,14 +1,18 @@
 """`sync` of a simulated Moodle on PostgreSQL, beside copying its tables out.
 
-The site is copies of one small course of the sample, with a log of simulated views.
+The site is copies of one small course of the sample, with a log of simulated views. Times are
+the processor seconds of client and server together.
 """
 
+import os
 import sys
 import tempfile
 import time
 from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
 
-from benchmarks.measuring import SHARED, TRUSTCAST, Row, run
+from benchmarks.measuring import SHARED, TRUSTCAST, Cost, Row, run
 from consumers.moodle.database import columns
 from tests.support.moodle_site import LOG, MoodleSite, sample
 from tests.support.postgres_server import Postgres
@@ -64,12 +68,22 @@ def add_views(site: MoodleSite, courses: int, after: int, rows: int, day: int, d
     )
 
 
-def copy_out(site: MoodleSite) -> float:
-    started = time.perf_counter()
-    for table in filter(sample(SHARED).__contains__, columns.REQUIRED | columns.OPTIONAL):
-        sql = f"\\copy mdl_{table} TO /dev/null CSV"
-        run(site.server.bin / "psql", site.url, "-c", sql)
-    return time.perf_counter() - started
+def with_server(site: MoodleSite, *command: object, **variables: str) -> Cost:
+    """A client's cost, with the processor time of the server's processes that served it."""
+
+    def served() -> float:
+        time.sleep(0.5)  # until the server has collected them
+        fields = Path(f"/proc/{site.server.process.pid}/stat").read_text().rpartition(")")[2]
+        return sum(map(int, fields.split()[13:15])) / os.sysconf("SC_CLK_TCK")
+
+    before, cost = served(), run(*command, **variables)
+    return cost._replace(processor=cost.processor + served() - before)
+
+
+def copy_out(site: MoodleSite) -> Cost:
+    tables = filter(sample(SHARED).__contains__, columns.REQUIRED | columns.OPTIONAL)
+    copies = (f"--command=\\copy mdl_{table} TO /dev/null CSV" for table in tables)
+    return with_server(site, site.server.bin / "psql", site.url, *copies)
 
 
 def measure() -> Iterator[Row]:
@@ -86,15 +100,16 @@ def measure() -> Iterator[Row]:
                     "TRUSTCAST_MOODLE__DATABASE_URL": site.url,
                     "TRUSTCAST_NOW": _NOW,
                 }
-                copying, first = copy_out(site), run(TRUSTCAST, "sync", **variables)
-                idle = run(TRUSTCAST, "sync", **variables).seconds
+                sync = partial(with_server, site, TRUSTCAST, "sync", **variables)
+                copying, first, idle = copy_out(site), sync(), sync()
                 add_views(site, COURSES // 10, rows, 10_000, 108, 1)
-                later[courses] = idle, run(TRUSTCAST, "sync", **variables).seconds
+                later[courses] = idle.processor, sync().processor
     yield Row(
         f"First `sync`, {COURSES:,} courses and {rows:,} log rows",
-        f"{first.seconds:.0f} s, {first.mebibytes:,.0f} MiB",
-        f"copying the tables out: {copying:.0f} s",
-        f"{first.seconds / copying:.1f}× its time",
+        f"{first.processor:.0f} s ({first.seconds:.0f} s elapsed), {first.mebibytes:,.0f} MiB",
+        f"copying the tables out: {copying.processor:.1f} s ({copying.seconds:.1f} s elapsed)",
+        f"{first.processor / copying.processor:.1f}× its time "
+        f"({first.seconds / copying.seconds:.1f}× elapsed)",
         "within 4×",
     )
     for work, small, large in zip(("nothing", "10,000 rows"), *later.values(), strict=True):
