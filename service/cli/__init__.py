@@ -13,7 +13,7 @@ from trustcast.errors import InputError
 
 
 def main() -> None:
-    gc.set_threshold(100_000)  # events come by the million, and make no cycles
+    gc.set_threshold(250_000)  # neither loading libraries nor reading events makes cycles to free
     atexit.register(gc.freeze)
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # more would only spin: see `one_thread`
     _register(sys.argv[1] if sys.argv[1:] else "")

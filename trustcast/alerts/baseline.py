@@ -3,6 +3,7 @@
 import weakref
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -60,6 +61,12 @@ class Baseline:
             correlation=correlations,
             marking_days=marking_days,
         )
+
+    @cached_property
+    def median_lag(self) -> Floats:
+        """k, the days past the due date by which half of the work is in."""
+        before = self.handed_in < self.handed_in[:, -1:] / 2
+        return np.asarray(before.sum(axis=1) - REACH - 1, float)
 
 
 def past_histories(past: Sequence[Snapshot]) -> list[FeedHistory]:

@@ -59,8 +59,7 @@ def _steady(now: FeedHistory, day: float) -> Flags:
 
 def _outside_rush(lag: Floats, baseline: Baseline) -> Floats:
     """The rush around a due date shifts between years, so it counts only once it is over."""
-    middle = (baseline.handed_in < baseline.handed_in[:, -1:] / 2).sum(axis=1) - REACH - 1
-    rushing = (lag > -RUSH_DAYS) & (lag < np.maximum(middle, 0) + RUSH_DAYS)
+    rushing = (lag > -RUSH_DAYS) & (lag < np.maximum(baseline.median_lag, 0) + RUSH_DAYS)
     return np.where(rushing, -RUSH_DAYS, np.floor(lag))
 
 

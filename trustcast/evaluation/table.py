@@ -8,14 +8,13 @@ import pandas as pd
 from trustcast.arrays import Ints
 from trustcast.errors import InputError
 from trustcast.evaluation.predictions import Predictions
-from trustcast.results import TRUST_KEYS, TRUST_VALUES
 from trustcast.trust import views
 from trustcast.trust.indices import scopes
 from trustcast.trust.intervals import intervals
 from trustcast.trust.tally import Tally, one_hot
 from trustcast.trust.weekly_tallies import WeeklyTallies
 
-COLUMNS = ("course", "year", *TRUST_KEYS, *TRUST_VALUES)
+COLUMNS = ("course", "year", *views.TRUST_KEYS, *views.TRUST_VALUES)
 MOST_CELLS = 20_000_000  # of all the confusion matrices
 ASSUMPTION = (
     "The live view is an estimate made without the true classes. It assumes calibrated "

@@ -23,6 +23,8 @@ class Examples:
 
     @classmethod
     def concatenate(cls, parts: Sequence["Examples"]) -> "Examples":
+        if len(parts) == 1:
+            return parts[0]
         names = (field.name for field in fields(cls))
         return cls(*(np.concatenate([getattr(part, name) for part in parts]) for name in names))
 

@@ -5,8 +5,10 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+from pandas.api.extensions import ExtensionArray
 
-from trustcast.arrays import Flags, Floats, Ints, Texts
+from trustcast.arrays import Flags, Floats, Ints
 from trustcast.models.interface import GradeFunction, PredictorOutput
 from trustcast.prediction.contributions import contribution_columns, contributions
 from trustcast.prediction.inference import Inference
@@ -28,7 +30,7 @@ def prediction_table(
     uncertainty = {name: by_class.pop(name) for name in ("trust", "could_be")}
     low, high = forecast.interval(COVERAGE)
     columns = {
-        "learner": pd.Series(inference.snapshot.learners[rows], dtype=str),
+        "learner": pd.array(inference.snapshot.learners[rows], dtype="str"),
         **by_class,
         "grade": np.round(grade * grading.scale, 9),
         "grade_low": np.round(np.minimum(low, grade) * grading.scale, 9),
@@ -58,12 +60,12 @@ def _explanations(inference: Inference, grade: GradeFunction | None) -> dict[str
 
 def class_columns(probabilities: Floats, beliefs: Floats, classes: Sequence[str]) -> dict[str, Any]:
     """The columns that depend on a model's probabilities."""
-    predicted, names = probabilities.argmax(axis=1), np.array(classes, object)
+    predicted, names = probabilities.argmax(axis=1), classes
     return {
-        "predicted": pd.Series(names[predicted], dtype=str),
+        "predicted": _texts(names, predicted),
         **{f"p_{name}": probabilities[:, j] for j, name in enumerate(names)},
         "trust": beliefs[np.arange(len(predicted)), predicted],
-        "could_be": pd.Series(_labels(class_sets(beliefs, predicted), names), dtype=str),
+        "could_be": _labels(class_sets(beliefs, predicted), names),
     }
 
 
@@ -84,7 +86,11 @@ def class_sets(beliefs: Floats, predicted: Ints) -> Flags:
     return np.asarray(inside)
 
 
-def _labels(sets: Flags, names: Texts) -> Texts:
+def _labels(sets: Flags, names: Sequence[str]) -> ExtensionArray:
     codes, inverse = np.unique(sets @ (1 << np.arange(len(names))), return_inverse=True)
     labels = ["|".join(n for j, n in enumerate(names) if code >> j & 1) for code in codes]
-    return np.array(labels, object)[inverse]
+    return _texts(labels, inverse)
+
+
+def _texts(distinct: Sequence[str], which: Ints) -> ExtensionArray:
+    return pd.array(pa.array(distinct, pa.large_string()).take(which), dtype="str")

@@ -18,6 +18,8 @@ from trustcast.training.cohort import TrainingCohort
 from trustcast.training.history import MAX_BORROWED_YEARS, MAX_YEARS
 from trustcast.training.outcomes import follow_marks, unassessed_share
 
+_PART_ROWS = 2048
+
 
 def fit_extractor(cohorts: Sequence[TrainingCohort]) -> FeatureExtractor:
     attributes = pd.concat([each.attributes[each.usable] for each in cohorts] or [pd.DataFrame()])
@@ -26,21 +28,19 @@ def fit_extractor(cohorts: Sequence[TrainingCohort]) -> FeatureExtractor:
 
 
 def build(
-    cohorts: Sequence[TrainingCohort], extractor: FeatureExtractor, *, augment: bool
-) -> list[Examples]:
-    """The real examples and, with `augment`, a second set with the work weighted at random.
+    cohorts: Sequence[TrainingCohort], extractor: FeatureExtractor
+) -> tuple[Examples, list[Examples]]:
+    """The real examples and, in parts, the same rows with the work weighted at random.
 
     Under one plan, the weight marked, the pieces done and the time left are collinear. The second
     set separates them, so that the fit still holds when the plan changes.
     """
     if not cohorts:
-        return [Examples.none(len(NAMES))]
-    weeks = [
-        [replace(part, year=part.year + number) for part in parts]
-        for number, cohort in enumerate(cohorts)
-        for parts in _of_cohort(cohort, extractor, augment)
-    ]
-    return [Examples.concatenate(parts) for parts in zip(*weeks, strict=True)]
+        return Examples.none(len(NAMES)), []
+    weeks = [_of_cohort(cohort, extractor) for cohort in cohorts]
+    real = Examples.concatenate([part for parts, _ in weeks for part in parts])
+    year = np.repeat(np.arange(len(weeks)), [sum(map(len, parts)) for parts, _ in weeks])
+    return replace(real, year=year), [part for _, parts in weeks for part in parts]
 
 
 def progress(snapshot: Snapshot) -> Floats:
@@ -51,14 +51,18 @@ def progress(snapshot: Snapshot) -> Floats:
 
 @lru_cache(maxsize=MAX_YEARS + MAX_BORROWED_YEARS)
 def _of_cohort(
-    cohort: TrainingCohort, extractor: FeatureExtractor, augment: bool
-) -> list[list[Examples]]:
+    cohort: TrainingCohort, extractor: FeatureExtractor
+) -> tuple[list[Examples], list[Examples]]:
+    """Each part has a week or, where those are small, several. Large ones are not copied again."""
     final, inputs = cohort.snapshot, extractor.encoder.encode(cohort.attributes)
-    rng = np.random.default_rng(len(final.learners))
-    return [
-        _of_week(cohort, extractor, inputs, week, [reweighted(final, rng)] if augment else [])
-        for week in _weeks(cohort)
-    ]
+    rng, weeks = np.random.default_rng(len(final.learners)), _weeks(cohort)
+    pairs = [_of_week(cohort, extractor, inputs, w, [reweighted(final, rng)]) for w in weeks]
+    size = max(_PART_ROWS // len(final.learners), 1)
+    real, augmented = (
+        [Examples.concatenate(each[at : at + size]) for at in range(0, len(each), size)]
+        for each in zip(*pairs, strict=True)
+    )
+    return real, augmented
 
 
 def _weeks(cohort: TrainingCohort) -> range:

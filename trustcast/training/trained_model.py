@@ -120,7 +120,7 @@ def train(data: TrainingSet, cache: FitCache | None = None) -> TrainedModel:
     extractor = dataset.fit_extractor(data.cohorts)
     if saved:
         return TrainedModel(data, extractor, saved.on_starter(starter.starter))
-    real, *augmented = dataset.build(data.cohorts, extractor, augment=True)
+    real, augmented = dataset.build(data.cohorts, extractor)
     fit = _fit(data, starter, real, augmented)
     if cache:
         cache.save(data.key, fit.on_starter(()))
@@ -138,8 +138,7 @@ def _fit(
         return Fit(starter, (), next_work, data.prior_sd, risk_fit, untested, rows=0)
     weights, folds, sets = data.sample_weights(real), data.folds(real), [real, *augmented]
     fold_weights = [weights * np.where(folds == fold, 1e-12, 1) for fold in range(folds.max() + 1)]
-    # Each set has the same learners in the same weeks.
-    all_weights = np.tile([weights] * ENSEMBLE_SIZE + fold_weights, len(sets))
+    all_weights = np.tile([weights] * ENSEMBLE_SIZE + fold_weights, 2)  # for both sets
     shrinkage, takeover = data.evidence.shrinkage, data.evidence.takeover
     faded = replace(starter, takeover=takeover)
     networks = estimator.train_corrections(faded, sets, all_weights)
