@@ -86,9 +86,11 @@ def _folder(name: YearId) -> str:
 
 @contextmanager
 def _bar(title: str) -> Iterator[Watcher]:
-    """It is drawn only on a terminal."""
+    """A log gets one line, at the end."""
     if not sys.stderr.isatty():
-        yield lambda done, total: None
+        steps: list[str] = []
+        yield lambda done, total: steps.append(f"{done}/{total}")
+        print(title, *steps[-1:], file=sys.stderr)
         return
     from rich.console import Console
     from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn
