@@ -45,7 +45,7 @@ class Case(NamedTuple):
     file: str
     size: int
     lines: Callable[[int], Iterator[str]] | None
-    loop: str
+    loop: str | None
     learner_id: str | None = None  # for a format that needs a course file
 
 
@@ -103,24 +103,15 @@ def moodle_gradebook(size: int) -> Iterator[str]:
     yield platforms.moodle_gradebook("2026-12-01", marks(size), headings)
 
 
-def canvas_gradebook(size: int) -> Iterator[str]:
-    header = ["Student", "ID", *(f"Quiz {n} ({n})" for n in range(QUIZZES)), "Section"]
-    maxima = ["Points Possible", "", *[20] * QUIZZES, ""]
-    yield platforms.as_csv([header, maxima, *([*row, "A"] for row in marks(size))])
-
-
 CASES = {
     "own_csv": Case("our own CSV", "e.csv", 2_000_000, own_csv, "own_csv"),
     "own_lines": Case("our own JSON lines", "e.jsonl", 1_000_000, own_lines, "own_lines"),
-    "oulad": Case("OULAD", "oulad/oulad.zip", 8_400_000, None, "oulad"),
+    "oulad": Case("OULAD", "oulad/oulad.zip", 8_400_000, None, None),
     "xapi": Case("xAPI", "e.jsonl", 500_000, statements, "xapi", "platform"),
     "caliper": Case("Caliper", "e.jsonl", 500_000, caliper_events, "caliper", "platform"),
     "log": Case("a Moodle log", "log.csv", 1_000_000, log, "moodle_log", "platform"),
     "moodle": Case(
         "a Moodle gradebook", "g.csv", 1_000_000, moodle_gradebook, "gradebook", "email"
-    ),
-    "canvas": Case(
-        "a Canvas gradebook", "g.csv", 1_000_000, canvas_gradebook, "gradebook", "platform"
     ),
 }
 
@@ -152,11 +143,12 @@ def compare(case: Case, folder: Path) -> Iterator[Row]:
         run(TRUSTCAST, "import", *sources, TRUSTCAST_DATABASE_URL=f"sqlite:///{folder}/{n}.db")
         for n in range(TIMES)
     )
-    plain = ("-m", "benchmarks.peers.plain_files", case.loop, sources[0], folder / "plain.db")
-    loop = run(sys.executable, *plain)
-    taken, ratio = f"{ours.seconds:.1f} s", f"{loop.seconds / ours.seconds:.1f}×"
-    yield Row(work, taken, f"plain loop: {loop.seconds:.1f} s", ratio, "2×")
-    if case.loop in ("own_csv", "oulad"):
+    taken = f"{ours.seconds:.1f} s"
+    if case.loop:
+        plain = ("-m", "benchmarks.peers.plain_files", case.loop, sources[0], folder / "plain.db")
+        loop = run(sys.executable, *plain).seconds
+        yield Row(work, taken, f"plain loop: {loop:.1f} s", f"{loop / ours.seconds:.1f}×", "2×")
+    if case.loop in ("own_csv", None):
         limit = _middle(run(sys.executable, "-c", PANDAS, sources[0]) for _ in range(TIMES))
         beside, ratio = f"`pandas.read_csv`: {limit.seconds:.1f} s", ours.seconds / limit.seconds
         yield Row(work, taken, beside, f"{ratio:.1f}× its time", "within 5×")

@@ -4,12 +4,9 @@ Each takes only the fields that it needs, and checks nothing.
 """
 
 import csv
-import io
 import json
 import sys
-import zipfile
 from collections.abc import Iterator
-from datetime import date, timedelta
 from pathlib import Path
 from typing import Any
 
@@ -19,9 +16,8 @@ Events = Iterator[dict[str, Any]]
 YEAR = {"course": "physics", "year": "2026"}
 
 
-def click(identity: object, learner: str, time: str, count: int = 1, **year: str) -> dict[str, Any]:
-    said = {"id": identity, "type": "activity", "learner": learner, "time": time, "count": count}
-    return said | (year or YEAR)
+def click(identity: object, learner: str, time: str) -> dict[str, Any]:
+    return {"id": identity, "type": "activity", "learner": learner, "time": time, "count": 1} | YEAR
 
 
 def own_csv(path: Path) -> Events:
@@ -56,22 +52,11 @@ def moodle_log(path: Path) -> Events:
 def gradebook(path: Path) -> Events:
     with path.open(newline="") as file:
         for row in csv.DictReader(file):
-            learner = row.get("ID") or row.get("ID number")
+            learner = row["ID number"]
             for heading, cell in row.items():
                 if learner and heading.startswith("Quiz"):
                     mark = {"learner": learner, "assessment": heading, "score": float(cell)}
                     yield {"id": f"{learner} {heading} {cell}", "type": "mark", **YEAR, **mark}
-
-
-def oulad(path: Path) -> Events:
-    """Its clicks only, which are nearly all of it."""
-    with zipfile.ZipFile(path) as archive, archive.open("studentVle.csv") as file:
-        rows = csv.reader(io.TextIOWrapper(file))
-        next(rows)
-        for number, (course, year, learner, _, day, count) in enumerate(rows):
-            start = date(int(year[:4]), 2 if year[4] == "B" else 10, 1)
-            time = (start + timedelta(int(day))).isoformat()
-            yield click(number, learner, time, int(count), course=course, year=year)
 
 
 if __name__ == "__main__":
