@@ -19,8 +19,10 @@ from jobs.sync.result import ACTOR, SyncResult
 from jobs.sync.updates import Update, as_stored, want, write
 from trustcast import errors
 from trustcast.errors import InputError, StoreUnavailableError
+from trustcast.events.batch import YearId
 from trustcast.store.access_log.recorder import Recorder
 from trustcast.store.database import Connection
+from trustcast.store.events import year_versions
 from trustcast.store.events.writer import EventWriter
 from trustcast.store.moodle import courses, events, renaming
 from trustcast.store.moodle.records import SyncedCourse
@@ -117,19 +119,20 @@ class Gradebooks:
                 each.read.whole |= sums[each.match.course.id][0] != each.read.state.plan
             reads = [each.read for each in updates]
             reader = Reader(self.site, db, reads, self.spans, int(self.now.timestamp()))
+            stored = year_versions.current(db)
             for each in updates:
                 plan, work = sums[each.match.course.id]
                 each.read.state = replace(each.read.state, plan=plan, work=work)
-                self._name(db, each)
+                self._name(db, each, stored)
         return updates, reader
 
-    def _name(self, db: Connection, update: Update) -> None:
+    def _name(self, db: Connection, update: Update, stored: Collection[YearId]) -> None:
         read, old = update.read, update.match.synced.name
         if read.state.left_out:
             return
         try:
             name = self.names.claim(update.match) if update.match.needs_name else old
-            if name and name != old and events.fed_otherwise(db, name):
+            if name and name != old and name in stored and events.fed_otherwise(db, name):
                 raise InputError(_FED_OTHERWISE.format(" ".join(name)))
         except InputError as error:
             read.state = replace(update.match.synced.state, plan="", problem=str(error))

@@ -32,7 +32,4 @@ def refresh(store: Store, now: datetime) -> None:
                     wanted[email] += [Grant(*year, group) for group in groups]
                     names[email] = teacher.name
         changes = replace_grants(db, SOURCE, wanted, names=names)
-        for email, grant in changes.given:
-            log.grants_given(db, email, grant)
-        for email, grant in changes.taken:
-            log.grants_taken(db, email, grant)
+        log.grant_changes(db, changes.given, changes.taken)

@@ -99,9 +99,11 @@ def write(
             batch.years[name] = Events(records=new)
     transaction.append(batch)
     _write_members(db, named, clicks_pending)
-    for name, own in batch.years.items():
-        if learners := pc.unique(own.records["learner"]).drop_null().to_pylist():
-            log.change(db, "sync", name, learners)
+    learners = {
+        name: pc.unique(own.records["learner"]).drop_null().to_pylist()
+        for name, own in batch.years.items()
+    }
+    log.in_each_year(db, "change", "sync", {name: own for name, own in learners.items() if own})
     return sum(len(gone) for _, gone in differences.values())
 
 

@@ -32,10 +32,8 @@ def save(
         return None
     if found := _find(db, name, ids):  # an erasure would have changed it
         return found
-    if not (ids := [each for each in ids if each not in erased]):
-        return None
-    if found := _find(db, name, ids):
-        return found
+    if len(kept := [each for each in ids if each not in erased] if erased else ids) < len(ids):
+        return save(db, name, kept, erased)
     list_id = secrets.token_hex(12)
     db.execute(sa.insert(access_lists), {"id": list_id} | year_values(name) | _packed(ids))
     return list_id

@@ -10,6 +10,7 @@ from trustcast.store.auth.users import Grant
 from trustcast.store.database import Connection, Store
 
 Learners = Iterable[str] | None  # None where the data cannot be put to particular learners
+_Grants = Iterable[tuple[str, Grant]]  # each with its account
 
 
 @dataclass(frozen=True)
@@ -58,12 +59,19 @@ class Recorder:
         entries.add(db, [Entry(self.actor, "role-change", what, account=account)])
 
     def grants_given(self, db: Connection, account: str, *grants: Grant) -> None:
-        for grant in grants:
-            self.role_change(db, account, f"given {grant}")
+        self.grant_changes(db, [(account, grant) for grant in grants], [])
 
     def grants_taken(self, db: Connection, account: str, *grants: Grant) -> None:
-        for grant in grants:
-            self.role_change(db, account, f"no longer given {grant}")
+        self.grant_changes(db, [], [(account, grant) for grant in grants])
+
+    def grant_changes(self, db: Connection, given: _Grants, taken: _Grants) -> None:
+        changes = [
+            Entry(self.actor, "role-change", f"{how} {grant}", account=account)
+            for how, grants in (("given", given), ("no longer given", taken))
+            for account, grant in grants
+        ]
+        if changes:
+            entries.add(db, changes)
 
     def _entry(self, action: Action, what: str, year: YearId | None, learners: Learners) -> Entry:
         return Entry(self.actor, action, what, year, None if learners is None else list(learners))
