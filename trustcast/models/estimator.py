@@ -27,6 +27,7 @@ OUTPUTS = len(_KNOTS) + 1
 _GRID = RATES[:-1, None].astype(np.float32)
 _BASIS = np.hstack([np.interp(_GRID, _KNOTS, row) for row in np.eye(len(_KNOTS))], dtype="f4")
 _STEP_WIDTH = 0.2
+_FEW_LEARNERS, _MAX_WEIGHT_DECAY = 300, 24
 # Handing in more work makes low rates less likely, but does little for high ones, which need marks.
 _PERSISTENCE = np.interp(_GRID, _KNOTS, (1, 1, 1, 0.6, 0.2, 0))
 
@@ -95,9 +96,15 @@ def train_corrections(
         _if_open(sets, sample_weights),
         OUTPUTS,
         lambda outputs, rows: loss(outputs + offsets.take(rows, axis=0).mT, rows),
-        weight_decay=min(16 / np.sqrt(learners) + 160 / learners, 8),  # few learners overfit
+        weight_decay=_weight_decay(learners),
         unread=PEERS,
     )
+
+
+def _weight_decay(learners: int) -> float:
+    """Few learners overfit. The bias does not decay, so they still set the course's level."""
+    decay = 16 / np.sqrt(learners) + 160 / learners
+    return float(min(decay * max(_FEW_LEARNERS / learners, 1), _MAX_WEIGHT_DECAY))
 
 
 def _if_open(sets: Sequence[Examples], sample_weights: Floats) -> Floats:

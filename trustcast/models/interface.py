@@ -95,7 +95,7 @@ def project(week: PredictorInput) -> PredictorOutput:
         held_out=None,
         grade_function=None,
         training_rows=week.estimator_rows,
-        parameters=(estimator.persistence, estimator.marking),
+        parameters=(estimator.persistence, estimator.marking, estimator.shrinkage),
     )
 
 

@@ -4,7 +4,7 @@ It never reads a predictor's output, so that a fault in a predictor cannot reach
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
 import numpy as np
@@ -68,9 +68,19 @@ class Inference:
         )
 
     @cached_property
+    def _fitted(self) -> OutcomeEstimator:
+        """The borrowed part of the correction counts as far as the class resembles its lenders."""
+        fit, evidence = self.trained.fit, self.trained.data.evidence
+        if fit.spreads is None:
+            return fit.estimator
+        unlike = 1 - fit.spreads.resemblance(self.features, float(np.median(self._stages)))
+        kept = 1 - unlike * evidence.borrowed / (evidence.borrowed + evidence.own)
+        return replace(fit.estimator, shrinkage=kept * fit.estimator.shrinkage)
+
+    @cached_property
     def estimator(self) -> OutcomeEstimator:
         foreign_share = self.trained.data.evidence.foreign
-        return recalibrate(self.trained.fit.estimator, self.evidence, self.snapshot, foreign_share)
+        return recalibrate(self._fitted, self.evidence, self.snapshot, foreign_share)
 
     @property
     def between_year_sd(self) -> float:
@@ -85,7 +95,7 @@ class Inference:
 
     @cached_property
     def _outputs(self) -> Floats:
-        return self.trained.fit.estimator.outputs(self.features)
+        return self._fitted.outputs(self.features)
 
     @cached_property
     def beliefs(self) -> Floats:
@@ -130,9 +140,8 @@ class Inference:
         learners, classes = self.snapshot.learners, self.snapshot.course.grading.classes
         beliefs = {f"q_{name}": self.beliefs[:, j] for j, name in enumerate(classes)}
         beliefs["not_pass"] = self.risks.not_pass
-        fit = self.trained.fit
-        uncorrected = fit.estimator.forecast(self.features, self._outputs)
-        forecasts = fit.next_work.forecast(uncorrected, self.features)
+        uncorrected = self._fitted.forecast(self.features, self._outputs)
+        forecasts = self.trained.fit.next_work.forecast(uncorrected, self.features)
         next_work = {name: values[self.scored] for name, values in forecasts.items()}
         return {
             "beliefs": pd.DataFrame({"learner": learners} | beliefs),

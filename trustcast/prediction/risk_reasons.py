@@ -7,6 +7,7 @@ from trustcast.prediction.contributions import feature_groups, shapley_values
 from trustcast.prediction.inference import Inference
 from trustcast.results.risks import RISKS
 from trustcast.risks import inputs
+from trustcast.risks.beliefs import leave_risk
 
 GRADE = len(RISKS)  # its place among the outputs
 
@@ -26,8 +27,8 @@ def estimator_values(
         forecast = inference.estimator.forecast(features)
         design = inputs.design(features, table[:, width:], forecast, pass_share)
         log_odds = inference.trained.fit.risks.log_odds(design, table[:, width + inputs.PROGRESS])
-        risks = expit(log_odds + np.array([0, beliefs.leave_shift]))
-        return np.column_stack([risks, forecast.mean])
+        leave = leave_risk(log_odds[:, 1] + beliefs.leave_shift, features, beliefs.clearing_scale)
+        return np.column_stack([expit(log_odds[:, 0]), leave, forecast.mean])
 
     groups = feature_groups(width)
     topics = np.array(list(inputs.CIRCUMSTANCES.values()))

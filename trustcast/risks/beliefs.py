@@ -9,9 +9,11 @@ from trustcast.arrays import Floats, expit
 from trustcast.features import Features
 from trustcast.models.forecast import Forecast
 from trustcast.results import WeeklyResult
-from trustcast.risks import inputs, leaving
+from trustcast.risks import clearing, inputs, leaving
 from trustcast.risks.model import RiskFit
 from trustcast.state import Snapshot
+
+_MAX_CLEARED = 0.9
 
 
 @dataclass(frozen=True)
@@ -21,7 +23,8 @@ class RiskBeliefs:
     not_pass: Floats  # 0 or 1 once the result is known
     leave: Floats  # within four weeks from now
     leave_baseline: Floats  # the same, before this year's withdrawals corrected it
-    leave_shift: float  # in log-odds: that correction, and a clearing that is still to come
+    leave_shift: float  # in log-odds: that correction
+    clearing_scale: float  # times a learner's exposure, their chance of being cleared soon
     not_pass_sd: float  # of the error that all of a risk's beliefs share, in log-odds
     leave_sd: float
     by_result: bool
@@ -43,17 +46,24 @@ class RiskBeliefs:
         if not fit.by_result:
             known |= (snapshot.finished & ~snapshot.active) | ~np.isnan(snapshot.outcome)
         shift, leave_sd = leaving.correction(earlier, snapshot, fit.leave_sd, fit.foreign_share)
-        wave = 0.0
+        scale = 0.0
         if (cleared := fit.clearing.expected(snapshot)) and snapshot.active.any():
-            usual = expit(leave[snapshot.active]).mean()
-            wave = float(np.log1p(cleared / usual))
+            scale = cleared / float(clearing.exposure(features)[snapshot.active].mean())
         return cls(
             not_pass=np.where(known, snapshot.not_pass, expit(not_pass)),
-            leave=expit(leave + wave + shift),
-            leave_baseline=expit(leave + wave),
-            leave_shift=wave + shift,
+            leave=leave_risk(leave + shift, features, scale),
+            leave_baseline=leave_risk(leave, features, scale),
+            leave_shift=shift,
+            clearing_scale=scale,
             not_pass_sd=fit.not_pass_sd_at(snapshot.day / 7 / snapshot.course.calendar.weeks),
             leave_sd=leave_sd,
             by_result=fit.by_result,
             stage=stage,
         )
+
+
+def leave_risk(log_odds: Floats, features: Features, clearing_scale: float) -> Floats:
+    """Of leaving in the ordinary way, at these log-odds, or else in a clearing."""
+    ordinary = expit(log_odds)
+    cleared = np.minimum(clearing_scale * clearing.exposure(features), _MAX_CLEARED)
+    return np.asarray(ordinary + (1 - ordinary) * cleared)

@@ -8,6 +8,7 @@ from trustcast.models.estimator import OutcomeEstimator
 from trustcast.models.network import Network
 from trustcast.models.next_work import NextWorkModel
 from trustcast.risks.model import RiskFit
+from trustcast.training.resemblance import MarkSpreads
 from trustcast.training.validation import WeeklyValidation
 
 
@@ -22,6 +23,7 @@ class Fit:
     risks: RiskFit
     validation: WeeklyValidation
     rows: int  # how many real examples it was trained on
+    spreads: MarkSpreads | None = None  # of those examples, if any were borrowed
 
     def on_starter(self, starter: tuple[Network, ...]) -> "Fit":
         """With these as the starter's networks. A fit is saved with none, as all share them."""

@@ -1,23 +1,23 @@
 """Fits the two risks: the starter's weights, and a course's own with those as their prior."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
 from trustcast.arrays import Flags, Floats, Ints, expit, take_rows
+from trustcast.events.batch import YearId
 from trustcast.models.estimator import OutcomeEstimator
 from trustcast.models.examples import Examples
 from trustcast.models.logistic import posterior_mode
 from trustcast.models.threads import one_thread
 from trustcast.results.risks import LEAVE_WEEKS
-from trustcast.risks import inputs
+from trustcast.risks import clearing, inputs
 from trustcast.risks.clearing import Clearing
 from trustcast.risks.model import RiskFit, RiskStarter, Scaling
 from trustcast.training.cohort import TrainingCohort
 from trustcast.training.evidence import Evidence
-from trustcast.trust.weekly_predictions import keys
 
 _MAX_ROWS = 24_000
 _STARTER_ROWS = 120_000
@@ -37,58 +37,91 @@ class _Rows:
     """A sample of the examples, with the inputs and the truth of the risks."""
 
     sample: Ints
+    stands_for: Floats  # how many examples
     design: Floats
     not_pass: Flags
     by_pass_mark: Flags  # not passing, had no result been stated
     stated: Flags
-    leave: Flags
+    leave: Flags  # other than in a clearing
     windows: Floats  # how many spans of four weeks the example's course has
 
     @classmethod
     def of(
         cls,
         cohorts: Sequence[TrainingCohort],
+        clearing_days: Mapping[YearId, float],
         examples: Examples,
         models: Sequence[OutcomeEstimator],
         folds: Ints,
         most: int,
     ) -> "_Rows":
         """Each example is forecast by the model of its fold."""
-        sample = np.sort(np.random.default_rng(0).permutation(len(examples))[:most])
-        parts = []
+        rows, days, leave = _leaving(cohorts, clearing_days, examples)
+        chances, parts = _sampling_chances(leave, most), []
+        sample = np.flatnonzero(np.random.default_rng(0).random(len(examples)) < chances)
         for number, cohort in enumerate(cohorts):
             final, own = cohort.snapshot, sample[examples.year[sample] == number]
-            weeks, by_marks = (
-                final.course.calendar.weeks,
-                replace(final, result=final.result * np.nan),
-            )
-            rows = pd.Index(keys(final.learners)).get_indexer(pd.Index(examples.learner[own]))
-            days = 7 * (np.round(examples.progress[own] * weeks) + final.start[rows] // 7)
-            stage = np.empty((len(own), len(inputs.CIRCUMSTANCES)))
-            for day in np.unique(days):
-                stage[days == day] = inputs.circumstances(final, rows[days == day], day)
+            by_marks = replace(final, result=final.result * np.nan)
+            stage, own_days = np.empty((len(own), len(inputs.CIRCUMSTANCES))), days[own]
+            for day in np.unique(own_days):
+                that_day = own_days == day
+                stage[that_day] = inputs.circumstances(final, rows[own[that_day]], day)
             for fold in np.unique(folds[own]):
                 part = folds[own] == fold
-                features, who, day = take_rows(examples.features, own[part]), rows[part], days[part]
+                some = own[part]
+                features, who = take_rows(examples.features, some), rows[some]
                 forecast = models[fold].rough_forecast(features)
                 parts.append((
-                    own[part],
+                    some,
+                    1 / chances[some],
                     inputs.design(features, stage[part], forecast, final.course.pass_share),
                     final.not_pass[who],
                     by_marks.not_pass[who],
                     ~np.isnan(final.result[who]),
-                    final.withdrew(who, day, day + 7 * LEAVE_WEEKS),
-                    np.full(len(who), max(weeks / LEAVE_WEEKS, 1)),
+                    leave[some],
+                    np.full(len(who), max(final.course.calendar.weeks / LEAVE_WEEKS, 1)),
                 ))  # fmt: skip
         return cls(*map(np.concatenate, zip(*parts, strict=True)))
 
 
+def _leaving(
+    cohorts: Sequence[TrainingCohort], clearing_days: Mapping[YearId, float], examples: Examples
+) -> tuple[Ints, Floats, Flags]:
+    """Each example's row in its cohort, its day, and whether they then left, uncleared."""
+    rows, days = np.empty(len(examples), int), np.empty(len(examples))
+    leave = np.empty(len(examples), bool)
+    for number, cohort in enumerate(cohorts):
+        final, own = cohort.snapshot, np.flatnonzero(examples.year == number)
+        who = pd.Index(cohort.keys).get_indexer(pd.Index(examples.learner[own]))
+        week = np.round(examples.progress[own] * final.course.calendar.weeks)
+        day = 7 * (week + (final.start // 7)[who])
+        cleared = np.floor(final.left) == clearing_days[cohort.name]
+        rows[own], days[own] = who, day
+        leave[own] = final.withdrew(who, day, day + 7 * LEAVE_WEEKS) & ~cleared[who]
+    return rows, days, leave
+
+
+def _sampling_chances(leave: Flags, most: int) -> Floats:
+    """For a sample of about `most`. Leavers are few and tell most, so they may fill a third."""
+    leavers, others = int(leave.sum()), int((~leave).sum())
+    taken = min(leavers, max(most / 3, most - others))
+    return np.minimum(np.where(leave, taken / max(leavers, 1), (most - taken) / max(others, 1)), 1)
+
+
 def fit_starter(
-    cohorts: Sequence[TrainingCohort], examples: Examples, weights: Floats, model: OutcomeEstimator
+    cohorts: Sequence[TrainingCohort],
+    clearing_days: Mapping[YearId, float],
+    examples: Examples,
+    weights: Floats,
+    model: OutcomeEstimator,
 ) -> RiskStarter:
-    rows = _Rows.of(cohorts, examples, [model], np.zeros(len(examples), int), _STARTER_ROWS)
-    scaling = Scaling(rows.design.mean(axis=0), rows.design.std(axis=0) + 1e-3)
-    design, weights = scaling(rows.design), weights[rows.sample] / weights[rows.sample].sum()
+    one_fold = np.zeros(len(examples), int)
+    rows = _Rows.of(cohorts, clearing_days, examples, [model], one_fold, _STARTER_ROWS)
+    mean = np.average(rows.design, axis=0, weights=rows.stands_for)
+    variance = np.average((rows.design - mean) ** 2, axis=0, weights=rows.stands_for)
+    scaling = Scaling(mean, np.sqrt(variance) + 1e-3)
+    design, weights = scaling(rows.design), weights[rows.sample] * rows.stands_for
+    weights = weights / weights.sum()
     zeros, penalised = np.zeros(design.shape[1]), np.diag(np.r_[1e-4, np.ones(design.shape[1] - 1)])
     # Leaving is learnt from the variants that send withdrawals.
     records = np.array([not np.isnan(each.snapshot.left).all() for each in cohorts])
@@ -126,8 +159,9 @@ def fit(
     folds: Ints,
 ) -> RiskFit:
     """Past learners are seen as the projection saw them when it had not learnt from them."""
-    rows = _Rows.of(cohorts, examples, fold_models, folds, _MAX_ROWS)
-    design, weights = starter.scaling(rows.design), weights[rows.sample]
+    clearing_days = {cohort.name: clearing.day_of(cohort.snapshot) for cohort in cohorts}
+    rows = _Rows.of(cohorts, clearing_days, examples, fold_models, folds, _MAX_ROWS)
+    design, weights = starter.scaling(rows.design), weights[rows.sample] * rows.stands_for
     weights = weights * evidence.learners / weights.sum()
     stated = float(np.average(rows.stated, weights=weights))
     meaning = starter.by_result - starter.by_pass_mark

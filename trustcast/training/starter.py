@@ -1,16 +1,18 @@
 """Fits the parts of the starter model."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
 
 import numpy as np
 
 from trustcast.arrays import Floats
+from trustcast.events.batch import YearId
 from trustcast.models import estimator
 from trustcast.models.examples import Examples
 from trustcast.models.next_work import NextWorkModel
+from trustcast.risks import clearing
 from trustcast.training import dataset, risks
 from trustcast.training.cohort import TrainingCohort
 from trustcast.training.variants import variant
@@ -27,6 +29,7 @@ class StarterData:
     cohorts: Sequence[TrainingCohort]  # variants of the real years; `examples.year` indexes them
     examples: Examples
     weights: Floats  # of the examples
+    clearing_days: Mapping[YearId, float]  # of the real years: a variant is too small to show it
 
     @classmethod
     def of(cls, years: Sequence[TrainingCohort], variants: int = VARIANTS) -> "StarterData":
@@ -36,7 +39,8 @@ class StarterData:
         parts = [replace(part, year=part.year + number) for number, (_, part) in enumerate(drawn)]
         examples, counts = Examples.concatenate(parts), Counter(y.name.course for y in years)
         weights = np.array([counts[cohort.name.course] ** -0.5 for cohort in cohorts])
-        return cls(cohorts, examples, weights[examples.year])
+        clearing_days = {year.name: clearing.day_of(year.snapshot) for year in years}
+        return cls(cohorts, examples, weights[examples.year], clearing_days)
 
 
 @lru_cache(maxsize=32)
@@ -54,5 +58,7 @@ def fit_parts(data: StarterData) -> dict[str, object]:
     return {
         "outcome": outcome,
         "next_work": NextWorkModel.fit(outcome, data.examples, data.weights),
-        "risks": risks.fit_starter(data.cohorts, data.examples, data.weights, outcome),
+        "risks": risks.fit_starter(
+            data.cohorts, data.clearing_days, data.examples, data.weights, outcome
+        ),
     }

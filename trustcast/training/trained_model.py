@@ -25,6 +25,7 @@ from trustcast.training.cohort import TrainingCohort
 from trustcast.training.dataset import LazyExamples
 from trustcast.training.evidence import BORROW_BELOW, Evidence
 from trustcast.training.fit import Fit, FitCache
+from trustcast.training.resemblance import MarkSpreads
 from trustcast.training.stages import Stages
 from trustcast.training.validation import Validation, WeeklyValidation
 from trustcast.trust.between_year_variance import at_stages, between_year_sd, prior_sd
@@ -154,7 +155,10 @@ def _fit(
         risk_starter, data.cohorts, data.evidence, real, weights, fold_models, folds
     )
     validation = _validation(data, predicted, real)
-    return Fit(ensemble, tuple(fold_models), next_work, sd, risk_fit, validation, len(real))
+    spreads = MarkSpreads.of(real) if data.borrowed else None
+    return Fit(
+        ensemble, tuple(fold_models), next_work, sd, risk_fit, validation, len(real), spreads
+    )
 
 
 def _validation(data: TrainingSet, predicted: Predictions, real: Examples) -> WeeklyValidation:

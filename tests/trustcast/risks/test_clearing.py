@@ -1,3 +1,4 @@
+import pandas as pd
 import pytest
 
 from jobs.replay.run import replay
@@ -30,18 +31,29 @@ def test_it_is_expected_until_it_has_happened_or_its_season_is_over():
     assert weekly[0] > weekly[1] > weekly[2] == 0
 
 
-def test_a_clearing_in_a_past_year_raises_the_leavers_expected_in_the_first_week():
-    events = simulated()
-    time = years_of(events)[YearId("physics", "2025")].calendar.instant(2).isoformat()
-    enrolments = [e for e in events if (e["type"], e["year"]) == ("enrolment", "2025")][::5]
-    cleared = [
-        {name: each[name] for name in ("course", "year", "learner")}
-        | {"id": f"cleared-{number}", "type": "withdrawal", "time": time}
-        for number, each in enumerate(enrolments)
-    ]
-    this = YearId("physics", "2026")
+def test_a_past_clearing_raises_the_leavers_expected_until_this_years_and_among_the_least_seen():
+    events, this = simulated(), YearId("physics", "2026")
+
+    def cleared(year, day):
+        time = years_of(events)[YearId("physics", year)].calendar.instant(day).isoformat()
+        enrolments = [e for e in events if (e["type"], e["year"]) == ("enrolment", year)][::5]
+        return [
+            {name: each[name] for name in ("course", "year", "learner")}
+            | {"id": f"cleared-{year}-{number}", "type": "withdrawal", "time": time}
+            for number, each in enumerate(enrolments)
+        ]
+
+    years = [years_of(events + more) for more in ([], cleared("2025", 27) + cleared("2026", 10))]
     usual, raised = (
-        replay(years, this, now=years[this].due_at(1)).weeks[0].predictions.risk_leave.mean()
-        for years in map(years_of, (events, events + cleared))
+        [
+            w.predictions.set_index("learner").risk_leave
+            for w in replay(y, this, now=y[this].due_at(2)).weeks
+        ]
+        for y in years
     )
-    assert raised > usual + 0.05
+    assert raised[0].mean() > usual[0].mean() + 0.05
+    first_week = years[0][this].as_of_week(1)
+    visits = pd.Series((first_week.activity > 0).sum(axis=1), first_week.learners)
+    added = (raised[0] - usual[0]).groupby(visits > visits.median()).mean()
+    assert added[False] > 5 * added[True]
+    assert raised[1].mean() < usual[1].mean() + 0.02
