@@ -62,7 +62,7 @@ def subject(
         facts=_facts(year, weeks[-1]),
         sets=_sets(year) if realised else {},
         alerts=alerts,
-        risks=YearRisks.of(year.course, weeks, realised, rows, predictions),
+        risks=YearRisks.of(year.course, weeks, realised, rows, place, learners),
         idle=_idle(year, predictions),
         promises={}
         if outcomes is None

@@ -1,7 +1,6 @@
 """Trust, and learners at risk who were missed, by group and by attribute."""
 
 import re
-from itertools import zip_longest
 
 import pandas as pd
 
@@ -34,17 +33,19 @@ def values(subject: Subject) -> Values | None:
         {"name": wording.class_name(name), "rows": set_rows(each), "small": _small(each)}
         | {"risks": list(zip(*(set_rows(own[name]) for own in by_risk.values()), strict=True))}
         for name, each in found
-        if len(each.sizes) > 1
+        if len(each.sizes) > 1 or any(len(own[name].sizes) > 1 for own in by_risk.values())
     ]
-    behind = [
-        f"{table['name']}: {row['name']}"
-        for table in tables
-        for row, risks in zip_longest(table["rows"], table["risks"])
-        if row["level_gap"] < 0
-        or any(each.get("missed_gap", 0) > 0 for each in (row, *(risks or ())))
-    ]
-    compared = any(table["rows"] for table in tables)
+    behind = [f"{table['name']}: {name}" for table in tables for name in _behind(table)]
+    compared = any(table["rows"] or table["risks"] for table in tables)
     return {"tables": tables, "behind": behind, "compared": compared, "week": week}
+
+
+def _behind(table: Values) -> list[str]:
+    """The risks may have other sets, as they also cover those whom a served model missed."""
+    rows = [*table["rows"], *(row for risks in table["risks"] for row in risks)]
+    worse = {row["name"] for row in table["rows"] if row["level_gap"] < 0}
+    worse |= {row["name"] for row in rows if row.get("missed_gap", 0) > 0}
+    return [name for name in dict.fromkeys(row["name"] for row in rows) if name in worse]
 
 
 def completed(sets: pd.Categorical) -> pd.Categorical:

@@ -61,6 +61,19 @@ def test_the_counts_and_the_fairness_tables_cover_both_risks(done):
     assert f"Left within four weeks, missed F {missed}" in fairness
 
 
+def test_the_risks_fairness_tables_cover_those_whom_a_served_model_missed():
+    events = simulated(own_model=True)
+    ours = replayed(events)
+    gender = ours.year.attributes().gender
+    sent = [e for e in events if e["type"] != "prediction" or gender[e["learner"]] != "F"]
+    table = r"By gender .*?(Did not pass, missed .*?)(?= By |$)"
+    expected, found = (
+        re.search(table, section(each, "fairness"))[1]
+        for each in (ours, replayed(sent, model="in-house"))
+    )
+    assert re.search(r" F \d+%", found) and found == expected
+
+
 def test_a_year_that_was_run_before_there_were_risks_keeps_its_report(done):
     weeks = [
         replace(week, risks=no_risks(), predictions=week.predictions.drop(columns=[*RISK_COLUMNS]))
