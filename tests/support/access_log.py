@@ -56,7 +56,7 @@ class Audit:
         for learners in self.named("".join(each.text for each in responses)):
             assert learners & about("view", "download"), f"{route} shows {learners} unlogged"
         for table in BY_LEARNER:
-            changed = {learner for learner, _ in before[table] ^ after[table]} - {None}
+            changed = {learner for learner, *_ in before[table] ^ after[table]} - {None}
             if table.name not in NOT_A_CHANGE:
                 assert changed <= about("change", "erase"), f"{route} changes {table} unlogged"
         if any(after[table] - before[table] for table in (tables.sessions, tables.launches)):
@@ -73,7 +73,6 @@ class Audit:
 
 
 def _rows_of(db, table):
-    """Each row after its learner, as the driver gives it: converting values is slow."""
+    """Each row after its learner, as SQLite gives it: converting values is slow."""
     learner = "learner" if "learner" in table.c else "NULL"
-    rows = db.exec_driver_sql(f'SELECT {learner}, * FROM "{table.name}"').all()
-    return {(row[0], repr(tuple(row))) for row in rows}
+    return set(db.connection.driver_connection.execute(f'SELECT {learner}, * FROM "{table.name}"'))
