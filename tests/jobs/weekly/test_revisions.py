@@ -294,7 +294,7 @@ def test_undoing_a_past_year_runs_again_the_weeks_that_learnt_from_it(service):
 @pytest.mark.parametrize("classes", [{"good": 12, "fair": 8, "poor": 0}, {"pass": 10, "fail": 0}])
 def test_other_classes_are_run_at_once(running, classes):
     running.load([course(classes=classes)])
-    assert set(running.read(overview.year).learners) == set(classes)
+    assert set(running.read(lambda db, name: overview.headcounts(db)[name])) == set(classes)
     running.assert_clean(past(), present(), [course(classes=classes)])
 
 

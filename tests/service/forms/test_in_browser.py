@@ -430,5 +430,6 @@ def test_the_next_user_of_a_computer_sees_nothing_that_was_typed(site, page):
     site.sign_in(page, "head@staff.example", address)
     expect(page.get_by_label("Details")).to_have_value("")
     page.evaluate("history.go(-3)")
-    page.wait_for_function("navigation.canGoForward && document.readyState == 'complete'")
+    # Playwright would evaluate a bare expression again at each poll, which our pages forbid.
+    page.wait_for_function("() => navigation.canGoForward && document.readyState == 'complete'")
     expect(page.get_by_label("Details")).to_have_value("")
