@@ -37,7 +37,7 @@ MONDAY = "2026-11-16"  # week 5 has ended
 @cache
 def events(fault=None):
     """A whole year of eight weeks, and the one before. A fault begins in week 5."""
-    size = {"courses": 1, "learners": 150, "weeks": 8, "past_years": 1, "week": 15}
+    size = {"courses": 1, "learners": 80, "weeks": 8, "past_years": 1, "week": 15}
     batches = school(now=NOW + 10 * WEEK, own_model=True, fault=fault, fault_week=4, **size)
     return [event for batch in batches for event in export.events(batch)]
 

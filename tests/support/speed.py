@@ -16,15 +16,17 @@ VARIABLES = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
 # These start first, so that no worker is left alone with one of them at the end.
 LONGEST_FILES = (
     "tests/service/test_chaos.py",
+    "tests/deployment/test_compose.py",
     "tests/jobs/weekly/test_revisions.py",
     "tests/service/forms/test_in_browser.py",
-    "tests/deployment/test_compose.py",
     "tests/service/test_real_course.py",
     "tests/service/test_outside_models.py",
     "tests/service/pages/test_accessibility.py",
     "tests/trustcast/store/restore/test_restore.py",
     "tests/trustcast/store/events/test_imports.py",
     "tests/trustcast/alerts/test_weekly.py",
+    "tests/service/test_small_numbers.py",
+    "tests/service/pages/test_every_route.py",
 )
 
 
