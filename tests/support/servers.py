@@ -11,6 +11,7 @@ from tests.support.postgres_server import Postgres
 from tests.support.process import MissingProgramError, find_program
 from tests.support.smtp_sink import SmtpSink
 
+FULL_BROWSERS = ("chromium", "chromium-browser", "google-chrome")
 QUIET_BROWSER = [
     "--disable-background-networking",
     "--disable-component-update",
@@ -82,12 +83,23 @@ def _starter(kind):
 
 @pytest.fixture(scope="module")
 def browser():
-    """Playwright's `Browser`. Its event loop holds the thread, so it ends with the module."""
+    """Playwright's `Browser`. Its event loop holds the thread, so it ends with the module.
+
+    The headless shell draws no window around the page, which halves the cost.
+    """
+    yield from _launched("chromium-headless-shell", *FULL_BROWSERS)
+
+
+@pytest.fixture(scope="module")
+def full_browser():
+    """For what the headless shell lacks, such as blocking third-party cookies."""
+    yield from _launched(*FULL_BROWSERS)
+
+
+def _launched(*names):
     from playwright.sync_api import sync_playwright
 
-    # The first draws no window around the page, which halves the cost.
-    names = ("chromium-headless-shell", "chromium", "chromium-browser", "google-chrome")
-    program = or_skip(find_program, *names, install="Debian's chromium-headless-shell")
+    program = or_skip(find_program, *names, install=f"Debian's {names[0]}")
     with sync_playwright() as playwright:
         chromium = playwright.chromium.launch(executable_path=program, args=QUIET_BROWSER)
         yield chromium

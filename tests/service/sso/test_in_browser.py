@@ -51,8 +51,8 @@ def school(provider, platform, tmp_path_factory):
 
 
 @pytest.fixture
-def page(browser):
-    with browser.new_context() as context:
+def page(full_browser):
+    with full_browser.new_context() as context:
         yield context.new_page()
 
 
