@@ -65,6 +65,8 @@ def people_page(
         grants = {grant for user in shown.rows for grant in user.grants}
         reaching = users.possible_grants(db, {grant.course for grant in grants})
         courses = [course for course in overview.courses(db) if has_words(of_course, course)]
+        if of_course:  # so that a name that is part of many others can be found
+            courses.sort(key=len)
         choices = _offered(db, courses[:OFFERED_COURSES])
     offered = groupby(choices.items(), lambda choice: choice[1].course)
     return render(

@@ -110,7 +110,7 @@ def profile(db: sa.Connection, name: YearId, weeks: int) -> YearProfile | None:
     records = Part(RECORDS.name, YearRecord, _Profiled).of_learners(db, name)
     attributes = pd.DataFrame([each.attributes for each in records.values()], list(records))
     enrolled = sa.select(*roster.c["learner", "group"]).where(of_year(roster, name))
-    groups = pd.Series(dict(db.execute(enrolled).tuples().all()), dtype=str)
+    groups = pd.Series(dict(db.execute(enrolled).all()), dtype=str)
     periods = {learner: each.periods for learner, each in records.items()}
     active = active_weeks(periods, VISITS.of_learners(db, name), weeks)
     unsupported = shared.record.scheme.unsupported
