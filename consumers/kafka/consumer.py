@@ -31,7 +31,7 @@ FETCH_BYTES = 16 * 2**20
 BATCH_BYTES, BATCH_OBJECTS = 48 * 2**20, 250_000
 BATCH_SECONDS = 0.5
 # A write has a cost for each year that it touches, so a backlog is stored in larger batches.
-BACKLOG_SECONDS = 5
+BACKLOG_MESSAGES, BACKLOG_SECONDS = 1000, 15
 LONGEST_PAUSE_SECONDS = 15
 UNASSIGNED_SECONDS = 600
 IDLE_CHECK_SECONDS = 2
@@ -200,18 +200,17 @@ class Consumer(ConsumerRebalanceListener):  # type: ignore[misc]
     def _poll(self) -> _Polled:
         """Poll until the batch is full, or old, or the topic has no more."""
         polled, started = _Polled(), time.monotonic()
+        unread: dict[TopicPartition, int] = {}
         while not polled.is_full and not self._needs_seek:
-            records = self._client.poll(timeout_ms=100)
+            is_behind = sum(unread.values()) > BACKLOG_MESSAGES
+            if time.monotonic() - started > (BACKLOG_SECONDS if is_behind else BATCH_SECONDS):
+                break
+            records = self._client.poll(timeout_ms=2000 if is_behind else 100)
             if polled.values and not records:
                 break
             for partition, more in records.items():
                 polled.add(partition, more)
-            is_behind = any(
-                more[-1].offset + 1 < (self._client.highwater(partition) or 0)
-                for partition, more in records.items()
-            )
-            if time.monotonic() - started > (BACKLOG_SECONDS if is_behind else BATCH_SECONDS):
-                break
+                unread[partition] = (self._client.highwater(partition) or 0) - more[-1].offset
         return polled
 
     def _store(self, polled: _Polled) -> None:
