@@ -66,10 +66,17 @@ def measure() -> Iterator[Row]:
         yield _row(f"Kafka, one event a message, {spread}", ours, "Quix Streams", quix, "3.5×")
         ours, plain = bench.rates(bench.publish(100), bench.ours, bench.plain)
         yield _row(f"Kafka, 100 events a message, {spread}", ours, "plain loop", plain, "2×")
-    with tempfile.TemporaryDirectory() as folder:
-        bench = Bench(kafka, Path(folder), events[-HTTP_EVENTS:])
-        ours, plain = bench.rates("", bench.our_http, bench.plain_http)
-        yield _row(f"HTTP, {HTTP_BATCH:,} events a request, {spread}", ours, "plain loop", plain)
+    latest = events[-HTTP_EVENTS:]
+    orders = {
+        "each for every course": latest,
+        "course by course": sorted(latest, key=itemgetter("course")),
+    }
+    for order, posted in orders.items():
+        with tempfile.TemporaryDirectory() as folder:
+            bench = Bench(kafka, Path(folder), posted)
+            ours, plain = bench.rates("", bench.our_http, bench.plain_http)
+        work = f"HTTP, {HTTP_BATCH:,} events a request, {spread}, {order}"
+        yield _row(work, ours, "plain loop", plain)
 
 
 def _row(work: str, ours: float, peer: str, theirs: float, target: str = "2×") -> Row:
