@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 
 from trustcast.arrays import Flags, Ints, Keys
 from trustcast.events.batch import Batch, Events, YearId
-from trustcast.events.values import truths
+from trustcast.events.values import labels, truths
 
 # The id given to a row that had none is this prefix and its key in hexadecimal.
 GIVEN = "row-"
@@ -135,9 +135,7 @@ def row_hashes(table: pa.Table) -> Keys:
         if name == "received" or column.null_count == len(column):
             continue
         if pa.types.is_string(column.type) or pa.types.is_dictionary(column.type):
-            if len(getattr(column, "dictionary", ())) > len(column):  # it serves other years too
-                column = column.cast(pa.string())
-            words = pc.dictionary_encode(column)
+            words = labels(column)
             hashed = _hash(words.dictionary)[pc.fill_null(words.indices, 0).to_numpy()]
         else:
             plain = column.view(pa.int64()) if name == "time" else column

@@ -78,6 +78,12 @@ def text(column: pa.Array) -> pa.Array:
     return pc.if_else(empty, None, trimmed) if empty.true_count else trimmed
 
 
+def labels(column: pa.Array) -> pa.Array:
+    """Dictionary-encoded. A longer dictionary that other years share is replaced."""
+    shared = len(getattr(column, "dictionary", ())) > len(column)
+    return pc.dictionary_encode(column.cast(pa.string()) if shared else column)
+
+
 def number(column: pa.Array) -> pa.Array:
     try:
         if pa.types.is_boolean(column.type):

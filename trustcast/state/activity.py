@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 
 from trustcast.arrays import Floats, Ints, Texts
 from trustcast.events import ids
+from trustcast.events.values import labels
 from trustcast.state.snapshot import LEAD
 from trustcast.state.timeline import EventTiming, Timeline, latest, positions
 
@@ -37,7 +38,7 @@ class Activity:
 
     def _fold(self, clicks: pa.Table, learners: pd.Index, timing: EventTiming) -> Floats:
         """Add the clicks that always count. Return those that came late or were retracted."""
-        names = pc.dictionary_encode(clicks["learner"].chunk(0))
+        names = labels(clicks["learner"].chunk(0))
         rows = learners.get_indexer(names.dictionary.to_pandas())[names.indices.to_numpy()]
         day, width = timing.day(clicks), self._counts.shape[1]
         known, targets = timing.known(clicks, day), timing.retractions.numbers(clicks)
