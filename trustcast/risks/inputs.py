@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from trustcast.arrays import Flags, Floats, Ints, take_rows
+from trustcast.arrays import Floats, Ints, take_rows
 from trustcast.features import NAMES, Features, habits, peers
 from trustcast.features.activity import rank
 from trustcast.features.table import column
@@ -21,8 +21,6 @@ CIRCUMSTANCES = {
     "notice_rank": "lateness",  # how long before their start they enrolled
     "head_start_rank": "activity",  # days with a visit before the course began
     "last_days_rank": "recent_activity",
-    "mark_rank": "marks",  # among those marked on the same work
-    "delay_rank": "lateness",  # among those who handed in the same work
 }
 PROGRESS = list(CIRCUMSTANCES).index("progress")
 # The features of the whole class, and marks for practice, count only through the projection.
@@ -30,7 +28,6 @@ _OWN = [at for at, name in enumerate(NAMES) if name not in peers.NAMES + habits.
 _FLOOR = 0.003  # of a probability, before its log-odds are taken
 _MARGINS = (-0.2, 0, 0.1, 0.2, 0.3)  # over the pass mark, as shares of the scale
 _KNOTS = (0.1, 0.25, 0.5, 0.75)  # of the progress: leaving has its seasons
-_PRIOR_WEIGHT = 0.1  # of a middling rank, beside the square roots of shares
 _SOON_DAYS, _JUST_DAYS, _FAR_DAYS, _RECENT_DAYS = 21, 14, 70, 14
 
 
@@ -57,27 +54,14 @@ def circumstances(snapshot: Snapshot, rows: Ints, day: float) -> Floats:
         np.sqrt((to_do * ((due_in < 0) & (due_in >= -_JUST_DAYS))).sum(axis=1)),
         np.where((to_do > 0) & (due_in >= 0), due_in, _FAR_DAYS).min(axis=1, initial=_FAR_DAYS),
         *(rank(values[rows], values[listed]) for values in (notice, before, recent)),
-        _mean_rank(snapshot, snapshot.mark, snapshot.marked < day)[rows],
-        _mean_rank(snapshot, snapshot.handed_in - snapshot.due, snapshot.handed_in < day)[rows],
     ]).T  # fmt: skip
-
-
-def _mean_rank(snapshot: Snapshot, values: Floats, known: Flags) -> Floats:
-    """Over each learner's work that carries weight: from −½ to ½, and 0 with none."""
-    total, weights = np.zeros(len(values)), np.full(len(values), _PRIOR_WEIGHT)
-    counted = known & (snapshot.share > 0) & ~np.isnan(values)
-    for piece in np.flatnonzero(counted.any(axis=0)):
-        who = np.flatnonzero(counted[:, piece])
-        own, weight = values[who, piece], np.sqrt(snapshot.share[who, piece])
-        total[who] += weight * (rank(own, own) - 0.5)
-        weights[who] += weight
-    return np.asarray(total / weights)
 
 
 def design(features: Features, stage: Floats, forecast: Forecast, pass_share: float) -> Floats:
     """`stage` holds the CIRCUMSTANCES."""
-    days, progress, days_left, due_soon, just_missed, to_next, *ranks = stage.T
-    notice, head_start, last_days, mark_rank, delay_rank = ranks
+    days, progress, days_left, due_soon, just_missed, to_next, notice, head_start, last_days = (
+        stage.T
+    )
     idle, month, gap = (column(features, name) for name in ("idle", "month_rank", "mark_gap"))
     visits, log_idle = column(features, "year_days_rank"), np.log1p(idle)
     below = [_log_odds(1 - forecast.reaches(pass_share + margin)) for margin in _MARGINS]
@@ -91,7 +75,6 @@ def design(features: Features, stage: Floats, forecast: Forecast, pass_share: fl
         np.maximum(below[1], 0), np.maximum(fades, 0), np.minimum(gap, 0),
         due_soon, just_missed, to_next, to_next < 14, to_next < 28, due_soon * month,
         notice, head_start, last_days, log_idle, np.clip(idle - 28, 0, 42), barely_seen,
-        mark_rank, delay_rank,
         progress, first_days, np.log(np.clip(days_left / 28, 0.25, 1)),
         *(np.maximum(progress - knot, 0) for knot in _KNOTS),
         *(progress * each for each in changing),
