@@ -9,6 +9,7 @@ import os
 import sys
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor, wait
 from datetime import UTC, datetime
 from multiprocessing.sharedctypes import RawValue
 
@@ -52,16 +53,13 @@ class Timing:
     def _rounds(self, timed, finished_round):
         """In each round, the jobs whose interval has passed run at once, as the timers run them."""
         started = {job.id: 0 for job in timed}
+        threads = ThreadPoolExecutor(len(timed))
         while True:
             while (number := self.round.value) == finished_round.value:
                 time.sleep(0.02)
             due = [x for x in timed if self.time() - started[x.id] >= x.trigger.interval_length]
             started |= {job.id: self.time() for job in due}
-            threads = [threading.Thread(target=x.func, args=x.args, daemon=True) for x in due]
-            for thread in threads:
-                thread.start()
-            for thread in threads:
-                thread.join()
+            wait([threads.submit(job.func, *job.args) for job in due])
             finished_round.value = number
 
 

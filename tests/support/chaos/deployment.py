@@ -129,6 +129,8 @@ class Deployment:
             response = self.http.request(method, f"http://{HOST}:{process.port}{path}", **request)
         except httpx.TransportError:
             return None
+        if response.status_code == 422:  # all of a post may be an erased learner's
+            return response
         return None if response.status_code == 503 else response.raise_for_status()
 
     def wait_until(self, condition, what):

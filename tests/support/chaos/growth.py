@@ -13,7 +13,7 @@ _STORE_NOISE, _MEMORY_NOISE = MIB, 32 * MIB
 
 
 class Measurement(NamedTuple):
-    events: int
+    events: int  # ever stored, so erasures do not lower it
     store: int
     memory: dict[str, int]  # by process
 
@@ -26,7 +26,7 @@ def measure(store, processes):
             size = "SELECT pg_database_size(current_database())"
         else:
             size = "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size"
-        events = int(db.scalar(sa.select(sa.func.sum(tables.years.c.events))))
+        events = db.scalar(sa.select(tables.counters.c.total).filter_by(name="stored"))
         return Measurement(events, db.scalar(sa.text(size)), {x.name: x.memory for x in processes})
 
 
