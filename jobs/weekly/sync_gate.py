@@ -36,10 +36,11 @@ class SyncGate:
         return name in self.read_until and self.read_until[name] is None
 
     def awaits_sync(self, year: ScheduledYear, week: int) -> bool:
-        """Whether the week is held back, and no sync has yet had the chance to read it."""
+        """Whether the week is held back, and a sync is under way or has yet to try it."""
         if self.has_read(year, week) or not year.course:
             return False
-        return not self.synced_at or self.synced_at < year.course.calendar.week_end(week)
+        tried = self.synced_at and self.synced_at >= year.course.calendar.week_end(week)
+        return self.is_part_way(year.name) or not tried
 
     def has_read(self, year: ScheduledYear, week: int) -> bool:
         if year.name not in self.read_until or not year.course:

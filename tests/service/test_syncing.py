@@ -20,6 +20,7 @@ from trustcast.events.batch import YearId
 from trustcast.store.auth import users
 from trustcast.store.auth.users import Grant
 from trustcast.store.calls import lists
+from trustcast.store.moodle import courses
 from trustcast.store.runs import results
 
 QUIZ, NESTED = YearId("QUIZ", "2024"), YearId("NESTED", "2024")
@@ -115,7 +116,8 @@ def test_a_week_waits_for_a_sync_made_after_it_ended(context):
     assert run(context)[QUIZ].published == [3]
 
 
-def test_the_lists_of_calls_wait_for_the_courses_that_a_sync_is_yet_to_bring(context):
+@pytest.mark.parametrize("part_way", [False, True])
+def test_the_lists_of_calls_wait_for_the_courses_that_a_sync_is_yet_to_bring(context, part_way):
     def listed(when):
         with at(when):
             tasks.run_due(context, when)
@@ -127,6 +129,10 @@ def test_the_lists_of_calls_wait_for_the_courses_that_a_sync_is_yet_to_bring(con
     due = END_OF_WEEK_3 + 7 * HOUR
     for batch in school(courses=1, learners=30, weeks=8, week=3, past_years=0, now=due):
         context.writer.append(batch)
+    if part_way:  # one sync has read the week, and the next is under way
+        sync(context)
+        with context.store.write() as db:
+            courses.note_checked(db, due, but=set())
     assert listed(due) == {QUIZ: 2, NESTED: 2}
     sync(context, due)
     assert list(listed(due).values()) == [3, 3, 3]
