@@ -107,9 +107,7 @@ def _events_and_state(db, course):
     years = loading.StoredYears(db, lambda _: CourseOptions())
     finals = {name.year: years[name].final() for name in years if name.course == course}
     return {
-        "events": {
-            key: _digest(pa.concat_tables(own).sort_by("key")) for key, own in tables.items()
-        },
+        "events": {key: _digest(pa.concat_tables(own)) for key, own in tables.items()},
         "state": {
             year: {each.name: _plain(getattr(final, each.name)) for each in fields(final)}
             for year, final in finals.items()
@@ -118,7 +116,8 @@ def _events_and_state(db, course):
 
 
 def _digest(table):
-    text = table.to_pandas().to_csv(index=False)
+    """Of its rows in any order. A sealed year's clicks have no keys to be sorted by."""
+    text = "\n".join(sorted(table.to_pandas().to_csv(index=False).splitlines()))
     return len(table), hashlib.sha256(text.encode()).hexdigest()
 
 

@@ -43,14 +43,14 @@ def bytes_for_each_event(weeks):
     ]
 
 
-def too_fast(weeks):
-    """Whatever grew faster than the events."""
+def too_fast(weeks, *, memory=True):
+    """Whatever grew faster than the events. Memory means nothing if processes were restarted."""
     early, late = bytes_for_each_event(weeks)
     noise = _STORE_NOISE / (weeks[-1].events - weeks[len(weeks) // 2].events)
     if late > _STORE_MARGIN * early + noise:
         yield f"The store grew by {early:.0f} bytes an event, and then by {late:.0f}"
     warm = max(len(weeks) // 4, 2)
-    for name in weeks[0].memory:
+    for name in weeks[0].memory if memory else ():
         for_each_event = max(each.memory[name] / each.events for each in weeks[:warm])
         for number, week in enumerate(weeks[warm:], warm + 1):
             if week.memory[name] > for_each_event * week.events + _MEMORY_NOISE:

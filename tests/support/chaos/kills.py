@@ -29,13 +29,14 @@ ACTIVITIES = {
 }
 _NAMES = list(ACTIVITIES)
 _WRITE = re.compile(r"\s*(INSERT|UPDATE|DELETE|CREATE|ALTER|DROP)\b", re.IGNORECASE)
+_SCHEMA_CHANGE = re.compile(r"\s*(CREATE|ALTER|DROP|UPDATE alembic_version)\b", re.IGNORECASE)
 
 
 class Kills:
     """Shared by every process of a deployment. It holds no lock that a killed one could keep.
 
     A transaction has three points: before its first write, before its commit and after it. In a
-    migration, which is one transaction, every write is a point.
+    migration, which is one transaction, so is every change of the schema.
     """
 
     def __init__(self, folder):
@@ -72,7 +73,10 @@ class Kills:
         @sa.event.listens_for(sa.Engine, "before_cursor_execute")
         def writing(db, _cursor, statement, *_):
             if _WRITE.match(statement):
-                self._pass("before a write", only="migration" if db.info.get("wrote") else None)
+                if not db.info.get("wrote"):
+                    self._pass("before a write")
+                elif _SCHEMA_CHANGE.match(statement):
+                    self._pass("before a change of the schema", only="migration")
                 db.info["wrote"] = True
 
         @sa.event.listens_for(sa.Engine, "commit")

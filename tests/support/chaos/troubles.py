@@ -18,7 +18,7 @@ SHARES = {
     "weekly run": 36, "sync": 32, "store": 28, "revision": 28, "erasure": 20, "migration": 12,
     "mail": 14, "calls": 8, "programs": 8, "post": 6, "facts": 5, "restore": 3,
 }  # fmt: skip
-_ONCE = {"migration": 150, "restore": 12}  # these happen once, and have at least so many points
+_ONCE = {"migration": 75, "restore": 12}  # these happen once, and have at least so many points
 _SPREAD = 0.85  # kills are due evenly over this part of the year
 
 

@@ -130,6 +130,8 @@ class UndisturbedYear:
         self.jump(7 * self.university.weeks + 30, 12)
         self.send(self._record(self.university.after_the_end()))
         self.settle()
+        self.timing.skip(3600)  # the oldest years have just been sealed, which a sync then notes
+        self.settle()
         self.progress("closed")
 
     def _to_erase(self, week):
@@ -261,5 +263,5 @@ class UndisturbedYear:
         yield from self._lost
         for name in contents.read(self.result)["tables that hold an erased learner"]:
             yield f"The table {name} holds an erased learner"
-        yield from growth.too_fast(self.measurements)
+        yield from growth.too_fast(self.measurements, memory=not self.deployment.restarts)
         yield from self.deployment.errors()
