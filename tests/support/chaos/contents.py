@@ -81,6 +81,8 @@ def _rows(db, table, *conditions):
     rows = db.execute(sa.select(*columns).where(*conditions).order_by(*table.primary_key))
     found = [{name: _decoded(cell) for name, cell in row._asdict().items()} for row in rows]
     keys = [each.name for each in columns if each.primary_key]
+    if not keys and table.name != "alerts":  # elsewhere, the order of serial numbers means nothing
+        return sorted(found, key=repr)
     return sorted(found, key=lambda row: [row[key] for key in keys])
 
 
