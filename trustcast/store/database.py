@@ -6,6 +6,7 @@ from contextlib import contextmanager, suppress
 from functools import cache, cached_property, lru_cache
 from pathlib import Path
 from typing import Any
+from uuid import UUID, uuid4
 
 import msgspec
 import sqlalchemy as sa
@@ -39,7 +40,7 @@ class Store:
         self, url: str, *, create: bool = True, migrate: bool = True, restoring: bool = False
     ) -> None:
         """Without `create`, a missing store is an error. Without `migrate`, it is not changed."""
-        self.url = url
+        self.url, self._opening = url, uuid4()
         self.engine = _engine(address.parse(url), create)
         self._side_file = Path(f"{self.engine.url.database}-inbox").absolute()
         try:
@@ -58,8 +59,8 @@ class Store:
                 raise InputError(f"Cannot open the store {self}: {cause}") from None
             raise
 
-    def __reduce__(self) -> tuple[Callable[[str], "Store"], tuple[str]]:
-        return _reopened, (self.url,)
+    def __reduce__(self) -> tuple[Callable[[str, UUID], "Store"], tuple[str, UUID]]:
+        return _reopened, (self.url, self._opening)
 
     def __str__(self) -> str:
         return address.shown(self.engine.url)
@@ -143,8 +144,10 @@ class Store:
 
 
 @lru_cache(maxsize=1)
-def _reopened(url: str) -> Store:
-    """One for all of a worker's tasks, so that they share connections and compiled statements."""
+def _reopened(url: str, opening: UUID) -> Store:
+    """A worker's tasks share connections and compiled statements until their sender reopens the
+    store, which may have been restored meanwhile.
+    """
     return Store(url, create=False)
 
 
