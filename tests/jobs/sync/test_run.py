@@ -15,6 +15,7 @@ from consumers.moodle.database import drivers
 from consumers.moodle.database.grants import script
 from consumers.moodle.database.site import Site
 from jobs.sync import activity, changes, gradebooks, run
+from jobs.sync.updates import want
 from tests.support.moodle_site import LOG, as_they_stood, sample
 from tests.support.programs import ROOT
 from tests.support.syncing import AFTERWARDS, day, differences, of, on_both
@@ -200,22 +201,37 @@ def test_two_at_once_take_turns(moodle, follow, database_url):
     assert differences(followers[0].contents(), once.contents()) == []
 
 
-def test_a_course_that_cannot_be_read_stops_no_other_and_is_read_once_mended(moodle, follow):
-    site = moodle("SIMPLE", "NESTED", "QUIZ")
+def test_a_second_total_of_a_course_changes_nothing(moodle, follow):
+    site = moodle("SIMPLE")
+    before = follow(site)
+    before.sync()
     site.run("INSERT INTO mdl_grade_items SELECT 999, " + ", ".join(
         name for (name,) in site.run(
             "SELECT column_name FROM information_schema.columns WHERE table_name = "
             "'mdl_grade_items' AND column_name <> 'id' ORDER BY ordinal_position"
         )) + " FROM mdl_grade_items WHERE id = 32")  # fmt: skip
+    after = follow(site)
+    assert not after.sync().problems
+    assert differences(before.contents(), after.contents()) == []
+
+
+def test_a_course_that_cannot_be_read_stops_no_other_and_is_read_once_mended(moodle, follow):
+    def fail_on_one(updates, reader):
+        if any(each.match.course.short_name == "SIMPLE" for each in updates):
+            raise ValueError("no damage is known that still does this")
+        want(updates, reader)
+
+    site = moodle("SIMPLE", "NESTED", "QUIZ")
     follower = follow(site)
-    result = follower.sync()
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("jobs.sync.gradebooks.want", fail_on_one)
+        result = follower.sync()
     assert [each.state.short_name for each in result.problems] == ["SIMPLE"]
     assert follower.names() == {"NESTED 2024", "QUIZ 2024"}
     with follower.store.read() as db:
         assert progress.status(db).error is None
         assert [bool(each.checked_at) for each in courses.every(db)] == [True, False, True]
 
-    site.run("DELETE FROM mdl_grade_items WHERE id = 999")
     assert not follower.sync().problems
     once = follow(site)
     once.sync()

@@ -232,8 +232,9 @@ def test_monday_s_export_reaches_its_week_and_leaves_the_frozen_ones(service):
 
 
 def test_late_data_that_move_nobody_and_events_on_time_revise_nothing(service):
-    late = present("activity")[0]
-    service.load(past(), [each for each in present() if each is not late], [late])
+    # One more click, on the busiest day of all, passes no classmate and adds no visit.
+    busiest = max(present("activity"), key=lambda each: each["count"])
+    service.load(past(), present(), [busiest | {"id": "late", "count": 1}])
     service.load(present(weeks=(5, 6)))
     assert (service.lines, service.read(revisions.published)) == ([], [])
     assert service.read(overview.year).pending is None
