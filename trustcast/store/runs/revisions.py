@@ -78,10 +78,13 @@ def pending(db: sa.Connection, name: YearId) -> list[Request]:
     return [Request(*row) for row in db.execute(query.order_by("id"))]
 
 
-def pending_causes(db: sa.Connection) -> list[tuple[YearId, Cause, int]]:
-    """Each with the first week that it asks for."""
+def pending_causes(
+    db: sa.Connection, name: YearId | None = None
+) -> list[tuple[YearId, Cause, int]]:
+    """Of one year or of all, each with the first week that it asks for."""
     keys = revisions.c["course", "year", "cause"]
     query = sa.select(*keys, sa.func.min(revisions.c.first_week)).where(_PENDING).group_by(*keys)
+    query = query.where(of_year(revisions, name)) if name else query
     return [(YearId(row.course, row.year), row.cause, row[-1]) for row in db.execute(query)]
 
 

@@ -9,7 +9,6 @@ import sqlalchemy as sa
 
 from trustcast.course.definition import Course
 from trustcast.events.batch import EVERY_YEAR, YearId
-from trustcast.store.privacy import anonymised
 from trustcast.store.runs import queue, revisions
 from trustcast.store.runs.provenance import BY_SERVICE, PublishedWeek
 from trustcast.store.schema import of_year
@@ -19,7 +18,7 @@ from trustcast.store.tables import years as years_table
 
 _COLUMNS = years_table.c[
     "details", "weeks", "learners", "history", "closes_at", "version", "records_version",
-    "realised_version", "changed_from",
+    "realised_version", "changed_from", "anonymised_at",
 ]  # fmt: skip
 
 
@@ -35,6 +34,7 @@ class ScheduledYear:
     records_version: int
     realised_version: int | None
     changed_from: datetime | None  # the earliest event written since its runs last looked
+    anonymised_at: datetime | None
     current: PublishedWeek | None = None  # the last week that the service published
     ever_published: int = 0  # the last week that a revision has replaced or withdrawn
     open_runs: list[queue.OpenRun] = field(default_factory=list)
@@ -76,12 +76,15 @@ def years(db: sa.Connection, name: YearId | None = None) -> dict[YearId, Schedul
         found[YearId(row.course, row.year)].ever_published = row[-1] or 0
     for run in queue.open_runs(db, name):
         found[run.name].open_runs.append(run)
-    for requester, cause, week in revisions.pending_causes(db):
+    for requester, cause, week in revisions.pending_causes(db, name):
         if requester in found:
             found[requester].requested[cause] = week
-    for each in anonymised.years(db).keys() & found.keys():  # only ever learnt from
-        found[each] = replace(found[each], history=True, current=None, requested={})
-    return found
+    return {  # an anonymised year is only ever learnt from
+        each: replace(year, history=True, current=None, requested={})
+        if year.anonymised_at
+        else year
+        for each, year in found.items()
+    }
 
 
 def clear_changes(db: sa.Connection, year: ScheduledYear) -> None:
