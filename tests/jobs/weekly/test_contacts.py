@@ -31,6 +31,14 @@ def reach(school, how_many):
     return {entry.who.learner for entry in chosen}
 
 
+def take_one(school, reached):
+    """One who is still predicted in week 5, since some of those reached have left by then."""
+    with school.store.read() as db:
+        learner = min(reached.intersection(results.sheet(db, PHYSICS, 5).learner))
+    reached.remove(learner)
+    return learner
+
+
 def check(school, reached, view, week, truth):
     """Against each learner's stored risk and `truth`, and against the whole course's figure."""
     with school.store.read() as db:
@@ -72,11 +80,11 @@ def test_the_figures_follow_calls_weeks_a_revision_and_an_erasure(database_url, 
     assert [found.trust for found in in_full(school)] == [found.trust for found in before]
 
     with school.store.write() as db:
-        notes.remove(db, notes.about(db, PHYSICS, reached.pop())[0].id)
+        notes.remove(db, notes.about(db, PHYSICS, take_one(school, reached))[0].id)
     request_redo(school.store, PHYSICS.course, None, 5)
     check(school.run(5, day=1), reached, "live", 5, (5, "beliefs"))
 
-    erasure.erase(school.context.writer, [reached.pop()])
+    erasure.erase(school.context.writer, [take_one(school, reached)])
     pair = check(school.run(), reached, "live", 5, (5, "beliefs"))
     assert pair[0].learners == course.trust[0].learners - 2
     assert [found.calls[1].reached for found in in_full(school)] == [6, 6]
