@@ -25,7 +25,7 @@ from trustcast.store import formats, tables
 from trustcast.store.events import counters
 from trustcast.store.events.writer import IngestResult
 from trustcast.store.outbox import PENDING
-from trustcast.store.runs import shown
+from trustcast.store.runs import queue, shown
 from trustcast.store.runs.risks import CLOSING, RiskFigures
 from trustcast.store.schema import of_year, same
 from trustcast.suppression import RISK_FLAGS, ShownCounts
@@ -33,7 +33,6 @@ from trustcast.suppression import RISK_FLAGS, ShownCounts
 Phase = Literal["unknown", "history", "upcoming", "running", "closing", "closed"]
 _years, _runs = tables.years, tables.runs
 _YEAR = YearId._fields
-_PENDING = ("waiting", "running", "failed", "no_feed")
 _Record = TypeVar("_Record")
 _published = _runs.alias("published")
 # Read from the end of the year's runs, so its cost does not grow with the weeks or other years.
@@ -258,7 +257,7 @@ def years(db: sa.Connection, selection: Selection = EVERYTHING) -> dict[YearId, 
         own, last = YearSummary(*row[: len(names)]), row[len(names) :]
         published = None if last[0] is None else PublishedRun(*last)
         found[YearId(own.course, own.year)] = YearState(own, published)
-    pending = _of_years(_runs, PendingRun, wanted).where(_runs.c.state.in_(_PENDING))
+    pending = _of_years(_runs, PendingRun, wanted).where(queue.OPEN)
     for row in db.execute(pending.order_by(_runs.c.week.desc())):
         found[YearId(*row[:2])].pending = PendingRun(*row[2:])
     changes = _of_years(tables.alerts, Alert, wanted).order_by(tables.alerts.c.id)

@@ -15,7 +15,7 @@ from tests.support.running import queues
 from trustcast.course.options import CourseOptions
 from trustcast.events.batch import YearId
 from trustcast.state.in_memory import InMemoryYears
-from trustcast.store import tables
+from trustcast.store import overview, tables
 from trustcast.store.events import imports, offsets
 from trustcast.store.events.writer import EventWriter
 from trustcast.store.runs import results
@@ -143,6 +143,7 @@ def test_a_run_that_an_older_version_left_waiting_for_history_runs(store):
     published(store, topic=scheduler.Topic("events", lambda: {0: (0, 5)}))
     with store.write() as db:
         db.execute(sa.update(tables.runs).values(state="no_history", error="No.", blocked_on="0"))
+        assert overview.year(db, PHYSICS).pending.error == "No."
         offsets.move(db, "events", 0, 0, 5, end=5)
     topic = scheduler.Topic("events", lambda: {0: (0, 5)})
     assert published(store, force=False, topic=topic) == {PHYSICS: [1, 2]}

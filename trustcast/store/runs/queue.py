@@ -21,7 +21,7 @@ from trustcast.store.tables import runs, years
 REVISION = 0  # the week under which a year's pending revisions are queued, ahead of its real weeks
 EndOffsets = Mapping[str, Mapping[str, int]]  # by topic and partition
 # 0.1.0 left a week as `no_history`, and later `skipped`, when it had nothing to learn from.
-_OPEN = runs.c.state.in_(["waiting", "running", "failed", "no_feed", "no_history"])
+OPEN = runs.c.state.in_(["waiting", "running", "failed", "no_feed", "no_history"])
 
 
 class OpenRun(NamedTuple):
@@ -48,7 +48,7 @@ class OpenRun(NamedTuple):
 def open_runs(db: sa.Connection, name: YearId | None = None) -> list[OpenRun]:
     """Of one year or of all, by week."""
     query = sa.select(*runs.c[OpenRun._fields]).where(
-        _OPEN, *([of_year(runs, name)] if name else [])
+        OPEN, *([of_year(runs, name)] if name else [])
     )
     return [OpenRun(*row) for row in db.execute(query.order_by(runs.c.week))]
 
@@ -71,7 +71,7 @@ def add_revision(db: sa.Connection, name: YearId, now: datetime, delay: float) -
 
 def drop(db: sa.Connection, name: YearId, weeks: Iterable[int]) -> None:
     """Remove open runs. Those that are still due are queued afresh."""
-    db.execute(sa.delete(runs).where(of_year(runs, name), _OPEN, runs.c.week.in_(weeks)))
+    db.execute(sa.delete(runs).where(of_year(runs, name), OPEN, runs.c.week.in_(weeks)))
 
 
 def await_offsets(db: sa.Connection, which: Sequence[OpenRun], ends: EndOffsets) -> None:
@@ -112,7 +112,7 @@ def lease(
 
 
 def release(db: sa.Connection, name: YearId) -> None:
-    db.execute(sa.update(runs).where(of_year(runs, name), _OPEN).values(held_until=None))
+    db.execute(sa.update(runs).where(of_year(runs, name), OPEN).values(held_until=None))
 
 
 def commit_run(db: sa.Connection, name: YearId, week: int) -> bool:
@@ -129,5 +129,5 @@ def give_up(
     blocked_on: str | None = None,
 ) -> None:
     """Leave these weeks to be tried again once their lease ends and `blocked_on` has changed."""
-    left = sa.update(runs).where(of_year(runs, name), _OPEN, runs.c.week.in_(weeks))
+    left = sa.update(runs).where(of_year(runs, name), OPEN, runs.c.week.in_(weeks))
     db.execute(left.values(state=state, error=error, blocked_on=blocked_on))
