@@ -104,10 +104,18 @@ class TrainedModel:
     def examples(self) -> Examples | LazyExamples:
         return LazyExamples(self.data.cohorts, self.extractor) if self.built is None else self.built
 
+    @cached_property
+    def _stages(self) -> Stages:
+        return Stages(self.examples, self.data.cohorts)
+
+    @cached_property
+    def _folds(self) -> Ints:
+        return self.data.folds(self.examples)
+
     def held_out(self, progress: Floats) -> HeldOut:
         """Past learners as far into the course as `progress`, with out-of-fold predictions."""
-        rows = Stages(self.examples, self.data.cohorts).matching(progress)
-        examples, folds = self.examples[rows], self.data.folds(self.examples)[rows]
+        rows = self._stages.matching(progress)
+        examples, folds = self.examples[rows], self._folds[rows]
         models, grading = self.fit.fold_models, self.data.course.grading
         return HeldOut(examples, _out_of_fold(models, examples.features, folds, grading))
 
