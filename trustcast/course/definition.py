@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import date
+from functools import lru_cache
 from typing import Annotated, Any
 from zoneinfo import ZoneInfo
 
@@ -73,6 +74,12 @@ class Course:
         if parsed.pass_mark and parsed.pass_mark > parsed.scale:
             raise InputError("`pass_mark` is over the `scale`")
         return cls(_calendar(parsed), _grading(parsed), parsed.total_weight, parsed.pass_mark)
+
+
+@lru_cache(maxsize=10_000)
+def course_of_json(details: str) -> Course:
+    """Cached, since a school's years share few definitions."""
+    return Course.of(msgspec.json.decode(details))
 
 
 def _calendar(parsed: _Fields) -> Calendar:

@@ -13,7 +13,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from trustcast.arrays import Floats, Ints, accumulate, blocks
+from trustcast.arrays import Floats, Ints, accumulate, blocks, logit
 from trustcast.features import Features
 from trustcast.features.table import PEERS, column, earned, open_share, towards_usual_peers
 from trustcast.models import absence, network
@@ -74,7 +74,7 @@ def train_starter(
     """With a network for each row of weights on the examples."""
     is_open = open_share(examples.features) > 0
     share = ((_rates(examples)[is_open] > _GRID).sum(axis=1) + 1) / (is_open.sum() + 2)
-    base_log_odds = np.log(share / (1 - share)).astype(np.float32)
+    base_log_odds = logit(share).astype(np.float32)
     loss, weights = (
         cross_entropy_gradient([examples], base_log_odds),
         _if_open([examples], sample_weights),

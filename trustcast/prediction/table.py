@@ -60,12 +60,12 @@ def _explanations(inference: Inference, grade: GradeFunction | None) -> dict[str
 
 def class_columns(probabilities: Floats, beliefs: Floats, classes: Sequence[str]) -> dict[str, Any]:
     """The columns that depend on a model's probabilities."""
-    predicted, names = probabilities.argmax(axis=1), classes
+    predicted = probabilities.argmax(axis=1)
     return {
-        "predicted": _texts(names, predicted),
-        **{f"p_{name}": probabilities[:, j] for j, name in enumerate(names)},
+        "predicted": _texts(classes, predicted),
+        **{f"p_{name}": probabilities[:, j] for j, name in enumerate(classes)},
         "trust": beliefs[np.arange(len(predicted)), predicted],
-        "could_be": _labels(class_sets(beliefs, predicted), names),
+        "could_be": _labels(class_sets(beliefs, predicted), classes),
     }
 
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from trustcast.arrays import Floats, Ints, take_rows
+from trustcast.arrays import Floats, Ints, logit, take_rows
 from trustcast.features import NAMES, Features, habits, peers
 from trustcast.features.activity import rank
 from trustcast.features.table import column
@@ -86,5 +86,4 @@ def design(features: Features, stage: Floats, forecast: Forecast, pass_share: fl
 
 
 def _log_odds(probability: Floats) -> Floats:
-    clipped = np.clip(probability, _FLOOR, 1 - _FLOOR)
-    return np.asarray(np.log(clipped / (1 - clipped)))
+    return logit(np.clip(probability, _FLOOR, 1 - _FLOOR))

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, field, fields
 from datetime import datetime, timedelta
-from functools import cache, cached_property, lru_cache
+from functools import cache, cached_property
 from itertools import groupby
 from operator import itemgetter
 from typing import Any, Literal, NamedTuple, TypeVar
@@ -14,7 +14,7 @@ import sqlalchemy as sa
 
 from trustcast import alerts, clock
 from trustcast.alerts.doubt import Doubt
-from trustcast.course.definition import Course
+from trustcast.course.definition import Course, course_of_json
 from trustcast.course.options import CourseOptions
 from trustcast.course.timetable import Timetable
 from trustcast.events.batch import EVERY_YEAR, YearId
@@ -86,7 +86,7 @@ class YearSummary(msgspec.Struct, frozen=True):
     @property
     def definition(self) -> Course:
         """Only for a year whose course is known."""
-        return _course(self.details_json or "{}")
+        return course_of_json(self.details_json or "{}")
 
     def timetable(self, options: CourseOptions) -> Timetable:
         return Timetable(self.definition.calendar, self.weeks or 0, options)
@@ -383,11 +383,6 @@ def _conditions(selection: Selection) -> list[sa.ColumnElement[bool]]:
     if selection.not_over_at is not None:
         wanted.append(~_is_over(selection.not_over_at))
     return wanted
-
-
-@lru_cache(maxsize=10_000)
-def _course(details_json: str) -> Course:
-    return Course.of(msgspec.json.decode(details_json))
 
 
 def _is_over(now: datetime) -> sa.ColumnElement[bool]:

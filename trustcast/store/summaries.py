@@ -11,9 +11,9 @@ import sqlalchemy as sa
 from trustcast.events import ids
 from trustcast.events.batch import EVERY_YEAR, YearId
 from trustcast.store import tables
-from trustcast.store.database import upsert
+from trustcast.store.database import put
 from trustcast.store.events import blocks
-from trustcast.store.schema import of_year
+from trustcast.store.schema import YEAR, of_year
 from trustcast.store.tables import roster, years
 
 COLUMNS = (
@@ -106,12 +106,7 @@ def update_roster(
         for learner, entry in after.items()
         if before.get(learner) != entry
     ]
-    if changed:
-        insert = upsert(db, roster)
-        new = {column: insert.excluded[column] for column in RosterEntry._fields}
-        db.execute(
-            insert.on_conflict_do_update(index_elements=roster.primary_key, set_=new), changed
-        )
+    put(db, roster, changed)
 
 
 def retracted_from(db: sa.Connection, everywhere: SummaryState) -> set[YearId]:
@@ -131,9 +126,8 @@ def retracted_from(db: sa.Connection, everywhere: SummaryState) -> set[YearId]:
 
 
 _STATES = sa.select(*(years.c[name] for name in SummaryState.__dataclass_fields__))
-_THIS_YEAR: dict[str, Any] = {column: sa.bindparam(column) for column in YearId._fields}
-_STATE = _STATES.filter_by(**_THIS_YEAR)
-_ROSTER = sa.select(*roster.c["learner", *RosterEntry._fields]).filter_by(**_THIS_YEAR)
+_STATE = _STATES.where(of_year(years, YEAR))
+_ROSTER = sa.select(*roster.c["learner", *RosterEntry._fields]).where(of_year(roster, YEAR))
 _UNCHANGED = ("course", "year", "rewritten", "summary_version")
 _SAVE = sa.update(years).where(*(years.c[n] == sa.bindparam(f"old_{n}") for n in _UNCHANGED))
 

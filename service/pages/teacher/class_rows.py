@@ -15,6 +15,7 @@ from service.presentation import facts as fact_words
 from service.presentation import wording
 from trustcast.facts import LearnerFacts
 from trustcast.results.risks import RISK_COLUMNS, RISKS
+from trustcast.store import frames
 from trustcast.store.database import Connection
 from trustcast.store.facts import reading
 
@@ -57,11 +58,8 @@ def rows(db: Connection, table: pd.DataFrame, year: YearStatus) -> Iterator[dict
 
 
 def _records(table: pd.DataFrame) -> Iterator[dict[str, Any]]:
-    names = table.columns.tolist()
     for first in range(0, len(table), _AT_ONCE):
-        cells = table[first : first + _AT_ONCE].to_numpy(object, copy=True)
-        cells[pd.isna(cells)] = None
-        yield from (dict(zip(names, values, strict=True)) for values in cells.tolist())
+        yield from frames.records({}, table[first : first + _AT_ONCE])
 
 
 def _note_dates(table: pd.DataFrame, year: YearStatus) -> pd.Series:

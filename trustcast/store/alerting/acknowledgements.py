@@ -13,7 +13,7 @@ from trustcast.events.batch import YearId
 from trustcast.results.notices import Acknowledgement, AlertId, Notice
 from trustcast.store import tables
 from trustcast.store.alerting import firing
-from trustcast.store.database import lock, upsert
+from trustcast.store.database import lock, put
 from trustcast.store.events import year_versions
 from trustcast.store.schema import of_year
 
@@ -101,11 +101,7 @@ def withdraw(db: sa.Connection, alerts: Collection[AlertId]) -> None:
 
 
 def save(db: sa.Connection, changed: Mapping[AlertId, Acknowledgement]) -> None:
-    if changed:
-        insert = upsert(db, _TABLE)
-        values = {name: insert.excluded[name] for name in _VALUES}
-        rows = [key._asdict() | asdict(each) for key, each in changed.items()]
-        db.execute(insert.on_conflict_do_update(index_elements=AlertId._fields, set_=values), rows)
+    put(db, _TABLE, [key._asdict() | asdict(each) for key, each in changed.items()])
 
 
 def mark_seen(db: sa.Connection, alert: AlertId, week_number: int) -> None:

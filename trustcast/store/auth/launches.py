@@ -8,7 +8,7 @@ import sqlalchemy as sa
 from trustcast import clock
 from trustcast.events.batch import YearId
 from trustcast.store.auth.sessions import digest, new_secret
-from trustcast.store.database import upsert
+from trustcast.store.database import put
 from trustcast.store.tables import launches
 
 CourseRole = Literal["instructor", "assistant", "learner"]
@@ -36,8 +36,7 @@ def add(db: sa.Connection, launch: Launch, lasts: timedelta, old_secret: str) ->
     db.execute(sa.update(launches).filter_by(**theirs).values(digest=digest(secret)))
     end(db, old_secret)
     row = launch._asdict() | {"expires_at": clock.now() + lasts}
-    insert = upsert(db, launches).values(digest=digest(secret), **row)
-    db.execute(insert.on_conflict_do_update(index_elements=launches.primary_key, set_=row))
+    put(db, launches, [row | {"digest": digest(secret)}])
     return secret
 
 

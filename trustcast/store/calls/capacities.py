@@ -5,7 +5,7 @@ import sqlalchemy as sa
 from trustcast import limits
 from trustcast.calls.capacity import Capacities
 from trustcast.errors import InputError
-from trustcast.store.database import upsert
+from trustcast.store.database import put
 from trustcast.store.tables import course_capacities, tutor_capacities
 
 
@@ -30,5 +30,4 @@ def _set(db: sa.Connection, table: sa.Table, key: dict[str, str], calls: int | N
         return
     if not 0 <= calls <= limits.CALLS:
         raise InputError(f"The calls a week must be from 0 to {limits.CALLS:,}.")
-    insert = upsert(db, table).values(calls=calls, **key)
-    db.execute(insert.on_conflict_do_update(index_elements=list(key), set_={"calls": calls}))
+    put(db, table, [{**key, "calls": calls}])

@@ -12,15 +12,13 @@ from trustcast.events.batch import YearId
 from trustcast.events.ids import KeySet
 from trustcast.store import tables
 from trustcast.store.events import blocks
-from trustcast.store.schema import of_year
+from trustcast.store.schema import YEAR, of_year
 
 IDLE_SECONDS = 3600  # after which a year's ids are dropped
 MAX_KEYS = 2**26  # over all years; the least recently written are dropped first
 _blocks = tables.blocks.c
 _KEYS_SINCE = sa.select(_blocks.import_id.is_(None), _blocks.key_bytes).where(
-    _blocks.course == sa.bindparam("course"),
-    _blocks.year == sa.bindparam("year"),
-    _blocks.version > sa.bindparam("version"),
+    of_year(tables.blocks, YEAR), _blocks.version > sa.bindparam("version")
 )
 
 

@@ -2,13 +2,11 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from functools import lru_cache
 
-import msgspec
 import pyarrow as pa
 import sqlalchemy as sa
 
-from trustcast.course.definition import Course
+from trustcast.course.definition import Course, course_of_json
 from trustcast.course.options import CourseOptions
 from trustcast.errors import InputError
 from trustcast.events.batch import EVERY_YEAR, YearId
@@ -64,7 +62,7 @@ class StoredYears(Mapping[YearId, CourseYear]):
         for course, year, text in self._db.execute(query).all():
             name = YearId(course, year)
             with suppress(InputError):
-                found[name] = _course(text) if text else self[name].course
+                found[name] = course_of_json(text) if text else self[name].course
         return found
 
     def _listed(self, *conditions: sa.ColumnElement[bool]) -> list[YearId]:
@@ -79,8 +77,3 @@ class StoredYears(Mapping[YearId, CourseYear]):
 
     def __len__(self) -> int:
         return len(self._listed())
-
-
-@lru_cache(maxsize=10_000)
-def _course(details: str) -> Course:
-    return Course.of(msgspec.json.decode(details))

@@ -9,7 +9,7 @@ import sqlalchemy as sa
 
 from trustcast.errors import InputError
 from trustcast.events.batch import Batch, YearId
-from trustcast.store.database import upsert
+from trustcast.store.database import put
 from trustcast.store.moodle.records import CourseState, SyncedCourse, Teacher
 from trustcast.store.tables import moodle_courses
 
@@ -97,11 +97,7 @@ def save(db: sa.Connection, courses: Iterable[SyncedCourse]) -> None:
         | {"state": each.state if each.followed else replace(each.state, teachers=[])}
         for each in courses
     ]
-    if rows:
-        new = upsert(db, moodle_courses)
-        changes = {name: new.excluded[name] for name in rows[0]}
-        keys = ["moodle_id", "generation"]
-        db.execute(new.on_conflict_do_update(index_elements=keys, set_=changes), rows)
+    put(db, moodle_courses, rows)
 
 
 def note_compared(db: sa.Connection, ids: Collection[int], at: datetime) -> None:

@@ -10,7 +10,7 @@ import sqlalchemy as sa
 from trustcast.errors import InputError
 from trustcast.events.batch import YearId
 from trustcast.store import tables
-from trustcast.store.database import upsert
+from trustcast.store.database import put
 from trustcast.store.schema import of_year
 
 REFUSED = "its year was anonymised under the setting keep_personal_days, and takes no more events"
@@ -54,9 +54,7 @@ def titled(db: sa.Connection, title: str) -> dict[YearId, str]:
 
 def keep(db: sa.Connection, name: YearId, texts: Mapping[str, str]) -> None:
     for title, text in texts.items():
-        key, data = name._asdict() | {"name": title}, {"data": zlib.compress(text.encode())}
-        insert = upsert(db, _kept).values(key | data)
-        db.execute(insert.on_conflict_do_update(index_elements=list(key), set_=data))
+        put(db, _kept, [name._asdict() | {"name": title, "data": zlib.compress(text.encode())}])
 
 
 class _Event(msgspec.Struct):

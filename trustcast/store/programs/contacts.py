@@ -14,7 +14,7 @@ from trustcast.programs import calls, strata
 from trustcast.programs.records import REALISED, REVISED
 from trustcast.results.contacts import Contacts, StratumSums
 from trustcast.results.risks import MISSED
-from trustcast.store.database import upsert
+from trustcast.store.database import put
 from trustcast.store.formats import ARTIFACTS
 from trustcast.store.schema import of_year
 from trustcast.store.tables import program_contacts, run_artifacts, year_contacts
@@ -93,8 +93,7 @@ def save_year(
 ) -> None:
     """With None for `sums`, the stored ones stay."""
     values = counts._asdict() | ({} if sums is None else {"strata": sums})
-    insert = upsert(db, year_contacts).values(name._asdict() | values)
-    db.execute(insert.on_conflict_do_update(index_elements=YearId._fields, set_=values))
+    put(db, year_contacts, [name._asdict() | values])
 
 
 def last_count(db: sa.Connection) -> tuple[Basis, datetime] | None:

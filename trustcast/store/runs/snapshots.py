@@ -57,8 +57,7 @@ class SavedYear:
         self._snapshots = {each.snapshot.day: each.snapshot for each in saved}
         known = saved[0] if saved else read()
         self._details, self.weeks = known.details, known.weeks
-        self.course, self.settled_from = Course.of(known.details), known.settled_from
-        self.calendar = self.course.calendar
+        self.calendar, self.settled_from = Course.of(known.details).calendar, known.settled_from
 
     def as_of(self, day: float) -> Snapshot:
         return self._snapshots.get(day) or self._read().as_of(day)
