@@ -1,11 +1,14 @@
 """A real server as a child process on 127.0.0.1, with its data in a folder of its own."""
 
-import random
+import fcntl
+import os
 import shutil
 import signal
 import socket
 import subprocess
 import tempfile
+from contextlib import suppress
+from functools import cache
 from pathlib import Path
 
 import httpx
@@ -13,6 +16,7 @@ import httpx
 from tests.support.waiting import wait_until
 
 HOST = "127.0.0.1"
+_UNTRIED_PORTS = iter(range(12_000, 32_000))  # below those given to outgoing connections
 
 
 class MissingProgramError(Exception):
@@ -27,15 +31,22 @@ def find_program(*names, install, path=None):
 
 
 def free_port():
-    """A port below those given to outgoing connections, so that it stays free over a restart."""
-    for port in random.SystemRandom().sample(range(12_000, 32_000), 100):
-        with socket.socket() as probe:
-            try:
-                probe.bind((HOST, port))
-            except OSError:
-                continue
-        return port
+    """A port that no other call gets, here or in another process, while this process lives.
+
+    A probe alone would give it out again before its server binds it, or during a restart.
+    """
+    for port in _UNTRIED_PORTS:
+        with socket.socket() as probe, suppress(OSError):
+            fcntl.lockf(_reservations(), fcntl.LOCK_EX | fcntl.LOCK_NB, 1, port)
+            probe.bind((HOST, port))
+            return port
     raise OSError("No free port")
+
+
+@cache
+def _reservations():
+    """A lock on this file's nth byte reserves port n."""
+    return os.open(f"/tmp/trustcast-ports-{os.getuid()}", os.O_CREAT | os.O_WRONLY)
 
 
 class Server:
