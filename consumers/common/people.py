@@ -1,9 +1,7 @@
-"""Comparing names, and recognising guest and test accounts."""
+"""Recognising guest and test accounts."""
 
-import unicodedata
-from functools import lru_cache
+from trustcast.folding import folded
 
-_ALIKE = str.maketrans({"’": "'", "\u2018": "'", "–": "-", "—": "-", "“": '"', "”": '"'})
 _GUESTS = ("anonymous", "guest", "guest user", "visiteur anonyme", "invitado", "visitante")
 _TESTERS = (
     "test student", "student test", "demo student", "student demo", "étudiant test",
@@ -14,17 +12,6 @@ _TESTERS = (
 STAFF = "staff are not learners"
 NOBODY = "guests and test users are not learners"
 EXCLUDED = "the course file lists them in not_learners"
-
-
-@lru_cache(2**16)
-def folded(name: str) -> str:
-    """A name without what varies from one copy to the next: case, spacing and typography.
-
-    >>> folded("Devoir\\xa0: L’essai ") == folded("devoir: l'essai")
-    True
-    """
-    plain = name if name.isascii() else unicodedata.normalize("NFKC", name).translate(_ALIKE)
-    return " ".join(plain.casefold().replace(",", " ").replace(":", " ").split())
 
 
 def is_nobody(name: str | None) -> bool:

@@ -12,7 +12,6 @@ import pandas as pd
 import pyarrow.compute as pc
 
 from consumers.common import people
-from consumers.common.people import folded
 from consumers.course_file import namesakes, scheme_guess, term
 from consumers.course_file.draft import CHECK, FILL_IN, CourseDraft, Undecided
 from consumers.course_file.survey import CourseActivity, Survey
@@ -21,6 +20,7 @@ from consumers.exports.parsed import GradeItem
 from consumers.exports.totals.maxima import likeliest
 from trustcast import headings, limits
 from trustcast.errors import InputError
+from trustcast.folding import folded
 
 _LONGEST_PAUSE = timedelta(weeks=10)
 _WEEK = timedelta(weeks=1)

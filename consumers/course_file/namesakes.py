@@ -4,10 +4,10 @@ from collections import defaultdict
 
 import pandas as pd
 
-from consumers.common.people import folded
 from consumers.course_file.draft import CHECK, FILL_IN, CourseDraft
 from consumers.exports import logs, scores
 from consumers.exports.parsed import ActivityLog, GradebookExport
+from trustcast.folding import folded
 
 
 def note(draft: CourseDraft, books: list[GradebookExport], logged: list[ActivityLog]) -> None:

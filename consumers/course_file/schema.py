@@ -8,7 +8,6 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator, Field, ValidationError
 
 from consumers.common.options import DateOrder
-from consumers.common.people import folded
 from consumers.files.source_file import BLOCK, SourceFile, UnknownFormatError
 from trustcast import limits
 from trustcast.course import definition
@@ -18,6 +17,7 @@ from trustcast.course.options import Strict
 from trustcast.course.scheme import ROOT, Scheme
 from trustcast.errors import InputError
 from trustcast.events.batch import EVERY_YEAR, YearId
+from trustcast.folding import folded
 
 Name = Annotated[str, Field(pattern=r"^\S(.*\S)?$", max_length=limits.NAME_LENGTH)]
 Amount = Annotated[float, Field(ge=0, le=1e9)]

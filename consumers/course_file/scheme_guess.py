@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 from pydantic import ValidationError
 
-from consumers.common.people import folded
 from consumers.course_file.draft import CHECK, FITS, CourseDraft
 from consumers.course_file.schema import CourseFile
 from consumers.exports.parsed import GradebookExport, some
@@ -18,6 +17,7 @@ from consumers.exports.totals.structure import GradeNode, Structure
 from consumers.exports.totals.weights import Rule
 from trustcast.course.aggregation import MEAN, NATURAL, SIMPLE
 from trustcast.course.scheme import ROOT
+from trustcast.folding import folded
 
 Entry = dict[str, Any]
 _TOTAL_WORDS = re.compile(r"^(total( de)?|summe für) | (total|gesamt)(?= #\d+$|$)", re.IGNORECASE)

@@ -4,8 +4,8 @@ from collections import defaultdict
 
 import pandas as pd
 
-from consumers.common.people import folded
 from consumers.course_file.schema import CourseFile
+from trustcast.folding import folded
 
 TOTAL_OVERRIDDEN = "total_overridden"
 _UNLISTED = ""  # an item that is named, and is none of the course file's assessments

@@ -5,7 +5,6 @@ import logging
 from collections import defaultdict
 from collections.abc import Iterator
 from datetime import datetime, timedelta
-from itertools import chain
 
 import numpy as np
 import pandas as pd
@@ -13,7 +12,6 @@ import pyarrow as pa
 
 from consumers.common import people
 from consumers.common.implied import ALWAYS
-from consumers.common.people import folded
 from consumers.course_file.schema import LEAD, CourseFile
 from consumers.exports import enrolments, groups, logs
 from consumers.exports.parsed import ActivityLog, GradebookExport
@@ -21,9 +19,10 @@ from consumers.exports.roster import NameIndex
 from consumers.exports.validation import checked, in_utc
 from consumers.exports.versions import Versions
 from trustcast.arrays import Flags
-from trustcast.events.batch import Batch, LoggedAccount, Newcomer
+from trustcast.events.batch import Batch, LoggedAccount
+from trustcast.events.ids import MOODLE_ALIAS
+from trustcast.folding import folded
 
-PREFIX = "moodle-"
 _STUDENT_ROLE = "5"  # on a site with Moodle's standard roles
 _STRANGER_SHARE = 0.05  # of the learners: visitors such as managers
 _FIRST = ["id", "learner", "name"]  # of a learner's first enrolment
@@ -100,7 +99,9 @@ class Leavers:
         if self._course_file.learner_id == "platform":
             return []
         accounts = [
-            LoggedAccount(year, alias, learner, name, alias.removeprefix(PREFIX) not in stated)
+            LoggedAccount(
+                year, alias, learner, name, alias.removeprefix(MOODLE_ALIAS) not in stated
+            )
             for alias, owners in self._replaced().items()
             for learner, name in owners
             if len(owners) == 1
@@ -108,22 +109,16 @@ class Leavers:
         shown = [logs.accounts(log, "learner") for log in logged]
         for rows in shown + ([] if self._found is None else [self._found]):
             for user, learner, name in rows[["user", "learner", "name"]].to_numpy():
-                accounts.append(LoggedAccount(year, PREFIX + user, learner, folded(name)))
+                accounts.append(LoggedAccount(year, MOODLE_ALIAS + user, learner, folded(name)))
         return accounts
-
-    def newcomers(self) -> list[Newcomer]:
-        """Any of them may be someone who was erased under a `moodle-` id."""
-        year, stored = self._course_file.name, set(self._stored.learner.tolist())
-        listed = (rows[["learner", "name"]].dropna().to_numpy().tolist() for rows in self._rosters)
-        return [Newcomer(year, n, folded(name)) for n, name in chain(*listed) if n not in stored]
 
     def _replaced(self) -> dict[str, list[tuple[str, str]]]:
         """The stored `moodle-` ids that no longer count, each with who they may be, and a name."""
         stored, course_file = self._stored, self._course_file
-        unlisted = stored[stored.learner.str.startswith(PREFIX)]
+        unlisted = stored[stored.learner.str.startswith(MOODLE_ALIAS)]
         if unlisted.empty:
             return {}
-        listed = [stored[~stored.learner.str.startswith(PREFIX)]]
+        listed = [stored[~stored.learner.str.startswith(MOODLE_ALIAS)]]
         for rows in self._rosters:  # "~" sorts after every id
             listed.append(rows[~rows.learner.isin(stored.learner)].assign(id="~"))
         called = defaultdict[str, dict[str, str]](dict)
@@ -132,7 +127,7 @@ class Leavers:
         still = set() if self._found is None else set(self._found.learner)
         replaced = {}
         for first_id, alias, name in unlisted[~unlisted.learner.isin(still)].dropna().to_numpy():
-            stated = course_file.moodle_ids.get(alias.removeprefix(PREFIX))
+            stated = course_file.moodle_ids.get(alias.removeprefix(MOODLE_ALIAS))
             later = [each for each, since in called[folded(name)].items() if since > first_id]
             if later or stated is not None or course_file.excludes(name, alias):
                 owners = later if stated is None else [stated]
@@ -158,7 +153,7 @@ class Leavers:
         for name, local in times.items():
             gone[name] = in_utc(pa.array(local.reindex(gone.index)), self._course_file)
         gone["joined"] = gone.joined.fillna(_ALWAYS.replace(tzinfo=None))
-        gone["learner"] = [self._course_file.moodle_ids.get(u, PREFIX + u) for u in gone.user]
+        gone["learner"] = [self._course_file.moodle_ids.get(u, MOODLE_ALIAS + u) for u in gone.user]
         return gone.reset_index(drop=True)
 
     def _are_suspended(

@@ -10,7 +10,6 @@ import pyarrow as pa
 
 from consumers.common import people
 from consumers.common.implied import Implied
-from consumers.common.people import folded
 from consumers.course_file.schema import LEAD, CourseFile
 from consumers.exports import enrolments, grade_items, overlap
 from consumers.exports.parsed import ActivityLog
@@ -18,6 +17,7 @@ from consumers.exports.roster import NAMESAKE, STRANGER, NameIndex
 from consumers.exports.validation import checked, in_utc
 from trustcast.errors import InputError
 from trustcast.events.batch import Batch, Refusal
+from trustcast.folding import folded
 
 Finder = Callable[[str, str | None], tuple[str | None, str | None]]
 FACTS = ("learner", "assessment", "action", "time", "item")

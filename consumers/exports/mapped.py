@@ -8,7 +8,6 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from consumers.common.people import folded
 from consumers.course_file.schema import CourseFile, TableMapping
 from consumers.exports import item_headings
 from consumers.exports.parsed import (
@@ -28,6 +27,7 @@ from trustcast.errors import InputError
 from trustcast.events import values
 from trustcast.events.batch import Batch
 from trustcast.events.values import truths
+from trustcast.folding import folded
 
 FILTERED = "the course file's `only` leaves the row out"
 # In a table that several entries read, a row has no such event where these cells are empty.

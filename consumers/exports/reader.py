@@ -42,7 +42,7 @@ from consumers.exports.versions import SAME_EXPORT, Versions
 from consumers.tables import Chunk, Table
 from trustcast.errors import InputError
 from trustcast.events.batch import Batch, Events
-from trustcast.events.ids import Numbering
+from trustcast.events.ids import MOODLE_ALIAS, Numbering
 
 _YEAR_WEEKS = 50  # in a longer course, a date with no year could be in either of two
 
@@ -64,7 +64,7 @@ class ExportReader:
             middle if course_file.weeks <= _YEAR_WEEKS else None,
         )
         stored = versions.stored_learners()
-        self._rosters = [stored[~stored.learner.str.startswith(leavers.PREFIX)]]
+        self._rosters = [stored[~stored.learner.str.startswith(MOODLE_ALIAS)]]
         self._stored_learners = set(self._rosters[0].learner.tolist())
 
     def events(self, found: Sequence[tuple[Table, TableFormat]]) -> Iterator[Batch]:
@@ -88,7 +88,7 @@ class ExportReader:
         yield from unlisted.retractions()
         yield from self._gradebooks(books, rosters, logs.evidence(logged, facts, self._course_file))
         yield from unlisted.events()
-        yield Batch(accounts=unlisted.accounts(logged), newcomers=unlisted.newcomers())
+        yield Batch(accounts=unlisted.accounts(logged))
         lists = [each for each in exports if isinstance(each, Participants)]
         yield from groups.events(lists, self._course_file, self._versions)
 

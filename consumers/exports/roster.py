@@ -9,11 +9,11 @@ import numpy as np
 import pandas as pd
 
 from consumers.common import people
-from consumers.common.people import folded
 from consumers.course_file.schema import CourseFile
 from consumers.exports.parsed import NO_LEARNER, GradebookExport
 from trustcast.arrays import Flags
 from trustcast.errors import InputError
+from trustcast.folding import folded
 
 # What a row of statistics or of maxima is called, where a learner's id or name would be.
 _SUMMARY = re.compile(

@@ -7,11 +7,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from consumers.common.people import folded
 from consumers.exports.parsed import GradeItem
 from consumers.tables import Chunk, numbers
 from trustcast.arrays import Flags, Floats, Ints
 from trustcast.events import values
+from trustcast.folding import folded
 
 _NO_MARK = ("-", "--", "n/a", "#n/a", "na", "nan", "null", "none")
 _EXCUSED = ("ex", "excused", "exempt", "dispensé", "exento", "dispensado")

@@ -94,21 +94,12 @@ class LoggedAccount(NamedTuple):
     guessed: bool = False  # from the name alone, in an import with no log
 
 
-class Newcomer(NamedTuple):
-    """Someone whom a gradebook lists, and who is not yet enrolled in its year."""
-
-    year: YearId
-    learner: str
-    name: str  # folded
-
-
 @dataclass
 class Batch:
     years: dict[YearId, Events] = field(default_factory=dict)
     refused: list[Refusal] = field(default_factory=list)
     ignored: Counter[str] = field(default_factory=Counter)  # rightly not events, by reason
-    accounts: list[LoggedAccount] = field(default_factory=list)  # only an import keeps these
-    newcomers: list[Newcomer] = field(default_factory=list)
+    accounts: list[LoggedAccount] = field(default_factory=list)  # only files have these
 
     @property
     def size(self) -> int:

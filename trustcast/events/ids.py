@@ -15,6 +15,8 @@ from trustcast.events.values import labels, truths
 GIVEN = "row-"
 # An enrolment that a reader infers from a learner's activity has this prefix and their id.
 IMPLIED_ENROLMENT = "enrolment/"
+# A learner whom only Moodle's exported log shows has this prefix and their user id.
+MOODLE_ALIAS = "moodle-"
 _SHORT_RUN = 512  # keys; sorting them again costs less than searching one more run
 
 

@@ -8,8 +8,11 @@ from typing import NamedTuple
 from consumers.moodle.database import log, queries
 from consumers.moodle.database.drivers import Query
 from consumers.moodle.database.site import Site, numbers
+from trustcast.events.ids import MOODLE_ALIAS
+from trustcast.folding import folded
 from trustcast.store.database import Connection
 from trustcast.store.moodle import members
+from trustcast.store.privacy import aliases
 from trustcast.store.privacy.tombstones import Tombstones
 
 
@@ -59,7 +62,7 @@ def identify(site: Site, db: Connection, erased: Tombstones, accounts: Accounts)
     found, fallbacks, holders = Identities(), _fallbacks(site, db, new), _holders(site, accounts)
     for user, account in accounts.items():
         learner = account.id_number or known.get(user) or fallbacks[user]
-        if any(name in erased for name in (learner, members.alias(user), account.email) if erased):
+        if erased and any(name in erased for name in (learner, *_known_as(user, account))):
             found.erased.add(user)
         elif not account.deleted and len(holders[account.id_number]) > 1:
             found.shared[user] = sorted(holders[account.id_number])
@@ -67,6 +70,12 @@ def identify(site: Site, db: Connection, erased: Tombstones, accounts: Accounts)
             found.learners[user] = learner
     _follow_changes(found, known)
     return found
+
+
+def _known_as(user: int, account: Account) -> tuple[str, ...]:
+    """What an erasure may have kept of an account that a sync, or an exported log, had shown."""
+    logged = aliases.clue(f"{MOODLE_ALIAS}{user}", folded(account.name))
+    return members.alias(user), account.email, logged
 
 
 def _follow_changes(found: Identities, known: dict[int, str]) -> None:
@@ -119,7 +128,7 @@ def _fallbacks(site: Site, db: Connection, addresses: dict[int, str]) -> dict[in
     found = {}
     for user, address in sorted(addresses.items()):
         own = sorted(stored.get(address, ()))
-        choices = [*(own if len(own) == 1 else ()), str(user), f"moodle-{user}"]
+        choices = [*(own if len(own) == 1 else ()), str(user), f"{MOODLE_ALIAS}{user}"]
         found[user] = next((each for each in choices if each not in taken), choices[-1])
         taken.add(found[user])
     return found

@@ -2,11 +2,16 @@
 
 import pytest
 
+from consumers.common.options import DEFAULT_OPTIONS
+from jobs.imports import files
 from tests.consumers.exports.test_enrolments import ADA, VIEW, Course, change, day, gradebook
 from tests.support.decoded_store import holding
-from tests.support.events import stored_year
+from tests.support.events import event, stored_year
 from tests.support.platforms import TEACHER, logged, moodle_gradebook, moodle_log
+from tests.support.reading import jsonl
+from trustcast.events.check import check_each
 from trustcast.store.events import imports
+from trustcast.store.privacy import returning
 from trustcast.store.privacy.erasure import erase
 from trustcast.store.privacy.export import export
 
@@ -175,9 +180,43 @@ def test_one_erased_before_their_own_id_was_known_does_not_return_under_it(cours
     assert holding(course.writer.store, "Byron", "byron", "moodle-70") == set()
 
 
+def stream(course, *events):
+    return course.writer.append(check_each(events))
+
+
+@pytest.mark.parametrize(
+    "enrolment",
+    [{"learner": "7"}, {"learner": "70", "course": "art"}],
+    ids=["in their year", "by their user id"],
+)
+@pytest.mark.parametrize("way", ["stream", "file"])
+def test_one_erased_under_an_alias_does_not_return_in_plain_events(course, enrolment, way):
+    course.load(gradebook(5), left_in(3))
+    erase(course.writer, ["moodle-70"])
+    first = [event("enrolment", name="ADA  Byron", **enrolment), event("activity", 1, **enrolment)]
+    if way == "stream":
+        result = stream(course, *first)
+    else:
+        result = files.run(
+            course.writer, [jsonl(course.folder / "e.jsonl", first)], DEFAULT_OPTIONS
+        )[1]
+    assert result.refused == {returning.REFUSED: 2}
+    later = [event("activity", 2, kind="hers", **enrolment | more) for more in ({}, {"count": "x"})]
+    assert stream(course, *later, event("activity", 2, learner="10")).stored == 1
+    assert holding(course.writer.store, "Byron", "byron", "hers") == set()
+
+
+def test_a_namesake_who_was_enrolled_before_the_erasure_is_still_followed(course):
+    course.load(gradebook(5), left_in(3))
+    stream(course, event("enrolment", learner="8", name=ADA[0]))
+    erase(course.writer, ["moodle-70"])
+    assert stream(course, event("enrolment", 9, learner="8", name=ADA[0], group="b")).stored == 1
+
+
 def test_a_log_tells_a_new_namesake_from_one_who_was_erased(course):
     course.load(gradebook(5), left_in(3))
     erase(course.writer, ["moodle-70"])
+    assert course.load(gradebook(6, ada="active")).refused.keys() == {returning.REFUSED}
     course.file.write_text('moodle_ids = { 70 = "", 71 = "7" }\n' + course.file.read_text())
     course.load(gradebook(6, ada="active"), log(click(1), click(6, (ADA[0], 71))))
     course.load(gradebook(7, ada="active"))

@@ -9,11 +9,12 @@ import pytest
 from consumers.common.implied import enrolment_id
 from jobs import retention
 from jobs.weekly.scheduler import run_due
+from tests.support.events import event
 from tests.support.moodle_site import LOG
 from tests.support.syncing import at, day, differences, of
 from trustcast.course.options import CourseOptions
 from trustcast.errors import InputError
-from trustcast.events.batch import YearId
+from trustcast.events.batch import LoggedAccount, YearId
 from trustcast.events.check import check_each
 from trustcast.store import backup, notes
 from trustcast.store.access_log.entries import Actor
@@ -367,6 +368,21 @@ def test_an_erased_learner_stays_erased_under_a_new_id_number_and_after_a_restor
     restored = follow(site, follower.store.url)
     assert restored.sync().stored == 1
     assert differences(restored.contents(), before) == []
+
+
+def test_one_erased_from_an_exported_log_does_not_return_by_sync_nor_the_other_way(site, follower):
+    def import_leaver(user, name):
+        alias, old = f"moodle-{user}", {"course": "old", "year": "2020"}
+        batch = check_each([event("enrolment", learner=alias, name=name, **old)])
+        batch.accounts = [LoggedAccount(YearId(**old), alias, alias, name.lower())]
+        return imports.run(follower.writer, [batch], "log.csv")[1]
+
+    site.run(f"UPDATE mdl_user SET firstname = 'Ann', lastname = 'Lee' WHERE id = {ANN}")
+    import_leaver(ANN, "Ann Lee")
+    erase(follower.writer, [f"moodle-{ANN}"])
+    assert follower.sync().erased == {ANN}
+    erase(follower.writer, ["9000076"])
+    assert import_leaver(BEN, "Ben Roy").stored == 0
 
 
 def test_an_anonymised_year_is_not_read_again(site, follower):

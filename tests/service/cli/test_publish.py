@@ -6,6 +6,9 @@ from consumers.kafka import topic
 from service.cli.app import app
 from service.processes import consuming
 from service.settings import load
+from tests.consumers.exports.test_enrolments import gradebook as with_suspended
+from tests.consumers.exports.test_leavers import LISTED, active_only, left_in
+from tests.support.decoded_store import holding
 from tests.support.events import NAME, click, plan, sent, stored_year
 from tests.support.platforms import moodle_gradebook
 from tests.support.reading import course_file, jsonl, marks_seen, write
@@ -13,6 +16,7 @@ from tests.support.running import catch_up, context_of, on_topic
 from trustcast.course.options import CourseOptions
 from trustcast.errors import InputError
 from trustcast.store.events import loading
+from trustcast.store.privacy.erasure import erase
 
 ESSAY = "Assignment: Essay"
 
@@ -84,3 +88,22 @@ def test_a_table_of_predictions_goes_through_the_topic(tmp_path, settings):
         catch_up(context)
     with context.store.read() as db:
         assert sent(loading.load(db, NAME, CourseOptions()), 2) == {"ada": 0.7}
+
+
+@pytest.mark.parametrize("erased", ["before", "after"])
+def test_a_published_leaver_is_erased_under_both_of_their_ids(tmp_path, settings, erased):
+    def publish_exports(*texts):
+        paths = [write(tmp_path / f"{n}.csv", text) for n, text in enumerate(texts)]
+        publish(course_file(tmp_path), *paths, "--per-message", 1)
+        catch_up(context)
+
+    context = context_of("sqlite:///trustcast.db", kafka=settings.kafka)
+    with consuming(context):
+        publish_exports(active_only(5), left_in(3, "suspended"))
+        if erased == "before":
+            erase(context.writer, ["moodle-70"])
+        publish_exports(with_suspended(6, ada="suspended"), left_in(3, "suspended"))
+    if erased == "after":
+        erase(context.writer, ["7"])
+    assert set(stored_year(context.store).final().learners) == LISTED
+    assert holding(context.store, "Byron", "byron", "moodle-70") == set()

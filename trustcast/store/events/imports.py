@@ -85,12 +85,10 @@ def _write(
             raise StaleReadError(f"{' '.join(name)} changed while its files were read: try again")
     begun = sa.insert(imports).values(at=clock.now(), sources=sources)
     transaction.import_id = number = db.scalar(begun.returning(imports.c.id))
-    transaction.returning = returning = aliases.returning(db, spool.accounts, spool.newcomers)
+    transaction.returning.note_accounts(spool.accounts, [y.name for y in years if not y.sealed])
     for batch in spool.batches():
         moodle_courses.refuse_calendars(db, batch)
         transaction.append(batch)
-    accounts = [a for a in spool.accounts if a.learner not in returning.get(a.year, ())]
-    aliases.note(db, accounts, [year.name for year in years if not year.sealed])
     result = transaction.result
     if dry_run:
         raise _DryRunOver(result)
@@ -100,6 +98,20 @@ def _write(
     if log:
         _record(db, log, number, undone=False)
     return number, result
+
+
+def announce(writer: EventWriter, spool: Spool) -> None:
+    """Note who is who in files whose events will come by a stream, in any order."""
+
+    def write(transaction: Transaction) -> None:
+        stored = year_versions.lock(transaction.db, spool.years).values()
+        unsealed = set(spool.years) - {year.name for year in stored if year.sealed}
+        transaction.returning.note_accounts(spool.accounts, unsealed)
+        for batch in spool.batches():
+            for name, events in batch.years.items():
+                transaction.returning.note_enrolments(name, events.records)
+
+    writer.retrying(write)
 
 
 def _record(db: sa.Connection, log: Recorder, number: int | None, *, undone: bool) -> None:

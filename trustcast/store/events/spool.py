@@ -8,7 +8,7 @@ from typing import IO, TypeAlias
 
 import pyarrow as pa
 
-from trustcast.events.batch import Batch, Events, LoggedAccount, Newcomer, Refusal, YearId
+from trustcast.events.batch import Batch, Events, LoggedAccount, Refusal, YearId
 
 MEMORY_BYTES = 2**28  # tables beyond this are written to a temporary file, and mapped back
 _Held: TypeAlias = pa.Table | slice
@@ -18,7 +18,6 @@ class Spool:
     def __init__(self, batches: Iterable[Batch], memory_bytes: int = MEMORY_BYTES) -> None:
         self._room = memory_bytes
         self.accounts: list[LoggedAccount] = []
-        self.newcomers: list[Newcomer] = []
         self._ignored: Counter[str] = Counter()
         self._refused: list[_Held] = []
         self._years: defaultdict[YearId, list[list[_Held]]] = defaultdict(list)
@@ -26,7 +25,6 @@ class Spool:
             for batch in batches:
                 self._ignored.update(batch.ignored)
                 self.accounts += batch.accounts
-                self.newcomers += batch.newcomers
                 for name, events in batch.years.items():
                     self._years[name].append([self._hold(table, file) for table in events])
                 if batch.refused:
@@ -41,13 +39,13 @@ class Spool:
         return list(self._years)
 
     def batches(self) -> Iterator[Batch]:
-        """What the readers refused and ignored, then all of each year's events in one batch."""
+        """All of each year's events in one batch, then what the readers refused."""
         yield Batch(ignored=self._ignored)
-        for table in map(self._table, self._refused):
-            yield Batch(refused=[Refusal(**row) for row in table.to_pylist()])
         for name, held in sorted(self._years.items()):
             parts = (pa.concat_tables(map(self._table, part)) for part in zip(*held, strict=True))
             yield Batch({name: Events(*parts)})
+        for table in map(self._table, self._refused):
+            yield Batch(refused=[Refusal(**row) for row in table.to_pylist()])
 
     def _hold(self, table: pa.Table, file: IO[bytes]) -> _Held:
         if not len(table):

@@ -2,7 +2,7 @@
 
 import threading
 from collections import Counter
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -27,21 +27,17 @@ from trustcast.store.events.year_log import YearLog
 from trustcast.store.events.year_versions import Growth, YearVersion
 from trustcast.store.moodle import courses as moodle_courses
 from trustcast.store.moodle import events as moodle_events
-from trustcast.store.privacy import anonymised
+from trustcast.store.privacy import anonymised, returning
+from trustcast.store.privacy.returning import Returning
 from trustcast.store.privacy.tombstones import (
     ConcurrentErasureError,
     Tombstones,
-    stated_learner,
     without,
 )
 
 T = TypeVar("T")
 SEALED = "its year closed long ago and takes no more events"
 ERASED = "its learner was erased"
-RETURNING = (
-    "its learner was erased under a `moodle-` id. If this is a namesake, import the log too, "
-    "and say whose both accounts are under [moodle_ids] in the course file"
-)
 PAYLOAD_BYTES = 2**20
 _PARTS = ("records", "clicks", "prediction_events")  # in the order in which a batch offers them
 _CHECKED = pc.SetLookupOptions(pa.array(admission.CHECKED))
@@ -116,7 +112,6 @@ class Transaction:
         self.db, self._cache, self._used = db, cache, used
         self.result = IngestResult()
         self.import_id: int | None = None
-        self.returning: Mapping[YearId, Collection[str]] = {}  # erased under other ids
         self.before_commit: Callable[[], None] = lambda: None  # raises to roll back
         self._now = clock.now()
         self._caught_up: dict[YearId, int] = {}
@@ -147,6 +142,10 @@ class Transaction:
         return Tombstones(self.db)
 
     @cached_property
+    def returning(self) -> Returning:
+        return Returning(self.db, self._erased)
+
+    @cached_property
     def _anonymised(self) -> Collection[YearId]:
         return anonymised.years(self.db)
 
@@ -165,9 +164,12 @@ class Transaction:
         if self._erased:
             size, events = events.size, Events(*map(self._erased.drop, events))
             self._refuse(year.name, ERASED, size - events.size)
-        if gone := self.returning.get(year.name):
+        self.returning.note_enrolments(year.name, events.records)
+        if self.returning:
+            learners = {each for table in events for each in table["learner"].unique().to_pylist()}
+            gone = [each for each in learners - {None} if self.returning.has(year.name, each)]
             size, events = events.size, Events(*(without(table, gone) for table in events))
-            self._refuse(year.name, RETURNING, size - events.size)
+            self._refuse(year.name, returning.REFUSED, size - events.size)
         if year.sealed:
             self._refuse(year.name, anonymised.REFUSED if year.anonymised else SEALED, events.size)
             return ()
@@ -246,9 +248,7 @@ class Transaction:
     def _may_keep(self, payload: bytes) -> bool:
         if self._anonymised and anonymised.stated_year(payload) in self._anonymised:
             return False
-        if any(stated_learner(payload) in gone for gone in self.returning.values()):
-            return False
-        return not self._erased.named_in(payload)
+        return not self._erased.named_in(payload) and not self.returning.named_in(payload)
 
     def _quarantine(self, refused: list[Refusal]) -> None:
         for refusal in refused:

@@ -16,7 +16,7 @@ _MEMBERS = sa.select(*_table.c["course", "year", "user_id", "learner"])
 _PARAMETERS = 10_000  # in one statement
 
 
-def alias(user_id: int) -> str:
+def alias(user_id: int | str) -> str:
     """What an erasure remembers of an account, whose ID number and address may change later."""
     return f"moodle account\0{user_id}"
 

@@ -8,11 +8,10 @@ from collections.abc import Collection, Iterable
 
 import sqlalchemy as sa
 
-from trustcast.events.batch import LoggedAccount, Newcomer, YearId
+from trustcast.events.batch import LoggedAccount, YearId
 from trustcast.store import tables
 from trustcast.store.database import upsert
 from trustcast.store.events import blocks
-from trustcast.store.privacy.tombstones import Tombstones
 from trustcast.store.schema import of_year
 
 _table = tables.logged_accounts
@@ -20,11 +19,9 @@ _table = tables.logged_accounts
 
 def note(db: sa.Connection, accounts: Collection[LoggedAccount], years: Iterable[YearId]) -> None:
     """In each of these years, an account's new owner replaces any other but its alias."""
-    erased = Tombstones(db) if accounts else ()
     by_year = defaultdict[YearId, list[LoggedAccount]](list)
     for each in accounts:
-        if each.learner not in erased:
-            by_year[each.year].append(each)
+        by_year[each.year].append(each)
     for year in by_year.keys() & years:
         _note(db, year, by_year[year])
 
@@ -82,33 +79,20 @@ def clues(db: sa.Connection, learners: Collection[str]) -> set[str]:
     )
     found = set()
     for course, year, alias, name in db.execute(unplaced).all():
-        found.add(_clue(alias, name))
+        found.add(clue(alias, name))
         # With a namesake in the year, the name alone does not tell them apart.
         if not any(n == name and other != alias for other, _, n in _rows(db, YearId(course, year))):
-            found.add(_clue(course, year, name))
+            found.add(clue(course, year, name))
     return found
 
 
-def returning(
-    db: sa.Connection, accounts: Collection[LoggedAccount], newcomers: Collection[Newcomer]
-) -> dict[YearId, set[str]]:
-    """In each year, the own ids of those who were erased under an alias alone.
-
-    They have its account or, where no log gives them another, are new to its year with its name.
-    """
-    found = defaultdict[YearId, set[str]](set)
-    if (accounts or newcomers) and (erased := Tombstones(db)):
-        for each in accounts:
-            if _clue(each.alias, each.name) in erased and each.learner not in erased:
-                found[each.year].add(each.learner)
-        placed = {(each.year, each.learner) for each in accounts if not each.guessed}
-        for year, learner, name in newcomers:
-            if (year, learner) not in placed and _clue(*year, name) in erased:
-                found[year].add(learner)
-    return dict(found)
+def has_account(db: sa.Connection, year: YearId, learner: str) -> bool:
+    return bool(
+        db.scalar(sa.select(sa.exists().where(of_year(_table, year), _table.c.learner == learner)))
+    )
 
 
-def _clue(*words: str) -> str:
+def clue(*words: str) -> str:
     return "\0".join(words)  # no id holds this character
 
 

@@ -23,16 +23,25 @@ class Tombstones:
     def __init__(self, db: sa.Connection) -> None:
         self._digests = set(db.scalars(sa.select(tables.erased.c.digest)))
         self._key = secrets.key(db, "erasure") if self._digests else b""
+        self._added: set[str] = set()
 
     def __bool__(self) -> bool:
         return bool(self._digests)
 
     def __contains__(self, learner: str) -> bool:
-        return secrets.digest(self._key, learner) in self._digests
+        return bool(self._digests) and secrets.digest(self._key, learner) in self._digests
+
+    def add(self, *texts: str) -> None:
+        """More that is known of someone who is erased already. `confirm` stores it."""
+        self._added |= {secrets.digest(self._key, text) for text in texts} - self._digests
+        self._digests |= self._added
 
     def confirm(self, db: sa.Connection) -> None:
         """Call this last in a write. No erasure then starts until the write has ended."""
-        lock(db, "erasure", shared=True)
+        lock(db, "erasure", shared=not self._added)
+        if self._added:
+            rows = [{"digest": digest} for digest in self._added]
+            db.execute(upsert(db, tables.erased).on_conflict_do_nothing(), rows)
         if db.scalar(sa.select(sa.func.count()).select_from(tables.erased)) != len(self._digests):
             raise ConcurrentErasureError("a learner was erased meanwhile, and nothing was stored")
 
