@@ -8,7 +8,7 @@ from typing import IO
 DEFAULT_ENCODING = "cp1252"  # what spreadsheets write in Western Europe and the Americas
 SETTING = "`encoding` under [reading] in the settings"
 _BLOCK = 2**20
-_ACCENTED_WORD = re.compile(r"\w{0,20}[^\0-\x7f\s][\w\x80-\U0010ffff]{0,20}")
+_ACCENTED_WORD = r"\w{0,20}[^\0-\x7f\s][\w\x80-\U0010ffff]{0,20}"  # slow to compile
 
 _log = logging.getLogger(__name__)
 
@@ -32,7 +32,7 @@ def encoding_of(
     if not stated:
         advice = "If its accents come out wrong, save it as UTF-8"
         if not private and (
-            word := _ACCENTED_WORD.search(sample.decode(DEFAULT_ENCODING, "replace"))
+            word := re.search(_ACCENTED_WORD, sample.decode(DEFAULT_ENCODING, "replace"))
         ):
             advice = f"One word reads {word[0]!r}. If that is wrong, set {SETTING}"
         _log.warning("%s is not Unicode, and is read as %s. %s.", source, DEFAULT_ENCODING, advice)

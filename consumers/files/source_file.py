@@ -3,6 +3,7 @@
 import csv
 import io
 import lzma
+import os
 import zipfile
 import zlib
 from collections.abc import Iterator, Sequence
@@ -78,6 +79,12 @@ class SourceFile:
             else:
                 with zipfile.ZipFile(self.path) as archive, archive.open(self.member) as stream:
                     yield stream
+
+    @contextmanager
+    def open_for_arrow(self) -> Iterator[IO[bytes] | pa.NativeFile]:
+        """Like `open`. Arrow reads a file that is not in a zip without waiting for the GIL."""
+        with self.open() as stream:
+            yield stream if self.member else pa.OSFile(os.fsencode(self.path.absolute()))
 
     @property
     def head(self) -> bytes:

@@ -15,7 +15,6 @@ import pyarrow.compute as pc
 from pyarrow import csv as arrow
 
 from consumers.files.source_file import BLOCK, SourceFile
-from consumers.tables import numbers
 from consumers.tables.ahead import ahead
 from consumers.tables.grid import CHUNK_ROWS, LABEL, NULLS, TOP_ROWS, CellSelection, gather
 from trustcast.arrays import Ints
@@ -106,11 +105,23 @@ class DelimitedGrid:
             self._report_ragged(wanted, row, text, width)
 
     def _blocks(self, wanted: CellSelection, width: int) -> Generator[_Block, None, None]:
+        """Numbers are text from the first block in which Arrow cannot read one."""
+        done = 0
+        try:
+            for block in self._parsed(wanted, width):
+                yield block
+                done += 1
+        except InputError:
+            if not wanted.numbers:
+                raise
+            yield from islice(self._parsed(wanted._replace(numbers=()), width), done, None)
+
+    def _parsed(self, wanted: CellSelection, width: int) -> Iterator[_Block]:
         """Columns are named by position. Arrow may report ragged rows ahead of their block."""
         lines, ragged = self._top[wanted.header_row][1], dict[int, str]()
+        kinds = dict.fromkeys(wanted.numbers, pa.float64()) | dict.fromkeys(wanted.labels, LABEL)
         types = {str(width - 1): pa.string()} | {
-            str(at): LABEL if name in wanted.labels else pa.string()
-            for name, at in wanted.columns.items()
+            str(at): kinds.get(name, pa.string()) for name, at in wanted.columns.items()
         }
 
         def note_ragged(row: Any) -> str:
@@ -123,12 +134,11 @@ class DelimitedGrid:
         parse.newlines_in_values, parse.ignore_empty_lines = True, False
         convert = arrow.ConvertOptions(column_types=types, include_columns=list(types))
         convert.null_values, convert.strings_can_be_null = list(NULLS), True
-        with self._file.open() as stream:
+        with self._file.open_for_arrow() as stream:
             try:
                 reader = arrow.open_csv(stream, read, parse, convert)
                 for cells in chain(reader, [None]):
-                    met = {row: ragged.pop(row) for row in list(ragged)}
-                    yield None if cells is None else _with_numbers(cells, wanted), met
+                    yield cells, {row: ragged.pop(row) for row in list(ragged)}
             except pa.ArrowInvalid as error:
                 if "straddl" not in str(error):
                     raise
@@ -157,10 +167,3 @@ class DelimitedGrid:
             for at in np.flatnonzero(truths(pc.match_substring_regex(last, "[\r\n]"))):
                 if self._holds_rows(last[at].as_py(), width):
                     raise InputError(f"{self.name}, row {rows[at]}: a quotation mark is not closed")
-
-
-def _with_numbers(cells: pa.RecordBatch, wanted: CellSelection) -> pa.RecordBatch:
-    for at in (str(wanted.columns[name]) for name in wanted.numbers):
-        with suppress(pa.ArrowInvalid):
-            cells = cells.set_column(cells.schema.get_field_index(at), at, numbers.cast(cells[at]))
-    return cells

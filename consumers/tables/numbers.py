@@ -34,7 +34,8 @@ def plain(column: pa.Array, place: Callable[[int], str]) -> pa.Array:
         return column
     if pa.types.is_string(column.type):
         with suppress(pa.ArrowInvalid):
-            return cast(column)
+            column[:100].cast(pa.float64())  # a failing cast is slow: try a few values first
+            return column.cast(pa.float64())
     words = pc.dictionary_encode(values.text(column))
     with suppress(pa.ArrowInvalid):
         return words.dictionary.cast(pa.float64()).take(words.indices)
@@ -56,12 +57,6 @@ def plain(column: pa.Array, place: Callable[[int], str]) -> pa.Array:
         for word, mark, original in zip(tidy, marks, written, strict=True)
     ]
     return pa.array(rewritten, pa.string()).take(words.indices)
-
-
-def cast(column: pa.Array) -> pa.Array:
-    """Raises `ArrowInvalid` unless every value is written as a program would write it."""
-    column[:100].cast(pa.float64())  # a failing cast is slow: try a few values first
-    return column.cast(pa.float64())
 
 
 def ungrouped(column: pa.Array) -> pa.Array:

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
-from service.cli.app import app, share_memory
+from service.cli.app import app
 from service.presentation.printing import Format, show
 from trustcast.errors import InputError
 
@@ -62,7 +62,6 @@ def audit(
     FILE has a `p_<class>` for each class; maybe `predicted`, `actual`, `week` and `course`.
     Usual names such as `y_true`, `y_pred` and `y_pred_proba` are understood.
     """
-    share_memory()
     from jobs.audit import read
     from trustcast.evaluation.columns import COMPARED, ColumnNames
 

@@ -46,14 +46,18 @@ class Predictions:
         """Predictions that have no week are all of week 1."""
         return self.keys["week"].to_numpy() if "week" in self.keys else np.ones(len(self), int)
 
-    @cached_property
+    @property
     def weeks(self) -> Ints:
-        return np.sort(pd.unique(self.week))
+        return self._factorized_weeks[1]
 
-    @cached_property
+    @property
     def turn(self) -> Ints:
         """The place of each row's week in `weeks`."""
-        return self.weeks.searchsorted(self.week)
+        return self._factorized_weeks[0]
+
+    @cached_property
+    def _factorized_weeks(self) -> tuple[Ints, Ints]:
+        return pd.factorize(self.week, sort=True)
 
     def weekly(self, values: Floats | Flags) -> Floats:
         """Sums for each of `weeks`."""

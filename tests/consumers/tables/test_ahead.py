@@ -58,3 +58,17 @@ def test_numbers_are_the_same_when_only_some_blocks_have_words_among_them(tmp_pa
     columns = table.named("p")
     read = table.joined(table.chunks(columns, numbers=["p"]), columns).numbers("p")
     np.testing.assert_array_equal(read, [*[0.1234567890123456] * 20, np.nan, 0.85, *[1e-7] * 20])
+
+
+def test_no_row_is_lost_or_repeated_when_a_word_comes_late_among_numbers(tmp_path, small_blocks):
+    lines = [f"{row},{row}" if row % 7 else f"{row},1,2" for row in range(2, 201)]
+    lines[100] = "102,NA"
+    (tmp_path / "a.csv").write_text("\n".join(["row,x", *lines]))
+    table, ragged = tables.read(tmp_path / "a.csv", ["row"]), []
+    columns = table.named("row", "x")
+    whole = table.joined(table.chunks(columns, numbers=["row", "x"], ragged=ragged), columns)
+    assert whole.rows.tolist() == [row for row in range(2, 201) if row % 7]
+    np.testing.assert_array_equal(
+        whole.numbers("x"), np.where(whole.rows == 102, np.nan, whole.rows)
+    )
+    assert [int(each.place.split()[-1]) for each in ragged] == list(range(7, 201, 7))
