@@ -9,24 +9,17 @@ import pandas as pd
 Rows = Sequence[Sequence[Any]]
 
 
-def of(rows: Rows, columns: Sequence[str], floats: Collection[str]) -> pd.DataFrame:
-    """In the columns of `floats`, NULL becomes NaN."""
-    values = zip(*rows, strict=True) if rows else [()] * len(columns)
-    return pd.DataFrame(
-        {
-            name: np.array(each, float) if name in floats else each or np.empty(0, object)
-            for name, each in zip(columns, values, strict=True)
-        }
-    )
-
-
 def columns(rows: Rows, names: Sequence[str], floats: Collection[str]) -> dict[str, np.ndarray]:
-    """The same as plain arrays."""
-    values = zip(*rows, strict=True) if rows else [()] * len(names)
+    """In the columns of `floats`, NULL becomes NaN."""
+    values, other = (zip(*rows, strict=True), None) if rows else ([()] * len(names), object)
     return {
-        name: np.array(each, float if name in floats else None)
+        name: np.array(each, float if name in floats else other)
         for name, each in zip(names, values, strict=True)
     }
+
+
+def of(rows: Rows, names: Sequence[str], floats: Collection[str]) -> pd.DataFrame:
+    return pd.DataFrame(columns(rows, names, floats))
 
 
 def records(key: Mapping[str, Any], *frames: pd.DataFrame) -> list[dict[str, Any]]:

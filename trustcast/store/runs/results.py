@@ -35,6 +35,9 @@ from trustcast.store.schema import of_year
 _FIGURES = (*TRUST_VALUES, *TRUST_GUIDES)
 _BELIEVED = ("live", "revised")
 _OF_FEW_WEEKS = ("beliefs", "next_work", at_risk.ARTIFACT)  # a step reads the last week's at most
+_ARTIFACT = sa.select(tables.run_artifacts.c.data).where(
+    *(column == sa.bindparam(column.name) for column in tables.run_artifacts.primary_key)
+)
 
 
 def publish(
@@ -117,15 +120,16 @@ def weeks(db: sa.Connection, name: YearId, *, on_demand: bool = False) -> list[W
 
     With `on_demand` far less is read, and the weeks last only as long as the connection.
     """
-
-    def by_week(read: Callable[..., Mapping[int, Rows]]) -> Callable[[int], Rows]:
-        return (
-            (lambda week: read(db, name, week)[week]) if on_demand else read(db, name).__getitem__
-        )
-
     predictions, memory = _artifacts(db, name, _OF_FEW_WEEKS if on_demand else ())
-    figures, risk_rows = by_week(_believed_rows), by_week(risks.rows_by_run)
-    unrevised, model_runs = risks.rows_by_run(db, name, revised=False), models.by_week(db, name)
+    risk_rows = risks.rows_by_run(db, name, revised=not on_demand)
+    figures = {} if on_demand else _believed_rows(db, name)
+
+    def whole(
+        loaded: Mapping[int, Rows], read: Callable[..., Mapping[int, Rows]], week: int
+    ) -> Rows:
+        return (read(db, name, week) if on_demand else loaded)[week]
+
+    model_runs = models.by_week(db, name)
     model_trust = _by_run(models.rows(db, name, *_BELIEVED) if model_runs else (), MODEL_TRUST)
     changes = [alert for alert in alerts(db, name) if not alert.ended_with_year]
     runs = tables.runs
@@ -141,10 +145,10 @@ def weeks(db: sa.Connection, name: YearId, *, on_demand: bool = False) -> list[W
             WeekRows(
                 texts,
                 predictions[week],
-                unrevised[week],
+                risk_rows[week],
                 memory[week],
-                partial(figures, week),
-                partial(risk_rows, week),
+                partial(whole, figures, _believed_rows, week),
+                partial(whole, risk_rows, risks.rows_by_run, week),
                 model_trust[week],
             ),
         )
@@ -218,9 +222,7 @@ def artifact(
     title: str = "predictions",
     columns: Sequence[str] | None = None,
 ) -> pa.Table | None:
-    artifacts = tables.run_artifacts
-    one = (of_year(artifacts, name), artifacts.c.week == week, artifacts.c.name == title)
-    data = db.scalar(sa.select(artifacts.c.data).where(*one))
+    data = db.scalar(_ARTIFACT, name._asdict() | {"week": week, "name": title})
     return None if data is None else ARTIFACTS[title].unpack(data, columns)
 
 

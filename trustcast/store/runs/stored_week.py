@@ -28,7 +28,7 @@ class WeekRows:
 
     documents: Sequence[str]  # the JSON of its training, state and firing alerts
     predictions: pa.Table
-    unrevised_risks: Rows
+    loaded_risks: Rows  # at least those that are not revised
     memory: Mapping[str, Callable[[], pa.Table]]
     trust: Callable[[], Rows]
     risks: Callable[[], Rows]
@@ -92,7 +92,8 @@ class StoredWeek(WeeklyResult):
                 name: np.nan if value is None else value
                 for name, value in zip(RISK_TABLE, row, strict=True)
             }
-            for row in self._rows.unrevised_risks
+            for row in self._rows.loaded_risks
+            if row[RISK_TABLE.index("view")] != "revised"
         ]
 
 
