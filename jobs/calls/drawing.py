@@ -2,11 +2,14 @@
 
 import hashlib
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import replace
 from datetime import datetime, timedelta
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
 
 from jobs.calls import tutors
 from trustcast import clock
@@ -14,7 +17,6 @@ from trustcast.calls import at_risk, selection
 from trustcast.calls.contacts import RESTING_WEEKS, Contact, RecentContacts
 from trustcast.calls.selection import APART, Call, Pool
 from trustcast.course.calendar import Calendar
-from trustcast.course.definition import Course
 from trustcast.events.batch import YearId
 from trustcast.store import overview, roster
 from trustcast.store.calls import capacities, contacts, entries, lists
@@ -23,6 +25,7 @@ from trustcast.store.calls.lists import CallList
 from trustcast.store.database import Connection, Store
 from trustcast.store.notes import Note
 from trustcast.store.runs import results, risks
+from trustcast.trust.weekly_predictions import Columns
 
 _CONTACTS_READ = timedelta(weeks=RESTING_WEEKS + 3)  # a list may be drawn late in its week
 LONGEST_WAIT = timedelta(minutes=30)  # for other courses' runs
@@ -33,7 +36,7 @@ class _Drawn(NamedTuple):
     call_list: CallList
     is_new: bool
     calls: list[Call]
-    risks: dict[Any, dict[Any, float]]  # by learner
+    risks: dict[str, dict[str, float]]  # by learner
 
 
 def refresh(store: Store, *, settled: bool = True) -> None:
@@ -81,9 +84,8 @@ class _School:
             name, week = pool.year, self.runs[pool.year].week
             doubt = self._states[name].doubt.of_predictions(week)
             call_list = CallList(week, self._week_end(name), bases[name], self._sd(name), doubt)
-            rows = pool.at_risk[pool.among({call.learner for call in chosen[name]})]
-            by_learner = rows.set_index("learner").filter(regex="^(risk|reason)_").to_dict("index")
-            yield _Drawn(name, call_list, not self._continues(name), chosen[name], by_learner)
+            calls = chosen[name]
+            yield _Drawn(name, call_list, not self._continues(name), calls, _risks(pool, calls))
 
     def _select(self, pools: list[Pool]) -> list[Call]:
         due = {pool.year for pool in pools}
@@ -105,7 +107,7 @@ class _School:
         return hashlib.sha256(repr((*parts, run.details)).encode()).hexdigest()
 
     def _calendar(self, name: YearId) -> Calendar:
-        return Course.of(self.runs[name].details).calendar
+        return self._states[name].year.definition.calendar
 
     def _week_end(self, name: YearId) -> datetime:
         return self._calendar(name).week_end(self.runs[name].week)
@@ -117,12 +119,10 @@ class _School:
 
     def _pool(self, name: YearId) -> Pool:
         week, calendar = self.runs[name].week, self._calendar(name)
-        table = results.sheet(self._db, name, week, at_risk.ARTIFACT)
-        if table is None or selection.is_holiday(calendar, week):
-            table = at_risk.NOBODY
         groups, own = roster.groups(self._db, name), self._tutors[name]
-        table = table[table.learner.isin(groups)]
-        made = (note for x in table.learner.tolist() for note in self._contacts[x][::-1])
+        wanted = () if selection.is_holiday(calendar, week) else groups
+        table = _rows_of(wanted, results.artifact(self._db, name, week, at_risk.ARTIFACT))
+        made = (note for x in table["learner"].tolist() for note in self._contacts[x][::-1])
         listed = self._entries[name] if self._continues(name) else []
         return Pool(
             year=name,
@@ -156,6 +156,26 @@ class _School:
             if entry.outcome or not entry.who.withdrawn:
                 found[entry.who.year].append(entry)
         return found
+
+
+def _rows_of(learners: Collection[str], stored: pa.Table | None) -> Columns:
+    """As plain arrays, since a data frame for each of many small courses is slow."""
+    if stored is None:
+        return at_risk.NOBODY
+    wanted = np.array([each in learners for each in stored["learner"].to_pylist()], bool)
+    columns = zip(stored.column_names, stored.columns, strict=True)
+    return {name: column.to_numpy()[wanted] for name, column in columns}
+
+
+def _risks(pool: Pool, calls: list[Call]) -> dict[str, dict[str, float]]:
+    """For each learner who is called: their two risks, and the reasons for them."""
+    rows = np.flatnonzero(pool.among({call.learner for call in calls}))
+    names = [x for x in map(str, pool.at_risk) if x.startswith(("risk_", "reason_"))]
+    numbers = np.array([pool.numbers(name) for name in names])[:, rows].T.tolist()
+    return {
+        pool.ids[row]: dict(zip(names, own, strict=True))
+        for row, own in zip(rows, numbers, strict=True)
+    }
 
 
 def _call(entry: Entry) -> Call:

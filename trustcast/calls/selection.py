@@ -8,7 +8,6 @@ from functools import cached_property
 from typing import Literal, NamedTuple
 
 import numpy as np
-import pandas as pd
 
 from trustcast.arrays import Flags, Floats
 from trustcast.calls.at_risk import REACH_DAYS
@@ -17,6 +16,7 @@ from trustcast.calls.contacts import RecentContacts
 from trustcast.course.calendar import Calendar
 from trustcast.events.batch import YearId
 from trustcast.results import Alert
+from trustcast.trust.weekly_predictions import Columns
 
 Kind = Literal["at_risk", "unanswered", "no_show", "gone"]
 APART: tuple[Kind, ...] = ("no_show", "gone")  # they are listed apart, and take no capacity
@@ -40,7 +40,7 @@ class Pool:
     """One year's learners at risk, and what bears on calling them this week."""
 
     year: YearId
-    at_risk: pd.DataFrame  # as `at_risk_table` gives it
+    at_risk: Columns  # as `at_risk_table` gives it
     learners: int  # in the whole course
     recent: RecentContacts
     firing: Sequence[Alert] = ()
@@ -53,7 +53,10 @@ class Pool:
 
     @cached_property
     def ids(self) -> list[str]:
-        return list(self.at_risk.learner.tolist())
+        return list(self.at_risk["learner"].tolist())
+
+    def numbers(self, column: str) -> Floats:
+        return np.asarray(self.at_risk[column], float)
 
     @cached_property
     def unanswered(self) -> Flags:
@@ -61,7 +64,7 @@ class Pool:
 
     @cached_property
     def no_show(self) -> Flags:
-        return np.asarray(self.at_risk.idle.isna().to_numpy() & ~self.unanswered)
+        return np.asarray(np.isnan(self.numbers("idle")) & ~self.unanswered)
 
     @cached_property
     def activity_in_doubt(self) -> bool:
@@ -70,7 +73,7 @@ class Pool:
     @cached_property
     def gone(self) -> Flags:
         """While the activity feed is in doubt, nobody new is taken for gone."""
-        gone = (self.at_risk.idle.to_numpy() >= REACH_DAYS) & ~self.unanswered
+        gone = (self.numbers("idle") >= REACH_DAYS) & ~self.unanswered
         if self.activity_in_doubt:
             gone &= self.among(self.gone_before)
         return np.asarray(gone)
@@ -143,7 +146,7 @@ def _merged(rankings: Iterable[Iterator[_Ranked]]) -> Iterator[tuple[Pool, str]]
 
 
 def _ranked(pool: Pool, wanted: Flags) -> Iterator[_Ranked]:
-    risks = pool.at_risk.risk_not_pass.to_numpy(), pool.at_risk.risk_leave.to_numpy()
+    risks = pool.numbers("risk_not_pass"), pool.numbers("risk_leave")
     scores = priority(*risks, pool.unanswered) + _STAYING_BONUS * pool.among(pool.listed)
     rows = np.flatnonzero(wanted & ~pool.among(pool.recent.resting))
     for row in rows[np.argsort(-scores[rows], kind="stable")]:

@@ -202,9 +202,17 @@ def put(db: sa.Connection, table: sa.Table, rows: Sequence[Mapping[str, Any]]) -
         db.execute(_put_statement(db.dialect.name, table, tuple(rows[0])), rows)
 
 
+def put_new(db: sa.Connection, table: sa.Table, rows: Sequence[Mapping[str, Any]]) -> None:
+    """Insert those of the rows that are not there already."""
+    if rows:
+        db.execute(_put_statement(db.dialect.name, table, ()), rows)
+
+
 @cache
 def _put_statement(dialect: str, table: sa.Table, columns: tuple[str, ...]) -> sa.Insert:
     insert = sqlite.insert(table) if dialect == "sqlite" else postgresql.insert(table)
+    if not columns:
+        return insert.on_conflict_do_nothing()
     new = {name: insert.excluded[name] for name in columns if not table.c[name].primary_key}
     return insert.on_conflict_do_update(index_elements=table.primary_key, set_=new)
 

@@ -10,8 +10,10 @@ import sqlalchemy as sa
 from trustcast.errors import InputError
 from trustcast.events.batch import YearId
 from trustcast.store.facts.parts import chunks
-from trustcast.store.schema import of_year
+from trustcast.store.schema import YEAR, of_year
 from trustcast.store.tables import roster
+
+_GROUPS = sa.select(*roster.c["learner", "group"]).where(of_year(roster, YEAR), ~roster.c.withdrawn)
 
 
 class Enrolment(NamedTuple):
@@ -63,8 +65,7 @@ def table(db: sa.Connection, name: YearId, groups: Collection[str] | None = None
 
 def groups(db: sa.Connection, name: YearId) -> dict[str, str | None]:
     """The group of each learner who has not withdrawn."""
-    query = sa.select(*roster.c["learner", "group"]).where(of_year(roster, name))
-    return {row.learner: row.group for row in db.execute(query.where(~roster.c.withdrawn))}
+    return dict(map(tuple, db.execute(_GROUPS, name._asdict()).all()))
 
 
 def largest_groups(db: sa.Connection) -> dict[str, str | None]:

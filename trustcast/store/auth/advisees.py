@@ -75,15 +75,16 @@ def advises(db: sa.Connection, user: User) -> bool:
 def in_running_years(db: sa.Connection) -> dict[YearId, dict[str, list[str]]]:
     """For each running year, its learners' advisers."""
     query = (
-        sa.select(*roster.c["course", "year", "learner"], advisees.c.email)
+        sa.select(roster.c.course, roster.c.year, roster.c.learner, advisees.c.email)
         .join(advisees, same(advisees, roster, "learner"))
         .join(years, same(years, roster, "course", "year"))
         .where(years.c.ends_at > clock.now(), _advising())
     )
-    found: defaultdict[YearId, dict[str, list[str]]] = defaultdict(dict)
-    for row in db.execute(query.order_by(*advisees.c["learner", "email"])):
-        found[YearId(row.course, row.year)].setdefault(row.learner, []).append(row.email)
-    return found
+    found: defaultdict[tuple[str, str], dict[str, list[str]]] = defaultdict(dict)
+    rows = db.execute(query.order_by(*advisees.c["learner", "email"])).all()
+    for course, year, learner, email in rows:
+        found[course, year].setdefault(learner, []).append(email)
+    return defaultdict(dict, {YearId(*name): own for name, own in found.items()})
 
 
 def _advising() -> sa.ColumnElement[bool]:

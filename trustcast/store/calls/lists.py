@@ -1,8 +1,8 @@
 """Writing each year's weekly list, and what drawing one needs to know."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from datetime import datetime
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import sqlalchemy as sa
 
@@ -12,7 +12,7 @@ from trustcast.calls import at_risk
 from trustcast.calls.selection import Call
 from trustcast.events.batch import YearId
 from trustcast.store import database
-from trustcast.store.database import upsert
+from trustcast.store.database import put, put_new
 from trustcast.store.facts.parts import chunks
 from trustcast.store.schema import of_year, same
 from trustcast.store.tables import call_lists, calls, roster, run_artifacts, runs, years
@@ -65,8 +65,7 @@ def without_candidates(db: sa.Connection) -> dict[YearId, int]:
 
 
 def gone_before(db: sa.Connection, name: YearId, week: int) -> set[str]:
-    earlier = (of_year(calls, name), calls.c.kind == "gone", calls.c.week < week)
-    return set(db.scalars(sa.select(calls.c.learner).where(*earlier)))
+    return set(db.scalars(_GONE_BEFORE, _key(name, week)))
 
 
 def lock(db: sa.Connection) -> None:
@@ -75,27 +74,24 @@ def lock(db: sa.Connection) -> None:
 
 
 def close(db: sa.Connection, name: YearId) -> None:
-    still_open = (of_year(call_lists, name), call_lists.c.closed_at.is_(None))
-    db.execute(sa.update(call_lists).where(*still_open).values(closed_at=clock.now()))
+    db.execute(_SET_CURRENT, _key(name) | {"closed_at": clock.now()})
 
 
 def forget(db: sa.Connection, name: YearId, first_week: int = 0) -> None:
-    for table in (calls, call_lists):
-        db.execute(sa.delete(table).where(of_year(table, name), table.c.week >= first_week))
+    for statement in _FORGET:
+        db.execute(statement, _key(name, first_week))
 
 
 def open_new(db: sa.Connection, name: YearId, new: CallList) -> None:
     """It closes the list before it, and replaces any of its own week or later."""
     forget(db, name, new.week)
     close(db, name)
-    db.execute(
-        sa.insert(call_lists).values(opened_at=clock.now(), **name._asdict(), **new._asdict())
-    )
+    put(db, call_lists, [{"opened_at": clock.now()} | name._asdict() | new._asdict()])
 
 
 def update(db: sa.Connection, name: YearId, again: CallList) -> None:
-    this = sa.update(call_lists).filter_by(**name._asdict(), week=again.week)
-    db.execute(this.values(again._asdict()))
+    """Of the year's current list."""
+    db.execute(_SET_CURRENT, _key(name) | again._asdict())
 
 
 def save_calls(
@@ -106,24 +102,45 @@ def save_calls(
     risks: Mapping[str, Mapping[str, float]],
 ) -> None:
     """Replace a list's calls, but for those that are fixed or were taken meanwhile."""
-    key = name._asdict() | {"week": week}
-    stored = db.scalars(sa.select(calls.c.learner).filter_by(**key, taken=False))
-    for some in chunks(set(stored) - {call.learner for call in chosen if call.fixed}):
-        db.execute(sa.delete(calls).filter_by(**key, taken=False).where(calls.c.learner.in_(some)))
+    key, shared = _key(name, week), name._asdict() | {"week": week, "taken": False}
+    for some in chunks(set(db.scalars(_UNTAKEN, key)) - {x.learner for x in chosen if x.fixed}):
+        db.execute(_DROP_UNTAKEN, key | {"learners": some})
     for some in chunks(call for call in chosen if not call.fixed):
-        enrolled = _lock_learners(db, name, [call.learner for call in some])
+        enrolled = set(db.scalars(_LOCK_LEARNERS, key | {"learners": [x.learner for x in some]}))
         rows = [
-            key
-            | {"learner": call.learner, "kind": call.kind, "caller": call.caller, "taken": False}
+            shared
+            | {"learner": call.learner, "kind": call.kind, "caller": call.caller}
             | {"risks": risks[call.learner]}
             for call in some
             if call.learner in enrolled
         ]
-        if rows:
-            db.execute(upsert(db, calls).on_conflict_do_nothing(), rows)
+        put_new(db, calls, rows)
 
 
-def _lock_learners(db: sa.Connection, name: YearId, learners: Collection[str]) -> set[str]:
-    """Those who have not been erased. An erasure from now on waits, and finds their calls."""
-    rows = sa.select(roster.c.learner).where(of_year(roster, name), roster.c.learner.in_(learners))
-    return set(db.scalars(rows.with_for_update(read=True)))
+def _key(name: YearId, week: int | None = None) -> dict[str, Any]:
+    return {"of_course": name.course, "of_year": name.year} | (
+        {} if week is None else {"of_week": week}
+    )
+
+
+# Each is run for every course, and building it takes longer than running it.
+_YEAR = YearId(*map(cast(Any, sa.bindparam), ("of_course", "of_year")))  # columns' names are taken
+_WEEK, _LEARNERS = (
+    sa.bindparam("of_week", type_=sa.Integer),
+    sa.bindparam("learners", type_=sa.Text),
+)
+_LISTED = sa.select(calls.c.learner).where(of_year(calls, _YEAR))
+_GONE_BEFORE = _LISTED.where(calls.c.kind == "gone", calls.c.week < _WEEK)
+_IS_UNTAKEN = (calls.c.week == _WEEK) & ~calls.c.taken
+_UNTAKEN = _LISTED.where(_IS_UNTAKEN)
+_DROP_UNTAKEN = sa.delete(calls).where(
+    of_year(calls, _YEAR), _IS_UNTAKEN, calls.c.learner.in_(_LEARNERS)
+)
+_FORGET = [sa.delete(x).where(of_year(x, _YEAR), x.c.week >= _WEEK) for x in (calls, call_lists)]
+_SET_CURRENT = sa.update(call_lists).where(of_year(call_lists, _YEAR)).filter_by(closed_at=None)
+# Those who have not been erased. An erasure from now on waits, and finds their calls.
+_LOCK_LEARNERS = (
+    sa.select(roster.c.learner)
+    .where(of_year(roster, _YEAR), roster.c.learner.in_(_LEARNERS))
+    .with_for_update(read=True)
+)

@@ -12,10 +12,13 @@ from trustcast.events.batch import YearId
 from trustcast.results.risks import RISK_TABLE, RISK_TOTALS, RISK_VALUES, standing
 from trustcast.store import frames
 from trustcast.store.frames import Rows
-from trustcast.store.schema import of_year
+from trustcast.store.schema import YEAR, of_year
 from trustcast.store.tables import risk_trust
 
 CLOSING = 0  # in place of a run's week, for the rows that the year's closing published
+_SHARED_ERROR = sa.select(risk_trust.c.sd).filter_by(
+    **YEAR._asdict(), run_week=sa.bindparam("week"), week=sa.bindparam("week"), scope="not_pass"
+)
 
 
 class RiskFigures(msgspec.Struct, frozen=True):
@@ -81,5 +84,4 @@ def table(db: sa.Connection, name: YearId) -> pd.DataFrame:
 
 def shared_error(db: sa.Connection, name: YearId, week: int) -> float:
     """The standard deviation of the error that a run's risks of not passing share, in log-odds."""
-    live = {"run_week": week, "week": week, "scope": "not_pass", **name._asdict()}
-    return db.scalar(sa.select(risk_trust.c.sd).filter_by(**live)) or 0
+    return db.scalar(_SHARED_ERROR, name._asdict() | {"week": week}) or 0
