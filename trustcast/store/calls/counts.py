@@ -1,6 +1,8 @@
 """How many were listed and contacted, for every course at once. Nothing here is withheld."""
 
 from collections import defaultdict
+from functools import cache
+from typing import Any
 
 import msgspec
 import sqlalchemy as sa
@@ -11,7 +13,7 @@ from trustcast.events.batch import YearId
 from trustcast.results.contacts import CALL_OUTCOMES, PERIODS
 from trustcast.store.calls.contacts import OUTCOMES
 from trustcast.store.privacy import anonymised
-from trustcast.store.schema import of_year, same
+from trustcast.store.schema import YEAR, of_year, same
 from trustcast.store.tables import call_lists, calls, notes, roster, runs, years
 
 _KEPT = "counts of calls"
@@ -23,18 +25,26 @@ def by_period(db: sa.Connection) -> dict[YearId, dict[str, list[int]]]:
     A call's outcome is the last noted while its list was open. Those listed apart are left out.
     """
     kept = anonymised.titled(db, _KEPT)
-    return _counted(db) | {name: msgspec.json.decode(text) for name, text in kept.items()}
+    return _counted(db, None) | {name: msgspec.json.decode(text) for name, text in kept.items()}
 
 
 def to_keep(db: sa.Connection, name: YearId) -> dict[str, str]:
     """A year's counts, as a summary that outlives its calls and notes."""
-    counted = _counted(db, of_year(calls, name)).get(name)
+    counted = _counted(db, name).get(name)
     return {_KEPT: msgspec.json.encode(counted).decode()} if counted else {}
 
 
-def _counted(
-    db: sa.Connection, *which: sa.ColumnElement[bool]
-) -> dict[YearId, dict[str, list[int]]]:
+def _counted(db: sa.Connection, only: YearId | None) -> dict[YearId, dict[str, list[int]]]:
+    found: defaultdict[YearId, dict[str, list[int]]] = defaultdict(dict)
+    rows = db.execute(_counting(one=bool(only)), only._asdict() if only else {})
+    for course, year, closed, outcome, learners in rows:
+        own = found[YearId(course, year)].setdefault(PERIODS[closed], [0] * len(CALL_OUTCOMES))
+        own[-1 if outcome is None else outcome] = learners
+    return dict(found)
+
+
+@cache
+def _counting(*, one: bool) -> "sa.Select[*tuple[Any, ...]]":
     while_open = notes.c.at >= call_lists.c.opened_at
     while_open &= call_lists.c.closed_at.is_(None) | (notes.c.at < call_lists.c.closed_at)
     here = same(notes, calls, "course", "year") & (notes.c.kind != "remark")
@@ -46,16 +56,11 @@ def _counted(
     listed = (
         sa.select(*keys, sa.func.min(rank).label("outcome"))
         .join(call_lists, same(calls, call_lists, "course", "year", "week"))
-        .where(calls.c.kind.not_in(APART), *which)
+        .where(calls.c.kind.not_in(APART), of_year(calls, YEAR) if one else sa.true())
         .group_by(*keys, calls.c.learner)
         .subquery()
     )
-    found: defaultdict[YearId, dict[str, list[int]]] = defaultdict(dict)
-    query = sa.select(listed, sa.func.count()).group_by(*listed.c)
-    for course, year, closed, outcome, learners in db.execute(query):
-        own = found[YearId(course, year)].setdefault(PERIODS[closed], [0] * len(CALL_OUTCOMES))
-        own[-1 if outcome is None else outcome] = learners
-    return dict(found)
+    return sa.select(listed, sa.func.count()).group_by(*listed.c)
 
 
 def reached_before_last_run(db: sa.Connection) -> dict[YearId, set[str]]:

@@ -4,9 +4,9 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime, timedelta
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import islice
-from typing import NamedTuple
+from typing import Any, NamedTuple
 from urllib.parse import quote
 
 import numpy as np
@@ -26,9 +26,9 @@ from trustcast.store.facts.parts import RECORDS, chunks
 from trustcast.store.privacy import anonymised
 from trustcast.store.privacy.anonymous_blocks import Contents
 from trustcast.store.privacy.tombstones import stated_learner, words
-from trustcast.store.privacy.traces import BY_LEARNER, SEARCHED, Traces
+from trustcast.store.privacy.traces import BY_LEARNER, SEARCHED, Traces, rows_of
 from trustcast.store.runs import results
-from trustcast.store.schema import of_year
+from trustcast.store.schema import YEAR, of_year
 
 # Each has code of its own below. Any other table about learners is cleared by its year or, if it
 # has none, by learner.
@@ -38,7 +38,50 @@ YEARLESS = tuple(t for t in BY_LEARNER if t not in BY_YEAR)
 # A year with no calendar counts as closed once nothing has been stored in it for this long.
 ABANDONED_AFTER = timedelta(days=180)
 _MOST_PARTS, _SHORTEST_PART = 12, 3
-_Rows = tuple[sa.Table, sa.ColumnElement[bool]]
+
+
+class _Rows:
+    """Some rows of a table. Building a statement takes longer than running it for a small year,
+    so each is built once, with parameters.
+    """
+
+    def __init__(self, table: sa.Table, *which: sa.ColumnElement[bool]) -> None:
+        self.table, self.delete = table.name, sa.delete(table).where(*which)
+        self.count = sa.select(sa.func.count()).select_from(table).where(*which)
+
+    @classmethod
+    def of_year(cls, table: sa.Table, *which: sa.ColumnElement[bool]) -> "_Rows":
+        return cls(table, of_year(table, YEAR), *which)
+
+
+_LEARNERS, _EMAILS, _IDS = (
+    sa.BindParameter[Any](x, expanding=True, required=True) for x in ("learners", "emails", "ids")
+)
+_OF_LEARNERS = [_Rows(table, rows_of(table, _LEARNERS, _EMAILS)) for table in YEARLESS]
+_OF_YEAR = list(map(_Rows.of_year, BY_YEAR))
+_MAIL, _QUARANTINED = (_Rows(x, x.c.id.in_(_IDS)) for x in (tables.outbox, tables.quarantine))
+_DRAFTS = _Rows(
+    tables.drafts,
+    sa.func.substr(tables.drafts.c.action, 1, sa.bindparam("length")) == sa.bindparam("pages"),
+)
+_UNFINISHED = (
+    _Rows.of_year(tables.runs, tables.runs.c.state != "published"),
+    _Rows.of_year(tables.revisions, tables.revisions.c.published_at.is_(None)),
+    _Rows.of_year(tables.year_facts, tables.year_facts.c.part != RECORDS.name),
+    _Rows.of_year(tables.fits),
+    _Rows.of_year(tables.kept_summaries),
+)
+_STATED = sa.union(
+    *(
+        sa.select(table.c.learner).where(of_year(table, YEAR), table.c.learner.is_not(None))
+        for table in BY_YEAR
+        if "learner" in table.c
+    )
+)
+_OUTCOMES = sa.select(tables.run_artifacts.c.data).filter_by(**YEAR._asdict(), name="outcomes")
+_ELSEWHERE = sa.select(tables.roster.c.learner).distinct()
+_ELSEWHERE = _ELSEWHERE.where(~of_year(tables.roster, YEAR), tables.roster.c.learner.in_(_LEARNERS))
+_CLOSES_AT = sa.select(tables.years.c.closes_at).where(of_year(tables.years, YEAR))
 
 
 class Replacement(NamedTuple):
@@ -53,56 +96,43 @@ class YearPeople:
     """Everyone whom a year has held anything about. `gone` are in no year that is kept."""
 
     def __init__(self, db: sa.Connection, name: YearId) -> None:
-        self._db, self.name = db, name
+        self._db, self.name, self._year = db, name, name._asdict()
         self.learners = blocks.learners_by_year(db, of_year(tables.blocks, name)).get(name, set())
-        for table in BY_YEAR:
-            own = of_year(table, name)
-            if "learner" in table.c:
-                stated = sa.select(table.c.learner).where(own, table.c.learner.is_not(None))
-                self.learners.update(db.scalars(stated.distinct()))
-        self.learners |= self._in_artifacts()
-        roster = tables.roster
-        elsewhere = sa.select(roster.c.learner).where(~of_year(roster, name))
+        self.learners.update(db.scalars(_STATED, self._year).all(), self._in_artifacts())
         self.gone = set(self.learners)
         for some in chunks(self.learners):
-            self.gone.difference_update(db.scalars(elsewhere.where(roster.c.learner.in_(some))))
+            self.gone.difference_update(db.scalars(_ELSEWHERE, self._year | {"learners": some}))
 
     def _in_artifacts(self) -> set[str]:
         """A saved replay has predictions, and no events."""
-        artifacts = tables.run_artifacts
-        outcomes = (of_year(artifacts, self.name), artifacts.c.name == "outcomes")
-        stored = formats.ARTIFACTS["outcomes"]
-        packed = self._db.scalars(sa.select(artifacts.c.data).where(*outcomes))
+        stored, packed = formats.ARTIFACTS["outcomes"], self._db.scalars(_OUTCOMES, self._year)
         return {x for data in packed for x in stored.unpack(data, ["learner"])[0].to_pylist()}
 
-    def rows(self) -> Iterator[_Rows]:
-        """What is deleted. The roster comes before the other tables of the year."""
+    def rows(self) -> Iterator[tuple[_Rows, dict[str, Any]]]:
+        """What is deleted, with its parameters. The roster comes before the year's other tables."""
         for some in chunks(self.gone):
             traces = Traces(self._db, some)
-            yield from ((table, traces.in_table(table)) for table in YEARLESS)
-            yield tables.outbox, tables.outbox.c.id.in_([m.id for m in traces.unsent_mail()])
+            theirs = {"learners": some, "emails": list(traces.emails)}
+            yield from ((rows, theirs) for rows in _OF_LEARNERS)
+            yield _MAIL, {"ids": [mail.id for mail in traces.unsent_mail()]}
         for some in chunks(self._quarantined()):
-            yield tables.quarantine, tables.quarantine.c.id.in_(some)
-        yield from ((table, of_year(table, self.name)) for table in BY_YEAR)
+            yield _QUARANTINED, {"ids": some}
+        yield from ((rows, self._year) for rows in _OF_YEAR)
         pages = "/courses/{}/{}/".format(*(quote(part, safe="") for part in self.name))
-        yield tables.drafts, tables.drafts.c.action.startswith(pages, autoescape=True)
+        yield _DRAFTS, {"pages": pages, "length": len(pages)}
 
     def counts(self) -> Counter[str]:
         """The rows that would be deleted, by table."""
         found = Counter[str]()
-        for table, which in self.rows():
-            found[table.name] += self._db.execute(
-                sa.select(sa.func.count()).select_from(table).where(which)
-            ).scalar_one()
+        for rows, parameters in self.rows():
+            found[rows.table] += self._db.execute(rows.count, parameters).scalar_one()
         return +found
 
     def _quarantined(self) -> list[int]:
         """Events of this year. Of other messages, those that name one of its learners, unless that
         learner is still known and the message came after the year.
         """
-        closed = self._db.scalar(
-            sa.select(tables.years.c.closes_at).where(of_year(tables.years, self.name))
-        )
+        closed = self._db.scalar(_CLOSES_AT, self._year)
         query = sa.select(*tables.quarantine.c["id", "at", "payload"])
         found = []
         for number, at, payload in self._db.execute(query.execution_options(yield_per=200)):
@@ -154,8 +184,8 @@ def anonymise(
     Returns its learners' number, and the rows deleted, by table.
     """
     people, deleted = YearPeople(db, name), Counter[str]()
-    for table, which in people.rows():
-        deleted[table.name] += db.execute(sa.delete(table).where(which)).rowcount
+    for rows, parameters in people.rows():
+        deleted[rows.table] += db.execute(rows.delete, parameters).rowcount
     _drop_retractions(db, people)
     _replace_events(db, name, replacement)
     _stop_work(db, name, replacement.at)
@@ -180,15 +210,8 @@ def _replace_events(db: sa.Connection, name: YearId, replacement: Replacement) -
 
 def _stop_work(db: sa.Connection, name: YearId, at: datetime) -> None:
     """Nothing runs for the year again. Of its facts, only how it ended is still read."""
-    runs, revisions, facts = tables.runs, tables.revisions, tables.year_facts
-    for table, unfinished in (
-        (runs, runs.c.state != "published"),
-        (revisions, revisions.c.published_at.is_(None)),
-        (facts, facts.c.part != RECORDS.name),
-        (tables.fits, sa.true()),
-        (tables.kept_summaries, sa.true()),
-    ):
-        db.execute(sa.delete(table).where(of_year(table, name), unfinished))
+    for rows in _UNFINISHED:
+        db.execute(rows.delete, name._asdict())
     if last := results.last_run(db, name):  # it may never have closed, as in an older backup
         results.end_alerts(db, name, last.week)
     still_open = (of_year(tables.studies, name), tables.studies.c.closed_at.is_(None))
@@ -248,6 +271,17 @@ def closed_before(
     db: sa.Connection, moment: datetime, only: YearId | None = None
 ) -> list[ClosedYear]:
     """The years that are not anonymised yet, the oldest first."""
+    limits = {"moment": moment, "quiet_since": moment - ABANDONED_AFTER}
+    rows = db.execute(_closed(one=bool(only)), limits | (only._asdict() if only else {}))
+    found = (
+        ClosedYear(YearId(course, year), closes or last + ABANDONED_AFTER, first, bool(closes))
+        for course, year, closes, first, last in rows
+    )
+    return sorted(found, key=lambda each: (each.closes_at, each.name))
+
+
+@cache
+def _closed(*, one: bool) -> "sa.Select[*tuple[Any, ...]]":
     years = tables.years.c
     last_stored = sa.func.coalesce(years.last_stored, years.first_stored)
     holds_rows = (
@@ -257,14 +291,10 @@ def closed_before(
     abandoned = sa.and_(
         years.closes_at.is_(None),
         ~of_year(tables.years, EVERY_YEAR),
-        last_stored <= moment - ABANDONED_AFTER,
+        last_stored <= sa.bindparam("quiet_since"),
         sa.or_(years.events > 0, *holds_rows),
     )
     query = sa.select(years.course, years.year, years.closes_at, years.first_stored, last_stored)
-    query = query.where(years.anonymised_at.is_(None), sa.or_(years.closes_at <= moment, abandoned))
-    rows = db.execute(query.where(of_year(tables.years, only)) if only else query)
-    found = (
-        ClosedYear(YearId(course, year), closes or last + ABANDONED_AFTER, first, bool(closes))
-        for course, year, closes, first, last in rows
-    )
-    return sorted(found, key=lambda each: (each.closes_at, each.name))
+    closed = years.closes_at <= sa.bindparam("moment")
+    query = query.where(years.anonymised_at.is_(None), closed | abandoned)
+    return query.where(of_year(tables.years, YEAR)) if one else query

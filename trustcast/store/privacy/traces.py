@@ -47,6 +47,9 @@ SEARCHED = (
     tables.access_lists,
 )
 _BYTES_AT_ONCE = 2**25
+_LISTED = sa.select(*tables.roster.c["email", "name"])
+_LISTED = _LISTED.where(tables.roster.c.learner.in_(sa.bindparam("learners"))).distinct()
+_UNSENT = sa.select(tables.outbox).where(sessions.UNSENT_LINK)
 Test = Callable[[pa.ChunkedArray], pa.Array]
 
 
@@ -75,10 +78,9 @@ class Traces:
         self._db, self._learners = db, set(learners)
         self.years = None if years is None else sorted(years)
         self._ids, self._with_events = pa.array(self._learners, pa.string()), set[YearId]()
-        listed = sa.select(tables.roster.c.email).where(tables.roster.c.learner.in_(learners))
-        self.emails: set[str] = set(filter(None, db.scalars(listed)))
-        named = listed.with_only_columns(tables.roster.c.name)
-        self._names: set[str] = set(filter(None, db.scalars(named)))
+        listed = db.execute(_LISTED, {"learners": list(self._learners)}).all()
+        self.emails: set[str] = {email for email, _ in listed if email}
+        self._names: set[str] = {name for _, name in listed if name}
 
     def events(self) -> Iterator[Packed]:
         """Their events, duplicates too, and then the retractions of those events."""
@@ -107,8 +109,7 @@ class Traces:
 
     def in_table(self, table: sa.Table) -> sa.ColumnElement[bool]:
         """The condition for their rows in a table of BY_LEARNER."""
-        by_id = table.c.learner.in_(self._learners)
-        return sa.or_(by_id, table.c.email.in_(self.emails)) if "digest" in table.c else by_id
+        return rows_of(table, self._learners, self.emails)
 
     def quarantined(self) -> list[tuple[sa.Row[Any], str | None]]:
         """What was refused and may be theirs, each with its learner if it is one event."""
@@ -132,7 +133,7 @@ class Traces:
 
     def unsent_mail(self) -> list[sa.Row[Any]]:
         """Learners are sent nothing but links, and a sent e-mail keeps no address."""
-        waiting = self._db.execute(sa.select(tables.outbox).where(sessions.UNSENT_LINK))
+        waiting = self._db.execute(_UNSENT)
         return [mail for mail in waiting if self.emails.intersection(mail.recipients)]
 
     def _may_have_artifacts(self) -> list[YearId]:
@@ -170,6 +171,12 @@ class Traces:
             theirs = _rows_where(formats.BLOCKS[row.part].unpack(row.data, [column]), test)
             if theirs is not None:
                 yield Packed(tables.blocks, row, blocks.table_of(row), theirs)
+
+
+def rows_of(table: sa.Table, learners: Any, emails: Any) -> sa.ColumnElement[bool]:
+    """In a table of BY_LEARNER. The ids and the addresses are collections, or parameters."""
+    by_id = table.c.learner.in_(learners)
+    return sa.or_(by_id, table.c.email.in_(emails)) if "digest" in table.c else by_id
 
 
 def _rows_where(table: pa.Table, test: Test) -> pa.Array | None:
