@@ -12,6 +12,7 @@ _CAUSES: dict[Cause, str] = {
     "undo": "an import was undone",
     "calendar": "the calendar changed",
     "classes": "the classes changed",
+    "pass_mark": "the pass mark changed",
     "redo": "it was asked for",
 }
 

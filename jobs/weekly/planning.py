@@ -249,6 +249,8 @@ def _changes(old: Course, new: Course) -> Iterator[tuple[Cause, int]]:
     """Each kind of change to a course, with the first week that it touches."""
     if old.grading != new.grading:
         yield "classes", 1
+    elif old.pass_share != new.pass_share:
+        yield "pass_mark", 1
     if replace(old.calendar, breaks=()) != replace(new.calendar, breaks=()):
         yield "calendar", 1
     else:

@@ -9,6 +9,7 @@ import pandas as pd
 from jobs.weekly.inputs import ComputedWeek, RunInputs
 from trustcast.events.batch import YearId
 from trustcast.results import WeeklyResult
+from trustcast.results.risks import RISKS
 from trustcast.store.database import Connection
 from trustcast.store.runs import provenance, results, revisions
 from trustcast.store.runs.provenance import Provenance, PublishedWeek
@@ -16,6 +17,7 @@ from trustcast.store.runs.revisions import Extent, Request
 from trustcast.trust.weekly_predictions import WeeklyPredictions
 
 MOVED_SHARE = 0.02  # of a week's learners: late data that move fewer wait for the next run
+MOVED_RISK = 0.1  # a learner has moved if a risk of theirs changes by more
 _REPLACE_DATA = ("undo", "calendar")  # the data may be put right next, so the weeks are thawed
 
 
@@ -157,12 +159,15 @@ def _by(model: str, week: WeeklyResult) -> pd.DataFrame:
 
 
 def moved_share(old: pd.DataFrame, new: pd.DataFrame) -> float:
-    """The share of learners whose class differs. One who is in only one table has moved.
+    """The share of learners whose class or risks differ. One who is in only one table has moved.
 
     >>> old = pd.DataFrame({"learner": ["a", "b", "c"], "predicted": ["pass", "pass", "fail"]})
     >>> moved_share(old, old.assign(learner=["a", "b", "d"], predicted=["pass", "fail", "fail"]))
     0.75
+    >>> moved_share(old.assign(risk_leave=0.2), old.assign(risk_leave=[0.25, 0.4, 0.0]))
+    0.6666666666666666
     """
-    classes = [each.set_index("learner").predicted for each in (old, new)]
-    before, after = classes[0].align(classes[1])
-    return float((before != after).sum() / max(len(before), 1))
+    before, after = old.set_index("learner").align(new.set_index("learner"))
+    risks = before.columns.intersection([f"risk_{name}" for name in RISKS])
+    shifted = ((before[risks] - after[risks]).abs() > MOVED_RISK).any(axis=1)
+    return float(((before.predicted != after.predicted) | shifted).sum() / max(len(before), 1))

@@ -299,6 +299,27 @@ def test_other_classes_are_run_at_once(running, classes):
     running.assert_clean(past(), present(), [course(classes=classes)])
 
 
+def test_another_pass_mark_runs_every_week_again(running):
+    running.load([course(pass_mark=13)])
+    assert running.lines == ["physics 2026: ran weeks 1 to 5 again, because the pass mark changed"]
+    running.assert_clean(past(), present(), [course(pass_mark=13)])
+
+
+def test_late_results_of_a_past_year_mend_the_risks_though_no_class_moves(running):
+    before = running.weeks[-1].predictions
+    enrolments = [each for each in past() if each["type"] == "enrolment"]
+    failed = [
+        {"id": f"resit-{each['id']}", "type": "outcome", "time": "2026-03-01", "result": "fail"}
+        | {key: each[key] for key in ("course", "year", "learner")}
+        for each in enrolments[::2]
+    ]
+    running.load(failed)
+    running.assert_clean(past(), present(), failed)
+    after = running.weeks[-1].predictions
+    assert list(after.predicted) == list(before.predicted)
+    assert after.risk_not_pass.mean() > before.risk_not_pass.mean() + 0.1
+
+
 def test_a_closed_year_whose_classes_change_is_run_and_closed_again(service):
     service.load(past(), present(weeks=(-9, 7)))
     service.wait(20 * WEEK)

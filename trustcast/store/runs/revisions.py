@@ -14,7 +14,7 @@ from trustcast.store.runs import provenance
 from trustcast.store.schema import of_year
 from trustcast.store.tables import revisions, run_artifacts, superseded_predictions
 
-Cause = Literal["late_data", "undo", "calendar", "classes", "redo"]
+Cause = Literal["late_data", "undo", "calendar", "classes", "pass_mark", "redo"]
 _PENDING = revisions.c.published_at.is_(None)
 
 
