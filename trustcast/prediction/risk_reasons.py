@@ -26,7 +26,8 @@ def estimator_values(
         features = table[:, :width]
         forecast = inference.estimator.forecast(features)
         design = inputs.design(features, table[:, width:], forecast, pass_share)
-        log_odds = inference.trained.fit.risks.log_odds(design, table[:, width + inputs.PROGRESS])
+        progress, reaches = table[:, width + inputs.PROGRESS], forecast.reaches(pass_share)
+        log_odds = inference.trained.fit.risks.log_odds(design, progress, reaches)
         leave = leave_risk(log_odds[:, 1] + beliefs.leave_shift, features, beliefs.clearing_scale)
         return np.column_stack([expit(log_odds[:, 0]), leave, forecast.mean])
 

@@ -40,8 +40,9 @@ class RiskBeliefs:
         earlier: Sequence[WeeklyResult],
     ) -> "RiskBeliefs":
         stage = inputs.circumstances(snapshot, np.arange(len(features)), snapshot.day)
-        design = inputs.design(features, stage, forecast, snapshot.course.pass_share)
-        not_pass, leave = fit.log_odds(design, stage[:, inputs.PROGRESS]).T
+        pass_share, progress = snapshot.course.pass_share, stage[:, inputs.PROGRESS]
+        design = inputs.design(features, stage, forecast, pass_share)
+        not_pass, leave = fit.log_odds(design, progress, forecast.reaches(pass_share)).T
         known = ~np.isnan(snapshot.result) | ~np.isnan(snapshot.left)
         if not fit.by_result:
             known |= (snapshot.finished & ~snapshot.active) | ~np.isnan(snapshot.outcome)

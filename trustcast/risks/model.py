@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from trustcast.arrays import Floats
+from trustcast.arrays import Floats, logit
 from trustcast.models.threads import one_thread
 from trustcast.risks.clearing import Clearing
 
@@ -15,6 +15,7 @@ _FADING = 0.15  # of the course, over which this year's work replaces that guess
 # Only a course's own past tells how hard its exam is. Marks do not, so as they make the risks
 # sharper, that doubt grows in log-odds, and nobody is quite safe. At the end:
 _EXAM_SD, _EXAM_FLOOR = 1.8, 0.04
+_MIN_RISK, _MAX_RISK = 1e-9, 0.997  # of the bound that the marks put on not passing
 
 
 @dataclass(frozen=True)
@@ -62,9 +63,15 @@ class RiskFit:
     foreign_share: float  # the starter's and other courses'
     clearing: Clearing
 
-    def log_odds(self, design: Floats, progress: Floats) -> Floats:
-        """A column for not passing, and one for leaving."""
+    def log_odds(self, design: Floats, progress: Floats, reaches_pass_mark: Floats) -> Floats:
+        """A column for not passing, and one for leaving.
+
+        To end under the pass mark is not to pass, unless the course's own results say otherwise.
+        The regression alone misses that where most of a class is under it.
+        """
         found = self.scaling.times(design, np.column_stack([self.not_pass, self.leave]))
+        by_marks = (1 - reaches_pass_mark) * (self.foreign_share if self.by_result else 1)
+        found[:, 0] = np.maximum(found[:, 0], logit(by_marks.clip(_MIN_RISK, _MAX_RISK)))
         found[:, 0] += _OTHER_SCHOOL_SHIFT * self._unknown(progress)
         floor = _EXAM_FLOOR * self._unknown_exam(progress)
         found[:, 0] = np.log((np.exp(found[:, 0]) + floor) / (1 - floor))

@@ -71,3 +71,15 @@ def test_with_no_history_the_count_leaves_room_for_an_exam_to_the_last_week():
     live, realised = (table.loc["not_pass", view].loc[:12] for view in ("live", "realised"))
     assert realised.n[12] > 1.5 * live.n[12]
     assert realised.n.between(live.n_low, live.n_high).all()
+
+
+def test_with_no_history_a_class_that_is_mostly_under_the_pass_mark_is_expected_not_to_pass():
+    events = [
+        each | {"score": each["score"] / 2} if each["type"] == "mark" else each
+        for each in simulated(learners=120, past_years=0)
+        if each["type"] != "outcome"
+    ]
+    rows = scored(replayed(events)).query("week >= 8")
+    assert rows.not_pass.mean() > 0.6
+    assert rows.risk_not_pass.mean() == pytest.approx(rows.not_pass.mean(), abs=0.07)
+    assert (rows.risk_not_pass > rows.p_high_risk - 0.02).all()
