@@ -95,7 +95,7 @@ def refresh(store: Store, options: OptionsFor, *, only_predicted: bool = False) 
 def _sources(
     db: Connection, options: OptionsFor, only: YearId | None = None
 ) -> dict[YearId, _YearSources]:
-    states = summaries.states(db, None if only is None else [only, EVERY_YEAR])
+    states = summaries.states(db, only)
     every_year, stamps = states.pop(EVERY_YEAR, None), sources.runs_stamps(db, only)
     return {
         name: _YearSources(state, every_year, stamps.get(name), options(name.course))
@@ -193,7 +193,8 @@ def _predictions(
     index = PredictionIndex(sources.predictions(db, name, after=max(cohorts, default=0)))
     shared = reading.year(db, name)
     ids = sorted(roster.groups(db, name))
-    enrolled = reading.each_learner(db, name, ids[:: len(ids) // MEDIAN_SAMPLE + 1], own=True)
+    sample = ids[:: len(ids) // MEDIAN_SAMPLE + 1]
+    enrolled = reading.each_learner(db, name, sample, shared, own=True)
     learners = (facts for _, facts in enrolled if facts.started)
     medians = MedianFacts.of(learners, shared.date(shared.day)) if shared else None
     changed = parts.encoded(_after_stored_weeks(db, name, index) if cohorts else index)

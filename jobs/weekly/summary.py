@@ -67,7 +67,7 @@ def _is_due(state: SummaryState, options: CourseOptions) -> bool:
 def _spread_retractions(store: Store) -> None:
     """A retraction that names no year changes the records of the year that holds its target."""
     with store.read() as db:
-        everywhere = summaries.states(db).get(EVERY_YEAR)
+        everywhere = summaries.states(db, EVERY_YEAR).get(EVERY_YEAR)
         if everywhere is None or not everywhere.stale:
             return
         names = summaries.retracted_from(db, everywhere)

@@ -102,7 +102,8 @@ class YearRun:
                 if earlier and earlier[-1].week >= run.week:
                     continue
                 computed = inputs.compute(run.week, earlier)
-                if not self._publish(computed, outcome, caught_up=run is not weeks[-1]):
+                is_last = run is weeks[-1]
+                if not self._publish(computed, outcome, caught_up=not is_last) or is_last:
                     return
                 earlier.append(results.without_explanations(computed.result))
         if outcome.message:

@@ -10,10 +10,9 @@ import sqlalchemy as sa
 from trustcast.errors import InputError
 from trustcast.events.batch import YearId
 from trustcast.store.facts.parts import chunks
-from trustcast.store.schema import YEAR, of_year
+from trustcast.store.prepared import prepared
+from trustcast.store.schema import of_year
 from trustcast.store.tables import roster
-
-_GROUPS = sa.select(*roster.c["learner", "group"]).where(of_year(roster, YEAR), ~roster.c.withdrawn)
 
 
 class Enrolment(NamedTuple):
@@ -65,7 +64,13 @@ def table(db: sa.Connection, name: YearId, groups: Collection[str] | None = None
 
 def groups(db: sa.Connection, name: YearId) -> dict[str, str | None]:
     """The group of each learner who has not withdrawn."""
-    return dict(map(tuple, db.execute(_GROUPS, name._asdict()).all()))
+    return dict(map(tuple, _groups(db, name).all()))
+
+
+@prepared
+def _groups(name: YearId) -> sa.Executable:
+    query = sa.select(*roster.c["learner", "group"])
+    return query.where(of_year(roster, name), ~roster.c.withdrawn)
 
 
 def largest_groups(db: sa.Connection) -> dict[str, str | None]:

@@ -108,7 +108,12 @@ class TableFormat:
         return pa.ipc.open_file(data, options=options).read_all().replace_schema_metadata()
 
     def pack_frame(self, frame: pd.DataFrame) -> bytes:
-        return self.pack(pa.Table.from_pandas(frame, preserve_index=False, nthreads=1))
+        """Floats are taken out at once, as pandas is slow to give columns one by one."""
+        selected = frame.select_dtypes("float64")
+        floats = dict(zip(selected.columns.tolist(), selected.to_numpy().T, strict=True))
+        names = frame.columns.tolist()
+        arrays = [pa.array(floats[n] if n in floats else frame[n], from_pandas=True) for n in names]
+        return self.pack(pa.table(arrays, names))
 
     def unpack_frame(self, data: bytes, columns: Sequence[str] | None = None) -> pd.DataFrame:
         frame: pd.DataFrame = self.unpack(data, columns).to_pandas(use_threads=False)

@@ -1,6 +1,6 @@
 """What is read off a year's records and kept for the scheduler and the pages."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, NamedTuple
@@ -13,7 +13,8 @@ from trustcast.events.batch import EVERY_YEAR, YearId
 from trustcast.store import tables
 from trustcast.store.database import put
 from trustcast.store.events import blocks
-from trustcast.store.schema import YEAR, of_year
+from trustcast.store.prepared import prepared
+from trustcast.store.schema import of_year
 from trustcast.store.tables import roster, years
 
 COLUMNS = (
@@ -66,15 +67,13 @@ class RosterEntry(NamedTuple):
     withdrawn: bool
 
 
-def states(db: sa.Connection, names: Iterable[YearId] | None = None) -> dict[YearId, SummaryState]:
-    """EVERY_YEAR is among them once a retraction has been sent to it."""
-    wanted = sa.true() if names is None else sa.or_(*(of_year(years, name) for name in names))
-    found = (_state(row) for row in db.execute(_STATES.where(wanted)))
-    return {each.name: each for each in found}
+def states(db: sa.Connection, only: YearId | None = None) -> dict[YearId, SummaryState]:
+    """Of all years or of one. EVERY_YEAR is among them once a retraction has been sent to it."""
+    return {each.name: each for each in map(_state, _states(db, only))}
 
 
 def state(db: sa.Connection, name: YearId) -> SummaryState:
-    return _state(db.execute(_STATE, name._asdict()).one())
+    return states(db, name)[name]
 
 
 def save(db: sa.Connection, read_at: SummaryState, summary: Mapping[str, Any]) -> bool:
@@ -87,7 +86,7 @@ def save(db: sa.Connection, read_at: SummaryState, summary: Mapping[str, Any]) -
 
 
 def roster_entries(db: sa.Connection, name: YearId) -> dict[str, RosterEntry]:
-    return {learner: RosterEntry(*rest) for learner, *rest in db.execute(_ROSTER, name._asdict())}
+    return {learner: RosterEntry(*rest) for learner, *rest in _roster(db, name)}
 
 
 def update_roster(
@@ -125,11 +124,19 @@ def retracted_from(db: sa.Connection, everywhere: SummaryState) -> set[YearId]:
     } - {EVERY_YEAR}
 
 
-_STATES = sa.select(*(years.c[name] for name in SummaryState.__dataclass_fields__))
-_STATE = _STATES.where(of_year(years, YEAR))
-_ROSTER = sa.select(*roster.c["learner", *RosterEntry._fields]).where(of_year(roster, YEAR))
 _UNCHANGED = ("course", "year", "rewritten", "summary_version")
 _SAVE = sa.update(years).where(*(years.c[n] == sa.bindparam(f"old_{n}") for n in _UNCHANGED))
+
+
+@prepared
+def _states(only: YearId | None) -> sa.Executable:
+    query = sa.select(*(years.c[name] for name in SummaryState.__dataclass_fields__))
+    return query.where(of_year(years, only) | of_year(years, EVERY_YEAR)) if only else query
+
+
+@prepared
+def _roster(name: YearId) -> sa.Executable:
+    return sa.select(*roster.c["learner", *RosterEntry._fields]).where(of_year(roster, name))
 
 
 def _state(row: sa.Row[Any]) -> SummaryState:

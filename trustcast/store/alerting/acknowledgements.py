@@ -15,6 +15,7 @@ from trustcast.store import tables
 from trustcast.store.alerting import firing
 from trustcast.store.database import lock, put
 from trustcast.store.events import year_versions
+from trustcast.store.prepared import prepared
 from trustcast.store.schema import of_year
 
 LONGEST_COMMENT = 300
@@ -35,10 +36,14 @@ class AnsweredAlert(NamedTuple):
 
 def stored(db: sa.Connection, name: YearId | None = None) -> dict[AlertId, Acknowledgement]:
     """Of one year or of everything, with those that are withdrawn."""
-    query = sa.select(*_TABLE.c[*AlertId._fields, *_VALUES])
-    rows = db.execute(query.where(of_year(_TABLE, name)) if name else query)
     keys = len(AlertId._fields)
-    return {AlertId(*row[:keys]): Acknowledgement(*row[keys:]) for row in rows}
+    return {AlertId(*row[:keys]): Acknowledgement(*row[keys:]) for row in _rows(db, name)}
+
+
+@prepared
+def _rows(name: YearId | None) -> sa.Executable:
+    query = sa.select(*_TABLE.c[*AlertId._fields, *_VALUES])
+    return query.where(of_year(_TABLE, name)) if name else query
 
 
 def standing(db: sa.Connection, name: YearId | None = None) -> dict[AlertId, Acknowledgement]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from datetime import datetime
-from typing import Any, NamedTuple, cast
+from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
@@ -14,6 +14,7 @@ from trustcast.events.batch import YearId
 from trustcast.store import database
 from trustcast.store.database import put, put_new
 from trustcast.store.facts.parts import chunks
+from trustcast.store.prepared import prepared
 from trustcast.store.schema import of_year, same
 from trustcast.store.tables import call_lists, calls, roster, run_artifacts, runs, years
 
@@ -65,7 +66,7 @@ def without_candidates(db: sa.Connection) -> dict[YearId, int]:
 
 
 def gone_before(db: sa.Connection, name: YearId, week: int) -> set[str]:
-    return set(db.scalars(_GONE_BEFORE, _key(name, week)))
+    return set(_gone_before(db, name, week).scalars())
 
 
 def lock(db: sa.Connection) -> None:
@@ -74,12 +75,12 @@ def lock(db: sa.Connection) -> None:
 
 
 def close(db: sa.Connection, name: YearId) -> None:
-    db.execute(_SET_CURRENT, _key(name) | {"closed_at": clock.now()})
+    _close(db, name, clock.now())
 
 
 def forget(db: sa.Connection, name: YearId, first_week: int = 0) -> None:
-    for statement in _FORGET:
-        db.execute(statement, _key(name, first_week))
+    for table in (calls, call_lists):
+        _forget(db, name, first_week, table=table)
 
 
 def open_new(db: sa.Connection, name: YearId, new: CallList) -> None:
@@ -91,7 +92,7 @@ def open_new(db: sa.Connection, name: YearId, new: CallList) -> None:
 
 def update(db: sa.Connection, name: YearId, again: CallList) -> None:
     """Of the year's current list."""
-    db.execute(_SET_CURRENT, _key(name) | again._asdict())
+    _update(db, name, *again)
 
 
 def save_calls(
@@ -102,11 +103,12 @@ def save_calls(
     risks: Mapping[str, Mapping[str, float]],
 ) -> None:
     """Replace a list's calls, but for those that are fixed or were taken meanwhile."""
-    key, shared = _key(name, week), name._asdict() | {"week": week, "taken": False}
-    for some in chunks(set(db.scalars(_UNTAKEN, key)) - {x.learner for x in chosen if x.fixed}):
-        db.execute(_DROP_UNTAKEN, key | {"learners": some})
+    shared = name._asdict() | {"week": week, "taken": False}
+    fixed = {call.learner for call in chosen if call.fixed}
+    for some in chunks(set(_untaken(db, name, week).scalars()) - fixed):
+        _drop_untaken(db, name, week, some)
     for some in chunks(call for call in chosen if not call.fixed):
-        enrolled = set(db.scalars(_LOCK_LEARNERS, key | {"learners": [x.learner for x in some]}))
+        enrolled = set(_lock_learners(db, name, [call.learner for call in some]).scalars())
         rows = [
             shared
             | {"learner": call.learner, "kind": call.kind, "caller": call.caller}
@@ -117,30 +119,44 @@ def save_calls(
         put_new(db, calls, rows)
 
 
-def _key(name: YearId, week: int | None = None) -> dict[str, Any]:
-    return {"of_course": name.course, "of_year": name.year} | (
-        {} if week is None else {"of_week": week}
-    )
+@prepared
+def _gone_before(name: YearId, week: int) -> sa.Executable:
+    listed = sa.select(calls.c.learner).where(of_year(calls, name))
+    return listed.where(calls.c.kind == "gone", calls.c.week < week)
 
 
-# Each is run for every course, and building it takes longer than running it.
-_YEAR = YearId(*map(cast(Any, sa.bindparam), ("of_course", "of_year")))  # columns' names are taken
-_WEEK, _LEARNERS = (
-    sa.bindparam("of_week", type_=sa.Integer),
-    sa.bindparam("learners", type_=sa.Text),
-)
-_LISTED = sa.select(calls.c.learner).where(of_year(calls, _YEAR))
-_GONE_BEFORE = _LISTED.where(calls.c.kind == "gone", calls.c.week < _WEEK)
-_IS_UNTAKEN = (calls.c.week == _WEEK) & ~calls.c.taken
-_UNTAKEN = _LISTED.where(_IS_UNTAKEN)
-_DROP_UNTAKEN = sa.delete(calls).where(
-    of_year(calls, _YEAR), _IS_UNTAKEN, calls.c.learner.in_(_LEARNERS)
-)
-_FORGET = [sa.delete(x).where(of_year(x, _YEAR), x.c.week >= _WEEK) for x in (calls, call_lists)]
-_SET_CURRENT = sa.update(call_lists).where(of_year(call_lists, _YEAR)).filter_by(closed_at=None)
-# Those who have not been erased. An erasure from now on waits, and finds their calls.
-_LOCK_LEARNERS = (
-    sa.select(roster.c.learner)
-    .where(of_year(roster, _YEAR), roster.c.learner.in_(_LEARNERS))
-    .with_for_update(read=True)
-)
+@prepared
+def _close(name: YearId, now: datetime) -> sa.Executable:
+    return _update_current(name).values(closed_at=now)
+
+
+@prepared
+def _update(name: YearId, *values: Any) -> sa.Executable:
+    return _update_current(name).values(CallList(*values)._asdict())
+
+
+def _update_current(name: YearId) -> sa.Update:
+    return sa.update(call_lists).where(of_year(call_lists, name)).filter_by(closed_at=None)
+
+
+@prepared
+def _forget(name: YearId, first_week: int, *, table: sa.Table) -> sa.Executable:
+    return sa.delete(table).where(of_year(table, name), table.c.week >= first_week)
+
+
+@prepared
+def _untaken(name: YearId, week: int) -> sa.Executable:
+    return sa.select(calls.c.learner).filter_by(**name._asdict(), week=week, taken=False)
+
+
+@prepared
+def _drop_untaken(name: YearId, week: int, learners: list[str]) -> sa.Executable:
+    untaken = sa.delete(calls).filter_by(**name._asdict(), week=week, taken=False)
+    return untaken.where(calls.c.learner.in_(learners))
+
+
+@prepared
+def _lock_learners(name: YearId, learners: list[str]) -> sa.Executable:
+    """Those who have not been erased. An erasure from now on waits, and finds their calls."""
+    rows = sa.select(roster.c.learner).where(of_year(roster, name), roster.c.learner.in_(learners))
+    return rows.with_for_update(read=True)

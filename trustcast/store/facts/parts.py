@@ -12,6 +12,7 @@ from trustcast.events.batch import YearId
 from trustcast.facts.predictions import LearnerPredictions, YearPredictions
 from trustcast.facts.records import LearnerRecord, YearRecord
 from trustcast.store.database import put
+from trustcast.store.prepared import prepared
 from trustcast.store.schema import of_year
 from trustcast.store.tables import learner_facts, year_facts, years
 
@@ -55,11 +56,11 @@ class Part(Generic[_OfYear, _OfLearner]):
     learner_type: type[_OfLearner]
 
     def progress(self, db: sa.Connection, name: YearId) -> Progress | None:
-        found = db.scalar(sa.select(year_facts.c.progress).where(*self._of(year_facts, name)))
+        found = _progress(db, name, self.name).scalar()
         return None if found is None else msgspec.convert(found, Progress)
 
     def of_year(self, db: sa.Connection, name: YearId) -> _OfYear | None:
-        text = db.scalar(sa.select(_text(year_facts)).where(*self._of(year_facts, name)))
+        text = _of_year(db, name, self.name).scalar()
         return None if text is None else msgspec.json.decode(text, type=self.year_type)
 
     def of_learners(
@@ -67,11 +68,9 @@ class Part(Generic[_OfYear, _OfLearner]):
     ) -> dict[str, _OfLearner]:
         """Those of `learners` that have a value, or everyone."""
         decode = msgspec.json.Decoder(self.learner_type).decode
-        query = sa.select(learner_facts.c.learner, _text(learner_facts))
-        query = query.where(*self._of(learner_facts, name))
-        some = (query.where(learner_facts.c.learner.in_(each)) for each in chunks(learners or ()))
-        queries = [query] if learners is None else some
-        batches = (rows for each in queries for rows in db.execute(each).partitions(_AT_ONCE))
+        wanted: Iterable[list[str] | None] = [None] if learners is None else chunks(learners)
+        results = (_of_learners(db, name, self.name, some) for some in wanted)
+        batches = (rows for each in results for rows in each.partitions(_AT_ONCE))
         return {learner: decode(text) for rows in batches for learner, text in rows}
 
     def save(
@@ -85,21 +84,17 @@ class Part(Generic[_OfYear, _OfLearner]):
         """With no update, the part is deleted. Nothing is written if an erasure, an undo or
         another process changed the year meanwhile.
         """
-        locked = sa.select(years.c.rewritten).where(of_year(years, name)).with_for_update()
-        if db.scalar(locked) != rewritten or self.progress(db, name) != before:
+        if _lock(db, name).scalar() != rewritten or self.progress(db, name) != before:
             return
         if update is None or update.whole:
             for table in (year_facts, learner_facts):
-                db.execute(sa.delete(table).where(*self._of(table, name)))
+                _delete(db, name, self.name, table=table)
         if update is None:
             return
         key = name._asdict() | {"part": self.name}
         put(db, year_facts, [key | {"progress": update.progress, "data": update.year}])
         for some in chunks(update.learners.items()):
             put(db, learner_facts, [key | {"learner": who, "data": data} for who, data in some])
-
-    def _of(self, table: sa.Table, name: YearId) -> tuple[sa.ColumnElement[bool], ...]:
-        return of_year(table, name), table.c.part == self.name
 
 
 AnyPart = Part[Any, Any]
@@ -117,8 +112,35 @@ def all_progress(db: sa.Connection) -> dict[tuple[YearId, str], Progress]:
     }
 
 
-def _text(table: sa.Table) -> sa.ColumnElement[str]:
-    return sa.cast(table.c.data, sa.Text)
+@prepared
+def _progress(name: YearId, part: str) -> sa.Executable:
+    return sa.select(year_facts.c.progress).where(_of(year_facts, name, part))
+
+
+@prepared
+def _of_year(name: YearId, part: str) -> sa.Executable:
+    return sa.select(sa.cast(year_facts.c.data, sa.Text)).where(_of(year_facts, name, part))
+
+
+@prepared
+def _of_learners(name: YearId, part: str, learners: list[str] | None) -> sa.Executable:
+    query = sa.select(learner_facts.c.learner, sa.cast(learner_facts.c.data, sa.Text))
+    query = query.where(_of(learner_facts, name, part))
+    return query if learners is None else query.where(learner_facts.c.learner.in_(learners))
+
+
+@prepared
+def _lock(name: YearId) -> sa.Executable:
+    return sa.select(years.c.rewritten).where(of_year(years, name)).with_for_update()
+
+
+@prepared
+def _delete(name: YearId, part: str, *, table: sa.Table) -> sa.Executable:
+    return sa.delete(table).where(_of(table, name, part))
+
+
+def _of(table: sa.Table, name: YearId, part: str) -> sa.ColumnElement[bool]:
+    return of_year(table, name) & (table.c.part == part)
 
 
 def chunks(values: Iterable[Any]) -> Iterator[list[Any]]:

@@ -17,6 +17,7 @@ from trustcast.facts.records import YearRecord
 from trustcast.store import summaries
 from trustcast.store.facts import sources
 from trustcast.store.facts.parts import PREDICTIONS, RECORDS, VISITS, Part, chunks
+from trustcast.store.prepared import prepared
 from trustcast.store.schema import of_year
 from trustcast.store.tables import roster, years
 
@@ -49,13 +50,19 @@ def year(db: sa.Connection, name: YearId) -> YearFacts | None:
 
 
 def each_learner(
-    db: sa.Connection, name: YearId, learners: Iterable[str], *, own: bool = False
+    db: sa.Connection,
+    name: YearId,
+    learners: Iterable[str],
+    shared: YearFacts | None = None,
+    *,
+    own: bool = False,
 ) -> Iterator[tuple[str, LearnerFacts]]:
     """Their facts as of now, in no set order. One whom the job has not read is left out.
 
     With `own` they are for the learner to see, and hold nothing that rests on a hidden mark.
+    `shared` is `year(db, name)`, if the caller has read it.
     """
-    if shared := year(db, name):
+    if shared := shared or year(db, name):
         for some in chunks(learners):
             records, visits = (
                 RECORDS.of_learners(db, name, some),
@@ -121,8 +128,13 @@ def _closed_years(
     db: sa.Connection, name: YearId, now: datetime, count: int
 ) -> dict[str, YearRecord]:
     """Leaves out a year with no marks or outcomes, whose results are unknown."""
-    others = (years.c.course == name.course, years.c.year != name.year, years.c.events > 0)
-    closed = sa.select(years.c.year).where(*others, years.c.closes_at <= now)
-    found = db.scalars(closed.order_by(years.c.starts_at.desc()).limit(count)).all()
+    found = _last_closed(db, name, now, count=count).scalars().all()
     records = {year: RECORDS.of_year(db, YearId(name.course, year)) for year in found}
     return {year: record for year, record in records.items() if record and record.graded}
+
+
+@prepared
+def _last_closed(name: YearId, now: datetime, *, count: int) -> sa.Executable:
+    others = (years.c.course == name.course, years.c.year != name.year, years.c.events > 0)
+    closed = sa.select(years.c.year).where(*others, years.c.closes_at <= now)
+    return closed.order_by(years.c.starts_at.desc()).limit(count)

@@ -14,6 +14,7 @@ from trustcast.events.batch import YearId
 from trustcast.results import Quality, Training
 from trustcast.store import tables
 from trustcast.store.events import blocks
+from trustcast.store.prepared import prepared
 from trustcast.store.runs import results
 from trustcast.store.schema import of_year
 
@@ -51,34 +52,39 @@ def runs_stamps(
     db: sa.Connection, name: YearId | None = None, up_to: int | None = None
 ) -> dict[YearId, RunsStamp]:
     """For the years that have a published week."""
-    published = _runs.c.state == "published"
-    microseconds = sa.cast(_runs.c.seconds * 1e6, sa.BigInteger)
-    query = sa.select(
-        *_runs.c["course", "year"],
-        sa.func.count().filter(published).label("weeks"),
-        sa.func.max(_runs.c.finished_at).filter(published).label("finished"),
-        sa.func.sum(microseconds).filter(published).label("duration"),
-        sa.func.count().filter(_runs.c.state == "running").label("running"),
-    ).where(of_year(_runs, name) if name else sa.true())
-    query = query if up_to is None else query.where(_runs.c.week <= up_to)
     return {
-        YearId(row.course, row.year): RunsStamp(
-            f"{row.weeks} {row.finished} {row.duration}", bool(row.running)
-        )
-        for row in db.execute(query.group_by(*_runs.c["course", "year"]))
-        if row.weeks
+        YearId(course, year): RunsStamp(f"{weeks} {finished} {duration}", bool(running))
+        for course, year, weeks, finished, duration, running in _run_totals(db, name, up_to)
+        if weeks
     }
+
+
+@prepared
+def _run_totals(name: YearId | None, up_to: int | None) -> sa.Executable:
+    published, keys = _runs.c.state == "published", _runs.c["course", "year"]
+    query = sa.select(
+        *keys,
+        sa.func.count().filter(published),
+        sa.func.max(_runs.c.finished_at).filter(published),
+        sa.func.sum(sa.cast(_runs.c.seconds * 1e6, sa.BigInteger)).filter(published),
+        sa.func.count().filter(_runs.c.state == "running"),
+    ).group_by(*keys)
+    query = query.where(of_year(_runs, name)) if name else query
+    return query if up_to is None else query.where(_runs.c.week <= up_to)
 
 
 def predictions(
     db: sa.Connection, name: YearId, only_week: int | None = None, after: int = 0
 ) -> Iterator[tuple[int, pa.Table]]:
     """Each published week and its predictions, latest first."""
-    query = _published(name, _runs.c.week).where(_runs.c.week > after)
-    weeks = db.scalars(query.order_by(_runs.c.week.desc())).all()
-    for week in weeks:
+    for week in _weeks_after(db, name, after).scalars().all():
         if only_week in (None, week) and (rows := results.artifact(db, name, week)) is not None:
             yield week, rows
+
+
+@prepared
+def _weeks_after(name: YearId, week: int) -> sa.Executable:
+    return _published(name, _runs.c.week).where(_runs.c.week > week).order_by(_runs.c.week.desc())
 
 
 class RunDetails(NamedTuple):

@@ -1,6 +1,6 @@
 """Each year's published tallies, cached in one row so that pooling reads little."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import fields
 from datetime import datetime
 from typing import Any
@@ -16,24 +16,16 @@ from trustcast.results import TRUST_KEYS
 from trustcast.store import frames
 from trustcast.store.database import put
 from trustcast.store.formats import COURSE_TALLIES
+from trustcast.store.prepared import Result, prepared
 from trustcast.store.runs.provenance import BY_SERVICE
 from trustcast.store.runs.risks import CLOSING
-from trustcast.store.schema import YEAR, of_year
+from trustcast.store.schema import of_year
 from trustcast.store.tables import course_tallies, revisions, risk_trust, runs, trust, years
 from trustcast.suppression import FLAGS, RISK_FLAGS
 
 _ARRAYS = [each.name for each in fields(CourseTallies) if each.name != "name"]
-
-
-def _rows_needed(table: sa.Table, *columns: str) -> sa.Select[Any]:
-    needed = (table.c.view != "revised") | (table.c.as_of_week == sa.bindparam("last_week"))
-    return sa.select(*table.c[*TRUST_KEYS, *columns]).where(of_year(table, YEAR), needed)
-
-
-_TRUST = _rows_needed(trust, "accuracy_low", *FLAGS).order_by(trust.c.week, trust.c.position)
-_RISKS = _rows_needed(risk_trust, *RISK_FIGURES, *RISK_FLAGS).order_by(
-    risk_trust.c.run_week == CLOSING, risk_trust.c.run_week
-)
+_TRUST = trust.c[*TRUST_KEYS, "accuracy_low", *FLAGS]
+_RISKS = risk_trust.c[*TRUST_KEYS, *RISK_FIGURES, *RISK_FLAGS]
 
 
 def fingerprints(db: sa.Connection, ended_after: datetime) -> dict[YearId, str]:
@@ -70,27 +62,44 @@ def cached(db: sa.Connection, wanted: Mapping[YearId, str]) -> dict[YearId, Cour
 
 def read(db: sa.Connection, name: YearId) -> CourseTallies:
     """From the year's runs. It reads no event and no prediction."""
-    summary = sa.select(*years.c["details", "weeks", "realised_state"]).where(of_year(years, name))
-    details, weeks, realised = db.execute(summary).one()
-    query = sa.select(*runs.c["week", "run_state", "firing"]).where(
-        of_year(runs, name), *BY_SERVICE
-    )
-    found = [Run(*row) for row in db.execute(query.order_by(runs.c.week))]
+    details, weeks, realised = _summary(db, name).one()
+    found = [Run(*row) for row in _runs(db, name)]
     last = found[-1].week
-    published = Published(
-        found,
-        _table(db, _TRUST, name, last),
-        _table(db, _RISKS, name, last),
-        realised,
-    )
+    classes, risks = _trust(db, name, last), _risks(db, name, last)
+    published = Published(found, _table(classes, _TRUST), _table(risks, _RISKS), realised)
     return CourseTallies.of(name, Course.of(details).calendar, weeks, published)
 
 
-def _table(db: sa.Connection, query: sa.Select[Any], name: YearId, last_week: int) -> Table:
-    columns = query.selected_columns
-    rows = db.execute(query, name._asdict() | {"last_week": last_week}).all()
+@prepared
+def _summary(name: YearId) -> sa.Executable:
+    return sa.select(*years.c["details", "weeks", "realised_state"]).where(of_year(years, name))
+
+
+@prepared
+def _runs(name: YearId) -> sa.Executable:
+    query = sa.select(*runs.c["week", "run_state", "firing"]).order_by(runs.c.week)
+    return query.where(of_year(runs, name), *BY_SERVICE)
+
+
+@prepared
+def _trust(name: YearId, last_week: int) -> sa.Executable:
+    query = sa.select(*_TRUST).where(_needed(trust, name, last_week))
+    return query.order_by(trust.c.week, trust.c.position)
+
+
+@prepared
+def _risks(name: YearId, last_week: int) -> sa.Executable:
+    query = sa.select(*_RISKS).where(_needed(risk_trust, name, last_week))
+    return query.order_by(risk_trust.c.run_week == CLOSING, risk_trust.c.run_week)
+
+
+def _needed(table: sa.Table, name: YearId, last_week: int) -> sa.ColumnElement[bool]:
+    return of_year(table, name) & ((table.c.view != "revised") | (table.c.as_of_week == last_week))
+
+
+def _table(rows: Result, columns: Iterable[sa.ColumnElement[Any]]) -> Table:
     floats = [each.name for each in columns if isinstance(each.type, sa.Float)]
-    return frames.columns(rows, columns.keys(), floats)
+    return frames.columns(rows.all(), [each.name for each in columns], floats)
 
 
 def save(

@@ -9,6 +9,7 @@ from trustcast import clock
 from trustcast.events.batch import YearId
 from trustcast.store.database import Store, put
 from trustcast.store.packed import PackedFormat
+from trustcast.store.prepared import prepared
 from trustcast.store.schema import of_year
 from trustcast.store.tables import fits
 from trustcast.training.fit import Fit
@@ -26,8 +27,7 @@ class StoredFits:
 
     def load(self, key: str) -> Fit | None:
         with self.store.read() as db:
-            query = sa.select(fits.c.data).where(of_year(fits, self.name), fits.c.key == key)
-            data = db.scalar(query)
+            data = _saved(db, self.name, key).scalar()
         return None if data is None else FORMAT.unpack(data)
 
     def save(self, key: str, fit: Fit) -> None:
@@ -39,3 +39,8 @@ class StoredFits:
             # Rows that another run has locked are skipped, so that two runs cannot deadlock.
             unlocked = expired.with_for_update(skip_locked=True)
             db.execute(sa.delete(fits).where(sa.tuple_(*year).in_(unlocked)))
+
+
+@prepared
+def _saved(name: YearId, key: str) -> sa.Executable:
+    return sa.select(fits.c.data).where(of_year(fits, name), fits.c.key == key)

@@ -14,6 +14,7 @@ from trustcast.results import TRUST_VALUES, Alert
 from trustcast.results.models import MODEL_TRUST, ModelRun
 from trustcast.store import frames
 from trustcast.store.frames import Rows
+from trustcast.store.prepared import prepared
 from trustcast.store.schema import of_year
 from trustcast.store.tables import model_runs, model_trust
 
@@ -45,11 +46,16 @@ def forget(db: sa.Connection, name: YearId, first_week: int = 0, up_to: int = 0)
 
 def by_week(db: sa.Connection, name: YearId) -> dict[int, Runs]:
     """Oldest first, with nothing withheld."""
-    query = sa.select(*model_runs.c["week", "model", "run"]).where(of_year(model_runs, name))
     found: defaultdict[int, Runs] = defaultdict(dict)
-    for week, model, run in db.execute(query.order_by("week", "model")):
+    for week, model, run in _runs(db, name):
         found[week][model] = run
     return dict(found)
+
+
+@prepared
+def _runs(name: YearId) -> sa.Executable:
+    query = sa.select(*model_runs.c["week", "model", "run"]).where(of_year(model_runs, name))
+    return query.order_by("week", "model")
 
 
 def trust(db: sa.Connection, name: YearId, *views: str, withhold: bool = False) -> pd.DataFrame:

@@ -9,6 +9,7 @@ from typing import Literal, NamedTuple
 import sqlalchemy as sa
 
 from trustcast.events.batch import YearId
+from trustcast.store.prepared import prepared
 from trustcast.store.schema import of_year
 from trustcast.store.tables import notified_alerts
 
@@ -19,9 +20,13 @@ class AlertKey(NamedTuple):
 
 
 def identities(db: sa.Connection, name: YearId) -> dict[AlertKey, int]:
+    return {AlertKey(kind, scope): number for kind, scope, number in _rows(db, name)}
+
+
+@prepared
+def _rows(name: YearId) -> sa.Executable:
     query = sa.select(*notified_alerts.c["kind", "scope", "id"]).order_by("id")
-    rows = db.execute(query.where(of_year(notified_alerts, name)))
-    return {AlertKey(kind, scope): number for kind, scope, number in rows}
+    return query.where(of_year(notified_alerts, name))
 
 
 def update(db: sa.Connection, name: YearId, firing: Collection[AlertKey]) -> list[AlertKey]:

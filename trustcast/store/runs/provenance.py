@@ -10,6 +10,7 @@ from trustcast.events.batch import YearId
 from trustcast.results import Training
 from trustcast.store.events import year_versions
 from trustcast.store.events.year_versions import YearVersion
+from trustcast.store.prepared import prepared
 from trustcast.store.schema import of_year
 from trustcast.store.tables import revisions, run_sources, runs
 
@@ -32,7 +33,8 @@ class Provenance:
     def read(
         cls, db: sa.Connection, name: YearId, details: dict[str, Any], learnt_from: Iterable[YearId]
     ) -> "Provenance":
-        return cls(details, year_versions.read(db, [name, *learnt_from]), _last_revision(db, name))
+        sources = year_versions.read(db, [name, *learnt_from])
+        return cls(details, sources, _last_revision(db, name).scalar_one())
 
     def lock_if_current(self, db: sa.Connection, name: YearId) -> bool:
         """Lock the sources. False if any has had an undo, a correction or an erasure since it was
@@ -40,16 +42,24 @@ class Provenance:
         """
         locked = year_versions.lock(db, self.sources)
         unchanged = all(locked[n].rewritten == was.rewritten for n, was in self.sources.items())
-        return unchanged and _last_revision(db, name) == self.revision
+        return unchanged and _last_revision(db, name).scalar_one() == self.revision
 
     def save(self, db: sa.Connection, name: YearId, week: int, *, caught_up: bool) -> None:
-        run = sa.update(runs).where(of_year(runs, name), runs.c.week == week)
-        db.execute(run.values(details=self.details, caught_up=caught_up))
+        _describe_run(db, name, week, self.details, caught_up)
+        key = name._asdict() | {"week": week}
         rows = [
-            {"source_course": source.course, "source_year": source.year, "version": each.version}
-            for source, each in self.sources.items()
+            key | {"source_course": course, "source_year": year, "version": each.version}
+            for (course, year), each in self.sources.items()
         ]
-        db.execute(sa.insert(run_sources).values(**name._asdict(), week=week), rows)
+        db.execute(sa.insert(run_sources), rows)
+
+
+@prepared
+def _describe_run(
+    name: YearId, week: int, details: dict[str, Any], caught_up: bool
+) -> sa.Executable:
+    run = sa.update(runs).where(of_year(runs, name), runs.c.week == week)
+    return run.values(details=details, caught_up=caught_up)
 
 
 def published_weeks(db: sa.Connection, name: YearId) -> list[PublishedWeek]:
@@ -79,6 +89,7 @@ def weeks_that_read(db: sa.Connection, source: YearId, version: int = 0) -> dict
     return {YearId(row.course, row.year): row[-1] for row in rows}
 
 
-def _last_revision(db: sa.Connection, name: YearId) -> int:
+@prepared
+def _last_revision(name: YearId) -> sa.Executable:
     published = (of_year(revisions, name), revisions.c.published_at.is_not(None))
-    return db.scalar(sa.select(sa.func.max(revisions.c.id)).where(*published)) or 0
+    return sa.select(sa.func.coalesce(sa.func.max(revisions.c.id), 0)).where(*published)

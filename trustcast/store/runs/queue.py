@@ -12,8 +12,9 @@ from typing import Literal, NamedTuple
 import sqlalchemy as sa
 
 from trustcast.events.batch import YearId
-from trustcast.store.database import upsert
+from trustcast.store.database import put_new
 from trustcast.store.events import offsets, year_versions
+from trustcast.store.prepared import prepared
 from trustcast.store.runs import results
 from trustcast.store.schema import of_year
 from trustcast.store.tables import runs, years
@@ -47,26 +48,34 @@ class OpenRun(NamedTuple):
 
 def open_runs(db: sa.Connection, name: YearId | None = None) -> list[OpenRun]:
     """Of one year or of all, by week."""
-    query = sa.select(*runs.c[OpenRun._fields]).where(
-        OPEN, *([of_year(runs, name)] if name else [])
-    )
-    return [OpenRun(*row) for row in db.execute(query.order_by(runs.c.week))]
+    return [OpenRun(*row) for row in _open_runs(db, name)]
+
+
+@prepared
+def _open_runs(name: YearId | None) -> sa.Executable:
+    query = sa.select(*runs.c[OpenRun._fields]).where(OPEN).order_by(runs.c.week)
+    return query.where(of_year(runs, name)) if name else query
 
 
 def add(
     db: sa.Connection, name: YearId, due: Mapping[int, datetime], wait_until: datetime | None = None
 ) -> None:
     """Queue these weeks. They replace a saved replay of the year."""
-    if db.scalar(sa.select(runs.c.week).where(of_year(runs, name), runs.c.origin == "replay")):
+    if _replayed_weeks(db, name).scalar():
         results.forget(db, name)
     run = name._asdict() | {"state": "waiting", "wait_until": wait_until}
     rows = [run | {"week": week, "due_at": at} for week, at in due.items()]
-    db.execute(upsert(db, runs).on_conflict_do_nothing(), rows)
+    put_new(db, runs, rows)
+
+
+@prepared
+def _replayed_weeks(name: YearId) -> sa.Executable:
+    return sa.select(runs.c.week).where(of_year(runs, name), runs.c.origin == "replay")
 
 
 def add_revision(db: sa.Connection, name: YearId, now: datetime, delay: float) -> None:
     run = {"week": REVISION, "state": "waiting", "due_at": now, "held_until": time.time() + delay}
-    db.execute(upsert(db, runs).values(name._asdict() | run).on_conflict_do_nothing())
+    put_new(db, runs, [name._asdict() | run])
 
 
 def drop(db: sa.Connection, name: YearId, weeks: Iterable[int]) -> None:
@@ -104,11 +113,21 @@ def lease(
     year_versions.lock(db, [name])
     taken = ready(db, open_runs(db, name), now, force)
     if taken:
-        state = sa.case((runs.c.state == "waiting", "running"), else_=runs.c.state)
-        leased = sa.update(runs).values(state=state, held_until=time.time() + seconds)
-        db.execute(leased.where(of_year(runs, name), runs.c.week.in_(run.week for run in taken)))
-        db.execute(sa.update(years).where(of_year(years, name)).values(changed_from=None))
+        _hold(db, name, [run.week for run in taken], time.time() + seconds)
+        _clear_changes(db, name)
     return taken
+
+
+@prepared
+def _hold(name: YearId, weeks: list[int], until: float) -> sa.Executable:
+    state = sa.case((runs.c.state == "waiting", "running"), else_=runs.c.state)
+    leased = sa.update(runs).values(state=state, held_until=until)
+    return leased.where(of_year(runs, name), runs.c.week.in_(weeks))
+
+
+@prepared
+def _clear_changes(name: YearId) -> sa.Executable:
+    return sa.update(years).where(of_year(years, name)).values(changed_from=None)
 
 
 def release(db: sa.Connection, name: YearId) -> None:

@@ -28,6 +28,7 @@ from trustcast.store import frames, tables
 from trustcast.store.database import put
 from trustcast.store.formats import ARTIFACTS
 from trustcast.store.frames import Rows
+from trustcast.store.prepared import prepared
 from trustcast.store.runs import models, risks, shown
 from trustcast.store.runs.stored_week import TRUST_COLUMNS, StoredWeek, WeekRows
 from trustcast.store.schema import of_year
@@ -35,9 +36,6 @@ from trustcast.store.schema import of_year
 _FIGURES = (*TRUST_VALUES, *TRUST_GUIDES)
 _BELIEVED = ("live", "revised")
 _OF_FEW_WEEKS = ("beliefs", "next_work", at_risk.ARTIFACT)  # a step reads the last week's at most
-_ARTIFACT = sa.select(tables.run_artifacts.c.data).where(
-    *(column == sa.bindparam(column.name) for column in tables.run_artifacts.primary_key)
-)
 
 
 def publish(
@@ -132,10 +130,6 @@ def weeks(db: sa.Connection, name: YearId, *, on_demand: bool = False) -> list[W
     model_runs = models.by_week(db, name)
     model_trust = _by_run(models.rows(db, name, *_BELIEVED) if model_runs else (), MODEL_TRUST)
     changes = [alert for alert in alerts(db, name) if not alert.ended_with_year]
-    runs = tables.runs
-    documents = (sa.cast(each, sa.Text) for each in runs.c["training", "run_state", "firing"])
-    published = sa.select(runs.c.week, runs.c.judged_week, *documents).order_by(runs.c.week)
-    published = published.where(of_year(runs, name), runs.c.state == "published")
     return [
         StoredWeek.of(
             week,
@@ -152,20 +146,25 @@ def weeks(db: sa.Connection, name: YearId, *, on_demand: bool = False) -> list[W
                 model_trust[week],
             ),
         )
-        for week, judged_week, *texts in db.execute(published)
+        for week, judged_week, *texts in _published(db, name)
     ]
 
 
+@prepared
+def _published(name: YearId) -> sa.Executable:
+    runs = tables.runs
+    documents = (sa.cast(each, sa.Text) for each in runs.c["training", "run_state", "firing"])
+    query = sa.select(runs.c.week, runs.c.judged_week, *documents).order_by(runs.c.week)
+    return query.where(of_year(runs, name), runs.c.state == "published")
+
+
 def _artifacts(
-    db: sa.Connection, name: YearId, unread: Sequence[str]
+    db: sa.Connection, name: YearId, unread: tuple[str, ...]
 ) -> tuple[dict[int, pa.Table], Mapping[int, Mapping[str, Callable[[], pa.Table]]]]:
     """Each week's predictions, and a function for each table of its memory."""
-    columns, predictions = tables.run_artifacts.c, {}
+    predictions = {}
     memory = defaultdict[int, dict[str, Callable[[], pa.Table]]](dict)
-    wanted = sa.case((columns.name.not_in(unread), columns.data))
-    query = sa.select(columns.week, columns.name, wanted).where(columns.week > 0)
-    query = query.where(of_year(tables.run_artifacts, name)).execution_options(yield_per=10)
-    for week, title, data in db.execute(query):
+    for week, title, data in _weekly_artifacts(db, name, unread=unread):
         if title == "predictions":
             predictions[week] = ARTIFACTS[title].unpack(data, _unexplained)
         elif data is None:
@@ -175,10 +174,16 @@ def _artifacts(
     return predictions, memory
 
 
-def _believed_rows(db: sa.Connection, name: YearId, *run_weeks: int) -> Mapping[int, Rows]:
-    query = _trust_query(name, _BELIEVED)
-    query = query.where(tables.trust.c.as_of_week.in_(run_weeks)) if run_weeks else query
-    return _by_run(db.execute(query).all(), TRUST_COLUMNS)
+@prepared
+def _weekly_artifacts(name: YearId, *, unread: tuple[str, ...]) -> sa.Executable:
+    columns = tables.run_artifacts.c
+    wanted = sa.case((columns.name.not_in(unread), columns.data))
+    query = sa.select(columns.week, columns.name, wanted).where(columns.week > 0)
+    return query.where(of_year(tables.run_artifacts, name)).execution_options(yield_per=10)
+
+
+def _believed_rows(db: sa.Connection, name: YearId, week: int | None = None) -> Mapping[int, Rows]:
+    return _by_run(_trust_rows(db, name, week, views=_BELIEVED).all(), TRUST_COLUMNS)
 
 
 def _by_run(rows: Iterable[Sequence[Any]], columns: Sequence[str]) -> Mapping[int, Rows]:
@@ -210,9 +215,14 @@ def realised(db: sa.Connection, name: YearId) -> Realised | None:
 
 def last_run(db: sa.Connection, name: YearId) -> sa.Row[Any] | None:
     """The latest published run."""
+    return _last_run(db, name).first()
+
+
+@prepared
+def _last_run(name: YearId) -> sa.Executable:
     runs = tables.runs
     published = sa.select(runs).where(of_year(runs, name), runs.c.state == "published")
-    return db.execute(published.order_by(runs.c.week.desc()).limit(1)).first()
+    return published.order_by(runs.c.week.desc()).limit(1)
 
 
 def artifact(
@@ -222,8 +232,13 @@ def artifact(
     title: str = "predictions",
     columns: Sequence[str] | None = None,
 ) -> pa.Table | None:
-    data = db.scalar(_ARTIFACT, name._asdict() | {"week": week, "name": title})
+    data = _artifact_data(db, name, week, title).scalar()
     return None if data is None else ARTIFACTS[title].unpack(data, columns)
+
+
+@prepared
+def _artifact_data(name: YearId, week: int, title: str) -> sa.Executable:
+    return sa.select(tables.run_artifacts.c.data).filter_by(**name._asdict(), week=week, name=title)
 
 
 def sheet(
@@ -245,23 +260,31 @@ def add_sheet(db: sa.Connection, name: YearId, week: int, title: str, frame: pd.
 
 def trust(db: sa.Connection, name: YearId, *views: str, withhold: bool = False) -> pd.DataFrame:
     """With `withhold`, what the rule on small numbers withholds is NaN."""
-    rows = db.execute(_trust_query(name, views, withhold=withhold)).all()
+    rows = _trust_rows(db, name, None, views=views, withhold=withhold).all()
     return frames.of(rows, TRUST_COLUMNS, _FIGURES)
 
 
-def _trust_query(name: YearId, views: Sequence[str], *, withhold: bool = False) -> sa.Select[Any]:
+@prepared
+def _trust_rows(
+    name: YearId, run_week: int | None, *, views: tuple[str, ...], withhold: bool = False
+) -> sa.Executable:
     table = tables.trust
     query = sa.select(*(shown.column(c) if withhold else table.c[c] for c in TRUST_COLUMNS))
     query = query.where(of_year(table, name), table.c.view.in_(views))
+    query = query if run_week is None else query.where(table.c.as_of_week == run_week)
     return query.order_by(*table.c["as_of_week", "view", "week", "position"])
 
 
 def alerts(db: sa.Connection, name: YearId) -> list[Alert]:
     """Every change of an alert, oldest first."""
+    return [Alert(*row) for row in _alerts(db, name)]
+
+
+@prepared
+def _alerts(name: YearId) -> sa.Executable:
     table = tables.alerts
     columns = table.c["week", "kind", "scope", "state", "message", "facts"]
-    rows = db.execute(sa.select(*columns).where(of_year(table, name)).order_by(table.c.id))
-    return [Alert(*row) for row in rows]
+    return sa.select(*columns).where(of_year(table, name)).order_by(table.c.id)
 
 
 def _artifact(name: str, frame: pd.DataFrame) -> dict[str, Any]:

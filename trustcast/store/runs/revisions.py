@@ -10,6 +10,7 @@ import sqlalchemy as sa
 from trustcast import clock
 from trustcast.course.definition import Course
 from trustcast.events.batch import YearId
+from trustcast.store.prepared import prepared
 from trustcast.store.runs import provenance
 from trustcast.store.schema import of_year
 from trustcast.store.tables import revisions, run_artifacts, superseded_predictions
@@ -82,10 +83,15 @@ def pending_causes(
     db: sa.Connection, name: YearId | None = None
 ) -> list[tuple[YearId, Cause, int]]:
     """Of one year or of all, each with the first week that it asks for."""
+    rows = _pending_causes(db, name)
+    return [(YearId(course, year), cause, week) for course, year, cause, week in rows]
+
+
+@prepared
+def _pending_causes(name: YearId | None) -> sa.Executable:
     keys = revisions.c["course", "year", "cause"]
     query = sa.select(*keys, sa.func.min(revisions.c.first_week)).where(_PENDING).group_by(*keys)
-    query = query.where(of_year(revisions, name)) if name else query
-    return [(YearId(row.course, row.year), row.cause, row[-1]) for row in db.execute(query)]
+    return query.where(of_year(revisions, name)) if name else query
 
 
 def discard(db: sa.Connection, requests: Sequence[Request]) -> None:

@@ -12,13 +12,11 @@ from trustcast.events.batch import YearId
 from trustcast.results.risks import RISK_TABLE, RISK_TOTALS, RISK_VALUES, standing
 from trustcast.store import frames
 from trustcast.store.frames import Rows
-from trustcast.store.schema import YEAR, of_year
+from trustcast.store.prepared import prepared
+from trustcast.store.schema import of_year
 from trustcast.store.tables import risk_trust
 
 CLOSING = 0  # in place of a run's week, for the rows that the year's closing published
-_SHARED_ERROR = sa.select(risk_trust.c.sd).filter_by(
-    **YEAR._asdict(), run_week=sa.bindparam("week"), week=sa.bindparam("week"), scope="not_pass"
-)
 
 
 class RiskFigures(msgspec.Struct, frozen=True):
@@ -56,21 +54,25 @@ def forget(db: sa.Connection, name: YearId, first_week: int = 0, up_to: int = 0)
 
 
 def rows_by_run(
-    db: sa.Connection, name: YearId, *run_weeks: int, revised: bool = True
+    db: sa.Connection, name: YearId, run_week: int | None = None, *, revised: bool = True
 ) -> Mapping[int, Rows]:
-    """The rows of each run, or of some, oldest first and with nothing withheld."""
-    week = risk_trust.c.run_week
-    query = sa.select(week, *risk_trust.c[RISK_TABLE]).where(of_year(risk_trust, name))
-    if run_weeks:
-        query = query.where(week.in_(run_weeks))
-    if not revised:
-        query = query.where(risk_trust.c.view != "revised")
-    realised = risk_trust.c.view == "realised"
-    order = (week == CLOSING, week, risk_trust.c.scope.desc(), realised, risk_trust.c.week)
+    """The rows of each run, or of one, oldest first and with nothing withheld."""
     found = defaultdict(list)
-    for row in db.execute(query.order_by(*order)).all():
+    for row in _rows(db, name, run_week, revised=revised).all():
         found[row[0]].append(row[1:])
     return found
+
+
+@prepared
+def _rows(name: YearId, run_week: int | None, *, revised: bool) -> sa.Executable:
+    week, view = risk_trust.c["run_week", "view"]
+    query = sa.select(week, *risk_trust.c[RISK_TABLE]).where(of_year(risk_trust, name))
+    if run_week is not None:
+        query = query.where(week == run_week)
+    if not revised:
+        query = query.where(view != "revised")
+    scope = risk_trust.c.scope.desc()
+    return query.order_by(week == CLOSING, week, scope, view == "realised", risk_trust.c.week)
 
 
 def frame(rows: Rows) -> pd.DataFrame:
@@ -84,4 +86,10 @@ def table(db: sa.Connection, name: YearId) -> pd.DataFrame:
 
 def shared_error(db: sa.Connection, name: YearId, week: int) -> float:
     """The standard deviation of the error that a run's risks of not passing share, in log-odds."""
-    return db.scalar(_SHARED_ERROR, name._asdict() | {"week": week}) or 0
+    return _shared_error(db, name, week).scalar() or 0
+
+
+@prepared
+def _shared_error(name: YearId, week: int) -> sa.Executable:
+    live = {"run_week": week, "week": week, "scope": "not_pass", **name._asdict()}
+    return sa.select(risk_trust.c.sd).filter_by(**live)

@@ -9,6 +9,7 @@ import sqlalchemy as sa
 
 from trustcast.course.definition import Course
 from trustcast.events.batch import EVERY_YEAR, YearId
+from trustcast.store.prepared import prepared
 from trustcast.store.runs import queue, revisions
 from trustcast.store.runs.provenance import BY_SERVICE, PublishedWeek
 from trustcast.store.schema import of_year
@@ -54,26 +55,14 @@ class ScheduledYear:
 
 def years(db: sa.Connection, name: YearId | None = None) -> dict[YearId, ScheduledYear]:
     """One year, or all of them."""
-
-    def among(table: sa.Table) -> sa.ColumnElement[bool]:
-        return of_year(table, name) if name else ~of_year(table, EVERY_YEAR)
-
-    listed = sa.select(*years_table.c["course", "year"], *_COLUMNS).where(among(years_table))
     found = {
         YearId(course, year): ScheduledYear(YearId(course, year), *rest)
-        for course, year, *rest in db.execute(listed)
+        for course, year, *rest in _listed(db, name)
     }
-    keys = runs.c["course", "year"]
-    last = (
-        sa.select(*keys, sa.func.max(runs.c.week)).where(among(runs), *BY_SERVICE).group_by(*keys)
-    )
-    current = sa.select(*keys, *runs.c[PublishedWeek._fields])
-    for course, year, *rest in db.execute(current.where(sa.tuple_(*keys, runs.c.week).in_(last))):
+    for course, year, *rest in _current_weeks(db, name):
         found[YearId(course, year)].current = PublishedWeek(*rest)
-    keys = revisions_table.c["course", "year"]
-    reached = sa.select(*keys, sa.func.max(revisions_table.c.last_week)).group_by(*keys)
-    for row in db.execute(reached.where(among(revisions_table))):
-        found[YearId(row.course, row.year)].ever_published = row[-1] or 0
+    for course, year, week in _last_revised_weeks(db, name):
+        found[YearId(course, year)].ever_published = week or 0
     for run in queue.open_runs(db, name):
         found[run.name].open_runs.append(run)
     for requester, cause, week in revisions.pending_causes(db, name):
@@ -85,6 +74,30 @@ def years(db: sa.Connection, name: YearId | None = None) -> dict[YearId, Schedul
         else year
         for each, year in found.items()
     }
+
+
+def _among(table: sa.Table, name: YearId | None) -> sa.ColumnElement[bool]:
+    return of_year(table, name) if name else ~of_year(table, EVERY_YEAR)
+
+
+@prepared
+def _listed(name: YearId | None) -> sa.Executable:
+    return sa.select(*years_table.c["course", "year"], *_COLUMNS).where(_among(years_table, name))
+
+
+@prepared
+def _current_weeks(name: YearId | None) -> sa.Executable:
+    keys = runs.c["course", "year"]
+    last = sa.select(*keys, sa.func.max(runs.c.week)).where(_among(runs, name), *BY_SERVICE)
+    current = sa.select(*keys, *runs.c[PublishedWeek._fields])
+    return current.where(sa.tuple_(*keys, runs.c.week).in_(last.group_by(*keys)))
+
+
+@prepared
+def _last_revised_weeks(name: YearId | None) -> sa.Executable:
+    keys = revisions_table.c["course", "year"]
+    reached = sa.select(*keys, sa.func.max(revisions_table.c.last_week)).group_by(*keys)
+    return reached.where(_among(revisions_table, name))
 
 
 def clear_changes(db: sa.Connection, year: ScheduledYear) -> None:

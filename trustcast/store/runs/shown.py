@@ -7,16 +7,21 @@ import sqlalchemy as sa
 
 from trustcast.events.batch import YearId
 from trustcast.store import tables
+from trustcast.store.prepared import prepared
 from trustcast.store.schema import of_year
 from trustcast.suppression import FLAGS, Predicted, ShownCounts
 
 
 def predicted(db: sa.Connection, name: YearId) -> Predicted:
     """The full headcounts, with nothing withheld."""
+    return {(week, scope): learners for week, scope, learners in _headcounts(db, name)}
+
+
+@prepared
+def _headcounts(name: YearId) -> sa.Executable:
     table = tables.headcounts
     summed = sa.select(table.c.week, table.c.predicted, sa.func.sum(table.c.learners))
-    rows = db.execute(summed.where(of_year(table, name)).group_by("week", "predicted"))
-    return {(week, scope): learners for week, scope, learners in rows}
+    return summed.where(of_year(table, name)).group_by("week", "predicted")
 
 
 def counts(db: sa.Connection, name: YearId, week: int) -> ShownCounts:

@@ -14,18 +14,14 @@ from trustcast.course.options import CourseOptions
 from trustcast.events.batch import EVERY_YEAR, YearId
 from trustcast.models.code_version import code_version
 from trustcast.state import CourseYear, Snapshot
-from trustcast.store.database import Store, upsert
+from trustcast.store.database import Store, put_new
 from trustcast.store.events import year_versions
 from trustcast.store.packed import PackedFormat
-from trustcast.store.schema import YEAR, of_year
+from trustcast.store.prepared import prepared
+from trustcast.store.schema import of_year
 from trustcast.store.tables import snapshots, years
 
 _MAX_BYTES = 2**28  # of a snapshot's activity; PostgreSQL takes no value over 1 GiB
-_VERSIONS = (
-    sa.select(*years.c["first_stored", "closes_at", "records_version", "clicks_version"])
-    .where(of_year(years, YEAR) | of_year(years, EVERY_YEAR))
-    .order_by(years.c.course)
-)
 
 
 @dataclass(frozen=True)
@@ -52,8 +48,7 @@ class SavedYear:
     ) -> None:
         self.name, self.options, self._store, self._read = name, options, store, read
         self._key = _key(db, name, options)
-        query = sa.select(snapshots.c.data).where(of_year(snapshots, name))
-        saved = list(map(FORMAT.unpack, db.scalars(query.where(snapshots.c.key == self._key))))
+        saved = list(map(FORMAT.unpack, _saved(db, name, self._key).scalars()))
         self._snapshots = {each.snapshot.day: each.snapshot for each in saved}
         known = saved[0] if saved else read()
         self._details, self.weeks = known.details, known.weeks
@@ -81,11 +76,21 @@ class SavedYear:
             if _key(db, self.name, self.options) == self._key:  # so nobody was erased meanwhile
                 outdated = (of_year(snapshots, self.name), snapshots.c.key != self._key)
                 db.execute(sa.delete(snapshots).where(*outdated))
-                insert = upsert(db, snapshots).on_conflict_do_nothing()
-                db.execute(insert, self.name._asdict() | row)
+                put_new(db, snapshots, [self.name._asdict() | row])
 
 
 def _key(db: sa.Connection, name: YearId, options: CourseOptions) -> str:
-    stored = db.execute(_VERSIONS, name._asdict()).all()
+    stored = _versions(db, name).all()
     settings = (options.delay_hours, options.grace_days, options.missing_work)
     return hashlib.sha256(repr((code_version(__name__), stored, settings)).encode()).hexdigest()
+
+
+@prepared
+def _versions(name: YearId) -> sa.Executable:
+    query = sa.select(*years.c["first_stored", "closes_at", "records_version", "clicks_version"])
+    return query.where(of_year(years, name) | of_year(years, EVERY_YEAR)).order_by(years.c.course)
+
+
+@prepared
+def _saved(name: YearId, key: str) -> sa.Executable:
+    return sa.select(snapshots.c.data).where(of_year(snapshots, name), snapshots.c.key == key)
