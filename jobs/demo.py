@@ -20,7 +20,7 @@ from trustcast.store.events.writer import EventWriter
 from trustcast.store.runs import results
 
 _ADVISEES = 40
-_CONTACTED_WEEKS_AGO, _AT_RISK, _ONE_IN = 3, 0.3, 10
+_CONTACTED_WEEKS_AGO, _AT_RISK, _ONE_IN = 3, 0.5, 4
 _CALL = "A simulated call."
 
 

@@ -156,6 +156,12 @@ def test_an_empty_list_says_why(school):
     assert "nobody to call this week. It is a holiday." in text(visit(school.run(1), tutor), "/")
 
 
+def test_an_administrator_with_no_learners_is_told_where_the_calls_are(school):
+    school.add_tutor("tutor")
+    email = visiting.add_user(school.context, "head@staff.example", "administrator")
+    assert "You have no learners of your own" in text(visit(school.run(2), email), "/calls")
+
+
 def enrol_no_shows(school, learners):
     for learner in learners:
         school.add_event("enrolment", id=learner, learner=learner, group="red")
