@@ -32,13 +32,14 @@ class Scaling:
         return scaled
 
     def times(self, design: Floats, weights: Floats) -> Floats:
-        """`self(design) @ weights`, with the standardisation folded into the weights."""
+        """`self(design) @ weights`, with the standardisation folded into the weights.
+
+        It clips `design` in place.
+        """
         reach, slopes = _MAX_DEVIATION * self.std, weights[1:] / self.std[:, None]
+        design.clip(self.mean - reach, self.mean + reach, out=design)
         with one_thread():
-            intercepts = weights[0] - self.mean @ slopes
-            return np.asarray(
-                design.clip(self.mean - reach, self.mean + reach) @ slopes + intercepts
-            )
+            return np.asarray(design @ slopes + (weights[0] - self.mean @ slopes))
 
 
 @dataclass(frozen=True)
