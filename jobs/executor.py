@@ -15,6 +15,7 @@ from contextlib import ExitStack, suppress
 from functools import partial
 from typing import Any, TypeVar
 
+from jobs.allocator import keep_freed_memory
 from trustcast.errors import InputError
 
 log = logging.getLogger(__name__)
@@ -26,7 +27,11 @@ MAX_PROCESSES = 4  # each holds a course's history in memory; a cluster goes fur
 POOL_DELAY_SECONDS = 1.0  # work that is over sooner never pays for starting a process
 CLUSTER_WAIT_SECONDS = 60
 _ONE_THREAD = {f"{library}_NUM_THREADS": "1" for library in ("OMP", "OPENBLAS", "MKL")}
-_WORKER_OPTIONS = {"env": _ONE_THREAD, "timeout": 60}  # an idle orphan ends by itself
+_WORKER_OPTIONS = {
+    "env": _ONE_THREAD,
+    "initializer": keep_freed_memory,
+    "timeout": 60,  # an idle orphan ends by itself
+}
 
 
 def run_all(

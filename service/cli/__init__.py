@@ -8,6 +8,7 @@ import sys
 from importlib import import_module
 from pkgutil import iter_modules
 
+from jobs.allocator import keep_freed_memory
 from service.cli.app import app
 from trustcast.errors import InputError
 
@@ -15,6 +16,7 @@ from trustcast.errors import InputError
 def main() -> None:
     gc.set_threshold(250_000)  # neither loading libraries nor reading events makes cycles to free
     atexit.register(gc.freeze)
+    keep_freed_memory()
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # more would only spin: see `one_thread`
     _register(sys.argv[1] if sys.argv[1:] else "")
     # Unwind, so that a consumer leaves its group and the demo removes its store.

@@ -12,9 +12,6 @@ from trustcast.features.table import column
 from trustcast.models.interface import GradeFunction
 
 _BATCH_ROWS = 4096
-# glibc gives each batch's tables back to the system, and has to fault them in again, until it has
-# seen a larger block freed. That is a third of the time. This block is never touched.
-np.empty(30 * 2**20, np.uint8)
 
 
 def contributions(
