@@ -1,6 +1,6 @@
 """Finding the tables of OULAD among some files."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from consumers import tables
@@ -30,6 +30,11 @@ class Dataset:
         if name == "studentVle":  # it holds codes and numbers, and is too large to scan twice
             file = replace(file, is_ascii=file.head.isascii())
         return tables.read(file, COLUMNS[name])
+
+    def visits(self) -> Iterator[Chunk]:
+        """The largest table by far. Another thread begins to read it."""
+        table = self.table("studentVle")
+        return table.chunks(table.named(*COLUMNS["studentVle"]), labels=COLUMNS["studentVle"])
 
     def whole(self, name: str, *optional: str) -> Chunk:
         table = self.table(name)

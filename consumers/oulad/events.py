@@ -1,7 +1,7 @@
 """The tables of OULAD as events."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import msgspec
@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from consumers.oulad.dataset import COLUMNS, PERSON, YEAR, Dataset
+from consumers.oulad.dataset import PERSON, YEAR, Dataset
 from consumers.tables import Chunk
 from trustcast.arrays import Flags, Floats, Ints, Times
 from trustcast.events.batch import Batch
@@ -27,9 +27,8 @@ ATTRIBUTES = {
 _MAX_DAYS = 10**5
 
 
-def read(dataset: Dataset) -> Iterator[Batch]:
-    table = dataset.table("studentVle")
-    visits = table.chunks(table.named(*COLUMNS["studentVle"]), labels=COLUMNS["studentVle"])
+def read(dataset: Dataset, visits: Iterable[Chunk]) -> Iterator[Batch]:
+    """`visits` are those of the dataset."""
     courses = dataset.whole("courses")
     starts = _starts(courses).astype("datetime64[D]").astype(str)
     weeks = _days(courses, "module_presentation_length") // 7

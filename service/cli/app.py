@@ -1,6 +1,5 @@
 """The application that commands register on, and the arguments that they share."""
 
-import os
 from collections import Counter
 from pathlib import Path
 from typing import Annotated, Any
@@ -59,11 +58,6 @@ Sources = Annotated[
 SkipRefused = Annotated[
     bool, typer.Option("--skip-refused", help="Go on without the rows that cannot be read.")
 ]
-
-
-def share_memory() -> None:
-    """Lets NumPy reuse what Arrow frees once a file is read. Call it before Arrow is loaded."""
-    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
 
 
 def _print_version(asked: bool) -> None:

@@ -5,7 +5,8 @@ from typing import Annotated
 
 import typer
 
-from service.cli.app import SkipRefused, Sources, app, share_memory
+from jobs.allocator import share_memory
+from service.cli.app import SkipRefused, Sources, app
 from trustcast import limits, model_names
 
 _MODELS = (
@@ -55,8 +56,7 @@ def replay(
     """
     share_memory()
     from service import settings
-    from service.replay import choosing, reading
-    from service.replay.running import Replays
+    from service.replay import reading
 
     if save and holdout is not None:
         raise typer.BadParameter("a --holdout is an experiment, and cannot be saved")
@@ -65,6 +65,10 @@ def replay(
     chosen = settings.load()
     source = reading.Source(sources, chosen)
     with source.years(model=model, skip_refused=skip_refused) as years:
+        # Not before, since these load pandas, which can be done while the files are read.
+        from service.replay import choosing
+        from service.replay.running import Replays
+
         courses = choosing.courses(years, course or (), every=every_course)
         names = choosing.years(years, courses, year, closed=holdout is not None)
         if every_course and not (sources or year or holdout):

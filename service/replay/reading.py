@@ -16,11 +16,10 @@ from trustcast.course.options import CourseOptions
 from trustcast.errors import InputError
 from trustcast.events.batch import Batch, YearId
 from trustcast.model_names import MODEL_NAMES
-from trustcast.state import CourseYear
-from trustcast.state.in_memory import InMemoryYears
 
 if TYPE_CHECKING:
     from service.context import Context
+    from trustcast.state import CourseYear
 
 
 @dataclass(frozen=True)
@@ -40,7 +39,7 @@ class Source:
     @contextmanager
     def years(
         self, *, model: str | None = None, skip_refused: bool = False
-    ) -> Iterator[Mapping[YearId, CourseYear]]:
+    ) -> Iterator[Mapping[YearId, "CourseYear"]]:
         """With `model` in place of each course's own. A refused row is an error unless skipped."""
 
         def options(course: str) -> CourseOptions:
@@ -51,6 +50,8 @@ class Source:
             named = {"model": model} if model and model not in MODEL_NAMES else {}
             reading = self.settings.reading.model_copy(update=named)
             batches = sources.read(self.paths, reading, need_ids=False)
+            from trustcast.state.in_memory import InMemoryYears  # once the reading has begun
+
             read = InMemoryYears(_accounted(batches, skip_refused), options)
             list(_accounted([read.left_out], skip_refused))
             yield read

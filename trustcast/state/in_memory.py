@@ -62,6 +62,7 @@ class InMemoryYears(Mapping[YearId, CourseYear]):
             records = pa.concat_tables([records, self._everywhere])
             options = self._options(name.course)
             self._built[name] = CourseYear(name, records, [clicks], options, [predictions])
+            self._events[name] = Events()  # the clicks are counted, and their memory is free
         return self._built[name]
 
     def __contains__(self, name: object) -> bool:

@@ -59,6 +59,11 @@ def test_a_replay_of_files_loads_neither_the_stores_libraries_nor_scikit_learn()
     assert subprocess.check_output(command, text=True).endswith("in replay\nset()\n")
 
 
+def test_a_replay_can_begin_to_read_before_pandas_is_loaded():
+    code = "import sys, service.cli.replay, service.replay.reading; print('pandas' in sys.modules)"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "False\n"
+
+
 def test_it_writes_the_five_files_and_touches_no_store(tmp_path):
     done = run(file_of(simulated()), "--out", "out")
     assert "physics 2026: 14 weeks" in done.stdout
