@@ -125,12 +125,23 @@ class CourseYear(Timetable):
     @cached_property
     def settled_from(self) -> float:
         """The day from which all snapshots are alike: its closing, or just after a later change."""
+        return self.unchanged_since(np.inf)
+
+    def unchanged_since(self, day: float) -> float:
+        """The first day whose snapshot is like that of `day`. Until the closing, each differs."""
+        closing = 7 * self.weeks + self.options.grace_days
+        if day <= closing:
+            return day
+        last = self._change_days[self._change_days < day].max(initial=0)
+        return float(max(np.nextafter(last, np.inf), closing))
+
+    @cached_property
+    def _change_days(self) -> Floats:
         final = self.final()
         hiding = (final.hidden_until, final.override_hidden_until, final.outcome_hidden_until)
         events = (line.change_days() for line in self._timelines)
         days = np.concatenate([*events, self._activity.change_days(), final.due, *hiding], None)
-        last = days[days < NEVER].max(initial=0)
-        return float(max(np.nextafter(last, np.inf), 7 * self.weeks + self.options.grace_days))
+        return np.asarray(days[(days >= 7 * self.weeks) & (days < NEVER)])
 
     def as_of(self, day: float) -> Snapshot:
         """What was known of everything that happened before `day`."""

@@ -124,7 +124,8 @@ class History:
             day = year.settled_from
             current = self._lasting_cohort(year, day, served)
         else:
-            current = TrainingCohort.of(year, year.as_of(day), served)
+            alike = day if year.name == served.name else year.unchanged_since(day)
+            current = TrainingCohort.of(year, year.as_of(alike), served)
         first_run = year.calendar.day(served.calendar.week_end(1))
         for checkpoint in sorted((first_run, 7 * year.weeks + year.options.grace_days)):
             if current and checkpoint < day and year.name != served.name:

@@ -1,3 +1,4 @@
+from dataclasses import replace
 from datetime import UTC, datetime
 
 import numpy as np
@@ -22,6 +23,16 @@ def test_a_week_sees_only_what_happened_before_it_ended():
     assert clicks_by_week(year) == [1, 2, 2]
     assert np.isnan(year.as_of_week(1).mark).all()
     assert year.as_of_week(2).mark[0, 0] == 0.6
+
+
+def test_a_closed_year_is_unchanged_since_its_last_late_event():
+    year = year_of([*plan(), click(3), mark(20, 12), mark(300, 15), mark(400, 9, "bob")])
+    closing = 7 * year.weeks + year.options.grace_days
+    days = (30, closing, 300, 301, 400, 500)
+    since = [year.unchanged_since(day) for day in days]
+    assert since == pytest.approx([30, closing, closing, 300, 300, 400])
+    for day, first in zip(days, since, strict=True):
+        assert_same_snapshot(replace(year.as_of(first), day=day), year.as_of(day))
 
 
 def test_activity_before_the_start_and_in_a_first_part_week_is_counted():

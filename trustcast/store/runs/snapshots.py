@@ -54,6 +54,9 @@ class SavedYear:
         self._details, self.weeks = known.details, known.weeks
         self.calendar, self.settled_from = Course.of(known.details).calendar, known.settled_from
 
+    def unchanged_since(self, day: float) -> float:
+        return day if day in self._snapshots else self._read().unchanged_since(day)
+
     def as_of(self, day: float) -> Snapshot:
         return self._snapshots.get(day) or self._read().as_of(day)
 
