@@ -144,7 +144,7 @@ class Versions:
         batch = self._retracted(_less(stored, earlier), at, time)
         if len(earlier):
             new = batch.years.get(self.year, Events()).records
-            batch.years[self.year] = Events(records=pa.concat_tables([earlier, new]))
+            batch.years = {self.year: Events(records=pa.concat_tables([earlier, new]))}
         return batch
 
     def redate(self, kind: str, logged: pd.DataFrame, at: datetime) -> Iterator[Batch]:
@@ -274,9 +274,9 @@ class Versions:
             name: pa.repeat(v, len(stored)) for name, v in (constants | self.year._asdict()).items()
         }
         batch = check(pa.table(raw | {"target": stored["id"]}), str)
-        for events in list(batch.years.values()):
+        for events in batch.years.values():
             targets = events.records["target"].combine_chunks()
-            batch.years[self.year] = Events(records=self._add(events.records, targets, at))
+            batch.years = {self.year: Events(records=self._add(events.records, targets, at))}
         return batch
 
     def _about(self, kind: str, subjects: pa.Table, at: datetime) -> pa.Table:

@@ -22,7 +22,8 @@ from consumers.streams.statement import MALFORMED, IgnoredError, RefusedError, S
 from consumers.streams.translator import Click, Translator
 from trustcast import limits
 from trustcast.errors import InputError
-from trustcast.events.batch import Batch, Events, Refusal, YearId
+from trustcast.events.batch import Batch, Refusal, YearId
+from trustcast.events.by_year import EventsByYear
 from trustcast.events.check import check, check_each
 
 FORMATS = (xapi, caliper)
@@ -106,7 +107,7 @@ class Reader:
         batch = check_each(events, lambda row: place(items.origins[row]))
         if batch.refused and not all("course" in event for event in events):
             return None
-        tables = (table for year in batch.years.values() for table in filter(len, year))
+        tables = EventsByYear.of(batch.years).tables
         return batch if self._of_files or not any(t["key"].null_count for t in tables) else None
 
     def _read_any(self, items: Items, place: Place) -> Batch:
@@ -191,17 +192,10 @@ def _table_of(clicks: list[Click]) -> pa.Table:
 
 
 def _concatenate(*batches: Batch) -> Batch:
-    whole = Batch()
+    whole = Batch(EventsByYear.joined(batch.years for batch in batches))
     for batch in batches:
         whole.refused += batch.refused
         whole.ignored += batch.ignored
-        for year, events in batch.years.items():
-            before = whole.years.get(year)
-            whole.years[year] = (
-                Events(*map(pa.concat_tables, zip(before, events, strict=True)))
-                if before
-                else events
-            )
     return whole
 
 

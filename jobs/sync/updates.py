@@ -89,19 +89,19 @@ def write(
     for year in year_versions.advance(db, changed, clock.now()):
         if year.sealed:
             raise InputError(f"{' '.join(year.name)} is sealed, and takes no more events")
-    batch = Batch()
+    years = {}
     for name, (new, gone) in differences.items():
         events.remove(db, name, [gone])
         if old := named[name].moves_from:
-            batch.years[name] = Events(_move_out(db, old), new)
+            years[name] = Events(_move_out(db, old), new)
             renaming.move_year(db, old, name)
         elif len(new):
-            batch.years[name] = Events(records=new)
-    transaction.append(batch)
+            years[name] = Events(records=new)
+    transaction.append(Batch(years))
     _write_members(db, named, clicks_pending)
     learners = {
         name: pc.unique(own.records["learner"]).drop_null().to_pylist()
-        for name, own in batch.years.items()
+        for name, own in years.items()
     }
     log.in_each_year(db, "change", "sync", {name: own for name, own in learners.items() if own})
     return sum(len(gone) for _, gone in differences.values())

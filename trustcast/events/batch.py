@@ -1,6 +1,7 @@
 """Checked events, sorted by course and year, beside what was refused or ignored."""
 
 from collections import Counter
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -96,7 +97,7 @@ class LoggedAccount(NamedTuple):
 
 @dataclass
 class Batch:
-    years: dict[YearId, Events] = field(default_factory=dict)
+    years: Mapping[YearId, Events] = field(default_factory=dict)
     refused: list[Refusal] = field(default_factory=list)
     ignored: Counter[str] = field(default_factory=Counter)  # rightly not events, by reason
     accounts: list[LoggedAccount] = field(default_factory=list)  # only files have these

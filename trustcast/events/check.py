@@ -1,7 +1,6 @@
 """Validation, which every event passes: a raw table goes in, a checked batch comes out."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from itertools import accumulate
 from typing import Any
 
 import msgspec
@@ -13,6 +12,7 @@ import pyarrow.compute as pc
 from trustcast.arrays import Ints
 from trustcast.events import ids, values
 from trustcast.events.batch import CLICKS, Batch, Events, Refusal, YearId
+from trustcast.events.by_year import EventsByYear
 from trustcast.events.rules import FIELDS, TypedColumns
 
 Place = Callable[[int], str]
@@ -38,13 +38,14 @@ def check(raw: pa.Table, place: Place) -> Batch:
     is_click = typed.is_a("activity") & ~typed.has("days")
     is_prediction = typed.is_a("prediction")
     names, numbers = _years(columns, np.flatnonzero(good))
-    parts = (
-        _by_year(columns, np.flatnonzero(own & good), numbers, len(names), empty)
-        for own, empty in zip(
-            (is_click, ~(is_click | is_prediction), is_prediction), Events(), strict=True
-        )
-    )
-    batch.years = dict(zip(names, map(Events, *parts), strict=True))
+    parts, none = (~(is_click | is_prediction), is_click, is_prediction), Events()
+    tables, sizes = [], []
+    for own, empty in zip(parts, (none.records, none.clicks, none.predictions), strict=True):
+        rows = np.flatnonzero(own & good)
+        sizes.append(np.bincount(numbers[rows], minlength=len(names)))
+        by_year = rows[numbers[rows].argsort(kind="stable")] if len(names) > 1 else rows
+        tables.append(_table(columns, by_year, empty))
+    batch.years = EventsByYear(names, tables, np.array(sizes))
     return batch
 
 
@@ -71,17 +72,6 @@ def _years(columns: dict[str, pa.Array], rows: Ints) -> tuple[list[YearId], Ints
     numbers[rows], pairs = pd.factorize((course.astype(np.int64) * count + year)[rows], sort=True)
     words = courses.dictionary.take(pairs // count), years.dictionary.take(pairs % count)
     return list(map(YearId, *(each.to_pylist() for each in words))), numbers
-
-
-def _by_year(
-    columns: dict[str, pa.Array], rows: Ints, numbers: Ints, years: int, empty: pa.Table
-) -> list[pa.Table]:
-    """A table for each year. They are slices of one, which costs far less than building each."""
-    own = numbers[rows]
-    whole = _table(columns, rows[np.argsort(own, kind="stable")] if years > 1 else rows, empty)
-    sizes = np.bincount(own, minlength=years).tolist()
-    starts = accumulate(sizes, initial=0)
-    return [whole.slice(at, size) if size else empty for at, size in zip(starts, sizes)]  # noqa: B905
 
 
 def _table(columns: dict[str, pa.Array], rows: Ints, empty: pa.Table) -> pa.Table:

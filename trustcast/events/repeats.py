@@ -111,9 +111,9 @@ def where(table: pa.Table, flags: Flags) -> pa.Table:
     return table if np.count_nonzero(flags) == len(flags) else table.filter(flags)
 
 
-def split(flags: Flags, tables: Sequence[pa.Table]) -> list[Flags]:
-    """Flags for the rows of several tables, cut into one array for each."""
-    return [flags[a:b] for a, b in pairwise(accumulate(map(len, tables), initial=0))]
+def split(values: NDArray[Any], tables: Sequence[pa.Table]) -> list[NDArray[Any]]:
+    """Values for the rows of several tables, cut into one array for each."""
+    return [values[a:b] for a, b in pairwise(accumulate(map(len, tables), initial=0))]
 
 
 def fingerprints(tables: Iterable[pa.Table]) -> Fingerprints:

@@ -193,7 +193,11 @@ def lock(db: sa.Connection, name: str, *, shared: bool = False) -> None:
 
 def upsert(db: sa.Connection, table: sa.Table) -> sqlite.Insert | postgresql.Insert:
     """An insert that takes `on_conflict_do_nothing` and `on_conflict_do_update`."""
-    return sqlite.insert(table) if db.dialect.name == "sqlite" else postgresql.insert(table)
+    return upsert_in(db.dialect.name, table)
+
+
+def upsert_in(dialect: str, table: sa.Table) -> sqlite.Insert | postgresql.Insert:
+    return sqlite.insert(table) if dialect == "sqlite" else postgresql.insert(table)
 
 
 def put(db: sa.Connection, table: sa.Table, rows: Sequence[Mapping[str, Any]]) -> None:
@@ -210,7 +214,7 @@ def put_new(db: sa.Connection, table: sa.Table, rows: Sequence[Mapping[str, Any]
 
 @cache
 def _put_statement(dialect: str, table: sa.Table, columns: tuple[str, ...]) -> sa.Insert:
-    insert = sqlite.insert(table) if dialect == "sqlite" else postgresql.insert(table)
+    insert = upsert_in(dialect, table)
     if not columns:
         return insert.on_conflict_do_nothing()
     new = {name: insert.excluded[name] for name in columns if not table.c[name].primary_key}

@@ -1,12 +1,13 @@
-"""Versioned encodings: tables as compressed Arrow files, and typed values as JSON.
+"""Versioned encodings: tables as Arrow files or, if short, MessagePack; typed values as JSON.
 
 A reader refuses a version that it does not know, and any field or column that is missing or
 unknown. `formats` declares the formats themselves.
 """
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import chain, groupby, islice
 from typing import Any, Generic, TypeVar
 
 import msgspec
@@ -15,6 +16,7 @@ import pandas as pd
 import pyarrow as pa
 from msgspec import inspect
 
+from trustcast.arrays import Ints
 from trustcast.errors import StoredFormatError
 
 T = TypeVar("T")
@@ -25,6 +27,12 @@ _COMPRESSED = pa.ipc.IpcWriteOptions(compression="zstd", use_threads=False)
 _PLAIN = pa.ipc.IpcWriteOptions(use_threads=False)
 _COMPRESS_FROM = 4096  # bytes for each column; below it, compression costs time and saves little
 _HEADER = b"trustcast"  # the key in the Arrow schema's metadata
+# An Arrow file costs as much to write as this many rows do in MessagePack, and a kilobyte more.
+_SHORT_ROWS = 128
+_SHORT = b"\x92"  # how MessagePack opens a pair: here the header with the names, and the rows
+_encode = msgspec.msgpack.Encoder().encode
+_decode_short = msgspec.msgpack.Decoder(tuple[tuple[bytes, list[str]], msgspec.Raw]).decode
+_decode_rows = msgspec.msgpack.Decoder(list[tuple[Any, ...]]).decode
 
 
 class _Header(msgspec.Struct, forbid_unknown_fields=True):
@@ -57,21 +65,38 @@ class TableFormat:
 
     def pack(self, table: pa.Table) -> bytes:
         """Encode a table. Any added column that it lacks is written as null."""
-        return self.pack_columns(dict(zip(table.column_names, table.columns, strict=True)))
-
-    def pack_columns(self, columns: Mapping[str, pa.ChunkedArray]) -> bytes:
-        rows = len(next(iter(columns.values()), ()))
-        if lacking := [n for n in self.added if n in self.columns and n not in columns]:
-            columns = {**columns, **dict.fromkeys(lacking, pa.chunked_array([pa.nulls(rows)]))}
-        kept = {n: c for n, c in columns.items() if not self.sparse or c.null_count < rows}
-        schema = self._schema(tuple(columns), tuple(kept), tuple(c.type for c in kept.values()))
-        arrays = list(map(_copied, kept.values(), schema.types))
+        schema, arrays = self._stored(table)
         batch = pa.RecordBatch.from_arrays(arrays, schema=schema)
         is_small = batch.get_total_buffer_size() < _COMPRESS_FROM * len(arrays)
         sink = pa.BufferOutputStream()
         with pa.ipc.new_file(sink, schema, options=_PLAIN if is_small else _COMPRESSED) as writer:
             writer.write_batch(batch)
         return bytes(sink.getvalue().to_pybytes())
+
+    def pack_runs(self, table: pa.Table, sizes: Ints) -> list[bytes]:
+        """Encode each run of a table's rows on its own. Its columns must all have stated types."""
+        is_short = sizes <= _SHORT_ROWS
+        rows: Iterator[tuple[Any, ...]] = iter(())
+        heading = None
+        if is_short.any():
+            short = table if is_short.all() else table.filter(is_short.repeat(sizes))
+            schema, arrays = self._stored(short)
+            heading = msgspec.Raw(_encode((schema.metadata[_HEADER], schema.names)))
+            rows = zip(*map(_cells, arrays), strict=True)
+        return [
+            _encode((heading, list(islice(rows, size))))
+            if size <= _SHORT_ROWS
+            else self.pack(table.slice(end - size, size))
+            for size, end in zip(sizes.tolist(), sizes.cumsum().tolist(), strict=True)
+        ]
+
+    def _stored(self, table: pa.Table) -> tuple[pa.Schema, list[pa.Array]]:
+        columns, rows = dict(zip(table.column_names, table.columns, strict=True)), len(table)
+        if lacking := [n for n in self.added if n in self.columns and n not in columns]:
+            columns |= dict.fromkeys(lacking, pa.chunked_array([pa.nulls(rows)]))
+        kept = {n: c for n, c in columns.items() if not self.sparse or c.null_count < rows}
+        schema = self._schema(tuple(columns), tuple(kept), tuple(c.type for c in kept.values()))
+        return schema, list(map(_copied, kept.values(), schema.types))
 
     def _schema(
         self, names: tuple[str, ...], kept: tuple[str, ...], types: tuple[pa.DataType, ...]
@@ -88,8 +113,11 @@ class TableFormat:
 
     def column_names(self, data: bytes) -> list[str]:
         """The columns that `unpack` gives, once the header and the names have been checked."""
-        schema = pa.ipc.open_file(data).schema
-        names, header = schema.names, (schema.metadata or {}).get(_HEADER, b"")
+        if data.startswith(_SHORT):
+            (header, names), _ = _decode_short(data)
+        else:
+            schema = pa.ipc.open_file(data).schema
+            names, header = schema.names, (schema.metadata or {}).get(_HEADER, b"")
         if (checked := (header, *names)) not in self._checked:
             self._check_header(header, names)
             self._checked.add(checked)
@@ -104,8 +132,27 @@ class TableFormat:
             wanted = [names.index(name) for name in columns if name in names]
             if not wanted:
                 return pa.table({})  # Arrow takes an empty selection for all
+        if data.startswith(_SHORT):
+            return self._from_rows([data], names, sorted(wanted or range(len(names))))
         options = pa.ipc.IpcReadOptions(included_fields=wanted, use_threads=False)
         return pa.ipc.open_file(data, options=options).read_all().replace_schema_metadata()
+
+    def unpack_runs(self, encoded: Iterable[bytes]) -> Iterator[pa.Table]:
+        """All their rows in order. Short runs with the same columns come as one table."""
+        for names, alike in groupby(
+            encoded, lambda e: e.startswith(_SHORT) and self.column_names(e)
+        ):
+            if names:
+                yield self._from_rows(alike, names, range(len(names)))
+            else:
+                yield from map(self.unpack, alike)
+
+    def _from_rows(
+        self, runs: Iterable[bytes], names: list[str], wanted: Iterable[int]
+    ) -> pa.Table:
+        rows = chain.from_iterable(_decode_rows(_decode_short(run)[1]) for run in runs)
+        cells = list(zip(*rows, strict=True))
+        return pa.table({names[at]: pa.array(cells[at], self._type_of(names[at])) for at in wanted})
 
     def pack_frame(self, frame: pd.DataFrame) -> bytes:
         """Floats are taken out at once, as pandas is slow to give columns one by one."""
@@ -210,6 +257,11 @@ class DocumentFormat(Generic[T]):
                 nested[name](data[name])
 
         return check_fields
+
+
+def _cells(column: pa.Array) -> list[Any]:
+    plain = column.view(pa.int64()) if pa.types.is_timestamp(column.type) else column
+    return list(plain.to_pylist())
 
 
 def _copied(column: pa.ChunkedArray, kind: pa.DataType) -> pa.Array:

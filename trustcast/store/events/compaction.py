@@ -46,8 +46,7 @@ def merge(db: sa.Connection, name: YearId, part: str) -> None:
         between = (*small, _blocks.c.version.between(first, last))
         for group in blocks.in_groups(db, *between, _blocks.c.version >= _merge_from(db, between)):
             if len(group) > 1:
-                active = np.concatenate([blocks.active_rows(block) for block in group])
-                _replace(db, group, pa.concat_tables(map(blocks.table_of, group)), active)
+                _replace(db, group, *blocks.joined(group))
 
 
 def _merge_from(db: sa.Connection, which: Sequence[sa.ColumnElement[bool]]) -> int:

@@ -1,6 +1,5 @@
 """Comparing offered events with a year's stored ones, to decide what is written."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -8,16 +7,15 @@ import pandas as pd
 import pyarrow as pa
 import sqlalchemy as sa
 
-from trustcast.arrays import Flags, Ints, Keys
+from trustcast.arrays import Flags, Ints
 from trustcast.events import repeats
-from trustcast.events.batch import YearId
+from trustcast.events.by_year import EventsByYear
 from trustcast.events.ids import KeySet
 from trustcast.events.repeats import Fingerprints, Verdict
-from trustcast.store.events.id_cache import YearIds
+from trustcast.store.events.id_cache import KnownIds
 from trustcast.store.events.year_log import Matches, YearLog
 
 _EXACT = ("subject", "content", "timing")
-_NO_KEYS: Keys = np.empty(0, np.uint64)
 
 
 @dataclass
@@ -35,35 +33,42 @@ class Decision:
         return cls(np.full(size, Verdict.NEW, np.int8), np.ones(size, bool), np.ones(size, bool))
 
 
-def for_stream(
-    db: sa.Connection, name: YearId, known: YearIds, offered: Sequence[pa.Table]
-) -> Decision:
+def for_stream(db: sa.Connection, known: KnownIds, offered: EventsByYear) -> Decision:
     """A stream corrects nothing, so only its first event with an id can ever count."""
-    keys = _keys(offered)
-    decision = Decision.all_new(len(keys))
-    decision.keep = known.streamed.occurrences(keys) == 0
-    stored = known.imported.contains(keys)
-    if stored.any() or not decision.keep.all():
-        stored |= known.streamed.contains(keys)
-        rows = np.flatnonzero(stored | repeats.repeated(keys))
-        prints = repeats.fingerprints(repeats.take(offered, rows))
-        plain = stored[rows] & prints["implied"]
-        if (stored[rows] & ~plain).any():
-            plain |= known.has_same_content(db, prints)
-        decision.verdicts[rows[plain]], decision.active[rows[plain]] = Verdict.REPEATED, False
-        rows, prints = rows[~plain], prints[~plain]
-        earlier = YearLog(db, name).matching(keys[rows]) if stored[rows].any() else _NO_MATCHES
-        _resolve(decision, rows, prints, earlier, may_correct=False)
-    known.streamed.add(keys[decision.keep])
+    keys, owners = offered.event_keys(), offered.owners
+    salted, decision = known.salted(keys, owners), Decision.all_new(len(keys))
+    decision.keep = known.admit("streamed", salted, owners)
+    stored = known.contains("imported", salted)
+    if not stored.any() and decision.keep.all():
+        return decision
+    stored |= ~KeySet(salted[decision.keep]).contains(salted)
+    rows = np.flatnonzero(stored | repeats.repeated(salted))
+    prints = repeats.fingerprints(repeats.take(offered.tables, rows))
+    prints["key"] = salted[rows]
+    plain = stored[rows] & prints["implied"]
+    if (unsure := stored[rows] & ~plain).any():
+        plain[unsure] = known.has_same_content(prints[unsure], owners[rows[unsure]])
+    decision.verdicts[rows[plain]], decision.active[rows[plain]] = Verdict.REPEATED, False
+    stored[rows[plain]] = False
+    earlier = [_NO_MATCHES]
+    for year in offered.years_with(stored):
+        own = offered.rows_of(year)
+        found = YearLog(db, offered.names[year]).matching(keys[own[stored[own]]])
+        found.fingerprints["key"] = known.salted(found.fingerprints["key"], year)
+        earlier.append(found)
+    matches = Matches(*map(np.concatenate, zip(*earlier, strict=True)))
+    _resolve(decision, rows[~plain], prints[~plain], matches, may_correct=False)
+    decision.keep |= decision.active  # even if its salted key happens to be another year's
     return decision
 
 
-def for_import(log: YearLog, offered: Sequence[pa.Table], import_id: int, version: int) -> Decision:
-    keys = _keys(offered)
+def for_import(log: YearLog, offered: EventsByYear, import_id: int, version: int) -> Decision:
+    """The events are of one year."""
+    keys = offered.event_keys()
     decision, earlier = Decision.all_new(len(keys)), log.matching(keys)
     stored = KeySet(earlier.fingerprints["key"]).contains(keys)
     rows = np.flatnonzero(stored | repeats.repeated(keys))
-    prints = repeats.fingerprints(repeats.take(offered, rows))
+    prints = repeats.fingerprints(repeats.take(offered.tables, rows))
     active = _resolve(decision, rows, prints, earlier, may_correct=True)
     changed = log.set_active(earlier.rows, active)
     decision.changed = list(log.tables(changed))
@@ -133,7 +138,3 @@ def _streamed_first(prints: Fingerprints, earlier: Matches) -> Flags:
     first = ~pd.Index(earlier.fingerprints["key"]).duplicated() & ~earlier.imported
     lasting = KeySet(repeats.combined(earlier.fingerprints[first], "subject", "content"))
     return lasting.contains(repeats.combined(prints, "subject", "content"))
-
-
-def _keys(tables: Sequence[pa.Table]) -> Keys:
-    return np.concatenate([table["key"].to_numpy() for table in tables if len(table)] or [_NO_KEYS])

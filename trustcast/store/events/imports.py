@@ -13,6 +13,7 @@ from trustcast import clock
 from trustcast.arrays import Flags, Keys
 from trustcast.errors import InputError
 from trustcast.events.batch import Batch, YearId, sole_type
+from trustcast.events.by_year import EventsByYear
 from trustcast.store import tables
 from trustcast.store.access_log.recorder import Recorder
 from trustcast.store.database import Store
@@ -108,8 +109,7 @@ def announce(writer: EventWriter, spool: Spool) -> None:
         unsealed = set(spool.years) - {year.name for year in stored if year.sealed}
         transaction.returning.note_accounts(spool.accounts, unsealed)
         for batch in spool.batches():
-            for name, events in batch.years.items():
-                transaction.returning.note_enrolments(name, events.records)
+            transaction.returning.note_enrolments(EventsByYear.of(batch.years))
 
     writer.retrying(write)
 

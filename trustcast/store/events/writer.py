@@ -2,11 +2,11 @@
 
 import threading
 from collections import Counter
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -14,15 +14,18 @@ import pyarrow.compute as pc
 import sqlalchemy as sa
 
 from trustcast import clock
+from trustcast.arrays import Flags
 from trustcast.events import repeats
 from trustcast.events.batch import RECORDS, Batch, Events, Refusal, YearId
+from trustcast.events.by_year import EventsByYear
 from trustcast.events.repeats import Verdict
+from trustcast.events.values import truths
 from trustcast.state import admission
 from trustcast.store import tables
 from trustcast.store.database import Store
 from trustcast.store.events import blocks, counters, deduplication, year_versions
 from trustcast.store.events.deduplication import Decision
-from trustcast.store.events.id_cache import IdCache, YearIds
+from trustcast.store.events.id_cache import IdCache, IdLease, KnownIds
 from trustcast.store.events.year_log import YearLog
 from trustcast.store.events.year_versions import Growth, YearVersion
 from trustcast.store.moodle import courses as moodle_courses
@@ -32,14 +35,12 @@ from trustcast.store.privacy.returning import Returning
 from trustcast.store.privacy.tombstones import (
     ConcurrentErasureError,
     Tombstones,
-    without,
 )
 
 T = TypeVar("T")
 SEALED = "its year closed long ago and takes no more events"
 ERASED = "its learner was erased"
 PAYLOAD_BYTES = 2**20
-_PARTS = ("records", "clicks", "prediction_events")  # in the order in which a batch offers them
 _CHECKED = pc.SetLookupOptions(pa.array(admission.CHECKED))
 
 
@@ -76,19 +77,15 @@ class EventWriter:
 
     @contextmanager
     def transaction(self) -> Iterator["Transaction"]:
-        used: dict[YearId, YearIds] = {}
+        ids, committed = self.cache.lease(), False
         try:
             with self._turn, self.store.write() as db:
-                transaction = Transaction(db, self.cache, used)
+                transaction = Transaction(db, ids)
                 yield transaction
                 transaction.finish()
-        except BaseException:
-            for known in used.values():
-                known.clear()
-            raise
+            committed = True
         finally:
-            for known in used.values():
-                known.lock.release()
+            ids.end(committed=committed)
         self.cache.evict()
 
     def append(self, batch: Batch) -> IngestResult:
@@ -108,28 +105,24 @@ class EventWriter:
 class Transaction:
     """Set `import_id` for events that come from a file: they can correct, and be undone."""
 
-    def __init__(self, db: sa.Connection, cache: IdCache, used: dict[YearId, YearIds]) -> None:
-        self.db, self._cache, self._used = db, cache, used
+    def __init__(self, db: sa.Connection, ids: IdLease) -> None:
+        self.db, self._ids = db, ids
         self.result = IngestResult()
         self.import_id: int | None = None
         self.before_commit: Callable[[], None] = lambda: None  # raises to roll back
         self._now = clock.now()
-        self._caught_up: dict[YearId, int] = {}
 
     def append(self, batch: Batch) -> None:
         """Store a batch whose events all have ids, and quarantine what is refused."""
         self.result.ignored.update(batch.ignored)
-        new_blocks: list[dict[str, Any]] = []
-        grown, followed = [], moodle_courses.followed_among(self.db, batch.years)
-        for year in year_versions.advance(self.db, batch.years, self._now):
-            if offered := self._admitted(year, batch.years[year.name], year.name in followed):
-                decision = self._decide(year, offered)
-                added = self._count(year.name, offered, decision)
-                new_blocks += self._blocks(year, offered, decision)
-                grown.append(_growth(year, offered, decision, added))
-        if new_blocks:
-            self.db.execute(sa.insert(tables.blocks), new_blocks)
-        year_versions.note(self.db, grown, self._now)
+        followed = moodle_courses.followed_among(self.db, batch.years)
+        locked = {
+            year.name: year for year in year_versions.advance(self.db, batch.years, self._now)
+        }
+        # An import is compared with a year's whole log, and so goes a year at a time.
+        apart = ({name: batch.years[name]} for name in sorted(locked))
+        for some in filter(None, apart if self.import_id else [batch.years]):
+            self._write(EventsByYear.of(some), [locked[name] for name in some], followed)
         self._quarantine(batch.refused)
 
     def finish(self) -> None:
@@ -149,40 +142,73 @@ class Transaction:
     def _anonymised(self) -> Collection[YearId]:
         return anonymised.years(self.db)
 
-    def _known_ids(self, year: YearVersion) -> YearIds:
-        if year.name not in self._used:
-            known = self._cache.of(year.name)
-            known.lock.acquire()  # whoever has it has ended their transaction
-            self._used[year.name] = known
-        if self._caught_up.get(year.name) != year.version:
-            self._used[year.name].catch_up(self.db, year.version, year.rewritten)
-            self._caught_up[year.name] = year.version
-        return self._used[year.name]
+    def _write(
+        self, offered: EventsByYear, years: list[YearVersion], followed: Collection[YearId]
+    ) -> None:
+        offered = self._less_unwanted(offered, years, followed)
+        if all(year.sealed for year in years):
+            return
+        if self.import_id:
+            offered, log = self._admitted(offered, years, None), YearLog(self.db, years[0].name)
+            decision = deduplication.for_import(log, offered, self.import_id, years[0].version)
+        else:
+            known = self._ids.known(self.db, years)
+            offered = self._admitted(offered, years, known)
+            decision = deduplication.for_stream(self.db, known, offered)
+        self._count(offered, decision)
+        kept, active = offered.where(decision.keep), decision.active[decision.keep]
+        blocks.add(self.db, kept, active, [y.version for y in years], self.import_id, self._now)
+        year_versions.note(self.db, _growth(years, offered, decision), self._now)
 
-    def _admitted(self, year: YearVersion, events: Events, followed: bool) -> Sequence[pa.Table]:
-        """A table for each of `_PARTS`, of the events that the year can take; none if sealed."""
+    def _less_unwanted(
+        self, offered: EventsByYear, years: list[YearVersion], followed: Collection[YearId]
+    ) -> EventsByYear:
+        """Refuse the events that must not be kept even in the quarantine."""
         if self._erased:
-            size, events = events.size, Events(*map(self._erased.drop, events))
-            self._refuse(year.name, ERASED, size - events.size)
-        self.returning.note_enrolments(year.name, events.records)
+            theirs = np.concatenate(list(map(self._erased.rows_in, offered.tables)))
+            offered = self._refuse(offered, ERASED, theirs)
+            self.returning.note_enrolments(offered)
         if self.returning:
-            learners = {each for table in events for each in table["learner"].unique().to_pylist()}
-            gone = [each for each in learners - {None} if self.returning.has(year.name, each)]
-            size, events = events.size, Events(*(without(table, gone) for table in events))
-            self._refuse(year.name, returning.REFUSED, size - events.size)
-        if year.sealed:
-            self._refuse(year.name, anonymised.REFUSED if year.anonymised else SEALED, events.size)
-            return ()
+            offered = self._refuse(offered, returning.REFUSED, self.returning.rows_in(offered))
+        if any(year.sealed for year in years):
+            for reason, is_anonymised in ((SEALED, False), (anonymised.REFUSED, True)):
+                closed = np.array([y.sealed and y.anonymised == is_anonymised for y in years])
+                offered = self._refuse(offered, reason, closed[offered.owners])
         if followed:
-            size, events = events.size, moodle_events.less_doubled(events)
-            self._refuse(year.name, moodle_events.DOUBLED, size - events.size)
-        predictions = self._admitted_predictions(year.name, events.predictions)
-        return self._admitted_records(year, events.records), events.clicks, predictions
+            synced = np.array([name in followed for name in offered])[offered.owners]
+            doubled = synced & moodle_events.doubled(offered)
+            offered = self._refuse(offered, moodle_events.DOUBLED, doubled)
+        return offered
+
+    def _refuse(self, offered: EventsByYear, reason: str, refused: Flags) -> EventsByYear:
+        if refused.any():
+            first = min(offered.names[at] for at in offered.years_with(refused))
+            self.result.refused[reason] += int(refused.sum())
+            self.result.examples.setdefault(reason, " ".join(first))
+        return offered.where(~refused)
+
+    def _admitted(
+        self, offered: EventsByYear, years: list[YearVersion], known: KnownIds | None
+    ) -> EventsByYear:
+        """Less the events that their year cannot take, which are quarantined."""
+        checked = truths(pc.is_in(offered.records["type"], options=_CHECKED))
+        if known and checked.any():  # a stream repeats the assessments that it implies
+            keys, owners = offered.records["key"].to_numpy(), offered.owners[: len(checked)]
+            salted = known.salted(keys[checked], owners[checked])
+            checked[checked] = ~known.contains("streamed", salted)
+        with_checked, changed = set(offered.years_with(checked)), {}
+        for at in sorted(with_checked.union(np.flatnonzero(offered.sizes[-1]).tolist())):
+            year = years[at]
+            own = offered[year.name]
+            predictions = self._admitted_predictions(year.name, own.predictions)
+            records = (
+                self._admitted_records(year, own.records) if at in with_checked else own.records
+            )
+            if (admitted := Events(own.clicks, records, predictions)).size < own.size:
+                changed[year.name] = admitted
+        return EventsByYear.of({**offered, **changed}) if changed else offered
 
     def _admitted_records(self, year: YearVersion, records: pa.Table) -> pa.Table:
-        """The records less those that the year cannot take, which are quarantined."""
-        if not self._needs_checking(year, records):
-            return records
         stored = blocks.tables(self.db, year.name, "records") if year.events else ()
         context = [admission.of_types(each, *admission.CONTEXT) for each in stored]
         known = pa.concat_tables([records[:0], *(t.select(RECORDS.names) for t in context)])
@@ -198,52 +224,18 @@ class Transaction:
         self._quarantine(refused)
         return admitted
 
-    def _needs_checking(self, year: YearVersion, records: pa.Table) -> bool:
-        """A stream repeats the assessments that it implies in every batch."""
-        if not len(records):
-            return False
-        checked = pc.is_in(records["type"], options=_CHECKED)
-        if not any(chunk.true_count for chunk in checked.chunks):
-            return False
-        keys = records["key"].filter(checked).to_numpy()
-        return bool(self.import_id) or not self._known_ids(year).streamed.contains(keys).all()
-
-    def _decide(self, year: YearVersion, offered: Sequence[pa.Table]) -> Decision:
-        if self.import_id:
-            log = YearLog(self.db, year.name)
-            return deduplication.for_import(log, offered, self.import_id, year.version)
-        return deduplication.for_stream(self.db, year.name, self._known_ids(year), offered)
-
-    def _count(self, name: YearId, offered: Sequence[pa.Table], decision: Decision) -> int:
-        """Returns how many events are new."""
-        counts = np.bincount(decision.verdicts, minlength=len(Verdict)).tolist()
-        new: int = counts[Verdict.NEW]
-        self.result.stored += new
+    def _count(self, offered: EventsByYear, decision: Decision) -> None:
+        verdicts = decision.verdicts
+        counts = np.bincount(verdicts, minlength=len(Verdict)).tolist()
+        self.result.stored += counts[Verdict.NEW]
         self.result.corrected += counts[Verdict.CORRECTED]
         self.result.repeated += counts[Verdict.REPEATED]
-        if new < len(decision.verdicts):
-            rejected = repeats.rejected(name, offered, decision.verdicts, decision.corrected_by)
+        for at in offered.years_with(verdicts >= Verdict.SUPERSEDED):
+            name = offered.names[at]
+            own, theirs = EventsByYear.of({name: offered[name]}), verdicts[offered.rows_of(at)]
+            rejected = repeats.rejected(name, own.tables, theirs, decision.corrected_by)
             self.result.ignored.update(rejected.ignored)
             self._quarantine(rejected.refused)
-        return new
-
-    def _blocks(
-        self, year: YearVersion, offered: Sequence[pa.Table], decision: Decision
-    ) -> Iterator[dict[str, Any]]:
-        heading = year.name._asdict() | {"version": year.version, "import_id": self.import_id}
-        flags = (repeats.split(each, offered) for each in (decision.keep, decision.active))
-        for part, table, keep, active in zip(_PARTS, offered, *flags, strict=True):
-            table, active = repeats.where(table, keep), active[keep]
-            for start in range(0, len(active), blocks.ROWS):
-                some = table.slice(start, blocks.ROWS)
-                some = blocks.arrived(some, self._now) if part == "records" else some
-                yield heading | blocks.contents(some, part, active[start : start + blocks.ROWS])
-
-    def _refuse(self, name: YearId, reason: str, events: int) -> None:
-        """Refuse events that must not be kept even in the quarantine."""
-        if events:
-            self.result.refused[reason] += events
-            self.result.examples.setdefault(reason, " ".join(name))
 
     def _may_keep(self, payload: bytes) -> bool:
         if self._anonymised and anonymised.stated_year(payload) in self._anonymised:
@@ -265,14 +257,15 @@ class Transaction:
             self.db.execute(sa.insert(tables.quarantine), rows)
 
 
-def _growth(
-    year: YearVersion, offered: Sequence[pa.Table], decision: Decision, added: int
-) -> Growth:
-    counting = list(map(repeats.where, offered, repeats.split(decision.active, offered)))
+def _growth(years: list[YearVersion], offered: EventsByYear, decision: Decision) -> Growth:
+    """Only an import changes stored rows, and those are of its one year."""
+    counting = offered.where(decision.active)
+    changed = [(table, np.array([len(table)])) for table in decision.changed]
+    affecting = [*zip(counting.tables, counting.sizes, strict=True), *changed]
     return Growth(
-        year.name,
-        events=added,
-        records=bool(len(counting[0])),
-        rewrites=bool(decision.changed),
-        earliest=year_versions.earliest([*counting, *decision.changed], year.timezone),
+        offered.names,
+        events=np.bincount(offered.owners[decision.verdicts == Verdict.NEW], minlength=len(years)),
+        records=counting.sizes[0] > 0,
+        rewrites=np.full(len(years), bool(changed)),
+        earliest=year_versions.earliest_by_year(affecting, [year.timezone for year in years]),
     )

@@ -5,9 +5,8 @@ year's imported rows, so the row outlives an undo of the import that first broug
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import cached_property, reduce
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -22,8 +21,7 @@ from trustcast.store.events import blocks
 from trustcast.store.schema import of_year
 
 
-@dataclass(frozen=True)
-class Matches:
+class Matches(NamedTuple):
     """Stored rows, in the order in which a stream or a standing import first offered them."""
 
     rows: Ints

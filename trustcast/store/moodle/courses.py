@@ -3,12 +3,14 @@
 from collections.abc import Collection, Iterable
 from dataclasses import replace
 from datetime import datetime
+from functools import cache
 from typing import NamedTuple
 
 import sqlalchemy as sa
 
 from trustcast.errors import InputError
 from trustcast.events.batch import Batch, YearId
+from trustcast.store import bulk
 from trustcast.store.database import put
 from trustcast.store.moodle.records import CourseState, SyncedCourse, Teacher
 from trustcast.store.tables import moodle_courses
@@ -41,9 +43,15 @@ def checked(db: sa.Connection) -> dict[YearId, datetime | None]:
 
 
 def followed_among(db: sa.Connection, names: Collection[YearId]) -> set[YearId]:
-    own = moodle_courses.c.course.in_({name.course for name in names})
-    rows = db.execute(sa.select(*_NAME).where(_FOLLOWED, own)) if names else ()
+    listed = {"listed": list(names)}
+    rows = db.execute(_followed_among(db.dialect.name), listed).all() if names else ()
     return {YearId(*row) for row in rows}
+
+
+@cache
+def _followed_among(dialect: str) -> sa.Executable:
+    courses = sa.select(*bulk.listed(dialect, course=sa.Text).values())
+    return sa.select(*_NAME).where(_FOLLOWED, moodle_courses.c.course.in_(courses))
 
 
 def year_of(db: sa.Connection, moodle_id: int) -> YearId | None:

@@ -7,8 +7,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import sqlalchemy as sa
 
+from trustcast.arrays import Flags
 from trustcast.events.batch import CLICKS, RECORDS, Events, YearId
+from trustcast.events.by_year import EventsByYear
 from trustcast.events.ids import IMPLIED_ENROLMENT, KeySet
+from trustcast.events.values import truths
 from trustcast.store import tables
 from trustcast.store.events import blocks, year_versions
 from trustcast.store.events.year_log import YearLog
@@ -43,16 +46,17 @@ def fed_otherwise(db: sa.Connection, name: YearId) -> bool:
     return bool(db.scalar(sa.select(sa.exists().where(*clicks))))
 
 
-def less_doubled(offered: Events) -> Events:
-    """For a followed year: a sync's own events, and those that Moodle's database cannot bring."""
-    records, clicks = offered.records, offered.clicks
+def doubled(offered: EventsByYear) -> Flags:
+    """Which events Moodle's database brings too, but for a sync's own."""
+    records, clicks, predictions = offered.tables
     named = records["id"].fill_null("")
-    doubled = pc.or_(
-        pc.is_in(records["type"], _SAME_FEEDS), pc.starts_with(named, IMPLIED_ENROLMENT)
-    )
-    return offered._replace(
-        records=records.filter(pc.or_(pc.invert(doubled), pc.starts_with(named, PREFIX))),
-        clicks=clicks.filter(pc.equal(clicks["kind"], KIND)),
+    same = pc.or_(pc.is_in(records["type"], _SAME_FEEDS), pc.starts_with(named, IMPLIED_ENROLMENT))
+    return np.concatenate(
+        [
+            truths(pc.and_not(same, pc.starts_with(named, PREFIX))),
+            ~truths(pc.equal(clicks["kind"], KIND)),
+            np.zeros(len(predictions), bool),
+        ]
     )
 
 

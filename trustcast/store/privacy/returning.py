@@ -4,13 +4,19 @@ A name is no proof, so their id is refused in one year only, and not once a log 
 another account.
 """
 
+from collections import defaultdict
 from collections.abc import Collection, Iterable
 
+import numpy as np
+import pandas as pd
 import pyarrow as pa
 import sqlalchemy as sa
 
+from trustcast.arrays import Flags
 from trustcast.events.batch import LoggedAccount, YearId
+from trustcast.events.by_year import EventsByYear
 from trustcast.events.ids import MOODLE_ALIAS
+from trustcast.events.values import truths
 from trustcast.folding import folded
 from trustcast.state.admission import of_types
 from trustcast.store.events import blocks
@@ -42,6 +48,18 @@ class Returning:
         is_known = clue("returned", *year, learner) in self._erased
         return is_known and not aliases.has_account(self._db, year, learner)
 
+    def rows_in(self, events: EventsByYear) -> Flags:
+        """Which events are about them."""
+        learners = pa.concat_arrays(
+            [table["learner"].cast(pa.string()).combine_chunks() for table in events.tables]
+        )
+        ids = learners.dictionary_encode(null_encoding="encode")
+        codes, pairs = pd.factorize(ids.indices.to_numpy() * np.int64(len(events)) + events.owners)
+        years = map(events.names.__getitem__, (pairs % len(events)).tolist())
+        whose = zip(years, ids.dictionary.take(pairs // len(events)).to_pylist(), strict=True)
+        theirs = [bool(learner) and self.has(year, learner) for year, learner in whose]
+        return np.asarray(np.array(theirs, bool)[codes])
+
     def named_in(self, payload: bytes) -> bool:
         if not self or not (learner := stated_learner(payload)):
             return False
@@ -60,31 +78,27 @@ class Returning:
         others = [each for each in accounts if (each.year, each.learner) not in self._found]
         aliases.note(self._db, others, years)
 
-    def note_enrolments(self, year: YearId, records: pa.Table) -> None:
+    def note_enrolments(self, events: EventsByYear) -> None:
         """Recognise newcomers who have an erased name, with its year or its Moodle user id."""
-        alike = {
-            learner
-            for learner, name in (_named(records) if self._erased else ())
-            if any(
-                clue(*where, folded(name)) in self._erased
-                for where in (year, [MOODLE_ALIAS + learner])
-            )
-            and learner not in self._erased
-            and not aliases.has_account(self._db, year, learner)
-        }
-        if alike:
+        alike = defaultdict[YearId, set[str]](set)
+        for year, learner, name in _named(events) if self._erased else ():
+            clues = (clue(*year, folded(name)), clue(MOODLE_ALIAS + learner, folded(name)))
+            if any(each in self._erased for each in clues) and learner not in self._erased:
+                alike[year].add(learner)
+        for year, learners in alike.items():
             enrolled = of_types(blocks.records(self._db, year), "enrolment")["learner"]
-            for learner in alike.difference(enrolled.to_pylist()):
-                self._add(year, learner)
+            for learner in learners.difference(enrolled.to_pylist()):
+                if not aliases.has_account(self._db, year, learner):
+                    self._add(year, learner)
 
     def _add(self, year: YearId, learner: str) -> None:
         self._found.add((year, learner))
         self._erased.add(_ANYONE, clue("returned", *year, learner))
 
 
-def _named(records: pa.Table) -> Iterable[tuple[str, str]]:
+def _named(events: EventsByYear) -> Iterable[tuple[YearId, str, str]]:
     """Only an enrolment has a name."""
-    if records["name"].null_count == len(records):
-        return ()
-    named = records.select(["learner", "name"]).drop_null()
-    return zip(*(column.to_pylist() for column in named.columns), strict=True)
+    rows = np.flatnonzero(truths(events.records["name"].is_valid()))
+    years = map(events.names.__getitem__, events.owners[rows].tolist())
+    learners, names = (events.records[each].take(rows).to_pylist() for each in ("learner", "name"))
+    return zip(years, learners, names, strict=True)

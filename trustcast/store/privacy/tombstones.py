@@ -1,14 +1,15 @@
 """Learners who were erased, known only by a keyed hash, so that their events are refused."""
 
 import re
-from collections.abc import Collection
 
 import msgspec
 import pyarrow as pa
 import pyarrow.compute as pc
 import sqlalchemy as sa
 
+from trustcast.arrays import Flags
 from trustcast.errors import StoreUnavailableError
+from trustcast.events.values import truths
 from trustcast.store import secrets, tables
 from trustcast.store.database import lock, upsert
 
@@ -45,25 +46,17 @@ class Tombstones:
         if db.scalar(sa.select(sa.func.count()).select_from(tables.erased)) != len(self._digests):
             raise ConcurrentErasureError("a learner was erased meanwhile, and nothing was stored")
 
-    def drop(self, events: pa.Table) -> pa.Table:
-        """The events that are not about an erased learner."""
-        if not self._digests or not events.num_rows:
-            return events
-        learners = pc.unique(events["learner"].cast(pa.string())).drop_null().to_pylist()
-        return without(events, [each for each in learners if each in self])
+    def rows_in(self, events: pa.Table) -> Flags:
+        """Which events are about an erased learner."""
+        learners = events["learner"].cast(pa.string())
+        erased = [each for each in pc.unique(learners).drop_null().to_pylist() if each in self]
+        return truths(pc.is_in(learners, pa.array(erased, pa.string())))
 
     def named_in(self, payload: bytes) -> bool:
         if not self._digests:
             return False
         stated = stated_learner(payload)
         return any(word in self for word in ([stated] if stated else words(payload)))
-
-
-def without(events: pa.Table, learners: Collection[str]) -> pa.Table:
-    if not learners:
-        return events
-    theirs = pc.is_in(events["learner"].cast(pa.string()), pa.array(list(learners)))
-    return events.filter(pc.invert(theirs))
 
 
 class _Event(msgspec.Struct):
