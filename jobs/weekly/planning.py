@@ -18,7 +18,7 @@ from trustcast.course.timetable import Timetable
 from trustcast.events.batch import YearId
 from trustcast.models.code_version import code_version
 from trustcast.state.in_memory import OptionsFor
-from trustcast.store.database import Store
+from trustcast.store.database import YEARS_IN_A_WRITE, Store
 from trustcast.store.events.year_versions import ALWAYS
 from trustcast.store.runs import provenance, queue, results, revisions, schedule
 from trustcast.store.runs.queue import REVISION, OpenRun
@@ -28,7 +28,6 @@ from trustcast.training.evidence import BORROW_BELOW
 from trustcast.training.likeness import shortlist
 
 FEED_WAIT = timedelta(days=7)  # for a feed that is wholly absent from a first run
-_QUEUED_AT_ONCE = 50  # years; other writers wait meanwhile
 
 
 @dataclass(frozen=True)
@@ -195,9 +194,9 @@ class Planner:
 
     def _queue_weeks(self, years: Mapping[YearId, ScheduledYear], gate: SyncGate) -> None:
         owed = [(name, due) for name in sorted(years) if (due := self._unqueued(years[name], gate))]
-        for first in range(0, len(owed), _QUEUED_AT_ONCE):
+        for first in range(0, len(owed), YEARS_IN_A_WRITE):
             with self.store.write() as db:
-                for name, due in owed[first : first + _QUEUED_AT_ONCE]:
+                for name, due in owed[first : first + YEARS_IN_A_WRITE]:
                     year = years[name]
                     first_run = not year.current or year.current.week < year.ever_published
                     queue.add(db, name, due, self.now + FEED_WAIT if first_run else None)

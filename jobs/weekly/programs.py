@@ -14,13 +14,12 @@ from trustcast.programs.course_tallies import CourseTallies, calendar_week
 from trustcast.programs.options import ProgramOptions
 from trustcast.programs.pooling import pool
 from trustcast.state.in_memory import OptionsFor
-from trustcast.store.database import Connection, Store, lock
+from trustcast.store.database import YEARS_IN_A_WRITE, Connection, Store, lock
 from trustcast.store.programs import inputs, results
 from trustcast.store.runs import queue
 
 log = logging.getLogger(__name__)
 KEPT_WEEKS = 52
-_SAVED_AT_ONCE = 50  # years; other writers wait meanwhile
 _PATIENCE = timedelta(days=1)  # with a run that is due and has not begun
 
 
@@ -86,6 +85,6 @@ class Pooling:
         )
 
     def _cache(self, fresh: list[CourseTallies], fingerprints: Mapping[YearId, str]) -> None:
-        for first in range(0, len(fresh), _SAVED_AT_ONCE):
+        for first in range(0, len(fresh), YEARS_IN_A_WRITE):
             with self.store.write() as db:
-                inputs.save(db, fresh[first : first + _SAVED_AT_ONCE], fingerprints)
+                inputs.save(db, fresh[first : first + YEARS_IN_A_WRITE], fingerprints)

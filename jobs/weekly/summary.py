@@ -15,12 +15,12 @@ from trustcast.state import CourseYear
 from trustcast.state.in_memory import OptionsFor
 from trustcast.state.unused import unused
 from trustcast.store import summaries
-from trustcast.store.database import Connection, Store
+from trustcast.store.database import YEARS_IN_A_WRITE, Connection, Store
 from trustcast.store.events import loading, year_versions
 from trustcast.store.summaries import RosterEntry, SummaryState
 
 _INSTANT = timedelta(milliseconds=1)  # so that an event dated now counts
-_YEARS_AT_ONCE, _LEARNERS_AT_ONCE = 50, 5_000
+_LEARNERS_IN_A_WRITE = 5_000
 _Roster = dict[str, RosterEntry]
 
 
@@ -83,7 +83,7 @@ def _summarise(store: Store, due: deque[YearId], options: OptionsFor) -> None:
     read: list[tuple[SummaryState, dict[str, Any], _Roster, _Roster]] = []
     learners = 0
     with store.read() as db:
-        while due and len(read) < _YEARS_AT_ONCE and learners < _LEARNERS_AT_ONCE:
+        while due and len(read) < YEARS_IN_A_WRITE and learners < _LEARNERS_IN_A_WRITE:
             state = summaries.state(db, name := due.popleft())
             summary, entries = _read(db, state, options(name.course))
             read.append((state, summary, summaries.roster_entries(db, name), entries))

@@ -20,6 +20,7 @@ Connection = sa.Connection  # code outside the store only passes it on
 APPLICATION_NAME = "trustcast"  # how PostgreSQL lists our connections
 MIGRATIONS = Path(__file__).with_name("migrations")
 UNFINISHED_RESTORE = "unfinished_restore"  # a table that exists only then
+YEARS_IN_A_WRITE = 50  # for work on many years: other writers wait meanwhile
 _WAIT_SECONDS = 60
 _LOCKS = {
     "migrate": 0x7C01,
