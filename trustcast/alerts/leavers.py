@@ -19,10 +19,12 @@ _CLOSING = 0.9  # of the course: registries stop taking withdrawals near its end
 def review(week: WeeklyResult, now: Snapshot, earlier: Sequence[WeeklyResult]) -> WeeklyResult:
     """The week with this alert added. Once it fires, it lasts until the counts are inside again."""
     before = next((a for run in earlier[-1:] for a in run.firing if a.kind == KIND), None)
-    recent = counts([run for run in earlier if run.week + LEAVE_WEEKS >= week.week], now)
-    outside = _outside(recent, week.week, 1 if before else _FAR)
-    closed = not before and week.week > _CLOSING * now.course.calendar.weeks
-    facts = next((f for f in outside if not (closed and f["cause"] == "few_leavers")), None)
+    recent = [run for run in earlier if run.week + LEAVE_WEEKS >= week.week]
+    outside = _outside(counts(recent, now), week.week, 1 if before else _FAR)
+    closed = week.week > _CLOSING * now.course.calendar.weeks
+    inflated = any(run.in_data_gap for run in (*recent, week))  # missing data look like absence
+    ignore_few = not before and (closed or inflated)
+    facts = next((f for f in outside if not (ignore_few and f["cause"] == "few_leavers")), None)
     if facts is None:
         ended = Alert(week.week, "leavers", SCOPE, "resolved", "", {"reason": "leavers_usual"})
         return replace(week, alerts=(*week.alerts, worded(ended))) if before else week

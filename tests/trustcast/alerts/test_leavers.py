@@ -1,8 +1,12 @@
+from dataclasses import replace
 from datetime import timedelta
+
+import pytest
 
 from tests.support.replaying import latest, plain, replayed, simulated
 from trustcast.alerts import leavers
 from trustcast.alerts.wording import words
+from trustcast.results import Alert
 from trustcast.risks.leaving import LeaverCount
 
 
@@ -38,13 +42,27 @@ def test_withdrawals_that_stop_arriving_in_a_large_course_fire_with_their_figure
     assert f"about {fired.facts['expected']:.0f} learners" in fired.message
 
 
-def test_too_few_leavers_at_the_very_end_is_no_alert(monkeypatch):
-    def fired(week, left):
+@pytest.fixture
+def fired(monkeypatch):
+    def review(week, left, gap_in=None):
         count = LeaverCount(week - 4, 1000, left, expected=30, high=40, baseline=30)
         monkeypatch.setattr(leavers, "counts", lambda runs, now: [count])
-        run = plain().weeks[week - 1]
-        found = leavers.review(run, plain().year.as_of_week(week), []).firing
+        gap = Alert(gap_in, "data_gap", "activity", "firing", "", {})
+        *earlier, run = (
+            replace(each, firing=(gap,)) if each.week == gap_in else each
+            for each in plain().weeks[:week]
+        )
+        found = leavers.review(run, plain().year.as_of_week(week), earlier).firing
         return any(alert.kind == "leavers" for alert in found)
 
+    return review
+
+
+def test_too_few_leavers_at_the_very_end_is_no_alert(fired):
     last = plain().year.weeks
     assert fired(8, 0) and fired(last, 200) and not fired(last, 0)
+
+
+def test_too_few_leavers_is_no_alert_where_a_data_gap_raised_the_count_expected(fired):
+    assert not fired(8, 0, gap_in=4) and not fired(8, 0, gap_in=8)
+    assert fired(8, 0, gap_in=3) and fired(8, 200, gap_in=4)
