@@ -28,9 +28,10 @@ _LATE = timedelta(hours=2)
 class YearStatus:
     name: YearId
     state: overview.YearState
-    live: Sequence[overview.TrustFigures]  # the last run's trust
     options: CourseOptions
-    risks: dict[str, RiskRow] = field(default_factory=dict)  # the last run's live ones, by name
+    # The last run's live figures. A brief status has neither, so that reading one there fails.
+    live: Sequence[overview.TrustFigures] = field(init=False, repr=False, compare=False)
+    risks: dict[str, RiskRow] = field(init=False, repr=False, compare=False)
 
     def __post_init__(self) -> None:
         self.summary, self.run, self.phase = self.state.year, self.state.run, self.state.phase
@@ -142,7 +143,7 @@ def year_statuses(db: Connection, context: Context, which: overview.Selection) -
 def brief_statuses(db: Connection, context: Context, which: overview.Selection) -> list[YearStatus]:
     """The same with no figures."""
     return [
-        YearStatus(name, state, [], context.settings.options(name.course))
+        YearStatus(name, state, context.settings.options(name.course))
         for name, state in overview.years(db, which).items()
         if state.is_known
     ]

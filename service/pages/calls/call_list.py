@@ -21,7 +21,7 @@ from trustcast.calls import selection
 from trustcast.events.batch import YearId
 from trustcast.store import overview, roster
 from trustcast.store.auth import users
-from trustcast.store.calls import contacts, entries
+from trustcast.store.calls import contacts, entries, lists
 from trustcast.store.calls.entries import Entry, Needed
 from trustcast.store.calls.workloads import follow_ups_due
 from trustcast.store.database import Connection
@@ -93,6 +93,7 @@ class CallList:
             "on_holiday": [
                 x for x in running if x.run and selection.is_holiday(x.course.calendar, x.run.week)
             ],
+            "has_list": bool(calls or lists.current(db).keys() & {x.name for x in running}),
             "listed": len(calls),
             "open": len(still_open),
             "needed": Needed.of(trusted),

@@ -117,7 +117,7 @@ def overview_page(
 def _in_full(db: Connection, context: Context, brief: Paged[YearStatus]) -> Paged[YearStatus]:
     shown = overview.Selection(courses={year.name.course for year in brief.rows})
     full = {year.name: year for year in year_statuses(db, context, shown)}
-    return replace(brief, rows=[full.get(year.name, year) for year in brief.rows])
+    return replace(brief, rows=[full[year.name] for year in brief.rows])
 
 
 def _foreseen_leaving(db: Connection, program: ProgramRow) -> ProgramFigures | None:

@@ -156,6 +156,13 @@ def test_an_empty_list_says_why(school):
     assert "nobody to call this week. It is a holiday." in text(visit(school.run(1), tutor), "/")
 
 
+def test_a_course_whose_tutor_has_no_time_left_does_not_promise_a_first_list(school):
+    school.add_tutor("tutor", calls=0)
+    email = visiting.add_user(school.context, "head@staff.example", "administrator")
+    page = text(visit(school.run(3), email), year_link(PHYSICS, "calls"))
+    assert "calls have gone to learners at greater risk" in page and "first list" not in page
+
+
 def test_an_administrator_with_no_learners_is_told_where_the_calls_are(school):
     school.add_tutor("tutor")
     email = visiting.add_user(school.context, "head@staff.example", "administrator")
