@@ -33,13 +33,14 @@ def import_files(
         typer.Option("--new-learners", help="Accept exports whose learners are nearly all new."),
     ] = False,
 ) -> None:
-    """Store the events of some files. Exits with 1 if any are refused."""
+    """Store the events of some files. Exits with 1 if any but erased learners' are refused."""
     from jobs import facts
     from jobs.imports import files
     from jobs.weekly import summary
     from service.context import Context
     from service.presentation.wording import counted
     from trustcast.store.events import imports
+    from trustcast.store.events.writer import ERASED
 
     given = [str(source) for source in sources or ()]
     if undo and (dry_run or given[1:] or not all(word.isdecimal() for word in given)):
@@ -65,7 +66,8 @@ def import_files(
         )
         print("Dry run: nothing was stored." if dry_run else f"Import {made}")
         print_result(result, "to store" if dry_run else "stored")
-        if (refused := bool(result.refused)) and not dry_run:
+        refused = bool(result.refused.keys() - {ERASED})  # exports go on listing the erased
+        if result.quarantined and not dry_run:
             print("`trustcast quarantine` lists what was refused.")
     if not dry_run:
         summary.refresh(context.store, context.settings.options)

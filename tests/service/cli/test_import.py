@@ -18,6 +18,7 @@ from tests.support.reading import course_file, jsonl, read, received, write
 from trustcast.errors import InputError
 from trustcast.store.database import Store
 from trustcast.store.events.writer import EventWriter
+from trustcast.store.privacy.erasure import erase
 
 START = date(2025, 9, 8)
 CLASS = [(f"Learner L{n}", n) for n in range(10, 16)]
@@ -70,6 +71,16 @@ def test_an_import_accounts_for_every_event_and_fails_if_any_is_refused(folder, 
     assert counts.format("stored") in run("import", events, code=1)
     assert clicks_in(store) == 1
     assert "e.jsonl, line 8: `learner` is missing" in run("quarantine")
+
+
+def test_an_export_that_still_lists_an_erased_learner_is_no_failure(folder, store):
+    events = jsonl(folder / "e.jsonl", [*plan(), click(1)])
+    run("import", events)
+    erase(EventWriter(store), ["ada"])
+    said = run("import", events)
+    assert " 2 its learner was erased" in said and "quarantine" not in said
+    faulty = jsonl(folder / "faulty.jsonl", [click(1, learner=None)])
+    assert "`trustcast quarantine` lists" in run("import", events, faulty, code=1)
 
 
 def test_an_import_is_undone_by_its_number_or_as_the_last(folder):

@@ -54,6 +54,7 @@ class IngestResult:
     ignored: Counter[str] = field(default_factory=Counter)
     refused: Counter[str] = field(default_factory=Counter)
     examples: dict[str, str] = field(default_factory=dict)  # the first place for each refusal
+    quarantined: int = 0  # of the refused
 
     @property
     def totals(self) -> dict[str, int]:
@@ -255,6 +256,7 @@ class Transaction:
         ]
         if rows:
             self.db.execute(sa.insert(tables.quarantine), rows)
+            self.result.quarantined += len(rows)
 
 
 def _growth(years: list[YearVersion], offered: EventsByYear, decision: Decision) -> Growth:
