@@ -2,16 +2,14 @@
 
 import hashlib
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass
 from datetime import datetime, timedelta
 from functools import cache, partial
 from typing import Any
 
-import numpy as np
-
+from jobs.weekly.course_changes import changes
 from jobs.weekly.sync_gate import SyncGate
-from trustcast import limits
 from trustcast.course.definition import Course
 from trustcast.course.options import CourseOptions
 from trustcast.course.timetable import Timetable
@@ -106,7 +104,7 @@ class Planner:
         if not (year.current and year.current.details and year.course):
             return
         if year.current.details != year.details:
-            for cause, week in _changes(Course.of(year.current.details), year.course):
+            for cause, week in changes(Course.of(year.current.details), year.course):
                 if week <= year.current.week:
                     self._request(year, cause, week)
         elif year.current.week > (year.weeks or 0) and year.realised_version is None:
@@ -242,20 +240,6 @@ class Planner:
 def _has_ended(year: ScheduledYear, now: datetime) -> bool:
     """Whether it can be learnt from."""
     return year.course is not None and year.course.calendar.has_ended(now)
-
-
-def _changes(old: Course, new: Course) -> Iterator[tuple[Cause, int]]:
-    """Each kind of change to a course, with the first week that it touches."""
-    if old.grading != new.grading:
-        yield "classes", 1
-    elif old.pass_share != new.pass_share:
-        yield "pass_mark", 1
-    if replace(old.calendar, breaks=()) != replace(new.calendar, breaks=()):
-        yield "calendar", 1
-    else:
-        days = np.arange(7.0 * limits.WEEKS + limits.START_DAYS)
-        if len(moved := np.flatnonzero(old.calendar.on_break(days) != new.calendar.on_break(days))):
-            yield "calendar", int(moved[0]) // 7 + 1
 
 
 def _digest(value: object) -> str:

@@ -4,6 +4,7 @@ from collections import deque
 from datetime import timedelta
 from typing import Any, Protocol
 
+from jobs.weekly.course_changes import changes
 from trustcast import clock
 from trustcast.course.definition import Course
 from trustcast.course.options import CourseOptions
@@ -17,6 +18,7 @@ from trustcast.state.unused import unused
 from trustcast.store import summaries
 from trustcast.store.database import YEARS_IN_A_WRITE, Connection, Store
 from trustcast.store.events import loading, year_versions
+from trustcast.store.runs import replays
 from trustcast.store.summaries import RosterEntry, SummaryState
 
 _INSTANT = timedelta(milliseconds=1)  # so that an event dated now counts
@@ -92,6 +94,12 @@ def _summarise(store: Store, due: deque[YearId], options: OptionsFor) -> None:
         for state, summary, before, entries in read:
             if summaries.save(db, state, summary):
                 summaries.update_roster(db, state.name, before, entries)
+                if _is_redefined(state.details, summary["details"]):
+                    replays.forget(db, state.name)
+
+
+def _is_redefined(old: dict[str, Any] | None, new: dict[str, Any] | None) -> bool:
+    return bool(old and new and old != new and any(changes(Course.of(old), Course.of(new))))
 
 
 def _read(

@@ -8,6 +8,7 @@ import pytest
 import sqlalchemy as sa
 from typer.testing import CliRunner
 
+import service.cli.importing
 import service.cli.replay  # noqa: F401
 from jobs.weekly import scheduler, summary
 from service.cli.app import app
@@ -196,6 +197,28 @@ def test_saving_never_touches_a_year_that_the_service_has_published(monkeypatch)
         run("--save", "--model", "forest")
     with context.store.read() as db:
         assert [week.training.model for week in results.weeks(db, NAME)] == ["projection"] * 3
+
+
+def imported(*arguments):
+    """Returns the weeks that the store then holds."""
+    assert CliRunner().invoke(app, ["import", *arguments], catch_exceptions=False).exit_code == 0
+    with Context.open().store.read() as db:
+        return [week.week for week in results.weeks(db, NAME)]
+
+
+@pytest.mark.parametrize(
+    "change", [None, {"weeks": 10}, {"classes": {"pass": 10, "fail": 0}}, {"pass_mark": 11}]
+)
+def test_a_saved_replay_lasts_until_an_undo_or_another_definition_of_its_year(change):
+    events = [each for each in simulated() if each["year"] == NAME.year]
+    course = next(each for each in events if each["type"] == "course")
+    run(file_of(events), "--save")
+    assert imported(file_of(events)) == list(range(1, 15))
+    assert imported(file_of([course | {"total_weight": 50}])) == list(range(1, 15))
+
+    assert imported(*([file_of([course | change])] if change else ["--undo", "1"])) == []
+    with Context.open().store.read() as db:
+        assert results.realised(db, NAME) is None
 
 
 def test_the_table_that_it_wrote_can_be_served_as_an_outside_model(tmp_path):

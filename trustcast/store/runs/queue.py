@@ -15,7 +15,7 @@ from trustcast.events.batch import YearId
 from trustcast.store.database import put_new
 from trustcast.store.events import offsets, year_versions
 from trustcast.store.prepared import prepared
-from trustcast.store.runs import results
+from trustcast.store.runs import replays
 from trustcast.store.schema import of_year
 from trustcast.store.tables import runs, years
 
@@ -61,16 +61,10 @@ def add(
     db: sa.Connection, name: YearId, due: Mapping[int, datetime], wait_until: datetime | None = None
 ) -> None:
     """Queue these weeks. They replace a saved replay of the year."""
-    if _replayed_weeks(db, name).scalar():
-        results.forget(db, name)
+    replays.forget(db, name)
     run = name._asdict() | {"state": "waiting", "wait_until": wait_until}
     rows = [run | {"week": week, "due_at": at} for week, at in due.items()]
     put_new(db, runs, rows)
-
-
-@prepared
-def _replayed_weeks(name: YearId) -> sa.Executable:
-    return sa.select(runs.c.week).where(of_year(runs, name), runs.c.origin == "replay")
 
 
 def add_revision(db: sa.Connection, name: YearId, now: datetime, delay: float) -> None:

@@ -1,5 +1,6 @@
-"""Making room for a saved replay."""
+"""Making room for a saved replay, and deleting one that is out of date."""
 
+import logging
 from collections.abc import Mapping
 from typing import Any
 
@@ -8,8 +9,12 @@ import sqlalchemy as sa
 from trustcast import clock
 from trustcast.events.batch import YearId
 from trustcast.store.events import year_versions
+from trustcast.store.prepared import prepared
+from trustcast.store.runs import results
 from trustcast.store.schema import of_year
-from trustcast.store.tables import years
+from trustcast.store.tables import runs, years
+
+log = logging.getLogger(__name__)
 
 
 def lock_year(db: sa.Connection, name: YearId) -> tuple[int, int]:
@@ -23,3 +28,15 @@ def describe_year(db: sa.Connection, name: YearId, summary: Mapping[str, Any]) -
     """Give a year that has no stored events the summary of a past one."""
     values = {**summary, "summary_version": years.c.records_version, "history": True}
     db.execute(sa.update(years).where(of_year(years, name)).values(values))
+
+
+def forget(db: sa.Connection, name: YearId) -> None:
+    """Delete a year's saved replay, if it has one. It then has no week from the service."""
+    if _replayed_weeks(db, name).scalar():
+        results.forget(db, name)
+        log.warning("%s: its saved replay is out of date, and is deleted", " ".join(name))
+
+
+@prepared
+def _replayed_weeks(name: YearId) -> sa.Executable:
+    return sa.select(runs.c.week).where(of_year(runs, name), runs.c.origin == "replay")

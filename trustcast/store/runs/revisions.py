@@ -11,7 +11,7 @@ from trustcast import clock
 from trustcast.course.definition import Course
 from trustcast.events.batch import YearId
 from trustcast.store.prepared import prepared
-from trustcast.store.runs import provenance
+from trustcast.store.runs import provenance, replays
 from trustcast.store.schema import of_year
 from trustcast.store.tables import revisions, run_artifacts, superseded_predictions
 
@@ -59,7 +59,11 @@ def request(
 def request_after_undo(
     db: sa.Connection, source: YearId, version: int, since: datetime, feeds: Collection[str]
 ) -> None:
-    """For every week that read events from `since` on, which `version` of a year had stored."""
+    """For every week that read events from `since` on, which `version` of a year had stored.
+
+    A saved replay of that year is deleted instead.
+    """
+    replays.forget(db, source)
     for name, first in provenance.weeks_that_read(db, source, version).items():
         touched = (
             each.week
