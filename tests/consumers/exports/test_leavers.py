@@ -180,6 +180,27 @@ def test_one_erased_before_their_own_id_was_known_does_not_return_under_it(cours
     assert holding(course.writer.store, "Byron", "byron", "moodle-70") == set()
 
 
+def test_one_erased_before_any_log_showed_them_does_not_return_under_an_alias(course):
+    course.load(gradebook(5, ada="suspended"))
+    erase(course.writer, ["7"])
+    for week in (6, 7):
+        assert course.load(active_only(week), left_in(3, "suspended")).refused
+    assert learners(course) == LISTED
+    assert holding(course.writer.store, "Byron", "byron", "moodle-70") == set()
+
+
+def test_a_namesake_who_left_is_followed_if_a_log_had_shown_the_one_who_was_erased(course):
+    course.load(gradebook(2, ada="active"), log(click(1)))
+    erase(course.writer, ["7"])
+    twin = (ADA[0], 71)
+    joins, leaves = (
+        logged(f"{day(week, 2)} 09:00", TEACHER, action, whom=twin)
+        for week, action in ((3, "enrolled"), (5, "unenrolled"))
+    )
+    course.load(gradebook(6), log(click(1), joins, click(4, twin), leaves))
+    assert learners(course) == {*LISTED, "moodle-71"}
+
+
 def stream(course, *events):
     return course.writer.append(check_each(events))
 

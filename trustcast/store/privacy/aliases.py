@@ -9,6 +9,7 @@ from collections.abc import Collection, Iterable
 import sqlalchemy as sa
 
 from trustcast.events.batch import LoggedAccount, YearId
+from trustcast.folding import folded
 from trustcast.store import tables
 from trustcast.store.database import upsert
 from trustcast.store.events import blocks
@@ -84,6 +85,15 @@ def clues(db: sa.Connection, learners: Collection[str]) -> set[str]:
         if not any(n == name and other != alias for other, _, n in _rows(db, YearId(course, year))):
             found.add(clue(course, year, name))
     return found
+
+
+def unlogged_clues(db: sa.Connection, named: Iterable[tuple[YearId, str, str]]) -> set[str]:
+    """The same for later aliases: a learner whom no log has shown can be known only by name."""
+    return {
+        clue("unlogged", *year, folded(name))
+        for year, learner, name in named
+        if not has_account(db, year, learner)
+    }
 
 
 def has_account(db: sa.Connection, year: YearId, learner: str) -> bool:

@@ -88,6 +88,7 @@ def _search(
 
 def _delete(db: sa.Connection, traces: Traces) -> Counter[str]:
     gone = Counter(events=_delete_events(db, traces))
+    clues = aliases.unlogged_clues(db, traces.named)  # while their accounts are still there
     gone["sheets"] = sum(_delete_from_artifact(db, each) for each in traces.artifacts())
     for name in traces.years or ():
         _mark_rewritten(db, name)
@@ -98,8 +99,8 @@ def _delete(db: sa.Connection, traces: Traces) -> Counter[str]:
     for mail in traces.unsent_mail():
         gone["outbox"] += db.execute(sa.delete(tables.outbox).filter_by(id=mail.id)).rowcount
     gone["acknowledgements"] = mentions.erase(db, traces.names())
-    for address in _own_addresses(db, traces.emails):
-        tombstones.remember(db, address)
+    for text in _own_addresses(db, traces.emails) | clues:
+        tombstones.remember(db, text)
     return gone
 
 

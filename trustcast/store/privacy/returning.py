@@ -1,4 +1,4 @@
-"""Learners who were erased under an alias alone, recognised when they come under their own id.
+"""Learners who were erased under an alias or their own id, recognised when they come as the other.
 
 A name is no proof, so their id is refused in one year only, and not once a log there gives it
 another account.
@@ -26,7 +26,7 @@ from trustcast.store.privacy.aliases import clue
 from trustcast.store.privacy.tombstones import Tombstones, stated_learner
 
 REFUSED = (
-    "its learner was erased under a `moodle-` id. If this is a namesake, import the log too, "
+    "its learner was erased under another id. If this is a namesake, import the log too, "
     "and say whose both accounts are under [moodle_ids] in the course file"
 )
 _ANYONE = clue("returned", "")  # until it is kept, no event's learner needs a second hash
@@ -71,9 +71,8 @@ class Returning:
         """Recognise those with an erased account, and keep the others' accounts in these years."""
         accounts = [each for each in accounts if each.learner not in self._erased]
         for year, alias, learner, name, _ in accounts:
-            user = alias.removeprefix(MOODLE_ALIAS)
-            was_synced = learner == alias and members.alias(user) in self._erased
-            if was_synced or clue(alias, name) in self._erased:
+            was_placed = learner == alias and self._had_own_id(year, alias, name)
+            if was_placed or clue(alias, name) in self._erased:
                 self._add(year, learner)
         others = [each for each in accounts if (each.year, each.learner) not in self._found]
         aliases.note(self._db, others, years)
@@ -90,6 +89,13 @@ class Returning:
             for learner in learners.difference(enrolled.to_pylist()):
                 if not aliases.has_account(self._db, year, learner):
                     self._add(year, learner)
+
+    def _had_own_id(self, year: YearId, alias: str, name: str) -> bool:
+        """Whether someone whom only a log shows was erased as a sync or a gradebook knew them."""
+        if members.alias(alias.removeprefix(MOODLE_ALIAS)) in self._erased:
+            return True
+        has_name = clue("unlogged", *year, name) in self._erased
+        return has_name and not aliases.has_account(self._db, year, alias)
 
     def _add(self, year: YearId, learner: str) -> None:
         self._found.add((year, learner))

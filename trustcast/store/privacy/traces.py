@@ -81,6 +81,7 @@ class Traces:
         listed = db.execute(_LISTED, {"learners": list(self._learners)}).all()
         self.emails: set[str] = {email for email, _ in listed if email}
         self._names: set[str] = {name for _, name in listed if name}
+        self.named = set[tuple[YearId, str, str]]()  # each id and name that a year's events give
 
     def events(self) -> Iterator[Packed]:
         """Their events, duplicates too, and then the retractions of those events."""
@@ -90,7 +91,8 @@ class Traces:
             keys[block.year] += own["key"].drop_null().chunks
             if block.row.part == "records":
                 self.emails.update(pc.utf8_lower(own["email"]).drop_null().to_pylist())
-                self._names.update(own["name"].drop_null().to_pylist())
+                pairs = zip(own["learner"].to_pylist(), own["name"].to_pylist(), strict=True)
+                self.named.update((block.year, learner, name) for learner, name in pairs if name)
             self._with_events.add(block.year)
             yield block
         for year, own_keys in keys.items():
@@ -126,9 +128,8 @@ class Traces:
 
     def names(self) -> Names:
         """What free text may call them. It does not tell them apart."""
-        named = [Known("", name) for name in self._names] + [
-            Known("", email=x) for x in self.emails
-        ]
+        names = self._names | {name for *_, name in self.named}
+        named = [Known("", name) for name in names] + [Known("", email=x) for x in self.emails]
         return Names([*map(Known, self._learners), *named])
 
     def unsent_mail(self) -> list[sa.Row[Any]]:
