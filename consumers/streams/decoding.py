@@ -1,14 +1,13 @@
 """Messages split into JSON objects, or refused."""
 
-import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
 
 import msgspec
-import numpy as np
 
 from trustcast import limits
+from trustcast.events import nesting
 from trustcast.events.batch import Refusal
 
 JsonObject = dict[str, Any]
@@ -21,11 +20,9 @@ TOO_DEEP = f"the message is nested more than {limits.NESTING} deep"
 NOT_OBJECT = "the event is not a JSON object"
 
 _MAX_OBJECTS = 1_000_000
-_DEPTH_STEPS = bytes.maketrans(b"[{]}", b"\x01\x01\xff\xff")
-_NOT_BRACKETS = bytes(set(range(256)) - set(b"[{]}"))
-_STRING = re.compile(rb'"(?:[^"\\]++|\\.)*+"?', re.DOTALL)
 _decode_value = msgspec.json.Decoder(msgspec.Raw).decode
 _decode_array = msgspec.json.Decoder(list[msgspec.Raw]).decode
+_decode_objects = msgspec.json.Decoder(JsonObject | list[JsonObject]).decode
 decode_object = msgspec.json.Decoder(JsonObject).decode
 
 
@@ -35,12 +32,21 @@ class Items(NamedTuple):
     refused: list[Refusal]
 
 
+def decoded(messages: Sequence[Any], max_bytes: int) -> Iterator[JsonObject]:
+    """The items that `split` gives, decoded in one go. Raises unless all can be read."""
+    if not _are_within_limits(messages, max_bytes):
+        raise ValueError("a message is over a limit")
+    for value in map(_decode_objects, messages):
+        if isinstance(value, list):
+            yield from value
+        else:
+            yield value
+
+
 def split(messages: Sequence[Any], place: Place, max_bytes: int) -> Items:
     """Each message holds an object or an array of them."""
-    with suppress(TypeError, ValueError):  # a tombstone, or no message
-        small = max(map(len, messages)) <= min(max_bytes, _MAX_OBJECTS)
-        if small and _are_objects(messages) and _is_shallow(b"".join(messages)):
-            return Items(messages, range(len(messages)), [])
+    if _are_within_limits(messages, max_bytes) and _are_objects(messages):
+        return Items(messages, range(len(messages)), [])
     texts: list[bytes] = []
     origins: list[int] = []
     refused: list[Refusal] = []
@@ -62,14 +68,10 @@ def objects(message: bytes | None, max_bytes: int) -> list[bytes] | str:
     """The one value of a message or the items of its array, or why it cannot be read."""
     if message is None:
         return TOMBSTONE
-    if len(message) > max_bytes:
-        return f"the message is over {max_bytes / 2**20:g} MiB"
+    if fault := _over_limit(message, max_bytes):
+        return fault
     if not message or message.isspace():
         return EMPTY
-    if not _is_shallow(message) and not _is_shallow(_STRING.sub(b"", message)):
-        return TOO_DEEP
-    if len(message) > _MAX_OBJECTS and message.count(b"{") + message.count(b"[") > _MAX_OBJECTS:
-        return f"the message holds more than {_MAX_OBJECTS:,} objects and arrays"
     try:
         text = message.removeprefix(b"\xef\xbb\xbf").lstrip()
         return items_of(text) if text.startswith(b"[") else [bytes(_decode_value(text))]
@@ -83,12 +85,24 @@ def items_of(array: bytes | msgspec.Raw) -> list[bytes]:
     return list(map(bytes, _decode_array(array)))
 
 
+def _over_limit(message: bytes, max_bytes: int) -> str | None:
+    if len(message) > max_bytes:
+        return f"the message is over {max_bytes / 2**20:g} MiB"
+    if not nesting.looks_shallow(message) and not nesting.is_shallow(message):
+        return TOO_DEEP
+    if len(message) > _MAX_OBJECTS and message.count(b"{") + message.count(b"[") > _MAX_OBJECTS:
+        return f"the message holds more than {_MAX_OBJECTS:,} objects and arrays"
+    return None
+
+
+def _are_within_limits(messages: Sequence[Any], max_bytes: int) -> bool:
+    with suppress(TypeError, ValueError):  # a tombstone, or no message
+        small = max(map(len, messages)) <= min(max_bytes, _MAX_OBJECTS)
+        if small and nesting.looks_shallow(b"".join(messages)):
+            return True
+        return not any(_over_limit(message, max_bytes) for message in messages)
+    return False
+
+
 def _are_objects(texts: Sequence[bytes]) -> bool:
     return min(texts)[:1] == b"{" == max(texts)[:1]
-
-
-def _is_shallow(text: bytes) -> bool:
-    steps = text.translate(_DEPTH_STEPS, _NOT_BRACKETS)
-    if len(steps) <= limits.NESTING:
-        return True
-    return bool(np.frombuffer(steps, np.int8).cumsum(dtype=np.int32).max() <= limits.NESTING)

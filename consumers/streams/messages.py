@@ -4,7 +4,7 @@ import uuid
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from functools import cached_property
+from functools import cache, cached_property
 from operator import attrgetter
 from types import ModuleType
 
@@ -25,6 +25,8 @@ from trustcast.errors import InputError
 from trustcast.events.batch import Batch, Refusal, YearId
 from trustcast.events.by_year import EventsByYear
 from trustcast.events.check import check, check_each
+from trustcast.events.rules import FIELDS
+from trustcast.events.values import table_of
 
 FORMATS = (xapi, caliper)
 BROKEN_COURSE_FILE = "a course file in the setting reading.course_files cannot be read"
@@ -86,9 +88,15 @@ class Reader:
     def read(
         self, messages: Sequence[bytes | None], place: Place, max_bytes: int = limits.BODY_BYTES
     ) -> Batch:
+        if batch := self._read_own_events(messages, place, max_bytes):
+            return batch
         items = decoding.split(messages, place, max_bytes)
         unreadable = Batch(refused=items.refused)
-        if batch := self._read_own_events(items, place):
+        if items.refused and (
+            batch := self._read_own_events(
+                items.texts, lambda n: place(items.origins[n]), max_bytes
+            )
+        ):
             return _concatenate(unreadable, batch)
         batch = _concatenate(unreadable, self._read_any(items, place))
         return batch if self._of_files else _concatenate(batch, self.finish())
@@ -96,17 +104,20 @@ class Reader:
     def finish(self) -> Batch:
         return self._translator.implied.batch() if self._translator else Batch()
 
-    def _read_own_events(self, items: Items, place: Place) -> Batch | None:
+    def _read_own_events(
+        self, messages: Sequence[bytes | None], place: Place, max_bytes: int
+    ) -> Batch | None:
         """The batch, if all the items are Trustcast's own events, with ids where they need them."""
+        if not messages or b'"course"' not in (messages[0] or b""):
+            return None
         try:
-            if "course" not in decoding.decode_object(items.texts[0]):
-                return None
-            events = list(map(decoding.decode_object, items.texts))
+            raw = table_of(decoding.decoded(messages, max_bytes), FIELDS)
         except MALFORMED:
             return None
-        batch = check_each(events, lambda row: place(items.origins[row]))
-        if batch.refused and not all("course" in event for event in events):
+        if "course" not in raw.column_names or raw["course"].null_count:
             return None
+        origins = cache(lambda: decoding.split(messages, place, max_bytes).origins)
+        batch = check(raw, lambda row: place(origins()[row]))
         tables = EventsByYear.of(batch.years).tables
         return batch if self._of_files or not any(t["key"].null_count for t in tables) else None
 

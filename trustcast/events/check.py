@@ -1,6 +1,6 @@
 """Validation, which every event passes: a raw table goes in, a checked batch comes out."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 import msgspec
@@ -49,9 +49,9 @@ def check(raw: pa.Table, place: Place) -> Batch:
     return batch
 
 
-def check_each(events: Sequence[Mapping[str, Any]], place: Place = "event {}".format) -> Batch:
+def check_each(events: Iterable[dict[str, Any]], place: Place = "event {}".format) -> Batch:
     """Check events that came as one mapping each."""
-    return check(values.table_of(events, FIELDS), place) if events else Batch()
+    return check(values.table_of(events, FIELDS), place)
 
 
 def _refusals(raw: pa.Table, faults: dict[int, str], place: Place) -> Iterator[Refusal]:

@@ -1,5 +1,6 @@
 """What each type of event must hold. A raw table is read here column by column."""
 
+from collections import defaultdict
 from collections.abc import Callable
 from typing import Any
 
@@ -12,7 +13,7 @@ from trustcast import limits
 from trustcast.arrays import Flags, Ints
 from trustcast.course import definition
 from trustcast.errors import InputError
-from trustcast.events import probabilities, results, values
+from trustcast.events import nesting, probabilities, results, values
 from trustcast.events.batch import EVERY_YEAR, FLAGS, NUMBERS, TEXTS, TIMES
 from trustcast.events.values import truths
 from trustcast.model_names import outside_name_fault
@@ -42,11 +43,12 @@ _COMMON = ("id", "type", "course", "year", "time", "received")
 OWN_FIELDS = {kind: {*needed, *optional} for kind, (needed, optional) in TYPES.items()}
 FIELDS = frozenset(_COMMON).union(*OWN_FIELDS.values())
 _NAMES = ("id", "course", "year", "learner", "model", *TEXTS)
+_LABELS = ("type", "course", "year")  # they have few values, and each is then checked once
 _BAD_NAMES: dict[str, Callable[[pa.Array], pa.Array]] = {
     f"is over {limits.NAME_LENGTH} bytes long": lambda words: pc.greater(
         pc.binary_length(words), limits.NAME_LENGTH
     ),
-    "holds a NUL character": lambda words: pc.match_substring(words, "\0"),
+    "holds a NUL character": lambda words: values.holding(words, b"\0"),
     "is not text": lambda words: pc.starts_with(words, '{"'),
 }
 _RANGES = {
@@ -73,6 +75,9 @@ class TypedColumns:
     def __init__(self, raw: pa.Table) -> None:
         self.size = raw.num_rows
         self.raw = {n: raw[n].combine_chunks() for n in FIELDS.intersection(raw.column_names)}
+        for name in self.raw.keys() & _LABELS:
+            if pa.types.is_string(self.raw[name].type):
+                self.raw[name] = self.raw[name].dictionary_encode()
         self.columns: dict[str, pa.Array] = {}
         self.faults: dict[int, str] = {}
         self._read_types()
@@ -245,20 +250,24 @@ class TypedColumns:
         self._refuse(under, "`score` is below 0, and no `minimum` allows that")
 
     def _read_details(self) -> None:
-        details: dict[int, str] = {}
+        details = None
         for kind, fields in (("course", definition.FIELDS), ("enrolment", ("attributes",))):
             present = [name for name in fields if name in self.raw]
             rows = np.flatnonzero(self.is_a(kind))
             if not present or not len(rows):
                 continue
-            given = pa.table({name: values.text(self.raw[name].take(rows)) for name in present})
-            for row, stated in zip(rows.tolist(), given.to_pylist(), strict=True):
+            given = (values.text(self.raw[name].take(rows)).to_pylist() for name in present)
+            alike = defaultdict[tuple[str | None, ...], list[int]](list)
+            for row, stated in zip(rows.tolist(), zip(*given, strict=True), strict=True):
+                alike[stated].append(row)
+            details = np.full(self.size, None) if details is None else details
+            for stated, own in alike.items():
                 try:
-                    details[row] = _detail(kind, stated)
+                    details[own] = _detail(kind, dict(zip(present, stated, strict=True)))
                 except InputError as error:
-                    self.faults.setdefault(row, str(error))
-        if details:
-            self.columns["detail"] = pa.array(map(details.get, range(self.size)), pa.string())
+                    self._refuse(np.array(own), str(error))
+        if details is not None:
+            self.columns["detail"] = pa.array(details, pa.string())
 
 
 def _detail(kind: str, stated: dict[str, str | None]) -> str:
@@ -268,9 +277,11 @@ def _detail(kind: str, stated: dict[str, str | None]) -> str:
             raise InputError(f"`{name}` is over {limits.DETAIL_LENGTH} characters long")
         if "\\u0000" in fields[name]:  # PostgreSQL takes it in no text, not even a reason
             raise InputError(f"`{name}` holds a NUL character")
+        if not nesting.is_shallow(fields[name].encode()):
+            raise InputError(f"`{name}` is nested more than {limits.NESTING} deep")
         try:
             fields[name] = msgspec.json.decode(fields[name])
-        except (msgspec.DecodeError, RecursionError):
+        except msgspec.DecodeError:
             raise InputError(f"`{name}` is not JSON") from None
     if kind == "course":
         fields["start"] = fields.get("start", "")[:10]

@@ -1,11 +1,10 @@
 """Columns of raw values read as text, numbers, flags or times. What cannot be read is null."""
 
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from datetime import UTC, datetime
-from itertools import chain
-from operator import methodcaller
+from itertools import islice, repeat
 from typing import Any
 
 import msgspec
@@ -17,26 +16,25 @@ from trustcast.arrays import Flags, Ints
 from trustcast.events.batch import TIME
 
 _FLAGS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
-_values = methodcaller("values")
+_TOO_DEEP = '{"nested too deep'  # no field takes this
+_EVENTS_AT_ONCE = 4096  # few enough to stay in the processor's cache
 
 
-def table_of(events: Sequence[Mapping[str, Any]], fields: frozenset[str]) -> pa.Table:
+def table_of(events: Iterable[dict[str, Any]], fields: frozenset[str]) -> pa.Table:
     """Events that came one by one, as a table of those `fields` that any of them has."""
-    shapes: defaultdict[tuple[str, ...], list[int]] = defaultdict(list)
-    for row, names in enumerate(map(tuple, events)):
-        shapes[names].append(row)
-    # Events with the same fields are read together, so a rare field costs the others nothing.
-    rows: defaultdict[str, list[Ints]] = defaultdict(list)
-    found: defaultdict[str, list[Any]] = defaultdict(list)
-    for names, own in shapes.items():
-        numbers = np.array(own)
-        cells = list(chain.from_iterable(map(_values, map(events.__getitem__, own))))
-        for at, name in enumerate(names):
-            if name in fields:
-                rows[name].append(numbers)
-                found[name] += cells[at :: len(names)]
-    columns = {n: _spread(_column(found[n]), rows[n], len(events)) for n in sorted(found)}
-    return pa.table(columns or {"type": pa.nulls(len(events), pa.string())})
+    pieces: defaultdict[str, list[tuple[Ints, pa.Array]]] = defaultdict(list)
+    size, unread = 0, iter(events)
+    while some := list(islice(unread, _EVENTS_AT_ONCE)):
+        # Events with as many fields are read together, so a rare field costs the others nothing.
+        lengths = np.fromiter(map(len, some), np.int32, len(some))
+        for length in np.unique(lengths):
+            rows = np.flatnonzero(lengths == length)
+            alike, rows = list(map(some.__getitem__, rows.tolist())), rows + size
+            for name in fields & set().union(*alike):
+                pieces[name].append((rows, _column(list(map(dict.get, alike, repeat(name))))))
+        size += len(some)
+    columns = {name: _spread(pieces[name], size) for name in sorted(pieces)}
+    return pa.table(columns or {"type": pa.nulls(size, pa.string())})
 
 
 def _column(found: list[Any]) -> pa.Array:
@@ -49,10 +47,11 @@ def _column(found: list[Any]) -> pa.Array:
     return pa.array([_spelt(value) for value in found], pa.string())
 
 
-def _spread(column: pa.Array, rows: list[Ints], size: int) -> pa.Array:
-    """A column of `size` rows, with these values in `rows` and null in the others."""
-    if len(rows[0]) == size:
-        return column
+def _spread(pieces: list[tuple[Ints, pa.Array]], size: int) -> pa.Array:
+    """A column with each piece's values in its rows, and null in the others."""
+    rows, arrays = zip(*pieces, strict=True)
+    is_mixed = len({each.type for each in arrays}) > 1
+    column = pa.concat_arrays([each.cast(pa.string()) for each in arrays] if is_mixed else arrays)
     positions = np.full(size, -1)
     positions[np.concatenate(rows)] = np.arange(len(column))
     return column.take(pa.array(positions, mask=positions < 0))
@@ -61,7 +60,10 @@ def _spread(column: pa.Array, rows: list[Ints], size: int) -> pa.Array:
 def _spelt(value: Any) -> str | None:
     if value is None or isinstance(value, str):
         return value
-    return msgspec.json.encode(value).decode().strip('"')
+    try:
+        return msgspec.json.encode(value).decode().strip('"')
+    except RecursionError:
+        return _TOO_DEEP
 
 
 def text(column: pa.Array) -> pa.Array:
@@ -76,6 +78,13 @@ def text(column: pa.Array) -> pa.Array:
     trimmed = pc.utf8_trim_whitespace(column.cast(pa.string()))
     empty = pc.equal(pc.binary_length(trimmed), 0)
     return pc.if_else(empty, None, trimmed) if empty.true_count else trimmed
+
+
+def holding(words: pa.Array, part: bytes) -> pa.Array:
+    """Which texts hold `part`. One search of all their bytes mostly shows that none does."""
+
+    is_absent = part not in bytes(words.buffers()[2] or b"")
+    return pa.repeat(False, len(words)) if is_absent else pc.match_substring(words, part)
 
 
 def labels(column: pa.Array) -> pa.Array:

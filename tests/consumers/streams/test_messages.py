@@ -1,9 +1,11 @@
 import json
+import sys
+from collections import Counter
 
 import pytest
 
 from consumers.streams import decoding
-from tests.support.events import click
+from tests.support.events import click, event
 from tests.support.platforms import COURSE_ID, caliper_event, envelope, statement
 from tests.support.reading import Outcome, received
 from trustcast import limits
@@ -37,6 +39,31 @@ def test_a_bad_message_is_refused_with_its_own_reason_and_spoils_no_other(messag
     found = received(click(1, "ada"), message, [click(1, "bob"), click(1, "cy")])
     assert [(each.place, each.reason) for each in found.refusals] == [("message 1", reason)]
     assert found.of("activity", "learner") == ["ada", "bob", "cy"]
+
+
+@pytest.mark.parametrize(("kind", "field"), [("activity", "kind"), ("enrolment", "attributes")])
+def test_nesting_that_a_text_hides_is_refused_at_every_depth(kind, field):
+    """Near Python's limit, a value may be decoded and yet be too deep to encode."""
+    opening = json.dumps(event(kind, learner="bob")).encode()[:-1]
+    depths = range(limits.NESTING, sys.getrecursionlimit())
+    hidden = [
+        b'%s,"x":"%s","%s":{"a":%s}}' % (opening, b"]" * depth, field.encode(), nested(depth))
+        for depth in depths
+    ]
+    found = received(click(1, "ada"), *hidden)
+    assert (len(found.events), len(found.refusals)) == (1, len(depths))
+
+
+def test_a_refused_event_is_placed_in_its_message_among_arrays_and_unreadable_ones():
+    sent = [click(1), click(1)], [], click(1), [click(1), click(1, learner=None)]
+    assert [each.place for each in received(*sent).refusals] == ["message 3"]
+    assert [each.place for each in received(None, *sent).refusals] == ["message 0", "message 4"]
+
+
+def test_a_field_may_be_a_number_in_some_events_and_text_in_others():
+    sent = [click(1, 7), click(1, "ada", count=2), click(1, 2**60 + 1, count=3.0, kind="quiz")]
+    found = received(*sent * 2000).of("activity", "learner", "count")
+    assert Counter(found) == {("7", 1): 2000, ("ada", 2): 2000, (str(2**60 + 1), 3): 2000}
 
 
 def test_brackets_in_a_text_are_not_nesting():
