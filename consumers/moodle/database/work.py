@@ -102,7 +102,7 @@ def marks(
     others = pd.concat([logged, _remembered(cells, stored, present)])
     others = _outside(cells.this_year(others), history, present)
     past = _changes(pd.concat([others, history[_COLUMNS]]))
-    every = pd.concat([past, _news(cells, past, present, now)], ignore_index=True)
+    every = pd.concat([past, _news(cells, past, history, present, now)], ignore_index=True)
 
     hidden = pd.concat([history[["cell", "hidden"]], present[["cell", "hidden"]]])
     until = every.cell.map(hidden.drop_duplicates("cell", keep="last").set_index("cell").hidden)
@@ -203,10 +203,14 @@ def _changes(rows: pd.DataFrame) -> pd.DataFrame:
     return rows[~_same(rows, before)]
 
 
-def _news(cells: Cells, past: pd.DataFrame, present: pd.DataFrame, now: int) -> pd.DataFrame:
+def _news(
+    cells: Cells, past: pd.DataFrame, history: pd.DataFrame, present: pd.DataFrame, now: int
+) -> pd.DataFrame:
     """Where the gradebook differs from the last known mark. Moodle may not have dated that."""
     last = past.drop_duplicates("cell", keep="last").set_index("cell").reindex(present.cell)
-    earliest = last.time.fillna(ALWAYS).to_numpy(np.int64) + 1
+    # Dated before a history that holds no mark, it would look cleared to the next sync.
+    begun = history.drop_duplicates("cell").set_index("cell").time.reindex(present.cell)
+    earliest = last.time.fillna(begun).fillna(ALWAYS).to_numpy(np.int64) + 1
     noticed = np.maximum(earliest, np.minimum(cells.of_item(present, "end"), now))
     dated = present.assign(time=np.where(present.time >= earliest, present.time, noticed))
     return dated.loc[~_same(present, last), _COLUMNS]

@@ -161,6 +161,18 @@ def test_a_mark_keeps_the_maximum_that_it_was_given_under(site, follower):
     np.testing.assert_allclose(year.final().mark[:, 0], before[:, 0] / 2)
 
 
+def test_a_mark_dated_before_an_empty_history_is_not_moved_by_the_next_sync(site, follower):
+    site.run(
+        f"UPDATE mdl_grade_grades_history SET finalgrade = NULL, timemodified = {day(140)} "
+        f"WHERE userid = {ANN}",
+        f"DELETE FROM mdl_{LOG} WHERE relateduserid = {ANN} AND eventname LIKE '%user_graded'",
+    )
+    follower.sync()
+    first = follower.contents()
+    assert follower.sync(breaks=[(date(2000, 1, 1), date(2000, 1, 2))]).read
+    assert differences(follower.contents(), first) == []
+
+
 def test_what_moodle_prunes_stays(moodle, follow):
     site = moodle("NESTED", "NATURAL", "QUIZ")
     follower = follow(site)
