@@ -38,6 +38,7 @@ _COLUMNS = {
 _DOWNLOADED = re.compile(
     "lastdownloaded|derniertelechargement|zuletztaus|ultim[ao](descarga|download|export)"
 )
+_SECONDS = re.compile(r"([1-3](?:[\s.,'’]?\d{3}){3})(?:[.,]0+)?")  # perhaps with thousands apart
 _OTHER_REPORTS = {"started_on", "time_taken", "commence_le", "comenzado_el", "iniciado_em"}
 _SHOWN_AS = {
     "score": ("real", "brut", "reel", "punkte"),
@@ -199,5 +200,6 @@ def _unescaped(chunk: Chunk, column: int) -> pa.Array:
 def _export_time(chunk: Chunk) -> datetime | None:
     """A spreadsheet may have rounded these seconds to 1.6E+09, which says too little."""
     stamps = pc.unique(chunk.text("exported_at").cast(pa.string())).drop_null().to_pylist()
-    seconds = [int(stamp[:10]) for stamp in stamps if re.fullmatch(r"[1-3]\d{9}(\.0+)?", stamp)]
+    found = filter(None, map(_SECONDS.fullmatch, stamps))
+    seconds = [int(re.sub(r"\D", "", each[1])) for each in found]
     return datetime.fromtimestamp(max(seconds), UTC) if seconds else None

@@ -65,6 +65,16 @@ def test_headers_in_five_languages(tmp_path, header):
     assert (found.marks, found.ignored) == ([("7", "Essay", 12.5, 20)], {})
 
 
+@pytest.mark.parametrize("stamp", ["1,796,083,200", "1.796.083.200,00", "1\xa0796\xa0083\xa0200"])
+def test_the_time_of_the_download_may_have_its_thousands_set_apart(tmp_path, stamp):
+    book = moodle_gradebook(TAKEN, [("Ada Byron", 7, 10, 3)])
+    formatted = book.replace("1796083200", f'"{stamp}"')
+    assert formatted != book
+    assert read_book(tmp_path, formatted).of("mark", "id") == read_book(tmp_path, book).of(
+        "mark", "id"
+    )
+
+
 def test_an_item_shown_in_several_ways_is_one_mark(tmp_path):
     shown = [f"Assignment: Essay ({way})" for way in ("Real", "Percentage", "Letter", "Feedback")]
     rows = [
