@@ -1,7 +1,7 @@
 """Columns of raw values read as text, numbers, flags or times. What cannot be read is null."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from datetime import UTC, datetime
 from itertools import islice, repeat
@@ -25,16 +25,29 @@ def table_of(events: Iterable[dict[str, Any]], fields: frozenset[str]) -> pa.Tab
     pieces: defaultdict[str, list[tuple[Ints, pa.Array]]] = defaultdict(list)
     size, unread = 0, iter(events)
     while some := list(islice(unread, _EVENTS_AT_ONCE)):
-        # Events with as many fields are read together, so a rare field costs the others nothing.
-        lengths = np.fromiter(map(len, some), np.int32, len(some))
-        for length in np.unique(lengths):
-            rows = np.flatnonzero(lengths == length)
-            alike, rows = list(map(some.__getitem__, rows.tolist())), rows + size
-            for name in fields & set().union(*alike):
-                pieces[name].append((rows, _column(list(map(dict.get, alike, repeat(name))))))
+        for rows, own, names in _groups(some, fields):
+            for name in names:
+                pieces[name].append((rows + size, _column(list(map(dict.get, own, repeat(name))))))
         size += len(some)
     columns = {name: _spread(pieces[name], size) for name in sorted(pieces)}
     return pa.table(columns or {"type": pa.nulls(size, pa.string())})
+
+
+def _groups(
+    events: list[dict[str, Any]], fields: frozenset[str]
+) -> Iterator[tuple[Ints, list[dict[str, Any]], frozenset[str]]]:
+    """Some rows, their events, and the fields to read from them.
+
+    The first event's fields are read from all. Any other is read only from the events with as
+    many fields as one that has it, so a rare field costs the others nothing.
+    """
+    usual = fields.intersection(events[0])
+    yield np.arange(len(events)), events, usual
+    lengths = np.fromiter(map(len, events), np.int32, len(events))
+    for length in np.unique(lengths):
+        rows = np.flatnonzero(lengths == length)
+        alike = list(map(events.__getitem__, rows.tolist()))
+        yield rows, alike, (fields - usual) & set().union(*alike)
 
 
 def _column(found: list[Any]) -> pa.Array:
@@ -52,8 +65,11 @@ def _spread(pieces: list[tuple[Ints, pa.Array]], size: int) -> pa.Array:
     rows, arrays = zip(*pieces, strict=True)
     is_mixed = len({each.type for each in arrays}) > 1
     column = pa.concat_arrays([each.cast(pa.string()) for each in arrays] if is_mixed else arrays)
+    filled = np.concatenate(rows)
+    if np.array_equal(filled, np.arange(size)):
+        return column
     positions = np.full(size, -1)
-    positions[np.concatenate(rows)] = np.arange(len(column))
+    positions[filled] = np.arange(len(column))
     return column.take(pa.array(positions, mask=positions < 0))
 
 
