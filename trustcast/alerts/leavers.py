@@ -22,7 +22,8 @@ def review(week: WeeklyResult, now: Snapshot, earlier: Sequence[WeeklyResult]) -
     recent = [run for run in earlier if run.week + LEAVE_WEEKS >= week.week]
     outside = _outside(counts(recent, now), week.week, 1 if before else _FAR)
     closed = week.week > _CLOSING * now.course.calendar.weeks
-    inflated = any(run.in_data_gap for run in (*recent, week))  # missing data look like absence
+    # Work that is missing from the data makes learners look about to leave.
+    inflated = any(alert.is_feed_gap for run in (*recent, week) for alert in run.firing)
     ignore_few = not before and (closed or inflated)
     facts = next((f for f in outside if not (ignore_few and f["cause"] == "few_leavers")), None)
     if facts is None:

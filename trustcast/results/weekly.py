@@ -113,10 +113,6 @@ class WeeklyResult:
     models: dict[str, ModelRun] = field(default_factory=dict)
     model_trust: pd.DataFrame = field(default_factory=no_model_trust)
 
-    @property
-    def in_data_gap(self) -> bool:
-        return any(alert.is_feed_gap for alert in self.firing)
-
     @cached_property
     def indexed(self) -> WeeklyPredictions:
         return WeeklyPredictions.of(self._predicted())

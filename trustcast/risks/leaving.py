@@ -68,10 +68,9 @@ def correction(
 
     The year's rate is the fit's times a gamma factor with mean 1 and this `sd`, updated by Poisson
     counts. A count is cut at the top of its interval, so that one wave does not become the norm.
-    Weeks of a data gap are left out, since missing data make learners look about to leave.
     """
     left = expected = 0.0
-    for count in counts([run for run in earlier if not run.in_data_gap], now):
+    for count in counts(earlier, now):
         elapsed = min((now.day / 7 - count.week) / LEAVE_WEEKS, 1)
         # The four weeks overlap those of three other runs, and a month's luck is not the year's.
         weight = 1 / LEAVE_WEEKS / (1 + count.expected * _MONTH_SD**2)
