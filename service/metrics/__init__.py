@@ -29,12 +29,15 @@ def exposition(context: Context) -> bytes:
     with context.store.read() as db:
         states = overview.years(db, current := overview.Selection(closing_after=since))
         samples: list[series.Sample] = [
-            *courses.timeliness(states, settings),
             *sync.samples(db, settings, now),
             *alerts.samples(db, now),
             *queues.samples(db, now),
             ("alerts_by", {"channel": settings.alerts_by}, 1),
         ]
-        tables = [*series.tabulated(samples), *programs.tables(db, since.date(), states)]
+        tables = [
+            courses.timeliness(states, settings),
+            *series.tabulated(samples),
+            *programs.tables(db, since.date(), states),
+        ]
         parts = [*published.lines(context.store, db, current, states), series.written(tables)]
     return series.text(_HELP, parts)

@@ -1,15 +1,18 @@
 """The metrics of each year: its runs, headcounts, alerts and trust."""
 
 from collections.abc import Iterator, Mapping
+from typing import Any
 
-from service.metrics.series import Figures, Sample
+from service.metrics.series import Figures, Table
 from service.settings import Settings
 from trustcast.alerts import FEEDS
 from trustcast.events.batch import YearId
 from trustcast.store import overview
 
+_YEAR = YearId._fields
+_OF_RUN = ("last_run_timestamp_seconds", "run_duration_seconds", "learners_at_risk")
 TRUST = Figures(
-    ("course", "year"),
+    _YEAR,
     ("scope", "view"),
     {
         "level": ("trust_level", "How far predictions can be trusted, from 0 to 1."),
@@ -42,43 +45,44 @@ HELP = TRUST.help | {
 }
 
 
-def timeliness(states: Mapping[YearId, overview.YearState], settings: Settings) -> Iterator[Sample]:
+def timeliness(states: Mapping[YearId, overview.YearState], settings: Settings) -> Table:
     """From the calendar, so that a run is overdue even if no scheduler queues it."""
-    for name, state in states.items():
-        if not state.year.history:
-            labels, overdue = name._asdict(), state.overdue(settings.options(name.course))
-            yield "run_overdue_seconds", labels, overdue.total_seconds()
-            yield "run_failed", labels, bool(state.pending and state.pending.state == "failed")
+    rows = [
+        (
+            *name,
+            state.overdue(settings.options(name.course)).total_seconds(),
+            bool(state.pending and state.pending.state == "failed"),
+        )
+        for name, state in states.items()
+        if not state.year.history
+    ]
+    return Table.of(_YEAR, ("run_overdue_seconds", "run_failed"), rows)
 
 
-def samples(
+def tables(
     states: Mapping[YearId, overview.YearState], trust: Mapping[YearId, list[overview.TrustFigures]]
-) -> Iterator[Sample]:
+) -> Iterator[Table]:
+    runs, alerts, learners, views = (list[tuple[Any, ...]]() for _ in range(4))
     for name, state in states.items():
         if run := state.run:
-            yield from _run(labels := name._asdict(), state, run)
+            *_, at_risk = (counts := run.shown_counts.classes).values()
+            runs.append((*name, run.finished_at.timestamp(), run.seconds, at_risk))
+            alerts += [(*name, *alert, firing) for alert, firing in _alerts(state).items()]
+            learners += [(*name, *count) for count in counts.items()]
             for view, week in {row.view: row.week for row in trust[name]}.items():
-                doubt, of_view = (
-                    state.doubt.of_figures(view, week, run.week),
-                    labels | {"view": view},
-                )
-                yield "trust_week", of_view, week
-                yield "trust_in_doubt", of_view, doubt is not None
+                doubt = state.doubt.of_figures(view, week, run.week)
+                views.append((*name, view, week, doubt is not None))
+    withheld = [(*key, "live", "learners", 1) for *key, count in learners if count is None]
+    yield from TRUST.tables({name: trust[name] for name in states})
+    yield Table.of(_YEAR, _OF_RUN, runs)
+    yield Table.of((*_YEAR, "kind", "scope"), ["alert_firing"], alerts)
+    yield Table.of((*_YEAR, "class"), ["learners"], learners)
+    yield Table.of((*_YEAR, "scope", "view", "figure"), ["withheld"], withheld)
+    yield Table.of((*_YEAR, "view"), ["trust_week", "trust_in_doubt"], views)
 
 
-def _run(
-    labels: dict[str, str], state: overview.YearState, run: overview.PublishedRun
-) -> Iterator[Sample]:
-    yield "last_run_timestamp_seconds", labels, run.finished_at.timestamp()
-    yield "run_duration_seconds", labels, run.seconds
+def _alerts(state: overview.YearState) -> dict[tuple[str, str], int]:
+    """By kind and scope: 1 for each that fires, and 0 for each other that could."""
     classes = state.year.definition.grading.classes
     possible = [("trust_drop", each) for each in classes] + [("data_gap", feed) for feed in FEEDS]
-    alerts = dict.fromkeys(possible, 0) | {(alert.kind, alert.scope): 1 for alert in state.firing}
-    for (kind, scope), firing in alerts.items():
-        yield "alert_firing", labels | {"scope": scope, "kind": kind}, firing
-    *_, at_risk = run.shown_counts.classes.values()
-    yield "learners_at_risk", labels, at_risk
-    for scope, learners in run.shown_counts.classes.items():
-        yield "learners", labels | {"class": scope}, learners
-        if learners is None:
-            yield "withheld", labels | {"scope": scope, "view": "live", "figure": "learners"}, 1
+    return dict.fromkeys(possible, 0) | {(alert.kind, alert.scope): 1 for alert in state.firing}

@@ -32,7 +32,7 @@ def lines(store: Store, db: Connection, which: overview.Selection, states: State
     kept = _kept.get(store, {})
     if changed := {basis: batch for basis, batch in batches.items() if basis not in kept}:
         named = {name.course for batch in changed.values() for name in batch}
-        tables = _read(db, replace(which, courses=named))
+        tables = _read(db, which if len(changed) == len(batches) else replace(which, courses=named))
         kept = kept | {basis: series.written(tables(batch)) for basis, batch in changed.items()}
     _kept[store] = current = {basis: kept[basis] for basis in batches}
     return list(current.values())
@@ -49,10 +49,9 @@ def _read(db: Connection, which: overview.Selection) -> Callable[[States], Itera
     model_runs, model_trust = overview.model_runs(db, which), overview.model_trust(db, which)
 
     def tables(states: States) -> Iterator[series.Table]:
-        yield from courses.TRUST.tables({name: trust[name] for name in states})
+        yield from courses.tables(states, trust)
         yield from risks.RISKS.tables({name: risk_rows[name] for name in states})
         yield from models.TRUST.tables({name: model_trust[name] for name in states})
-        yield from series.tabulated(courses.samples(states, trust))
         yield from series.tabulated(models.samples(states, model_runs))
 
     return tables

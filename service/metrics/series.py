@@ -17,7 +17,6 @@ import numpy as np
 Sample = tuple[str, dict[str, str], float | None]
 Lines = dict[str, bytes]  # by metric: its series, written out
 _JSON = msgspec.json.Encoder()
-_ESCAPES = str.maketrans({"\\": r"\\", "\n": r"\n", '"': r"\""})
 
 
 class Table(NamedTuple):
@@ -25,6 +24,14 @@ class Table(NamedTuple):
 
     labels: Mapping[str, Sequence[str]]
     values: Mapping[str, Sequence[float | None]]
+
+    @classmethod
+    def of(
+        cls, labels: Sequence[str], metrics: Sequence[str], rows: Sequence[Sequence[Any]]
+    ) -> "Table":
+        """Each row has its labels' values, and then its metrics'."""
+        columns = iter(zip(*rows, strict=True) if rows else repeat(()))
+        return cls({x: next(columns) for x in labels}, {x: next(columns) for x in metrics})
 
 
 @dataclass(frozen=True)
@@ -57,10 +64,9 @@ class Figures:
 def tabulated(samples: Iterable[Sample]) -> Iterator[Table]:
     groups = defaultdict(list)
     for metric, labels, value in samples:
-        groups[metric, *labels].append((value, *labels.values()))
+        groups[metric, *labels].append((*labels.values(), value))
     for (metric, *names), rows in groups.items():
-        values, *columns = zip(*rows, strict=True)
-        yield Table(dict(zip(names, columns, strict=True)), {metric: values})
+        yield Table.of(names, [metric], rows)
 
 
 def written(tables: Iterable[Table]) -> Lines:
@@ -97,8 +103,13 @@ def _label_sets(labels: Mapping[str, Sequence[str]]) -> Iterable[bytes]:
     """What stands between a metric's name and its value, in each row."""
     if not labels:
         return repeat(b" ")
-    columns = []
-    for name, column in sorted(labels.items()):
-        pairs = {value: f'{name}="{value.translate(_ESCAPES)}"' for value in set(column)}
-        columns.append(map(pairs.__getitem__, column))
-    return [f"{{{pairs}}} ".encode() for pairs in map(",".join, zip(*columns, strict=True))]
+    names, columns = sorted(labels), []
+    for name in names:
+        before, after = "{" * (name == names[0]), "} " if name == names[-1] else ","
+        pairs = {x: f'{before}{name}="{_escaped(x)}"{after}'.encode() for x in set(labels[name])}
+        columns.append(map(pairs.__getitem__, labels[name]))
+    return list(map(b"".join, zip(*columns, strict=True)))
+
+
+def _escaped(value: str) -> str:
+    return value.replace("\\", r"\\").replace("\n", r"\n").replace('"', r"\"")

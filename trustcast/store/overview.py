@@ -33,6 +33,7 @@ from trustcast.suppression import RISK_FLAGS, ShownCounts
 Phase = Literal["unknown", "history", "upcoming", "running", "closing", "closed"]
 _years, _runs = tables.years, tables.runs
 _YEAR = YearId._fields
+_NAME, _REST = itemgetter(slice(2)), itemgetter(slice(2, None))  # of a row about a year
 _Record = TypeVar("_Record")
 _published = _runs.alias("published")
 # Read from the end of the year's runs, so its cost does not grow with the weeks or other years.
@@ -45,6 +46,7 @@ _LAST_WEEK = (
     .scalar_subquery()
 )
 _IS_LAST_RUN = same(_runs, _years, *_YEAR) & (_runs.c.week == _LAST_WEEK)
+_HAS_MODELS = sa.exists().where(same(tables.model_runs.alias(), _years, *_YEAR)).correlate(_years)
 
 
 @dataclass(frozen=True)
@@ -288,8 +290,9 @@ def headcounts(db: sa.Connection) -> dict[YearId, dict[str, int]]:
 
 def trust(db: sa.Connection, selection: Selection = EVERYTHING) -> dict[YearId, list[TrustFigures]]:
     """For each year: its last live week, the revised week that alerts judge, its realised end."""
-    queries = (_trust_query(view) for view in ("live", "revised", "realised"))
-    return _by_year(db, selection, TrustFigures, *queries)
+    believed = map(_trust_query, ("live", "revised"))
+    realised = _trust_query("realised").where(_years.c.realised_version.is_not(None))
+    return _by_year(db, selection, TrustFigures, *believed, realised)
 
 
 def live_trust(db: sa.Connection, selection: Selection) -> dict[YearId, list[TrustFigures]]:
@@ -323,7 +326,7 @@ def model_runs(db: sa.Connection, selection: Selection) -> dict[YearId, list[tup
     """For each year's last week, by model."""
     table = tables.model_runs
     query = _in_last_run(table, same(table, _runs, "week"), table.c["model", "run"], "model")
-    return _by_year(db, selection, _pair, query)
+    return _by_year(db, selection, _pair, query.where(_HAS_MODELS))
 
 
 def model_trust(db: sa.Connection, selection: Selection) -> dict[YearId, list[ModelFigures]]:
@@ -332,7 +335,7 @@ def model_trust(db: sa.Connection, selection: Selection) -> dict[YearId, list[Mo
     latest = table.c.view.in_(["live", "realised"]) & (table.c.as_of_week == last)
     figures = (shown.column(name, table) for name in ModelFigures.__struct_fields__)
     query = _in_last_run(table, latest & (table.c.week == last), figures)
-    return _by_year(db, selection, ModelFigures, query)
+    return _by_year(db, selection, ModelFigures, query.where(_HAS_MODELS))
 
 
 def courses(db: sa.Connection) -> list[str]:
@@ -436,8 +439,12 @@ def _risks_query() -> sa.Select[Any]:
         & (table.c.week >= last - LEAVE_WEEKS)
         & ((table.c.run_week == last) | (table.c.week == last))
     )
+    later = table.alias()
+    in_run = same(later, table, *_YEAR, "run_week", "scope")
+    followed = sa.exists().where(in_run, later.c.week > table.c.week, later.c.week < last)
+    wanted = recent & ((table.c.view != "revised") | ~followed.correlate(table, _runs))
     figures = (shown.column(name, table, RISK_FLAGS) for name in RiskFigures.__struct_fields__)
-    return _in_last_run(table, recent, figures, "week", "scope")
+    return _in_last_run(table, wanted, figures, "week", "scope")
 
 
 def _by_year(
@@ -449,9 +456,8 @@ def _by_year(
     """Run queries that `_in_last_run` made. A year with no rows gives an empty list."""
     found, wanted = defaultdict[YearId, list[_Record]](list), _conditions(selection)
     for query in queries:
-        rows: list[Any] = list(map(tuple, db.execute(query.where(*wanted)).all()))
-        for name, own in groupby(rows, itemgetter(0, 1)):
-            found[YearId(*name)] += [record(*row[2:]) for row in own if row[2] is not None]
+        for name, own in groupby(db.execute(query.where(*wanted)).all(), _NAME):
+            found[YearId(*name)] += [record(*x) for x in map(_REST, own) if x[0] is not None]
     return found
 
 
