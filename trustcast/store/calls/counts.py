@@ -1,8 +1,6 @@
 """How many were listed and contacted, for every course at once. Nothing here is withheld."""
 
 from collections import defaultdict
-from functools import cache
-from typing import Any
 
 import msgspec
 import sqlalchemy as sa
@@ -12,8 +10,9 @@ from trustcast.calls.selection import APART
 from trustcast.events.batch import YearId
 from trustcast.results.contacts import CALL_OUTCOMES, PERIODS
 from trustcast.store.calls.contacts import OUTCOMES
+from trustcast.store.prepared import prepared
 from trustcast.store.privacy import anonymised
-from trustcast.store.schema import YEAR, of_year, same
+from trustcast.store.schema import of_year, same
 from trustcast.store.tables import call_lists, calls, notes, roster, runs, years
 
 _KEPT = "counts of calls"
@@ -36,15 +35,14 @@ def to_keep(db: sa.Connection, name: YearId) -> dict[str, str]:
 
 def _counted(db: sa.Connection, only: YearId | None) -> dict[YearId, dict[str, list[int]]]:
     found: defaultdict[YearId, dict[str, list[int]]] = defaultdict(dict)
-    rows = db.execute(_counting(one=bool(only)), only._asdict() if only else {})
-    for course, year, closed, outcome, learners in rows:
+    for course, year, closed, outcome, learners in _outcomes(db, only):
         own = found[YearId(course, year)].setdefault(PERIODS[closed], [0] * len(CALL_OUTCOMES))
         own[-1 if outcome is None else outcome] = learners
     return dict(found)
 
 
-@cache
-def _counting(*, one: bool) -> "sa.Select[*tuple[Any, ...]]":
+@prepared
+def _outcomes(only: YearId | None) -> sa.Executable:
     while_open = notes.c.at >= call_lists.c.opened_at
     while_open &= call_lists.c.closed_at.is_(None) | (notes.c.at < call_lists.c.closed_at)
     here = same(notes, calls, "course", "year") & (notes.c.kind != "remark")
@@ -56,7 +54,7 @@ def _counting(*, one: bool) -> "sa.Select[*tuple[Any, ...]]":
     listed = (
         sa.select(*keys, sa.func.min(rank).label("outcome"))
         .join(call_lists, same(calls, call_lists, "course", "year", "week"))
-        .where(calls.c.kind.not_in(APART), of_year(calls, YEAR) if one else sa.true())
+        .where(calls.c.kind.not_in(APART), of_year(calls, only) if only else sa.true())
         .group_by(*keys, calls.c.learner)
         .subquery()
     )

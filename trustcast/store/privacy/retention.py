@@ -2,9 +2,10 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from datetime import datetime, timedelta
-from functools import cache, cached_property
+from functools import cached_property
 from itertools import islice
 from typing import Any, NamedTuple
 from urllib.parse import quote
@@ -16,19 +17,20 @@ import sqlalchemy as sa
 from trustcast.arrays import Flags
 from trustcast.events import ids
 from trustcast.events.batch import EVERY_YEAR, YearId
-from trustcast.store import formats, tables
+from trustcast.store import formats, summaries, tables
 from trustcast.store.access_log import lists
 from trustcast.store.database import lock
 from trustcast.store.events import blocks, year_versions
 from trustcast.store.events.year_log import YearLog
 from trustcast.store.facts import sources
 from trustcast.store.facts.parts import RECORDS, chunks
+from trustcast.store.prepared import prepared
 from trustcast.store.privacy import anonymised
 from trustcast.store.privacy.anonymous_blocks import Contents
 from trustcast.store.privacy.tombstones import stated_learner, words
 from trustcast.store.privacy.traces import BY_LEARNER, SEARCHED, Traces, rows_of
 from trustcast.store.runs import results
-from trustcast.store.schema import YEAR, of_year
+from trustcast.store.schema import of_year
 
 # Each has code of its own below. Any other table about learners is cleared by its year or, if it
 # has none, by learner.
@@ -38,50 +40,39 @@ YEARLESS = tuple(t for t in BY_LEARNER if t not in BY_YEAR)
 # A year with no calendar counts as closed once nothing has been stored in it for this long.
 ABANDONED_AFTER = timedelta(days=180)
 _MOST_PARTS, _SHORTEST_PART = 12, 3
+_UNFINISHED: dict[sa.Table, sa.ColumnElement[bool]] = {
+    tables.runs: tables.runs.c.state != "published",
+    tables.revisions: tables.revisions.c.published_at.is_(None),
+    tables.year_facts: tables.year_facts.c.part != RECORDS.name,
+    tables.fits: sa.true(),
+    tables.kept_summaries: sa.true(),
+}
 
 
+@dataclass(frozen=True)
 class _Rows:
-    """Some rows of a table. Building a statement takes longer than running it for a small year,
-    so each is built once, with parameters.
-    """
+    """Some rows of a table: `which` makes their condition from it and from `given`."""
 
-    def __init__(self, table: sa.Table, *which: sa.ColumnElement[bool]) -> None:
-        self.table, self.delete = table.name, sa.delete(table).where(*which)
-        self.count = sa.select(sa.func.count()).select_from(table).where(*which)
+    table: sa.Table
+    which: Callable[..., sa.ColumnElement[bool]]
+    given: tuple[object, ...]
 
-    @classmethod
-    def of_year(cls, table: sa.Table, *which: sa.ColumnElement[bool]) -> "_Rows":
-        return cls(table, of_year(table, YEAR), *which)
+    def count(self, db: sa.Connection) -> int:
+        return int(_count(db, *self.given, table=self.table, which=self.which).scalar_one())
+
+    def delete(self, db: sa.Connection) -> int:
+        deleted: Any = _delete(db, *self.given, table=self.table, which=self.which)
+        return int(deleted.rowcount)
 
 
-_LEARNERS, _EMAILS, _IDS = (
-    sa.BindParameter[Any](x, expanding=True, required=True) for x in ("learners", "emails", "ids")
-)
-_OF_LEARNERS = [_Rows(table, rows_of(table, _LEARNERS, _EMAILS)) for table in YEARLESS]
-_OF_YEAR = list(map(_Rows.of_year, BY_YEAR))
-_MAIL, _QUARANTINED = (_Rows(x, x.c.id.in_(_IDS)) for x in (tables.outbox, tables.quarantine))
-_DRAFTS = _Rows(
-    tables.drafts,
-    sa.func.substr(tables.drafts.c.action, 1, sa.bindparam("length")) == sa.bindparam("pages"),
-)
-_UNFINISHED = (
-    _Rows.of_year(tables.runs, tables.runs.c.state != "published"),
-    _Rows.of_year(tables.revisions, tables.revisions.c.published_at.is_(None)),
-    _Rows.of_year(tables.year_facts, tables.year_facts.c.part != RECORDS.name),
-    _Rows.of_year(tables.fits),
-    _Rows.of_year(tables.kept_summaries),
-)
-_STATED = sa.union(
-    *(
-        sa.select(table.c.learner).where(of_year(table, YEAR), table.c.learner.is_not(None))
-        for table in BY_YEAR
-        if "learner" in table.c
-    )
-)
-_OUTCOMES = sa.select(tables.run_artifacts.c.data).filter_by(**YEAR._asdict(), name="outcomes")
-_ELSEWHERE = sa.select(tables.roster.c.learner).distinct()
-_ELSEWHERE = _ELSEWHERE.where(~of_year(tables.roster, YEAR), tables.roster.c.learner.in_(_LEARNERS))
-_CLOSES_AT = sa.select(tables.years.c.closes_at).where(of_year(tables.years, YEAR))
+@prepared
+def _count(*given: object, table: sa.Table, which: Callable[..., Any]) -> sa.Executable:
+    return sa.select(sa.func.count()).select_from(table).where(which(table, *given))
+
+
+@prepared
+def _delete(*given: object, table: sa.Table, which: Callable[..., Any]) -> sa.Executable:
+    return sa.delete(table).where(which(table, *given))
 
 
 class Replacement(NamedTuple):
@@ -96,43 +87,42 @@ class YearPeople:
     """Everyone whom a year has held anything about. `gone` are in no year that is kept."""
 
     def __init__(self, db: sa.Connection, name: YearId) -> None:
-        self._db, self.name, self._year = db, name, name._asdict()
+        self._db, self.name = db, name
         self.learners = blocks.learners_by_year(db, of_year(tables.blocks, name)).get(name, set())
-        self.learners.update(db.scalars(_STATED, self._year).all(), self._in_artifacts())
+        self.learners.update(_in_tables(db, name).scalars().all(), self._in_artifacts())
         self.gone = set(self.learners)
         for some in chunks(self.learners):
-            self.gone.difference_update(db.scalars(_ELSEWHERE, self._year | {"learners": some}))
+            self.gone.difference_update(_enrolled_elsewhere(db, name, some).scalars())
 
-    def _in_artifacts(self) -> set[str]:
+    def _in_artifacts(self) -> list[str]:
         """A saved replay has predictions, and no events."""
-        stored, packed = formats.ARTIFACTS["outcomes"], self._db.scalars(_OUTCOMES, self._year)
-        return {x for data in packed for x in stored.unpack(data, ["learner"])[0].to_pylist()}
+        outcomes = results.artifact(self._db, self.name, 0, "outcomes", ["learner"])
+        return [] if outcomes is None else list(outcomes[0].to_pylist())
 
-    def rows(self) -> Iterator[tuple[_Rows, dict[str, Any]]]:
-        """What is deleted, with its parameters. The roster comes before the year's other tables."""
+    def rows(self) -> Iterator[_Rows]:
+        """What is deleted. The roster comes before the other tables of the year."""
         for some in chunks(self.gone):
             traces = Traces(self._db, some)
-            theirs = {"learners": some, "emails": list(traces.emails)}
-            yield from ((rows, theirs) for rows in _OF_LEARNERS)
-            yield _MAIL, {"ids": [mail.id for mail in traces.unsent_mail()]}
+            yield from (_Rows(table, rows_of, (some, list(traces.emails))) for table in YEARLESS)
+            yield _Rows(tables.outbox, _with_ids, ([mail.id for mail in traces.unsent_mail()],))
         for some in chunks(self._quarantined()):
-            yield _QUARANTINED, {"ids": some}
-        yield from ((rows, self._year) for rows in _OF_YEAR)
+            yield _Rows(tables.quarantine, _with_ids, (some,))
+        yield from (_Rows(table, of_year, (self.name,)) for table in BY_YEAR)
         pages = "/courses/{}/{}/".format(*(quote(part, safe="") for part in self.name))
-        yield _DRAFTS, {"pages": pages, "length": len(pages)}
+        yield _Rows(tables.drafts, _action_starts_with, (pages, len(pages)))
 
     def counts(self) -> Counter[str]:
         """The rows that would be deleted, by table."""
         found = Counter[str]()
-        for rows, parameters in self.rows():
-            found[rows.table] += self._db.execute(rows.count, parameters).scalar_one()
+        for rows in self.rows():
+            found[rows.table.name] += rows.count(self._db)
         return +found
 
     def _quarantined(self) -> list[int]:
         """Events of this year. Of other messages, those that name one of its learners, unless that
         learner is still known and the message came after the year.
         """
-        closed = self._db.scalar(_CLOSES_AT, self._year)
+        closed = summaries.state(self._db, self.name).closes_at
         query = sa.select(*tables.quarantine.c["id", "at", "payload"])
         found = []
         for number, at, payload in self._db.execute(query.execution_options(yield_per=200)):
@@ -165,6 +155,33 @@ class YearPeople:
         return found
 
 
+@prepared
+def _in_tables(name: YearId) -> sa.Executable:
+    stating = (table for table in BY_YEAR if "learner" in table.c)
+    return sa.union(
+        *(sa.select(x.c.learner).where(of_year(x, name), x.c.learner.is_not(None)) for x in stating)
+    )
+
+
+@prepared
+def _enrolled_elsewhere(name: YearId, learners: list[str]) -> sa.Executable:
+    roster = tables.roster
+    elsewhere = sa.select(roster.c.learner).where(~of_year(roster, name)).distinct()
+    return elsewhere.where(roster.c.learner.in_(learners))
+
+
+def _with_ids(table: sa.Table, ids: list[int]) -> sa.ColumnElement[bool]:
+    return table.c.id.in_(ids)
+
+
+def _action_starts_with(table: sa.Table, start: str, length: int) -> sa.ColumnElement[bool]:
+    return sa.func.substr(table.c.action, 1, length) == start
+
+
+def _unfinished(table: sa.Table, name: YearId) -> sa.ColumnElement[bool]:
+    return of_year(table, name) & _UNFINISHED[table]
+
+
 def _parts(word: str) -> set[str]:
     """Its runs between separators, since the id of an event may hold a learner's.
 
@@ -184,8 +201,8 @@ def anonymise(
     Returns its learners' number, and the rows deleted, by table.
     """
     people, deleted = YearPeople(db, name), Counter[str]()
-    for rows, parameters in people.rows():
-        deleted[rows.table] += db.execute(rows.delete, parameters).rowcount
+    for rows in people.rows():
+        deleted[rows.table.name] += rows.delete(db)
     _drop_retractions(db, people)
     _replace_events(db, name, replacement)
     _stop_work(db, name, replacement.at)
@@ -210,8 +227,8 @@ def _replace_events(db: sa.Connection, name: YearId, replacement: Replacement) -
 
 def _stop_work(db: sa.Connection, name: YearId, at: datetime) -> None:
     """Nothing runs for the year again. Of its facts, only how it ended is still read."""
-    for rows in _UNFINISHED:
-        db.execute(rows.delete, name._asdict())
+    for table in _UNFINISHED:
+        _Rows(table, _unfinished, (name,)).delete(db)
     if last := results.last_run(db, name):  # it may never have closed, as in an older backup
         results.end_alerts(db, name, last.week)
     still_open = (of_year(tables.studies, name), tables.studies.c.closed_at.is_(None))
@@ -271,8 +288,7 @@ def closed_before(
     db: sa.Connection, moment: datetime, only: YearId | None = None
 ) -> list[ClosedYear]:
     """The years that are not anonymised yet, the oldest first."""
-    limits = {"moment": moment, "quiet_since": moment - ABANDONED_AFTER}
-    rows = db.execute(_closed(one=bool(only)), limits | (only._asdict() if only else {}))
+    rows = _closed(db, moment, moment - ABANDONED_AFTER, only)
     found = (
         ClosedYear(YearId(course, year), closes or last + ABANDONED_AFTER, first, bool(closes))
         for course, year, closes, first, last in rows
@@ -280,8 +296,8 @@ def closed_before(
     return sorted(found, key=lambda each: (each.closes_at, each.name))
 
 
-@cache
-def _closed(*, one: bool) -> "sa.Select[*tuple[Any, ...]]":
+@prepared
+def _closed(moment: datetime, quiet_since: datetime, only: YearId | None) -> sa.Executable:
     years = tables.years.c
     last_stored = sa.func.coalesce(years.last_stored, years.first_stored)
     holds_rows = (
@@ -291,10 +307,9 @@ def _closed(*, one: bool) -> "sa.Select[*tuple[Any, ...]]":
     abandoned = sa.and_(
         years.closes_at.is_(None),
         ~of_year(tables.years, EVERY_YEAR),
-        last_stored <= sa.bindparam("quiet_since"),
+        last_stored <= quiet_since,
         sa.or_(years.events > 0, *holds_rows),
     )
     query = sa.select(years.course, years.year, years.closes_at, years.first_stored, last_stored)
-    closed = years.closes_at <= sa.bindparam("moment")
-    query = query.where(years.anonymised_at.is_(None), closed | abandoned)
-    return query.where(of_year(tables.years, YEAR)) if one else query
+    query = query.where(years.anonymised_at.is_(None), sa.or_(years.closes_at <= moment, abandoned))
+    return query.where(of_year(tables.years, only)) if only else query
