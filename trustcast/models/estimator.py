@@ -7,7 +7,7 @@ outputs are the log-odds at a few knots of t, and the height of a step at the le
 The starter's networks are the same for every course. A course's own learn a correction to them.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -84,7 +84,7 @@ def train_starter(
 
 
 def train_corrections(
-    starter: OutcomeEstimator, sets: Sequence[Examples], sample_weights: Floats
+    starter: OutcomeEstimator, sets: Sequence[Examples], sample_weights: Iterable[Floats]
 ) -> list[network.Network]:
     """A network for each row of weights on all the examples. It learns the starter's errors."""
     loss = cross_entropy_gradient(sets, starter.base_log_odds.astype(np.float32))
@@ -107,9 +107,10 @@ def _weight_decay(learners: int) -> float:
     return float(min(decay * max(_FEW_LEARNERS / learners, 1), _MAX_WEIGHT_DECAY))
 
 
-def _if_open(sets: Sequence[Examples], sample_weights: Floats) -> Floats:
+def _if_open(sets: Sequence[Examples], sample_weights: Iterable[Floats]) -> Iterable[Floats]:
     is_open = np.concatenate([open_share(each.features) > 0 for each in sets])
-    return sample_weights * np.where(is_open, 1, 1e-9)
+    factors = np.where(is_open, 1, 1e-9)
+    return (row * factors for row in sample_weights)
 
 
 def cross_entropy_gradient(sets: Sequence[Examples], base_log_odds: Floats) -> network.LossGradient:

@@ -1,6 +1,6 @@
 """Small neural networks with one hidden layer, trained side by side."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -55,7 +55,7 @@ def mean(networks: Sequence[Network], features: Floats) -> Floats:
 
 def train(
     parts: Sequence[Floats],
-    sample_weights: Floats,
+    sample_weights: Iterable[Floats],
     outputs: int,
     loss: LossGradient,
     weight_decay: float,
@@ -69,14 +69,14 @@ def train(
     rng = np.random.default_rng(0)
     features = [part[rows] for part in parts for rows in blocks(len(part))]
     low, high, centre, std = _range_and_scale(features, unread)
-    count, width = len(sample_weights), len(centre)
-    inputs, start = np.empty((sample_weights.shape[1], width + 1), np.float32), 0
+    inputs, start = np.empty((sum(map(len, parts)), len(centre) + 1), np.float32), 0
     for block in features:
         rows, start = slice(start, start + len(block)), start + len(block)
         inputs[rows, :-1], inputs[rows, -1] = (block.clip(low, high) - centre) * (1 / std), 1
     steps = steps or min(max(len(inputs) // 30, MIN_STEPS), MAX_STEPS)
     batches = np.stack([_batches(row, steps, rng) for row in sample_weights], axis=1)
 
+    count, width = batches.shape[1], len(centre)
     hidden_layers = np.zeros((count, width + 1, HIDDEN_UNITS), np.float32)
     hidden_layers[:, :-1] = rng.normal(0, width**-0.5, (count, width, HIDDEN_UNITS))
     output_layers = np.zeros((count, HIDDEN_UNITS + 1, outputs), np.float32)

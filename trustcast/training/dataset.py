@@ -1,13 +1,13 @@
 """Turns past cohorts into examples: each learner as they stood in each week."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import lru_cache
 
 import numpy as np
 import pandas as pd
 
-from trustcast.arrays import Floats, Ints
+from trustcast.arrays import Floats, Ints, Keys
 from trustcast.features import NAMES
 from trustcast.features.extractor import FeatureExtractor
 from trustcast.features.inputs import InputEncoder
@@ -27,20 +27,33 @@ def fit_extractor(cohorts: Sequence[TrainingCohort]) -> FeatureExtractor:
     return FeatureExtractor(InputEncoder.fit(attributes), unassessed_share(snapshots))
 
 
-def build(
-    cohorts: Sequence[TrainingCohort], extractor: FeatureExtractor
-) -> tuple[Examples, list[Examples]]:
-    """The real examples and, in parts, the same rows with the work weighted at random.
+@dataclass(frozen=True)
+class ExampleSets:
+    """The real examples, and the same rows with the work weighted at random. Both are in parts.
 
     Under one plan, the weight marked, the pieces done and the time left are collinear. The second
     set separates them, so that the fit still holds when the plan changes.
     """
-    if not cohorts:
-        return Examples.none(len(NAMES)), []
-    weeks = [_of_cohort(cohort, extractor) for cohort in cohorts]
-    real = Examples.concatenate([part for parts, _ in weeks for part in parts])
-    year = np.repeat(np.arange(len(weeks)), [sum(map(len, parts)) for parts, _ in weeks])
-    return replace(real, year=year), [part for _, parts in weeks for part in parts]
+
+    real: list[Examples]
+    augmented: list[Examples]
+    learner: Keys  # of each row of either set
+    year: Ints
+
+    def joined(self) -> Examples:
+        """The real examples as one table, which is a copy."""
+        return replace(Examples.concatenate(self.real), year=self.year)
+
+
+def build(cohorts: Sequence[TrainingCohort], extractor: FeatureExtractor) -> ExampleSets:
+    sets = [_of_cohort(cohort, extractor) for cohort in cohorts]
+    real = [part for parts, _ in sets for part in parts] or [Examples.none(len(NAMES))]
+    return ExampleSets(
+        real,
+        augmented=[part for _, parts in sets for part in parts],
+        learner=np.concatenate([part.learner for part in real]),
+        year=np.repeat(np.arange(len(sets)), [sum(map(len, parts)) for parts, _ in sets]),
+    )
 
 
 def progress(snapshot: Snapshot) -> Floats:

@@ -22,7 +22,7 @@ from trustcast.models.starter import Starter, load
 from trustcast.risks.model import RiskStarter
 from trustcast.training import dataset, risks
 from trustcast.training.cohort import TrainingCohort
-from trustcast.training.dataset import LazyExamples
+from trustcast.training.dataset import ExampleSets, LazyExamples
 from trustcast.training.evidence import BORROW_BELOW, Evidence
 from trustcast.training.fit import Fit, FitCache
 from trustcast.training.resemblance import MarkSpreads
@@ -78,11 +78,11 @@ class TrainingSet:
         largest = max(self.sizes, default=0)
         return sum(self.sizes) - largest >= max(BORROW_BELOW, largest / 3)
 
-    def folds(self, examples: Examples | LazyExamples) -> Ints:
+    def folds(self, examples: Examples | ExampleSets | LazyExamples) -> Ints:
         groups = examples.year if self.folds_by_year else examples.learner
         return np.unique(groups % FOLDS, return_inverse=True)[1]
 
-    def sample_weights(self, examples: Examples) -> Floats:
+    def sample_weights(self, examples: ExampleSets) -> Floats:
         """A year counts as its evidence does, and more so an intake of the same season."""
         starts = (cohort.snapshot.course.calendar.start for cohort in self.cohorts)
         days = np.array([(self.course.calendar.start - start).days for start in starts]) % 365.25
@@ -129,28 +129,26 @@ def train(data: TrainingSet, cache: FitCache | None = None) -> TrainedModel:
     extractor = dataset.fit_extractor(data.cohorts)
     if saved:
         return TrainedModel(data, extractor, saved.on_starter(starter.starter))
-    real, augmented = dataset.build(data.cohorts, extractor)
-    fit = _fit(data, starter, real, augmented)
+    fit, real = _fit(data, starter, dataset.build(data.cohorts, extractor))
     if cache:
         cache.save(data.key, fit.on_starter(()))
     return TrainedModel(data, extractor, fit, real)
 
 
-def _fit(
-    data: TrainingSet, starter: OutcomeEstimator, real: Examples, augmented: Sequence[Examples]
-) -> Fit:
+def _fit(data: TrainingSet, starter: OutcomeEstimator, sets: ExampleSets) -> tuple[Fit, Examples]:
     next_work = data.starter.part("next_work", NextWorkModel)
     risk_starter = data.starter.part("risks", RiskStarter)
-    if not len(real):
+    if not len(sets.learner):
         untested = WeeklyValidation.of([Validation.untested(data.course.grading)])
         risk_fit = risks.with_no_history(risk_starter)
-        return Fit(starter, (), next_work, data.prior_sd, risk_fit, untested, rows=0)
-    weights, folds, sets = data.sample_weights(real), data.folds(real), [real, *augmented]
+        return Fit(starter, (), next_work, data.prior_sd, risk_fit, untested, rows=0), sets.joined()
+    weights, folds = data.sample_weights(sets), data.folds(sets)
     fold_weights = [weights * np.where(folds == fold, 1e-12, 1) for fold in range(folds.max() + 1)]
-    all_weights = np.tile([weights] * ENSEMBLE_SIZE + fold_weights, 2)  # for both sets
+    all_weights = (np.tile(each, 2) for each in [weights] * ENSEMBLE_SIZE + fold_weights)
     shrinkage, takeover = data.evidence.shrinkage, data.evidence.takeover
     faded = replace(starter, takeover=takeover)
-    networks = estimator.train_corrections(faded, sets, all_weights)
+    networks = estimator.train_corrections(faded, sets.real + sets.augmented, all_weights)
+    real = sets.joined()  # only now, in the memory that training has freed
 
     shrunk = replace(starter, shrinkage=shrinkage, takeover=shrinkage * takeover)
     ensemble = replace(shrunk, networks=tuple(networks[:ENSEMBLE_SIZE]))
@@ -164,9 +162,8 @@ def _fit(
     )
     validation = _validation(data, predicted, real)
     spreads = MarkSpreads.of(real) if data.borrowed else None
-    return Fit(
-        ensemble, tuple(fold_models), next_work, sd, risk_fit, validation, len(real), spreads
-    )
+    fit = Fit(ensemble, tuple(fold_models), next_work, sd, risk_fit, validation, len(real), spreads)
+    return fit, real
 
 
 def _validation(data: TrainingSet, predicted: Predictions, real: Examples) -> WeeklyValidation:
