@@ -18,6 +18,7 @@ def main() -> None:
     atexit.register(gc.freeze)
     keep_freed_memory()
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # more would only spin: see `one_thread`
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "1")  # the search opens every package
     _register(sys.argv[1] if sys.argv[1:] else "")
     # Unwind, so that a consumer leaves its group and the demo removes its store.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))

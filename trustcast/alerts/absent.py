@@ -24,7 +24,7 @@ def expected_weeks(now: Snapshot, past: Sequence[Snapshot]) -> dict[str, int]:
     present = {
         "submissions": not np.isnan(now.submitted).all(),
         "marks": not np.isnan(now.marked).all(),
-        "activity": now.activity.any(),
+        "activity": now.seen.any(),
     }
     enrolled = np.isnan(now.left)
     if all(present.values()) or not enrolled.any():

@@ -36,7 +36,7 @@ def can_be_listed(inference: Inference) -> Flags:
 def no_shows(inference: Inference) -> Flags:
     """Newcomers with no visit in their first week of term, where most of the class has come."""
     snapshot, going_on = inference.snapshot, _going_on(inference)
-    most_came = 2 * (snapshot.activity.any(axis=1) & going_on).sum() >= going_on.sum()
+    most_came = 2 * (snapshot.seen & going_on).sum() >= going_on.sum()
     late = _days_of_term(snapshot) >= _FIRST_VISIT_DAYS
     return np.asarray(going_on & _awaited(inference) & late & most_came)
 
@@ -50,7 +50,7 @@ def _going_on(inference: Inference) -> Flags:
 def _awaited(inference: Inference) -> Flags:
     """Those who are out of reach, but have not been enrolled for long enough to be long gone."""
     snapshot, idle = inference.snapshot, idle_days(inference)
-    out_of_reach = (idle >= REACH_DAYS) | ((idle > 0) & ~snapshot.activity.any(axis=1))
+    out_of_reach = (idle >= REACH_DAYS) | ((idle > 0) & ~snapshot.seen)
     return np.asarray(out_of_reach & (np.minimum(idle, _days_of_term(snapshot)) < REACH_DAYS))
 
 

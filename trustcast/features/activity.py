@@ -38,7 +38,7 @@ def extract(snapshot: Snapshot) -> dict[str, Floats]:
         ends = first[rows] + (last - first_week)
         own, peers = np.flatnonzero(ends == last), np.flatnonzero(began[rows])
         for name, values in _windows(clicks, visits, rows, ends).items():
-            features[f"{name}_rank"][rows[own]] = rank(values[own], values[peers])
+            features[f"{name}_rank"][rows[own]] = rank(values, peers)[own]
     quiet = (clicks[:, 1:] == clicks[:, :-1]) & (np.arange(last)[:, None] >= first).T
     features["quiet_weeks"] = quiet.sum(axis=1, dtype=np.int16) / np.maximum(last - first, 1)
     features["idle"] = _idle(visited, open_days, snapshot.start)
@@ -75,11 +75,11 @@ def _windows(clicks: Floats, visits: Floats, rows: Ints, ends: Ints) -> dict[str
     }
 
 
-def rank(values: Floats, peers: Floats) -> Floats:
-    """The share of peers below each value, with ties counting half."""
-    peers, (distinct, which) = np.sort(peers), np.unique(values, return_inverse=True)
-    below = (peers.searchsorted(distinct) + peers.searchsorted(distinct, "right")) / 2
-    return ((below + 0.5) / (len(peers) + 1))[which]
+def rank(values: Floats, peers: Ints | Flags) -> Floats:
+    """The share of the values of some `peers` that are below each value. Ties count half."""
+    distinct, which = np.unique(values, return_inverse=True)
+    counts = np.bincount(which[peers], minlength=len(distinct))
+    return ((counts.cumsum() - counts / 2 + 0.5) / (counts.sum() + 1))[which]
 
 
 def _idle(visited: Ints, open_days: Flags, start: Floats) -> Floats:

@@ -12,7 +12,7 @@ _BRIEF_DAYS = 7  # for which work is overdue without that being absence
 
 def overdue_for(snapshot: Snapshot, work: WorkFeatures, mean_days: Floats) -> Floats:
     """That feature, which is the length of their absence for learners with no graded work in."""
-    if snapshot.activity.any():
+    if snapshot.seen.any():
         return mean_days
     days = np.clip(
         _days_absent(snapshot, work), np.minimum(mean_days, _BRIEF_DAYS), MAX_OVERDUE_DAYS

@@ -30,7 +30,7 @@ def extract(snapshot: Snapshot, work: WorkFeatures) -> dict[str, Floats]:
     values = {
         "diligence": _diligence(snapshot, work, pieces),
         "late_share": _late_share(work, pieces),
-        "has_activity": float(snapshot.activity.any()),
+        "has_activity": float(snapshot.seen.any()),
     } | _spreads(work, pieces)
     return {name: np.full(len(snapshot.learners), value) for name, value in values.items()}
 

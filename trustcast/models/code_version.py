@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 from functools import cache
 from importlib import metadata
+from os.path import isfile
 from pathlib import Path
 
 _ROOT = Path(__file__).parents[2]
@@ -26,7 +27,7 @@ def code_version(module: str, root: Path = _ROOT) -> str:
         name = pending.pop()
         if name not in sources and (source := _source(name, root)) is not None:
             sources[name] = source
-            pending += _imports(source)
+            pending += _own_imports(source)
     if not sources:
         raise FileNotFoundError(f"the source of {module} is not installed")
     return hashlib.sha256(repr((sorted(sources.items()), _library_versions())).encode()).hexdigest()
@@ -34,11 +35,15 @@ def code_version(module: str, root: Path = _ROOT) -> str:
 
 @cache
 def _source(module: str, root: Path) -> str | None:
-    if module.partition(".")[0] == _PACKAGE:
-        stem = root / module.replace(".", "/")
-        for path in filter(Path.is_file, (stem.with_suffix(".py"), stem / "__init__.py")):
-            return path.read_text("utf-8")
+    stem = f"{root}/{module.replace('.', '/')}"
+    for path in filter(isfile, (f"{stem}.py", f"{stem}/__init__.py")):
+        return Path(path).read_text("utf-8")
     return None
+
+
+@cache
+def _own_imports(source: str) -> set[str]:
+    return {name for name in _imports(source) if name.partition(".")[0] == _PACKAGE}
 
 
 def _imports(source: str) -> Iterator[str]:

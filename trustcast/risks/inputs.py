@@ -53,7 +53,7 @@ def circumstances(snapshot: Snapshot, rows: Ints, day: float) -> Floats:
         np.sqrt((to_do * ((due_in >= 0) & (due_in < _SOON_DAYS))).sum(axis=1)),
         np.sqrt((to_do * ((due_in < 0) & (due_in >= -_JUST_DAYS))).sum(axis=1)),
         np.where((to_do > 0) & (due_in >= 0), due_in, _FAR_DAYS).min(axis=1, initial=_FAR_DAYS),
-        *(rank(values[rows], values[listed]) for values in (notice, before, recent)),
+        *(rank(values, listed)[rows] for values in (notice, before, recent)),
     ]).T  # fmt: skip
 
 

@@ -94,6 +94,11 @@ class Snapshot:
         return started & (self.day - 7 < self.end) & np.isnan(self.left)
 
     @cached_property
+    def seen(self) -> Flags:
+        """Who has any activity."""
+        return np.asarray(self.activity.max(axis=1, initial=0) > 0)
+
+    @cached_property
     def finished(self) -> Flags:
         """Whose outcome can be learnt from: ended, and all marked or past the marking grace."""
         unmarked = np.isnan(self.mark) & ~np.isnan(self.handed_in) & (self.share > 0)
