@@ -83,11 +83,7 @@ def by_year(enrolments: Iterable[Enrolment]) -> dict[YearId, list[str]]:
 
 
 def with_facts(db: Connection, entries: Sequence[Entry], viewer: Viewer | None) -> list[CallRow]:
-    facts = {
-        (name, learner): own
-        for name, learners in by_year(entry.who for entry in entries).items()
-        for learner, own in reading.each_learner(db, name, learners)
-    }
+    facts = reading.in_years(db, by_year(entry.who for entry in entries))
     return [CallRow(x, facts.get((x.who.year, x.who.learner)), viewer) for x in entries]
 
 

@@ -132,11 +132,11 @@ def worst_first(
 
 def year_statuses(db: Connection, context: Context, which: overview.Selection) -> list[YearStatus]:
     """By course and year."""
-    trust, risks = overview.live_trust(db, which), overview.risks(db, which)
+    trust, risks = overview.live_trust(db, which), overview.live_risks(db, which)
     years = brief_statuses(db, context, which)
     for year in years:
         year.live = trust[year.name]
-        year.risks = {row.scope: RiskRow(row) for row in risks[year.name] if row.view == "live"}
+        year.risks = {row.scope: RiskRow(row) for row in risks[year.name]}
     return years
 
 

@@ -46,6 +46,10 @@ _LAST_WEEK = (
     .scalar_subquery()
 )
 _IS_LAST_RUN = same(_runs, _years, *_YEAR) & (_runs.c.week == _LAST_WEEK)
+_IS_REALISED = _years.c.realised_version.is_not(None)
+_RISK_FIGURES = [
+    shown.column(name, tables.risk_trust, RISK_FLAGS) for name in RiskFigures.__struct_fields__
+]
 _HAS_MODELS = sa.exists().where(same(tables.model_runs.alias(), _years, *_YEAR)).correlate(_years)
 
 
@@ -291,7 +295,7 @@ def headcounts(db: sa.Connection) -> dict[YearId, dict[str, int]]:
 def trust(db: sa.Connection, selection: Selection = EVERYTHING) -> dict[YearId, list[TrustFigures]]:
     """For each year: its last live week, the revised week that alerts judge, its realised end."""
     believed = map(_trust_query, ("live", "revised"))
-    realised = _trust_query("realised").where(_years.c.realised_version.is_not(None))
+    realised = _trust_query("realised").where(_IS_REALISED)
     return _by_year(db, selection, TrustFigures, *believed, realised)
 
 
@@ -316,10 +320,16 @@ def live_shares(db: sa.Connection, selection: Selection) -> dict[YearId, LiveSha
 
 def risks(db: sa.Connection, selection: Selection = EVERYTHING) -> dict[YearId, list[RiskFigures]]:
     """For each year: each risk's last week in each view."""
-    found = _by_year(db, selection, RiskFigures, _risks_query())
+    found = _by_year(db, selection, RiskFigures, *_risks_queries())
     for rows in found.values():
         rows[:] = {(row.scope, row.view): row for row in rows}.values()
     return found
+
+
+def live_risks(db: sa.Connection, selection: Selection) -> dict[YearId, list[RiskFigures]]:
+    table, last = tables.risk_trust.c, _runs.c.week
+    live = (table.run_week == last) & (table.week == last) & (table.view == "live")
+    return _by_year(db, selection, RiskFigures, _risks_query(live))
 
 
 def model_runs(db: sa.Connection, selection: Selection) -> dict[YearId, list[tuple[str, ModelRun]]]:
@@ -430,21 +440,21 @@ def _trust_query(view: str) -> sa.Select[Any]:
 
 
 @cache
-def _risks_query() -> sa.Select[Any]:
-    table, last = tables.risk_trust, _runs.c.week
-    # Both runs and both risks are spelt out, so that the index leads straight to the last weeks.
-    recent = (
-        table.c.run_week.in_([last, CLOSING])
-        & table.c.scope.in_(RISKS)
-        & (table.c.week >= last - LEAVE_WEEKS)
-        & ((table.c.run_week == last) | (table.c.week == last))
-    )
-    later = table.alias()
+def _risks_queries() -> list[sa.Select[Any]]:
+    """Of the last run, and of the closing. In one query, PostgreSQL would scan the table."""
+    table, later, last = tables.risk_trust, tables.risk_trust.alias(), _runs.c.week
     in_run = same(later, table, *_YEAR, "run_week", "scope")
     followed = sa.exists().where(in_run, later.c.week > table.c.week, later.c.week < last)
-    wanted = recent & ((table.c.view != "revised") | ~followed.correlate(table, _runs))
-    figures = (shown.column(name, table, RISK_FLAGS) for name in RiskFigures.__struct_fields__)
-    return _in_last_run(table, wanted, figures, "week", "scope")
+    of_run = (table.c.run_week == last) & (table.c.week >= last - LEAVE_WEEKS)
+    of_run &= (table.c.view != "revised") | ~followed.correlate(table, _runs)
+    of_closing = (table.c.run_week == CLOSING) & (table.c.week == last)
+    return [_risks_query(of_run), _risks_query(of_closing).where(_IS_REALISED)]
+
+
+def _risks_query(rows: sa.ColumnElement[bool]) -> sa.Select[Any]:
+    """Both risks are spelt out, so that the index leads straight to the last weeks."""
+    table = tables.risk_trust
+    return _in_last_run(table, rows & table.c.scope.in_(RISKS), _RISK_FIGURES, "week", "scope")
 
 
 def _by_year(

@@ -1,8 +1,9 @@
 """What every table shares."""
 
+from collections.abc import Collection
 from datetime import UTC, datetime
 from functools import lru_cache
-from typing import Any, cast
+from typing import Any
 
 import sqlalchemy as sa
 
@@ -61,13 +62,15 @@ def required(name: str, kind: Any, **more: Any) -> sa.Column[Any]:
     return sa.Column(name, kind, nullable=False, **more)
 
 
-# For a statement that is built once, and run with a year's fields as its parameters.
-YEAR = YearId(*map(cast(Any, sa.bindparam), YearId._fields))
-
-
 @lru_cache(maxsize=256)  # building it costs as much as running a small query
 def of_year(table: sa.Table, name: YearId) -> sa.ColumnElement[bool]:
     return sa.and_(table.c.course == name.course, table.c.year == name.year)
+
+
+def of_years(table: sa.Table, names: Collection[YearId]) -> sa.ColumnElement[bool]:
+    """The courses are named apart, since SQLite uses no index for a list of pairs."""
+    pairs = sa.tuple_(table.c.course, table.c.year).in_(list(names))
+    return table.c.course.in_({name.course for name in names}) & pairs
 
 
 def same(one: sa.FromClause, other: sa.FromClause, *columns: str) -> sa.ColumnElement[bool]:

@@ -17,7 +17,7 @@ from service.dependencies import Current
 from service.pages.rendering import render
 from service.pages.routing import new_router
 from service.pages.teacher.class_list import matches
-from service.pages.year_status import YearStatus, year_statuses
+from service.pages.year_status import YearStatus, brief_statuses
 from trustcast.calls.at_risk import MIN_NEED
 from trustcast.store import notes, overview, roster
 from trustcast.store.calls import contacts, entries, predictions
@@ -86,8 +86,8 @@ def learner_page(
         if not found:
             raise HTTPException(404, "There is no such learner among yours.")
         (courses,) = found
-        names = [each.who.year for each in courses]
-        facts = {x: dict(reading.each_learner(db, x, [learner])).get(learner) for x in names}
+        known = reading.in_years(db, {each.who.year: [learner] for each in courses})
+        facts = {each.who.year: known.get((each.who.year, learner)) for each in courses}
         written = [
             x for x in notes.in_every_course(db, learner) if x.by_adviser or x.kind != "remark"
         ]
@@ -117,7 +117,7 @@ def _by_learner(
     """Each learner's courses, the current and riskiest first; learners by their first course."""
     enrolments = roster.with_ids(db, learners)
     selection = overview.Selection(courses={each.year.course for each in enrolments})
-    years = {x.name: x for x in year_statuses(db, context, selection) if x.summary.has_course}
+    years = {x.name: x for x in brief_statuses(db, context, selection) if x.summary.has_course}
     latest, found = predictions.latest(db, learners), defaultdict(list)
     served = {name: x.run.week for name, x in years.items() if x.run and x.outside_model}
     for (name, learner), risks in missed.of_learners(db, served, learners).items():
@@ -136,5 +136,4 @@ def _rank(each: Attended) -> tuple[bool, float, int]:
 
 
 def _record_view(log: Log, what: str, shown: Iterable[Enrolment]) -> None:
-    for name, learners in rows.by_year(shown).items():
-        log.view(what, name, learners)
+    log.record_by_year("view", what, rows.by_year(shown))

@@ -147,5 +147,4 @@ def _candidates(db: Connection, person: Person) -> list[Entry]:
 def record_view(log: Log, values: dict[str, Any]) -> None:
     shown = (*values["calls"].rows, *values["gone"].rows)
     shown += (*values["follow_ups"], *values["also_recorded"])
-    for name, learners in rows.by_year(each.who for each in shown).items():
-        log.view("list of calls", name, learners)
+    log.record_by_year("view", "list of calls", rows.by_year(each.who for each in shown))

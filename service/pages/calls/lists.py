@@ -114,6 +114,5 @@ def _file(context: Context, person: Person, name: YearId | None, log: Log) -> Re
     with context.store.read() as db:
         found = CallList.read(db, person, name)
         table = rows.table(rows.with_facts(db, found.entries, found.viewer), found.callers)
-    for year, learners in rows.by_year(entry.who for entry in found.entries).items():
-        log.download("list of calls", year, learners)
+    log.record_by_year("download", "list of calls", rows.by_year(x.who for x in found.entries))
     return csv_download(context, table.round(3), " ".join(["calls", *(name or ())]))

@@ -49,7 +49,7 @@ def add(db: sa.Connection, entries: Sequence[Entry]) -> None:
     """Adding an entry twice changes nothing. Erased and anonymised learners are only counted."""
     lock(db, "access log", shared=True)
     erased = Tombstones(db)
-    unlisted = anonymised.years(db) if any(entry.year for entry in entries) else {}
+    unlisted = anonymised.years(db, {entry.year for entry in entries if entry.year})
     rows = [
         {
             **entry.actor._asdict(),

@@ -18,9 +18,10 @@ _BATCH_BYTES = 2**22
 _BATCH_ENTRIES = 500
 
 
-def put(store: Store, entry: Entry) -> None:
-    with store.side_write(access_inbox) as db:
-        db.execute(sa.insert(access_inbox), {"id": entry.id, "entry": msgspec.json.encode(entry)})
+def put(store: Store, *new: Entry) -> None:
+    if rows := [{"id": entry.id, "entry": msgspec.json.encode(entry)} for entry in new]:
+        with store.side_write(access_inbox) as db:
+            db.execute(sa.insert(access_inbox), rows)
 
 
 def waiting(store: Store) -> int:

@@ -94,7 +94,8 @@ def forget_year(db: sa.Connection, name: YearId, gone: Collection[str]) -> None:
     own = sa.select(access_lists.c.id).where(of_year(access_lists, name))
     db.execute(sa.update(access_log).where(access_log.c.list_id.in_(own)).values(list_id=None))
     db.execute(sa.delete(access_lists).where(of_year(access_lists, name)))
-    remove(db, gone, access_lists.c.course.is_(None))
+    if gone:
+        remove(db, gone, access_lists.c.course.is_(None), access_lists.c.year.is_(None))
 
 
 def every_learner(db: sa.Connection) -> set[str]:

@@ -35,6 +35,12 @@ class Recorder:
         """Outside any write. It raises StoreUnavailableError if the entry cannot be kept."""
         inbox.put(self.store, self._entry(action, what, year, learners))
 
+    def record_by_year(
+        self, action: Action, what: str, learners: Mapping[YearId, Learners]
+    ) -> None:
+        """`record` for each year, with one commit."""
+        inbox.put(self.store, *(self._entry(action, what, *each) for each in learners.items()))
+
     def change(
         self, db: Connection, what: str, year: YearId | None = None, learners: Learners = None
     ) -> None:

@@ -19,6 +19,7 @@ from trustcast.store.tables import learner_facts, year_facts, years
 _OfYear = TypeVar("_OfYear")
 _OfLearner = TypeVar("_OfLearner")
 _AT_ONCE = 2000  # learners in one statement
+_SCATTERED = 100  # the same from many years, where each may be looked for in every one
 
 
 class Progress(msgspec.Struct, frozen=True):
@@ -60,8 +61,15 @@ class Part(Generic[_OfYear, _OfLearner]):
         return None if found is None else msgspec.convert(found, Progress)
 
     def of_year(self, db: sa.Connection, name: YearId) -> _OfYear | None:
-        text = _of_year(db, name, self.name).scalar()
-        return None if text is None else msgspec.json.decode(text, type=self.year_type)
+        return self.of_years(db, [name]).get(name)
+
+    def of_years(self, db: sa.Connection, names: Collection[YearId]) -> dict[YearId, _OfYear]:
+        wanted = set(names)
+        return {
+            YearId(course, year): msgspec.json.decode(text, type=self.year_type)
+            for course, year, text in _of_years(db, *_apart(wanted), self.name)
+            if (course, year) in wanted
+        }
 
     def of_learners(
         self, db: sa.Connection, name: YearId, learners: Collection[str] | None = None
@@ -72,6 +80,19 @@ class Part(Generic[_OfYear, _OfLearner]):
         results = (_of_learners(db, name, self.name, some) for some in wanted)
         batches = (rows for each in results for rows in each.partitions(_AT_ONCE))
         return {learner: decode(text) for rows in batches for learner, text in rows}
+
+    def in_years(
+        self, db: sa.Connection, learners: Mapping[YearId, Collection[str]]
+    ) -> dict[YearId, dict[str, _OfLearner]]:
+        """`of_learners` for a few learners in each of many years."""
+        decode = msgspec.json.Decoder(self.learner_type).decode
+        found: dict[YearId, dict[str, _OfLearner]] = {name: {} for name in learners}
+        for some in chunks(((x, who) for x, own in learners.items() for who in own), _SCATTERED):
+            wanted, names, ids = set(some), *map(set, zip(*some, strict=True))
+            for course, year, who, text in _in_years(db, *_apart(names), self.name, list(ids)):
+                if (name := YearId(course, year), who) in wanted:
+                    found[name][who] = decode(text)
+        return found
 
     def save(
         self,
@@ -118,8 +139,16 @@ def _progress(name: YearId, part: str) -> sa.Executable:
 
 
 @prepared
-def _of_year(name: YearId, part: str) -> sa.Executable:
-    return sa.select(sa.cast(year_facts.c.data, sa.Text)).where(_of(year_facts, name, part))
+def _of_years(courses: list[str], labels: list[str], part: str) -> sa.Executable:
+    query = sa.select(*year_facts.c["course", "year"], sa.cast(year_facts.c.data, sa.Text))
+    return query.where(_among(year_facts, courses, labels, part))
+
+
+@prepared
+def _in_years(courses: list[str], labels: list[str], part: str, ids: list[str]) -> sa.Executable:
+    table = learner_facts
+    query = sa.select(*table.c["course", "year", "learner"], sa.cast(table.c.data, sa.Text))
+    return query.where(_among(table, courses, labels, part), table.c.learner.in_(ids))
 
 
 @prepared
@@ -139,11 +168,22 @@ def _delete(name: YearId, part: str, *, table: sa.Table) -> sa.Executable:
     return sa.delete(table).where(_of(table, name, part))
 
 
+def _apart(names: Collection[YearId]) -> tuple[list[str], list[str]]:
+    return list({name.course for name in names}), list({name.year for name in names})
+
+
+def _among(
+    table: sa.Table, courses: list[str], labels: list[str], part: str
+) -> sa.ColumnElement[bool]:
+    """Every pairing of a course with a year's label, since SQLite finds those by its index."""
+    return table.c.course.in_(courses) & table.c.year.in_(labels) & (table.c.part == part)
+
+
 def _of(table: sa.Table, name: YearId, part: str) -> sa.ColumnElement[bool]:
     return of_year(table, name) & (table.c.part == part)
 
 
-def chunks(values: Iterable[Any]) -> Iterator[list[Any]]:
+def chunks(values: Iterable[Any], size: int = _AT_ONCE) -> Iterator[list[Any]]:
     remaining = iter(values)
-    while chunk := list(islice(remaining, _AT_ONCE)):
+    while chunk := list(islice(remaining, size)):
         yield chunk

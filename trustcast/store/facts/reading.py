@@ -1,7 +1,8 @@
 """Reading stored facts. The cost for one learner does not depend on the size of their course."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from datetime import datetime
+from itertools import chain
 from typing import Any, NamedTuple
 
 import msgspec
@@ -22,6 +23,8 @@ from trustcast.store.schema import of_year
 from trustcast.store.tables import roster, years
 
 PAST_YEARS = 3
+# By course: its closed years, the latest first, and their numbers of events.
+_Closed = dict[str, dict[YearId, int]]
 
 
 class PastYear(NamedTuple):
@@ -40,13 +43,32 @@ class _Profiled(msgspec.Struct, gc=False):
 
 def year(db: sa.Connection, name: YearId) -> YearFacts | None:
     """None until the job has read the year, and for a year that has no events."""
-    if (record := RECORDS.of_year(db, name)) is None:
-        return None
-    state, visits, now = summaries.state(db, name), VISITS.of_year(db, name), clock.now()
-    closed = bool(state.closes_at and state.closes_at <= now)
-    earlier = {} if closed else _closed_years(db, name, now, 1)
-    has_clicks = visits.has_clicks if visits else None
-    return YearFacts(record, now, closed, has_clicks, next(iter(earlier.values()), None))
+    return _years(db, [name]).get(name)
+
+
+def _years(db: sa.Connection, names: Collection[YearId]) -> dict[YearId, YearFacts]:
+    now = clock.now()
+    closed = _closed_years(db, names, now)
+    last = {name: _others(name, closed)[:1] for name in names if name not in closed[name.course]}
+    records = RECORDS.of_years(db, [*names, *chain.from_iterable(last.values())])
+    visits, found = VISITS.of_years(db, names), {}
+    for name in records.keys() & names:
+        previous = next((records[x] for x in _graded(last.get(name, ()), records)), None)
+        has_clicks = visits[name].has_clicks if name in visits else None
+        found[name] = YearFacts(records[name], now, name not in last, has_clicks, previous)
+    return found
+
+
+def in_years(
+    db: sa.Connection, learners: Mapping[YearId, Collection[str]]
+) -> dict[tuple[YearId, str], LearnerFacts]:
+    """`each_learner` for a few learners in each of many years, with no query for each year."""
+    records, visits = RECORDS.in_years(db, learners), VISITS.in_years(db, learners)
+    return {
+        (name, learner): facts
+        for name, shared in _years(db, learners).items()
+        for learner, facts in shared.of_learners(records[name], visits[name], own=False).items()
+    }
 
 
 def each_learner(
@@ -88,8 +110,9 @@ def final_grades(db: sa.Connection, name: YearId) -> dict[str, float]:
 
 def past_years(db: sa.Connection, name: YearId) -> list[PastYear]:
     """How the course's last closed years ended, but for this one. The latest is first."""
-    records = _closed_years(db, name, clock.now(), PAST_YEARS)
-    return [PastYear(year, record.results) for year, record in records.items()]
+    last = _others(name, _closed_years(db, [name], clock.now()))[:PAST_YEARS]
+    records = RECORDS.of_years(db, last)
+    return [PastYear(each.year, records[each].results) for each in _graded(last, records)]
 
 
 def predictions(
@@ -124,17 +147,23 @@ def profile(db: sa.Connection, name: YearId, weeks: int) -> YearProfile | None:
     return YearProfile(name, shared.course, weeks, attributes, groups, active, unsupported)
 
 
-def _closed_years(
-    db: sa.Connection, name: YearId, now: datetime, count: int
-) -> dict[str, YearRecord]:
-    """Leaves out a year with no marks or outcomes, whose results are unknown."""
-    found = _last_closed(db, name, now, count=count).scalars().all()
-    records = {year: RECORDS.of_year(db, YearId(name.course, year)) for year in found}
-    return {year: record for year, record in records.items() if record and record.graded}
+def _closed_years(db: sa.Connection, names: Iterable[YearId], now: datetime) -> _Closed:
+    found: _Closed = {name.course: {} for name in names}
+    for course, label, events in _closed(db, list(found), now):
+        found[course][YearId(course, label)] = events
+    return found
+
+
+def _others(name: YearId, closed: _Closed) -> list[YearId]:
+    return [each for each, events in closed[name.course].items() if events and each != name]
+
+
+def _graded(names: Iterable[YearId], records: Mapping[YearId, YearRecord]) -> list[YearId]:
+    """A year with no marks or outcomes has no known results."""
+    return [name for name in names if name in records and records[name].graded]
 
 
 @prepared
-def _last_closed(name: YearId, now: datetime, *, count: int) -> sa.Executable:
-    others = (years.c.course == name.course, years.c.year != name.year, years.c.events > 0)
-    closed = sa.select(years.c.year).where(*others, years.c.closes_at <= now)
-    return closed.order_by(years.c.starts_at.desc()).limit(count)
+def _closed(courses: list[str], now: datetime) -> sa.Executable:
+    closed = sa.select(*years.c["course", "year", "events"]).where(years.c.closes_at <= now)
+    return closed.where(years.c.course.in_(courses)).order_by(years.c.starts_at.desc())

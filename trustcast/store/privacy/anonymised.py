@@ -1,7 +1,7 @@
 """Which years are anonymised, and the summaries that are kept of them."""
 
 import zlib
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from datetime import datetime
 
 import msgspec
@@ -11,16 +11,17 @@ from trustcast.errors import InputError
 from trustcast.events.batch import YearId
 from trustcast.store import tables
 from trustcast.store.database import put
-from trustcast.store.schema import of_year
+from trustcast.store.schema import of_year, of_years
 
 REFUSED = "its year was anonymised under the setting keep_personal_days, and takes no more events"
 _years, _kept = tables.years, tables.kept_summaries
 
 
-def years(db: sa.Connection) -> dict[YearId, datetime]:
+def years(db: sa.Connection, among: Collection[YearId] | None = None) -> dict[YearId, datetime]:
     """Each with the time at which it was anonymised."""
     query = sa.select(*_years.c["course", "year", "anonymised_at"])
-    rows = db.execute(query.where(_years.c.anonymised_at.is_not(None)))
+    query = query.where(_years.c.anonymised_at.is_not(None))
+    rows = db.execute(query if among is None else query.where(of_years(_years, among)))
     return {YearId(course, year): at for course, year, at in rows}
 
 

@@ -17,7 +17,7 @@ from trustcast.store.auth import sessions
 from trustcast.store.events import blocks
 from trustcast.store.privacy.names import Known, Names
 from trustcast.store.privacy.tombstones import stated_learner
-from trustcast.store.schema import of_year
+from trustcast.store.schema import of_year, of_years
 
 # Tables with a `learner` column. The roster is first: see `store.roster`.
 BY_LEARNER = (
@@ -161,8 +161,7 @@ class Traces:
             yield from self._db.execute(query).all()
 
     def _in_years(self, table: sa.Table) -> sa.ColumnElement[bool]:
-        names = sa.tuple_(table.c.course, table.c.year)
-        return sa.true() if self.years is None else names.in_(self.years)
+        return sa.true() if self.years is None else of_years(table, self.years)
 
     def _is_theirs(self, learners: pa.ChunkedArray) -> pa.Array:
         return pc.is_in(learners.cast(pa.string()), self._ids)

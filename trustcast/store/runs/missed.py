@@ -10,6 +10,7 @@ from trustcast.events.batch import YearId
 from trustcast.results.risks import MISSED
 from trustcast.store.formats import ARTIFACTS
 from trustcast.store.runs import results
+from trustcast.store.schema import of_years
 from trustcast.store.tables import run_artifacts
 
 
@@ -27,11 +28,11 @@ def of_learners(
 ) -> dict[tuple[YearId, str], dict[str, Any]]:
     """By year and learner, the rows of those who were missed in the week given for each year."""
     stored, found = run_artifacts.c, {}
-    wanted = sa.tuple_(stored.course, stored.year, stored.week).in_(
-        [(*name, week) for name, week in weeks.items()]
-    )
-    query = sa.select(stored.course, stored.year, stored.data).where(stored.name == MISSED, wanted)
-    for course, year, data in db.execute(query):
+    wanted = (of_years(run_artifacts, weeks), stored.week.in_(set(weeks.values())))
+    query = sa.select(stored.course, stored.year, stored.week, stored.data).filter_by(name=MISSED)
+    for course, year, week, data in db.execute(query.where(*wanted)):
+        if week != weeks[YearId(course, year)]:
+            continue
         rows = ARTIFACTS[MISSED].unpack_frame(data)
         for row in rows[rows.learner.isin(learners)].to_dict("records"):
             found[YearId(course, year), row["learner"]] = {str(k): v for k, v in row.items()}

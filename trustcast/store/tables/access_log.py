@@ -31,6 +31,7 @@ access_lists = sa.Table(
     required("size", sa.Integer),
     required("digest", sa.Text, index=True),
     required("data", sa.LargeBinary),  # a sorted JSON array, deflated
+    sa.Index(None, "course", "year"),
 )
 
 # Entries that are yet to be filed in the two tables above. SQLite has them in a file of its own.

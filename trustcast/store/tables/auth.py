@@ -78,7 +78,7 @@ notes = sa.Table(
     *year_columns(),
     required("learner", sa.Text, index=True),
     required("at", UtcDateTime),
-    required("author", sa.Text),
+    required("author", sa.Text, index=True),
     required("kind", sa.Text),
     required("text", sa.Text),
     sa.Column("follow_up", sa.Date),
