@@ -7,7 +7,6 @@ settings and formatting are done by its own library, in tests/deployment/grafana
 import json
 import os
 import re
-import time
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -89,7 +88,8 @@ class Grafana:
             for panel in dashboard["panels"]
             if panel["type"] != "row"
         ]
-        sent = [{"panel": panel, "frames": self._frames(panel, c)} for _, panel, c in cases]
+        now = self.prometheus.last_scrape()
+        sent = [{"panel": panel, "frames": self._frames(panel, c, now)} for _, panel, c in cases]
         script, variables = "tests/deployment/grafana/render.js", {"NODE_PATH": str(_LIBRARIES)}
         text = output("node", script, input=json.dumps(sent, default=str), env=variables)
         return [
@@ -103,9 +103,8 @@ class Grafana:
             return sorted({series[labels[2]] for series, _ in self.prometheus.query(labels[1])})
         return [value for (value,) in self.database.execute(query)]
 
-    def _frames(self, panel, chosen):
+    def _frames(self, panel, chosen, now):
         """An empty result is one frame with no fields, from either data source."""
-        now = int(time.time()) + 1
         return [
             {"refId": target["refId"], "fields": fields}
             for target in panel["targets"]
@@ -135,10 +134,8 @@ class Grafana:
         path, times = "query_range", {"start": now - 30, "end": now, "step": 1}
         if target.get("instant"):
             path, times = "query", {"time": now}
-        answer = self.prometheus.http.post(f"/api/v1/{path}", data={"query": query} | times).json()
-        assert answer["status"] == "success", f"{query}: {answer}"
         frames = []
-        for series in answer["data"]["result"]:
+        for series in self.prometheus.result(path, query, **times):
             labels, samples = series["metric"], series.get("values") or [series["value"]]
             seconds, values = zip(*samples, strict=True)
             legend = target["legendFormat"] or str(labels or query)

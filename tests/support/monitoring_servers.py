@@ -38,10 +38,22 @@ class Prometheus(_Monitor):
         return [*self.base, "--storage.tsdb.path=data", "--rules.alert.resend-delay=1s"]
 
     def query(self, expression):
-        """The present series, as (labels, value) pairs."""
-        answer = self.http.get("/api/v1/query", params={"query": expression}).json()
+        """The series at the last scrape, as (labels, value) pairs."""
+        rows = self.result("query", expression, time=self.last_scrape())
+        return [(row["metric"], float(row["value"][1])) for row in rows]
+
+    def last_scrape(self):
+        """The time of the last that succeeded.
+
+        On a busy machine one may overrun its second, and then every series ends until the next.
+        """
+        samples = (each for row in self.result("query", "up[10m]") for each in row["values"])
+        return max((time for time, up in samples if up == "1"), default=0)
+
+    def result(self, path, expression, **times):
+        answer = self.http.post(f"/api/v1/{path}", data={"query": expression} | times).json()
         assert answer["status"] == "success", f"{expression}: {answer}"
-        return [(row["metric"], float(row["value"][1])) for row in answer["data"]["result"]]
+        return answer["data"]["result"]
 
 
 class Alertmanager(_Monitor):

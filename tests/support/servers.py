@@ -97,8 +97,9 @@ def full_browser():
 
 
 def _launched(*names):
-    from playwright.sync_api import sync_playwright
+    from playwright.sync_api import expect, sync_playwright
 
+    expect.set_options(timeout=60_000)  # its own 5 s are too few on a busy machine
     program = or_skip(find_program, *names, install=f"Debian's {names[0]}")
     with sync_playwright() as playwright:
         chromium = playwright.chromium.launch(executable_path=program, args=QUIET_BROWSER)

@@ -1,10 +1,12 @@
 """A small simulated course that has been run, for the tests of explanations and studies."""
 
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
+from zoneinfo import ZoneInfo
 
 import numpy as np
 
 from jobs import demo
+from jobs.simulator.plan import ZONE
 from jobs.simulator.years import school
 from jobs.weekly.scheduler import run_due
 from service.context import Context
@@ -12,6 +14,7 @@ from service.settings import Settings
 from tests.support import stores
 from tests.support.sharing import once_per_run
 from tests.support.study import BLOCKS, WORDING, people
+from trustcast.course.options import CourseOptions
 from trustcast.events.batch import Batch, YearId
 from trustcast.store import study as stored
 from trustcast.store.runs import results
@@ -20,7 +23,11 @@ from trustcast.study import simulated
 
 @once_per_run
 def _now():
-    return datetime.now(UTC)
+    """The present or, early on a Monday, Sunday's end: the week just ended is not yet due."""
+    now = datetime.now(ZoneInfo(ZONE))
+    if now.weekday() == 0 and now.hour < CourseOptions().delay_hours:
+        now = now.replace(hour=0, minute=0) - timedelta(minutes=1)
+    return now.astimezone(UTC)
 
 
 NOW = _now()

@@ -61,4 +61,5 @@ def launched(app, launch):
 def sign_in_page(page, context, email=None, *, learner=None):
     """Sign a Playwright page in. `context.settings.url` must be where the pages are served."""
     page.goto(link_for(context, email, learner=learner))
-    page.get_by_role("button", name="Sign in").click()
+    with page.expect_navigation():
+        page.get_by_role("button", name="Sign in").click()

@@ -70,7 +70,8 @@ def test_a_manager_signs_in_at_a_real_provider_and_again_after_it_changes_its_ke
     sign_in("Sign in with your school account")
     expect(page).to_have_url(URL + school.link())
     expect(page.get_by_role("banner")).to_contain_text("Mia Roux")
-    page.get_by_role("button", name="Sign out").click()
+    with page.expect_navigation():
+        page.get_by_role("button", name="Sign out").click()
 
     monkeypatch.setattr(remote, "RETRY_SECONDS", 0)
     provider.new_key()
@@ -94,7 +95,8 @@ def test_a_learner_launches_from_a_frame_into_a_new_window(school, platform, pag
     expect(window).to_have_url(URL + school.link("me"))
     window.get_by_role("button", name="Yes, show me my prediction").click()
     expect(window.get_by_text("Stop showing me")).to_be_visible()
-    window.get_by_role("button", name="Sign out").click()
+    with window.expect_navigation():
+        window.get_by_role("button", name="Sign out").click()
     window.goto(URL + school.link("me"))
     expect(window.get_by_role("heading", name="Sign in")).to_be_visible()
 

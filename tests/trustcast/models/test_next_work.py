@@ -10,7 +10,8 @@ from trustcast.models.forecast import STEPS
 from trustcast.models.network import Network
 from trustcast.models.next_work import NextWorkModel
 
-pytestmark = pytest.mark.filterwarnings("error")
+# A ResourceWarning comes from any earlier test whose garbage is collected meanwhile.
+pytestmark = pytest.mark.filterwarnings("error", "ignore::ResourceWarning")
 FEATURES = np.random.default_rng(0).uniform(0.1, 0.9, (500, len(NAMES)))
 SILENT = Network(*map(np.zeros, (1, 1, (len(NAMES), 1), (1, 1), (1, OUTPUTS), (1, OUTPUTS))))
 ESTIMATOR = OutcomeEstimator((SILENT,), np.ones(STEPS))

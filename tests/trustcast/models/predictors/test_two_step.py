@@ -6,7 +6,8 @@ from trustcast.models.examples import Examples
 from trustcast.models.predictors import two_step
 
 GRADING = Grading.usual(20)
-pytestmark = pytest.mark.filterwarnings("error")
+# A ResourceWarning comes from any earlier test whose garbage is collected meanwhile.
+pytestmark = pytest.mark.filterwarnings("error", "ignore::ResourceWarning")
 
 
 def examples(features, average, learner=None):
