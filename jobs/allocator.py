@@ -20,6 +20,11 @@ def keep_freed_memory() -> None:
 def share_memory() -> None:
     """Let NumPy reuse what Arrow's threads free. Call it before Arrow is loaded."""
     os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
+    one_arena()
+
+
+def one_arena() -> None:
+    """Let each thread reuse what others free. By default, each keeps its own peak."""
     _mallopt(_M_ARENA_MAX, 1)
 
 

@@ -12,7 +12,7 @@ from apscheduler.schedulers.background import BackgroundScheduler
 from fastapi import FastAPI
 
 from consumers.kafka import consumer
-from jobs import facts
+from jobs import allocator, facts
 from service import tasks
 from service.context import Context
 from trustcast import clock, errors
@@ -28,6 +28,7 @@ _TIDY_TICKS = 20
 
 def serve(app: FastAPI, context: Context, *, schedule: bool, consume: bool) -> None:
     """Serve until interrupted, with the other roles on threads."""
+    allocator.one_arena()
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s", level=logging.INFO)
     for name in ("apscheduler", "kafka", "alembic"):
         logging.getLogger(name).setLevel(logging.ERROR)
