@@ -3,6 +3,8 @@
 import numpy as np
 import pandas as pd
 
+from trustcast.evaluation import checks
+
 USUAL = ("success", "medium_risk", "high_risk")
 
 
@@ -31,3 +33,16 @@ def certain(**columns):
     frame = pd.DataFrame(columns)
     failing = (frame.predicted == "fail").astype(float)
     return frame.assign(p_pass=1 - failing, p_fail=failing)
+
+
+def of_stories(stories):
+    """A story is a letter a week, P or F as predicted or a space for none, then the true class."""
+    names = {"P": "pass", "F": "fail"}
+    rows = [
+        (week, number, names[letter], names[story[-1]])
+        for number, story in enumerate(stories)
+        for week, letter in enumerate(story[:-2], 1)
+        if letter != " "
+    ]
+    columns = zip(["week", "learner", "predicted", "actual"], zip(*rows, strict=True), strict=True)
+    return checks.read(certain(**dict(columns)).sample(frac=1, random_state=1))

@@ -1,25 +1,12 @@
 import numpy as np
 import pytest
 
-from tests.support.predictions import certain, simulated
+from tests.support.predictions import certain, of_stories, simulated
 from trustcast.evaluation import checks, diagnostics
 
 
-def of(stories):
-    """A story is a letter a week, P or F as predicted or a space for none, then the true class."""
-    names = {"P": "pass", "F": "fail"}
-    rows = [
-        (week, number, names[letter], names[story[-1]])
-        for number, story in enumerate(stories)
-        for week, letter in enumerate(story[:-2], 1)
-        if letter != " "
-    ]
-    columns = zip(["week", "learner", "predicted", "actual"], zip(*rows, strict=True), strict=True)
-    return checks.read(certain(**dict(columns)).sample(frac=1, random_state=1))
-
-
 def test_flips_follow_each_learner_and_see_those_taken_back():
-    found = diagnostics.flips(of(["PFPP:P", "PPFF:F", "FFFF:F", "   P:P"]))
+    found = diagnostics.flips(of_stories(["PFPP:P", "PPFF:F", "FFFF:F", "   P:P"]))
     assert found.followed.tolist() == [0, 3, 3, 3]
     assert found.flipped.tolist() == [0, 1, 2, 0]
     assert found.undone.tolist() == [0, 1, 0, 0]
@@ -27,7 +14,7 @@ def test_flips_follow_each_learner_and_see_those_taken_back():
 
 
 def test_a_learner_is_found_from_their_first_flag_and_one_who_left_unflagged_never():
-    predictions = of(["FPP:F", "PPF:F", "P  :F", "PFF:F", "PFP:P", "PPP:P"])
+    predictions = of_stories(["FPP:F", "PPF:F", "P  :F", "PFF:F", "PFP:P", "PPP:P"])
     found = diagnostics.finding(predictions, predictions.predicted == 1, predictions.actual == 1)
     assert found.found_by.tolist() == [0.25, 0.5, 0.75]
     assert found.troubled_by.tolist() == [0, 0.5, 0.5]
@@ -35,7 +22,7 @@ def test_a_learner_is_found_from_their_first_flag_and_one_who_left_unflagged_nev
 
 
 def test_a_rule_that_flags_nobody_has_no_precision():
-    predictions = of(["PP:F", "PP:P"])
+    predictions = of_stories(["PP:F", "PP:P"])
     found = diagnostics.finding(predictions, predictions.predicted == 1, predictions.actual == 1)
     assert (found.recall, found.half_found, np.isnan(found.precision)) == (0, None, True)
 
