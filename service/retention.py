@@ -8,6 +8,7 @@ from functools import lru_cache, partial
 from jobs import retention
 from jobs.retention import Outcome, Policy
 from service.context import Context
+from service.presentation.wording import counted
 from trustcast import clock
 from trustcast.events.batch import YearId
 from trustcast.store.access_log import entries
@@ -73,7 +74,7 @@ def status(context: Context) -> Iterator[str]:
     if days is None:
         yield "Retention is not set: personal data are kept for ever. Set `keep_personal_days`"
     else:
-        yield f"Retention: personal data are kept for {days:,} days after a year closes"
+        yield f"Retention: personal data are kept for {counted(days, 'day')} after a year closes"
     if done:
         yield f"Years anonymised: {done:,}"
     if due:

@@ -9,7 +9,7 @@ from trustcast.store.runs.revisions import Cause, Revision
 
 _CAUSES: dict[Cause, str] = {
     "late_data": "late data arrived",
-    "undo": "an import was undone",
+    "undo": "events were taken back",
     "calendar": "the calendar changed",
     "classes": "the classes changed",
     "pass_mark": "the pass mark changed",

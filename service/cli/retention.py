@@ -33,6 +33,7 @@ def retention(
     """
     from service import retention as policy
     from service.context import Context
+    from service.presentation.wording import counted
 
     if days is not None and not dry_run:
         raise InputError("--days needs --dry-run. To delete, set keep_personal_days")
@@ -48,13 +49,15 @@ def retention(
             print(_described(each, dry_run), flush=True)
             outcomes.append(each)
         if not outcomes:
-            print(f"No year is due: none that is left closed over {days:,} days ago.")
+            print(f"No year is due: none that is left closed over {counted(days, 'day')} ago.")
     if old := policy.expire_access_log(context, dry_run=dry_run):
         print(f"Entries of the access log {'to delete' if dry_run else 'deleted'}: {old:,}")
     raise typer.Exit(any(each.obstacle for each in outcomes))
 
 
 def _described(outcome: "Outcome", dry_run: bool) -> str:
+    from service.presentation.wording import counted
+
     year = f"{' '.join(outcome.year.name)}, closed {outcome.year.closes_at:%Y-%m-%d}"
     if outcome.obstacle:
         return f"{year}: not anonymised: {outcome.obstacle}"
@@ -63,7 +66,8 @@ def _described(outcome: "Outcome", dry_run: bool) -> str:
         for table, count in outcome.rows.items()
     )
     got, deleted = ("would get", "To delete") if dry_run else ("got", "Deleted")
-    fate = f"{outcome.learners:,} learners {got} random ids"
+    learners = counted(outcome.learners, "learner")
+    fate = f"{learners} {got} random ids"
     if not outcome.year.has_calendar:
-        fate = f"it has no calendar, so all the events of its {outcome.learners:,} learners go"
+        fate = f"it has no calendar, so all the events of its {learners} go"
     return f"{year}: {fate}. {deleted}: {rows or 'no rows'}."

@@ -268,7 +268,7 @@ def test_an_undo_runs_again_only_the_weeks_that_read_the_import(running):
     running.wait(WEEK)
     running.load(present(weeks=(5, 6)))
     running.undo()
-    assert running.lines == ["physics 2026: ran week 6 again, because an import was undone"]
+    assert running.lines == ["physics 2026: ran week 6 again, because events were taken back"]
 
 
 def test_undoing_the_marks_waits_for_the_right_ones_and_undoing_all_withdraws_all(service):
