@@ -79,7 +79,8 @@ def rank(values: Floats, peers: Ints | Flags) -> Floats:
     """The share of the values of some `peers` that are below each value. Ties count half."""
     distinct, which = np.unique(values, return_inverse=True)
     counts = np.bincount(which[peers], minlength=len(distinct))
-    return ((counts.cumsum() - counts / 2 + 0.5) / (counts.sum() + 1))[which]
+    shares: Floats = (counts.cumsum() - counts / 2 + 0.5) / (counts.sum() + 1)
+    return shares[which]
 
 
 def _idle(visited: Ints, open_days: Flags, start: Floats) -> Floats:
