@@ -1,6 +1,7 @@
 """How a process reuses the memory that it frees. See mallopt(3)."""
 
 import ctypes
+import gc
 import os
 import platform
 
@@ -13,8 +14,8 @@ def keep_freed_memory() -> None:
     By default glibc returns it to the system after each batch of arrays, and faults it in again
     for the next. That is a third of the time that explanations take.
     """
-    _mallopt(_M_MMAP_THRESHOLD, 32 * 2**20)
-    _mallopt(_M_TRIM_THRESHOLD, 64 * 2**20)
+    _glibc("mallopt", _M_MMAP_THRESHOLD, 32 * 2**20)
+    _glibc("mallopt", _M_TRIM_THRESHOLD, 64 * 2**20)
 
 
 def share_memory() -> None:
@@ -25,9 +26,21 @@ def share_memory() -> None:
 
 def one_arena() -> None:
     """Let each thread reuse what others free. By default, each keeps its own peak."""
-    _mallopt(_M_ARENA_MAX, 1)
+    _glibc("mallopt", _M_ARENA_MAX, 1)
 
 
-def _mallopt(parameter: int, value: int) -> None:
+def release() -> None:
+    """Return unused memory to the system, after a large job of a process that lives on.
+
+    The collector counts objects and not bytes, so it leaves large arrays in cycles for weeks.
+    """
+    import pyarrow as pa
+
+    gc.collect()
+    pa.default_memory_pool().release_unused()
+    _glibc("malloc_trim", 0)
+
+
+def _glibc(function: str, *arguments: int) -> None:
     if platform.libc_ver()[0] == "glibc":
-        ctypes.CDLL(None).mallopt(parameter, value)
+        getattr(ctypes.CDLL(None), function)(*arguments)

@@ -84,9 +84,12 @@ def scheduling(context: Context) -> Iterator[None]:
 
 
 def _run_due(context: Context) -> None:
-    for outcome in tasks.run_due(context, clock.now()):
+    outcomes = tasks.run_due(context, clock.now())
+    for outcome in outcomes:
         if line := outcome.describe():
             log.log(logging.ERROR if outcome.failed else logging.INFO, line)
+    if outcomes:
+        allocator.release()
 
 
 def _sync(context: Context) -> None:
@@ -95,6 +98,7 @@ def _sync(context: Context) -> None:
         log.info(
             "Synced with Moodle: %d events stored, %d taken out", result.stored, result.removed
         )
+        allocator.release()
     if result.problems:
         log.warning("Some of Moodle's courses were not read whole: `trustcast status` says why")
 
