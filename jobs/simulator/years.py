@@ -30,6 +30,7 @@ def school(
     fault_week: int | None = None,
     now: datetime | None = None,
     week: int | None = None,
+    days: int | None = None,
     prefix: str = "",
     own_model: bool = False,
     advantage: float = 0,
@@ -38,16 +39,17 @@ def school(
     """Every event up to `now` of `courses` courses, with `learners` in each year of each.
 
     At `now`, `week` weeks of the latest year have ended: by default a little over half, 19 of 35.
-    `fault` strikes that year of the first course once `fault_week` weeks have ended, by default
-    a third of them. Another `now` moves the dates, and changes nothing else. `prefix` goes before
-    each course's name, to keep it apart from a real one. With `own_model`, the school's own model
-    predicts each course's latest year. `advantage` makes learners abler: at 2, hardly any fail.
-    With `same_learners`, a year's learners have the same ids in every course.
+    So have `days` days of the next week: by default, those since Monday. Another `now` moves the
+    dates, and changes nothing else. `fault` strikes that year of the first course once
+    `fault_week` weeks have ended, by default a third of them. `prefix` goes before each course's
+    name, to keep it apart from a real one. With `own_model`, the school's own model predicts each
+    course's latest year. `advantage` makes learners abler: at 2, hardly any fail. With
+    `same_learners`, a year's learners have the same ids in every course.
     """
     now = now or clock.now()
     today = now.astimezone(ZoneInfo(ZONE)).date()
     week = round(0.55 * weeks) if week is None else week
-    latest = today - timedelta(weeks=week, days=today.weekday())
+    latest = today - timedelta(weeks=week, days=today.weekday() if days is None else days)
     fault_day = 7 * (round(weeks / 3) if fault_week is None else fault_week)
     years_apart = (weeks + joining_weeks(weeks) + 4) // 52 + 1
     for course in range(courses):

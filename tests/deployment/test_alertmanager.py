@@ -1,3 +1,4 @@
+import re
 from datetime import UTC, datetime, timedelta
 
 import pytest
@@ -86,8 +87,9 @@ def test_a_mute_sends_nothing_and_its_end_tells_managers_again(
         wait_until(lambda: smtp.messages, what="the alert")
         school.answer(until="2026-11-20")
         wait_until(lambda: active() == {"TrustcastAlertMuted"}, what="the mute")
-        groups = lambda: server.http.get("/metrics").text  # noqa: E731
-        wait_until(lambda: "dispatcher_aggregation_groups 1\n" in groups(), what="its group to go")
+        # Prometheus repeats a resolved alert, and a group's second flush awaits its first.
+        flushes = re.compile(r"msg=flushing .*TrustcastTrustDrop\[\w+\]\[resolved\]")
+        wait_until(lambda: len(flushes.findall(server.log)) > 1, what="its group to be flushed")
         assert not any("Resolved" in body(each, "plain") for each in smtp.messages)
         smtp.messages.clear()
         school.wait(timedelta(days=3))

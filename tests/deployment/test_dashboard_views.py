@@ -3,9 +3,9 @@ import pytest
 import sqlalchemy as sa
 
 from jobs.demo import fill
-from jobs.simulator.years import school
 from jobs.weekly.scheduler import run_due
 from tests.support import grafana
+from tests.support.present import school
 from trustcast import clock
 from trustcast.course.options import CourseOptions
 from trustcast.store import tables

@@ -1,12 +1,12 @@
 import re
 
 from jobs import demo
-from jobs.simulator.years import school
 from jobs.weekly import summary
 from service import tasks
 from service.app import create_app
 from service.pages.links import year_link
 from tests.support import study_school, visiting
+from tests.support.present import school
 from trustcast import clock
 from trustcast.store import overview
 

@@ -13,13 +13,13 @@ import pytest
 from jobs.weekly.scheduler import run_due
 from service.app import create_app
 from service.pages.links import learner_link, year_link
-from tests.support import events, page_school, stores, study_school, visiting
+from tests.support import events, page_school, present, stores, study_school, visiting
 from trustcast.events.batch import YearId
 
 NAME = YearId("made", "now")
 ZONE = ZoneInfo("Europe/Paris")
 TODAY = 45  # in the seventh of twelve weeks
-START = study_school.NOW.date() - timedelta(days=TODAY)
+START = present.TODAY - timedelta(days=TODAY)
 
 
 def at(day):

@@ -64,4 +64,4 @@ class Alertmanager(_Monitor):
         super().__init__(find_program(*names, install="Debian's prometheus-alertmanager"), config)
 
     def command(self):
-        return [*self.base, "--storage.path=data", "--cluster.listen-address="]
+        return [*self.base, "--storage.path=data", "--cluster.listen-address=", "--log.level=debug"]

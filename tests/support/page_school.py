@@ -11,7 +11,7 @@ from jobs.weekly import summary
 from service.app import create_app
 from service.context import Context
 from service.pages.links import year_link
-from tests.support import events, study_school, visiting
+from tests.support import events, present, study_school, visiting
 from trustcast.events.batch import YearId
 from trustcast.store.auth import advisees
 from trustcast.store.auth.users import Grant
@@ -66,7 +66,7 @@ class School:
         new = events.event(
             kind, learner=learner and learner.learner, **self.name._asdict(), **fields
         )
-        new["time"] = (study_school.NOW - timedelta(seconds=1)).isoformat()
+        new["time"] = (present.NOW - timedelta(seconds=1)).isoformat()
         self.context.writer.append(events.batch_of([new]))
         self.catch_up()
 

@@ -1,43 +1,26 @@
 """A small simulated course that has been run, for the tests of explanations and studies."""
 
-from datetime import UTC, datetime, timedelta
-from zoneinfo import ZoneInfo
-
 import numpy as np
 
 from jobs import demo
-from jobs.simulator.plan import ZONE
-from jobs.simulator.years import school
 from jobs.weekly.scheduler import run_due
 from service.context import Context
 from service.settings import Settings
 from tests.support import stores
-from tests.support.sharing import once_per_run
+from tests.support.present import NOW, school
 from tests.support.study import BLOCKS, WORDING, people
-from trustcast.course.options import CourseOptions
 from trustcast.events.batch import Batch, YearId
 from trustcast.store import study as stored
 from trustcast.store.runs import results
 from trustcast.study import simulated
 
-
-@once_per_run
-def _now():
-    """The present or, early on a Monday, Sunday's end: the week just ended is not yet due."""
-    now = datetime.now(ZoneInfo(ZONE))
-    if now.weekday() == 0 and now.hour < CourseOptions().delay_hours:
-        now = now.replace(hour=0, minute=0) - timedelta(minutes=1)
-    return now.astimezone(UTC)
-
-
-NOW = _now()
 MARKUP = "<img src=x onerror=alert(1)>"
 COURSE = f"R&D/{MARKUP}"
 WEEK = 6
 
 
 def fill(context, *, as_demo=False):
-    made = school(courses=1, learners=120, weeks=12, past_years=2, fault=None, week=WEEK, now=NOW)
+    made = school(courses=1, learners=120, weeks=12, past_years=2, fault=None, week=WEEK)
     batches = [Batch({YearId(COURSE, n.year): e for n, e in b.years.items()}) for b in made]
     if as_demo:
         demo.fill(context.writer, batches)

@@ -19,7 +19,7 @@ from service import explanations
 from service.report import audit_report
 from tests.support import axe, events, page_school, study_school, visiting
 from tests.support.predictions import simulated
-from tests.support.study_school import NOW
+from tests.support.present import NOW
 from tests.support.trustcast_server import Trustcast
 from trustcast.events import export
 from trustcast.store import study as studies

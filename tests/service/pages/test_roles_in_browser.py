@@ -6,7 +6,7 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from tests.support import page_school, study_school
+from tests.support import page_school, present, study_school
 from tests.support.page_school import FORMULA, MARKUP
 from tests.support.smtp_sink import SmtpSink
 from tests.support.trustcast_server import Trustcast
@@ -46,7 +46,7 @@ def site(tmp_path_factory):
     with SmtpSink() as sink:
         variables = {
             "TRUSTCAST_DATABASE_URL": school.context.store.url,
-            "TRUSTCAST_NOW": study_school.NOW.isoformat(),
+            "TRUSTCAST_NOW": present.NOW.isoformat(),
             "TRUSTCAST_DEFAULTS__LEARNER_PAGE": "true",
             "TRUSTCAST_SMTP__HOST": sink.host,
             "TRUSTCAST_SMTP__PORT": str(sink.port),

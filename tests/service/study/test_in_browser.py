@@ -9,7 +9,7 @@ from playwright.sync_api import expect
 
 from service import explanations
 from service.pages.links import year_link
-from tests.support import study_school
+from tests.support import present, study_school
 from tests.support.trustcast_server import COMMAND, Trustcast
 
 PHONE = {"width": 360, "height": 740}
@@ -19,7 +19,7 @@ PHONE = {"width": 360, "height": 740}
 def demo(tmp_path):
     url = f"sqlite:///{tmp_path / 'demo.db'}"
     name = study_school.fill(study_school.opened(url), as_demo=True)
-    variables = {"TRUSTCAST_DATABASE_URL": url, "TRUSTCAST_NOW": study_school.NOW.isoformat()}
+    variables = {"TRUSTCAST_DATABASE_URL": url, "TRUSTCAST_NOW": present.NOW.isoformat()}
     with Trustcast(["serve", "--web-only"], variables) as server:
         yield f"http://{server.address}", name, variables
 

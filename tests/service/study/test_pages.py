@@ -14,9 +14,10 @@ from service.app import create_app
 from service.forms.submission import DRAFT_HEADER
 from service.pages.links import year_link
 from tests.support import events, study_school
+from tests.support.present import NOW
 from tests.support.study import WORDING
 from tests.support.study import people as made_up
-from tests.support.study_school import MARKUP, NOW, WEEK, finished_study
+from tests.support.study_school import MARKUP, WEEK, finished_study
 from tests.support.visiting import add_user, hidden_fields, signed_in
 from trustcast.results import Alert
 from trustcast.store import study as stored

@@ -16,7 +16,8 @@ from service.pages.links import learner_link, year_link
 from service.presentation import wording
 from tests.support import events, page_school, study_school
 from tests.support.facts_course import section, text
-from tests.support.study_school import NOW, WEEK
+from tests.support.present import NOW
+from tests.support.study_school import WEEK
 from trustcast.events.batch import YearId
 from trustcast.state.in_memory import InMemoryYears
 from trustcast.store import tables

@@ -10,8 +10,8 @@ from service import retention, tasks
 from service.pages.links import year_link
 from service.report import gaps
 from tests.support import events, page_school, visiting
+from tests.support.present import NOW
 from tests.support.running import context_of
-from tests.support.study_school import NOW
 from trustcast.events.batch import YearId
 from trustcast.store.auth.users import Grant
 from trustcast.store.runs import results

@@ -3,20 +3,20 @@
 import json
 import re
 import threading
-from datetime import UTC, datetime, timedelta
+from datetime import timedelta
 from pathlib import Path
 
 import msgspec
 import pytest
 import sqlalchemy as sa
 
-from jobs.simulator.years import school
 from jobs.weekly import summary
 from jobs.weekly.redo import request_redo
 from jobs.weekly.scheduler import run_due
 from service.access import signing_in
 from tests.support import alert_school, events, visiting
 from tests.support.decoded_store import all_tables, holding
+from tests.support.present import NOW, school
 from tests.support.running import context_of
 from tests.support.study import WORDING, people
 from trustcast.calls.selection import Call
@@ -58,12 +58,11 @@ IMPERSONAL = {
     "import_offers", "imports", "notified_alerts", "offsets", "revisions", "run_sources", "runs",
     "restore_losses", "secrets", "studies", "tokens", "trust", "users", "year_facts", "years",
 }  # fmt: skip
-NOW = datetime.now(UTC)
 NAME, EMAIL, OLD_EMAIL = "Zoë Quill", "zq@home.example", "quill@old.example"
 
 
 def simulated():
-    return school(courses=1, learners=40, weeks=4, past_years=1, fault=None, week=2, now=NOW)
+    return school(courses=1, learners=40, weeks=4, past_years=1, fault=None, week=2)
 
 
 def more_about(learner, name, click="click"):
