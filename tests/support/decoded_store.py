@@ -5,6 +5,8 @@ import zlib
 import pyarrow as pa
 import sqlalchemy as sa
 
+_DEFLATED = {("access_lists", "data"), ("kept_summaries", "data")}
+
 
 def all_tables(store):
     found = sa.MetaData()
@@ -15,15 +17,18 @@ def all_tables(store):
 def texts(store):
     """Each table as one text."""
     with store.read() as db:
-        return {
-            name: "\n".join(_spelt(cell) for row in db.execute(sa.select(table)) for cell in row)
-            for name, table in all_tables(store).items()
-        }
+        return {name: "\n".join(_cells(db, table)) for name, table in all_tables(store).items()}
 
 
 def holding(store, *words):
     """The tables in which any of the words stands."""
     return {name for name, text in texts(store).items() if any(word in text for word in words)}
+
+
+def _cells(db, table):
+    for row in db.execute(sa.select(table)):
+        for column, cell in row._asdict().items():
+            yield _spelt(zlib.decompress(cell) if (table.name, column) in _DEFLATED else cell)
 
 
 def _spelt(cell):
@@ -33,6 +38,4 @@ def _spelt(cell):
         columns = [each.combine_chunks() for each in pa.ipc.open_file(cell).read_all().columns]
         values = (getattr(column, "dictionary", column) for column in columns)
         return str([each.to_pylist() for each in values if not pa.types.is_primitive(each.type)])
-    if cell.startswith(b"x\x9c"):
-        cell = zlib.decompressobj().decompress(cell)
     return cell.decode(errors="replace")
