@@ -28,6 +28,8 @@ _COLUMNS_LEFT_OUT = {
     "*": "id seconds held_until *version",
     "call_lists": "basis",
     "course_tallies": "fingerprint",
+    "fits": "saved_at",
+    "moodle_courses": "compared_at",
     "program_contacts": "pooled notes strata",
     "programs": "digest",
     "runs": "end_offsets blocked_on",
